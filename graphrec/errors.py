@@ -1,0 +1,29 @@
+"""Every failure that a user can mend. The message names the cause."""
+
+
+class GraphrecError(Exception):
+    """The root of graphrec's exceptions."""
+
+
+class InputError(GraphrecError):
+    """A file cannot be read, is ambiguous or is past a limit."""
+
+
+class SettingError(GraphrecError):
+    """A model spec or an option has a value that makes no sense."""
+
+
+class DataError(GraphrecError):
+    """The data lacks what the job needs."""
+
+
+class NotFoundError(GraphrecError):
+    """No such user, artist or song."""
+
+
+class StoreError(GraphrecError):
+    """The database cannot be reached, read or written."""
+
+
+class TooLargeError(GraphrecError):
+    """The job would not fit, and was refused before it started."""

@@ -1,0 +1,31 @@
+"""How the library tells of long work and of things worth knowing, without printing."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+Advance = Callable[[int], None]
+Display = Callable[[str, int | None], AbstractContextManager[Advance]]
+
+logger = logging.getLogger("graphrec")
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
+
+
+def notice(message: str) -> None:
+    logger.info("%s", message)
+
+
+def task(label: str, total: int | None = None) -> AbstractContextManager[Advance]:
+    """Mark long work: `with task("Reading", 10) as advance: advance(1)`."""
+    display = _display.get()
+    return display(label, total) if display else nullcontext(lambda steps: None)
+
+
+@contextmanager
+def shown_on(display: Display) -> Iterator[None]:
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)
