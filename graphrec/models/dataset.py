@@ -1,0 +1,111 @@
+"""The tables at one level as matrices, each made when a model first asks for it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from graphrec import places
+from graphrec.listening import Listening
+from graphrec.models.people import People, binary
+from graphrec.vocabulary import Level, Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    listening: Listening
+    level: Level
+
+    @cached_property
+    def users(self) -> Vocabulary:
+        return Vocabulary(self.listening.users["id"].to_list())
+
+    @cached_property
+    def items(self) -> Vocabulary:
+        """Only what somebody heard: an item that exists in held-out rows alone stays unseen."""
+        return Vocabulary(self.listening.plays(self.level)["item"].unique().to_list())
+
+    @cached_property
+    def plays(self) -> csr_array:
+        return matrix(self.listening.plays(self.level), self.users, self.items)
+
+    @cached_property
+    def heard(self) -> csr_array:
+        return binary(self.plays)
+
+    @cached_property
+    def listeners(self) -> NDArray:
+        return np.bincount(self.plays.indices, minlength=len(self.items))
+
+    @cached_property
+    def by_popularity(self) -> NDArray:
+        """Items in the order that breaks ties: more listeners, then the id."""
+        return np.argsort(-self.listeners, kind="stable").astype(np.int32)
+
+    @cached_property
+    def tie_rank(self) -> NDArray:
+        return np.argsort(self.by_popularity).astype(np.int32)
+
+    @cached_property
+    def excluded(self) -> csr_array:
+        """users × items: what each knows or has hidden."""
+        hides = self.listening.hides
+        if hides.is_empty():
+            return self.heard
+        if self.level == "song":
+            hides = hides.join(self.listening.songs, on="artist").select("user", "id")
+        return binary(self.heard + matrix(hides, self.users, self.items))
+
+    @cached_property
+    def friends(self) -> csr_array:
+        one_way = matrix(self.listening.friendships, self.users, self.users)
+        return binary(csr_array(one_way + one_way.T))
+
+    @cached_property
+    def artists(self) -> Vocabulary:
+        return Vocabulary(self.listening.artists["id"].to_list())
+
+    @cached_property
+    def artist_of(self) -> NDArray:
+        """Each item's row in `artists`; -1 for a song whose artist is unknown."""
+        if self.level == "artist":
+            return self.artists.rows(self.items.ids)
+        songs = self.listening.songs
+        rows = self.items.encode(songs["id"])
+        artist_of = np.full(len(self.items), -1, np.int32)
+        artist_of[rows[rows >= 0]] = self.artists.encode(songs["artist"])[rows >= 0]
+        return artist_of
+
+    @cached_property
+    def tag_names(self) -> Vocabulary:
+        return Vocabulary(self.listening.taggings["tag"].unique().to_list())
+
+    @cached_property
+    def tags(self) -> csr_array:
+        """items × tags: how often each was given. A song has its artist's."""
+        counts = self.listening.taggings.select("artist", "tag", "count")
+        if self.level == "song":
+            counts = counts.join(self.listening.songs, on="artist").select("id", "tag", "count")
+        return matrix(counts, self.items, self.tag_names)
+
+    @cached_property
+    def people(self) -> People:
+        visits = places.visits(self.listening)
+        locations = Vocabulary(visits["location"].unique().to_list())
+        regions = matrix(visits, self.users, locations)
+        mixtures = places.mixtures(self.listening, self.users)
+        return People(self.users, self.items, self.plays, mixtures, locations, regions)
+
+
+def matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_array:
+    """From a row column, a column column and perhaps a value column. Unknown ids are left out."""
+    row, column = rows.encode(frame.to_series(0)), columns.encode(frame.to_series(1))
+    values = frame.to_series(2).cast(pl.Float64).to_numpy() if frame.width > 2 else None
+    values = np.ones(frame.height) if values is None else values
+    known = (row >= 0) & (column >= 0)
+    if not known.all():
+        row, column, values = row[known], column[known], values[known]
+    return csr_array((values, (row, column)), shape=(len(rows), len(columns)))

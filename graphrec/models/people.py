@@ -1,0 +1,123 @@
+"""Many profiles side by side, as the arrays that user similarities compare."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from graphrec.profile import Profile
+from graphrec.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class People:
+    users: Vocabulary
+    items: Vocabulary
+    plays: csr_array  # users × items, float64
+    # users × any width; NaN for a user with no coordinates. No columns if nobody has any.
+    mixtures: NDArray
+    locations: Vocabulary  # of all three levels
+    regions: csr_array  # users × locations: plays there
+
+    @classmethod
+    def of(cls, profiles: Sequence[Profile]) -> Self:
+        profiles = sorted(profiles, key=lambda profile: profile.id)
+        width = max((len(profile.mixture or ()) for profile in profiles), default=0)
+        mixtures = np.full((len(profiles), width), np.nan)
+        for row, profile in enumerate(profiles):
+            if profile.mixture:
+                mixtures[row] = profile.mixture
+        items, plays = _counted([profile.plays for profile in profiles])
+        locations, regions = _counted([profile.regions for profile in profiles])
+        users = Vocabulary(profile.id for profile in profiles)
+        return cls(users, items, plays, mixtures, locations, regions)
+
+    def updated(self, profiles: Sequence[Profile]) -> "People":
+        """With these profiles added, or in place of their older selves."""
+        newer = People.of(profiles)
+        users, _, newer_rows = _union(self.users, newer.users)
+        # Each user's row in the two stacked; the newer one is written last.
+        source = np.full(len(users), -1)
+        source[newer_rows] = len(self.users) + np.arange(len(newer.users))
+        kept = np.ones(len(self.users), bool)
+        replaced = self.users.rows(newer.users.ids)
+        kept[replaced[replaced >= 0]] = False
+        source[source < 0] = np.flatnonzero(kept)
+
+        items, plays = _stacked(self.items, self.plays, newer.items, newer.plays)
+        locations, regions = _stacked(self.locations, self.regions, newer.locations, newer.regions)
+        width = max(self.mixtures.shape[1], newer.mixtures.shape[1])
+        mixtures = np.vstack(
+            [
+                np.pad(rows, ((0, 0), (0, width - rows.shape[1])), constant_values=np.nan)
+                for rows in (self.mixtures, newer.mixtures)
+            ]
+        )
+        return People(users, items, plays[source], mixtures[source], locations, regions[source])
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        return {
+            "users": self.users.to_array(),
+            "items": self.items.to_array(),
+            "locations": self.locations.to_array(),
+            "mixtures": self.mixtures,
+            **pack("plays", self.plays),
+            **pack("regions", self.regions),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
+        users, items, locations = (
+            Vocabulary.from_array(arrays[name]) for name in ("users", "items", "locations")
+        )
+        plays, regions = unpack("plays", arrays), unpack("regions", arrays)
+        return cls(users, items, plays, arrays["mixtures"], locations, regions)
+
+
+def pack(name: str, matrix: csr_array) -> dict[str, NDArray]:
+    """A sparse matrix as named arrays."""
+    parts = ("data", "indices", "indptr", "shape")
+    return {f"{name}.{part}": np.asarray(getattr(matrix, part)) for part in parts}
+
+
+def unpack(name: str, arrays: Mapping[str, NDArray]) -> csr_array:
+    parts = tuple(arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr"))
+    return csr_array(parts, shape=tuple(arrays[f"{name}.shape"]))
+
+
+def binary(matrix: csr_array) -> csr_array:
+    return csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
+
+
+def _counted(rows: Sequence[Mapping[str, int]]) -> tuple[Vocabulary, csr_array]:
+    columns = Vocabulary({key for row in rows for key in row})
+    counts = np.array([count for row in rows for count in row.values()], np.float64)
+    indices = columns.rows([key for row in rows for key in row])
+    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    matrix = csr_array((counts, indices, indptr), shape=(len(rows), len(columns)))
+    matrix.sort_indices()
+    return columns, matrix
+
+
+def _union(old: Vocabulary, new: Vocabulary) -> tuple[Vocabulary, NDArray, NDArray]:
+    """Both vocabularies in one, and where the rows of each went."""
+    added = [key for key in new.ids if key not in old]
+    if not added:
+        return old, np.arange(len(old), dtype=np.int32), old.rows(new.ids)
+    both = Vocabulary(old.ids + added)
+    moved = np.delete(np.arange(len(both), dtype=np.int32), both.rows(added))
+    return both, moved, both.rows(new.ids)
+
+
+def _stacked(
+    upper_columns: Vocabulary, upper: csr_array, lower_columns: Vocabulary, lower: csr_array
+) -> tuple[Vocabulary, csr_array]:
+    columns, upper_moved, lower_moved = _union(upper_columns, lower_columns)
+    parts = [
+        csr_array((part.data, moved[part.indices], part.indptr), (part.shape[0], len(columns)))
+        for part, moved in ((upper, upper_moved), (lower, lower_moved))
+    ]
+    return columns, vstack(parts, format="csr")

@@ -1,0 +1,62 @@
+"""What readers hand on: checked rows, with ids and names still as the files gave them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from graphrec.listening import PLACE, Count, Id, Listening
+
+# A frame holds only the columns that its file has: a column of nulls costs memory too.
+COLUMNS: dict[str, dict[str, pl.DataType]] = {
+    # Each row has a user and an artist or a song, by id, by name or both. Absent `plays` is 1.
+    "listens": {
+        "user": Id,
+        "artist_id": Id,
+        "artist": Id,
+        "artist_mbid": Id,
+        "song_id": Id,
+        "song": Id,
+        "plays": Count,
+        "time": Count,  # Unix seconds, UTC
+        **PLACE,
+    },
+    "friendships": {"user": Id, "friend": Id},
+    "homes": {"user": Id, **PLACE},
+    "tags": {"user": Id, "artist_id": Id, "artist": Id, "tag": Id, "count": Count},
+    # Catalogues put names to ids.
+    "artists": {"artist_id": Id, "artist": Id, "artist_mbid": Id},
+    "songs": {"song_id": Id, "song": Id, "artist_id": Id, "artist": Id},
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The usable rows of one file."""
+
+    table: str  # a key of COLUMNS
+    rows: pl.DataFrame
+    file: str
+    # The kind of export: "spotify-extended", "spotify-account", "listenbrainz", "lastfm",
+    # "maloja", "rockbox", "table", or the research set's name.
+    source: str
+    # The research set whose ids these are: "hetrec", "taste-profile", "lastfm-360k", ...
+    origin: str | None = None
+
+
+@dataclass(frozen=True)
+class BadRow:
+    file: str
+    line: int
+    reason: str
+
+
+@dataclass
+class Batch:
+    """`read` equals the rows of all parts and backups plus all that were skipped."""
+
+    parts: list[Part] = field(default_factory=list)
+    backups: list[Listening] = field(default_factory=list)  # folders written by `export`
+    read: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    bad_rows: list[BadRow] = field(default_factory=list)  # the first few for each file and reason

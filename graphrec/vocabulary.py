@@ -1,0 +1,60 @@
+"""The one map between ids and matrix rows."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import polars as pl
+    from numpy.typing import NDArray
+
+Level = Literal["artist", "song"]
+LEVELS: tuple[Level, ...] = ("artist", "song")
+
+
+class Vocabulary:
+    """Ids in sorted order, so that "the lower row" and "the lower id" break ties alike."""
+
+    def __init__(self, ids: Iterable[str]) -> None:
+        self.ids: list[str] = sorted(ids)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.row
+
+    @cached_property
+    def row(self) -> dict[str, int]:
+        return {key: row for row, key in enumerate(self.ids)}
+
+    def rows(self, ids: Sequence[str]) -> NDArray:
+        """An unknown id gets -1."""
+        import numpy as np
+
+        row = self.row
+        return np.fromiter((row.get(key, -1) for key in ids), np.int32, len(ids))
+
+    def encode(self, column: pl.Series) -> NDArray:
+        """`rows` for a long categorical column, by one look-up in an array."""
+        import numpy as np
+        import polars as pl
+
+        known = pl.Series(self.ids, dtype=pl.String).cast(column.dtype).to_physical().to_numpy()
+        codes = column.to_physical()
+        beyond = max(int(known.max(initial=0)), int(codes.max() or 0)) + 1  # type: ignore[arg-type]
+        row_of_code = np.full(beyond + 1, -1, np.int32)
+        row_of_code[known] = np.arange(len(self))
+        return row_of_code[codes.fill_null(beyond).to_numpy()]
+
+    def to_array(self) -> NDArray:
+        import numpy as np
+
+        return np.frombuffer(json.dumps(self.ids).encode(), np.uint8)
+
+    @classmethod
+    def from_array(cls, array: NDArray) -> Vocabulary:
+        return cls(json.loads(array.tobytes()))
