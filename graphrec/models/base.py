@@ -50,16 +50,20 @@ S = TypeVar("S", bound=Settings)
 
 
 class Model(ABC, Generic[S]):
-    """`rank` and `serve` give the same lists, without known or hidden items and unfilled."""
+    """`rank` and `serve` give the same lists, unfilled, of unknown items that score above 0."""
 
     settings_type: type[S]
     takes_beta: ClassVar[bool] = False
-    # What `tune` tries for each setting.
-    search_space: ClassVar[dict[str, Sequence[Any]]] = {}
 
     def __init__(self, name: str, settings: S) -> None:
         self.name = name
         self.settings = settings
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Travel to a Dask worker by name: a product's settings class is made at run time."""
+        from graphrec.models import create
+
+        return create, (self.name, self.settings.model_dump(exclude_unset=True))
 
     @classmethod
     def settings_for(cls, name: str) -> type[S]:
@@ -70,6 +74,10 @@ class Model(ABC, Generic[S]):
         given = self.settings.model_dump(exclude_unset=True)
         pairs = ",".join(f"{key}={str(value).lower()}" for key, value in given.items())
         return f"{self.name}:{pairs}" if pairs else self.name
+
+    def search_space(self) -> dict[str, Sequence[object]]:
+        """The values that `tune` tries for each setting."""
+        return {}
 
     @abstractmethod
     def fit(self, data: Dataset) -> Fitted:

@@ -37,6 +37,11 @@ class Dataset:
         return binary(self.plays)
 
     @cached_property
+    def heard_by(self) -> csr_array:
+        """items × users"""
+        return self.heard.T.tocsr()
+
+    @cached_property
     def listeners(self) -> NDArray:
         return np.bincount(self.plays.indices, minlength=len(self.items))
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import blake2b
 from typing import Self
 
 import numpy as np
@@ -21,6 +23,19 @@ class People:
     mixtures: NDArray
     locations: Vocabulary  # of all three levels
     regions: csr_array  # users × locations: plays there
+
+    @cached_property
+    def heard(self) -> csr_array:
+        return binary(self.plays)
+
+    @cached_property
+    def squared_plays(self) -> NDArray:
+        return self.plays.power(2).sum(axis=1)
+
+    @cached_property
+    def id_hashes(self) -> NDArray:
+        digests = (blake2b(key.encode(), digest_size=8).digest() for key in self.users.ids)
+        return np.frombuffer(b"".join(digests), "<u8")
 
     @classmethod
     def of(cls, profiles: Sequence[Profile]) -> Self:

@@ -1,0 +1,64 @@
+"""A similarity between users, asked for in the three ways that the models need."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from graphrec.blocks import row_blocks, run_blocks
+from graphrec.models.people import People
+from graphrec.profile import Profile
+from graphrec.similarity.ties import rounded
+
+_CELLS_IN_A_BLOCK = 2_000_000
+
+
+class Measure(ABC):
+    """`pairs`, `rows` and `nearest` agree. A pair's value depends on those two users alone."""
+
+    def check(self, people: People) -> None:  # noqa: B027
+        """Raise DataError if the data lacks what this compares."""
+
+    def note(self, profile: Profile) -> str | None:
+        """What to tell a user whose list could not be made in the usual way."""
+        return None
+
+    @abstractmethod
+    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        """The similarity of each asker to the other at the same index."""
+
+    @abstractmethod
+    def rows(self, people: People, askers: NDArray) -> NDArray:
+        """A new dense askers × everyone array. An asker's value for themselves is ignored."""
+
+    def tie_keys(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        """Among equally similar others, the lower key is nearer. The arguments broadcast."""
+        return np.broadcast_arrays(askers, others)[1]
+
+    def nearest(self, people: People, k: int) -> csr_array:
+        """Everyone's k nearest with a similarity above 0."""
+        count = len(people.users)
+        blocks = row_blocks(count, max(1, _CELLS_IN_A_BLOCK // count))
+        parts = run_blocks(_nearest_in_block, (self, people, k), blocks, "Comparing users")
+        return vstack(list(parts), format="csr")
+
+    def nearest_to(self, people: People, askers: NDArray, k: int) -> csr_array:
+        """The same for a few askers, by comparing them with everyone."""
+        scores = self.rows(people, askers)
+        scores[np.arange(len(askers)), askers] = 0
+        if k < scores.shape[1]:
+            keys = rounded(scores)
+            last = np.partition(keys, -k, axis=1)[:, -k]
+            scores[keys < last[:, None]] = 0
+            for row in np.flatnonzero((scores > 0).sum(axis=1) > k):
+                tied = np.flatnonzero(keys[row] == last[row])
+                order = np.argsort(self.tie_keys(people, askers[[row]], tied), kind="stable")
+                room = k - np.count_nonzero(keys[row] > last[row])
+                scores[row, tied[order[room:]]] = 0
+        return csr_array(scores)
+
+
+def _nearest_in_block(shared: tuple[Measure, People, int], block: slice) -> csr_array:
+    measure, people, k = shared
+    return measure.nearest_to(people, np.arange(block.start, block.stop), k)

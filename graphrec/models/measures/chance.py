@@ -1,0 +1,33 @@
+"""Seeded chance: the `random` baseline, and the order of tied neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec.models.measures.base import Measure
+from graphrec.models.people import People
+
+
+@dataclass(frozen=True)
+class Chance(Measure):
+    seed: int = 0
+
+    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        return ((pair_hash(people, askers, others, self.seed) >> np.uint64(11)) + 1.0) / 2.0**53
+
+    def rows(self, people: People, askers: NDArray) -> NDArray:
+        return self.pairs(people, askers[:, None], np.arange(len(people.users)))
+
+
+def pair_hash(people: People, askers: NDArray, others: NDArray, seed: int) -> NDArray:
+    """A uint64 for each pair that depends on the two ids and the seed, and on no row number."""
+    hashes = people.id_hashes
+    return _mixed(_mixed(hashes[askers] + hashes[others]) + np.uint64(seed))
+
+
+def _mixed(bits: NDArray) -> NDArray:
+    """The SplitMix64 finaliser."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,49 @@
+"""Turning friends up: equations 7 and 8 of Lu et al."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from graphrec.errors import SettingError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+    from scipy.sparse import csr_array
+
+
+def friend_factor(beta: float) -> float:
+    if not 0 <= beta < 1:
+        raise SettingError(f"β (--beta) must be at least 0 and below 1, not {beta:g}.")
+    return 10 * math.log((1 + beta) / (1 - beta))
+
+
+def rescales(beta: float, literal: bool) -> bool:
+    return literal or friend_factor(beta) > 1
+
+
+def rescaled(
+    nearest: csr_array,
+    rows: NDArray,
+    friends: NDArray,
+    similarities: NDArray,
+    beta: float,
+    literal: bool,
+) -> csr_array:
+    """`nearest` with new weights for each row's friends, whose similarities are given."""
+    import numpy as np
+    from scipy.sparse import csr_array
+
+    # A friend with nothing in common stays below every friend with shared taste, unless literal.
+    floor = np.full(nearest.shape[0], np.inf)
+    if not literal:
+        np.minimum.at(floor, nearest.tocoo().row, nearest.data)
+        np.minimum.at(floor, rows[similarities > 0], similarities[similarities > 0])
+    floor = np.where(np.isfinite(floor), floor / 2, 1.0)
+    weights = friend_factor(beta) * np.where(similarities > 0, similarities, floor[rows])
+
+    is_friend = csr_array((np.ones(len(rows)), (rows, friends)), shape=nearest.shape)
+    strangers = nearest - nearest.multiply(is_friend)
+    result = csr_array(strangers + csr_array((weights, (rows, friends)), shape=nearest.shape))
+    result.eliminate_zeros()
+    return result

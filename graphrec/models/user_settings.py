@@ -1,0 +1,63 @@
+"""Settings of the user-based models. A product has those of both its factors."""
+
+from functools import cache
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from graphrec.models.base import Settings
+
+Neighbours = Annotated[int, Field(ge=1)] | Literal["all"]
+Alpha = Annotated[float, Field(ge=0, le=1)]
+Power = Annotated[float, Field(ge=0, le=20)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class UserSettings(Settings):
+    query_keys = Settings.query_keys | {"q", "score", "friends"}
+
+    neighbours: Neighbours = Field(100, description="how many of the most similar are kept")
+    q: Power = Field(3.0, description="the power of a similarity in a score")
+    score: Literal["sum", "grow"] = Field("sum", description="how neighbours become a list")
+    friends: Literal["default", "paper"] = Field("default", description="how β rescales friends")
+
+
+class TasteSettings(UserSettings):
+    alpha: Alpha = Field(0.5, description="the asker's share of the denominator")
+    counts: bool = Field(False, description="compare play counts, not just what was heard")
+    shrink: float = Field(0.0, ge=0, description="added to the denominator")
+
+
+class SeededSettings(UserSettings):
+    seed: Seed = Field(0, description="seeds random values, draws and the order of ties")
+
+
+class DistanceSettings(UserSettings):
+    scale: float = Field(1.0, gt=0, description="the distance in km that halves a similarity")
+
+
+class GeoSettings(DistanceSettings, SeededSettings):
+    emd: Literal["components", "sampled"] = Field("components", description="what is moved")
+    draws: int = Field(100, ge=1, le=2000, description="points a user, with emd=sampled")
+
+
+_OF_SIMILARITY: dict[str, type[UserSettings]] = {
+    "user": TasteSettings,
+    "cf": UserSettings,
+    "random": SeededSettings,
+    "geo": GeoSettings,
+    "geo-centroid": DistanceSettings,
+    "cult-continent": SeededSettings,
+    "cult-country": SeededSettings,
+    "cult-state": SeededSettings,
+}
+
+
+@cache
+def settings_of(name: str) -> type[UserSettings]:
+    first, *others = (_OF_SIMILARITY[factor] for factor in name.split("+"))
+    if not others or issubclass(first, others[0]):
+        return first
+    if issubclass(others[0], first):
+        return others[0]
+    return type("ProductSettings", (first, others[0]), {"__module__": __name__})
