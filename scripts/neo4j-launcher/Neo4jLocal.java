@@ -6,6 +6,7 @@ import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import org.neo4j.configuration.GraphDatabaseInternalSettings;
 import org.neo4j.configuration.connectors.BoltConnector;
 import org.neo4j.configuration.helpers.SocketAddress;
 import org.neo4j.dbms.api.DatabaseManagementService;
@@ -96,11 +97,14 @@ public final class Neo4jLocal {
                 .setConfig(BoltConnector.enabled, true)
                 .setConfig(BoltConnector.listen_address, address)
                 .setConfig(BoltConnector.advertised_address, address)
+                // Otherwise every stop idles for ten seconds after the databases have closed.
+                .setConfig(GraphDatabaseInternalSettings.netty_server_shutdown_quiet_period, 0)
                 .setConfig(auth_enabled, true)
                 .setConfig(udc_enabled, false)
                 .setConfig(ServerSettings.allow_telemetry, false)
                 .setConfig(BoltConnector.server_bolt_telemetry_enabled, false)
                 .setConfig(preallocate_logical_logs, false)
+                .setConfig(keep_logical_logs, "2 days 2G")
                 // Unset, this lets LOAD CSV read any of the user's files.
                 .setConfig(load_csv_file_url_root, home.resolve("import"))
                 .setConfig(pagecache_memory, ByteUnit.parse(pageCache))
