@@ -104,7 +104,7 @@ def _squared_gap(points: NDArray, point: int, mixture: NDArray, part: int) -> fl
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _expect(mixture: NDArray, points: NDArray, weights: NDArray, shares: NDArray) -> float:
-    """Split each point's weight among the components. Returns the log-likelihood plus a constant."""
+    """Split each weight among the components. Returns the log-likelihood plus a constant."""
     for part in range(len(mixture)):
         # The covariance's Cholesky factor; its inverse would lose the floor beside 10⁷ km².
         xx, yy, zz, xy, xz, yz = mixture[part, 4:]

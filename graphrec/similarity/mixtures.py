@@ -36,7 +36,7 @@ def at_point(latitude: float, longitude: float) -> NDArray:
 
 
 def components(mixtures: ArrayLike) -> NDArray:
-    """mixtures × 3 × (weight, x, y, z, spread). The spread is the root of the covariance's trace."""
+    """mixtures × 3 × (weight, x, y, z, spread), the last being the root of the trace."""
     parts = np.reshape(mixtures, (-1, COMPONENTS, FIELDS))
     spread = np.sqrt(parts[..., 4] + parts[..., 5] + parts[..., 6])
     return np.concatenate([parts[..., :4], spread[..., None]], axis=-1)

@@ -1,0 +1,67 @@
+"""Similarities that take a millisecond a pair, of which only the promising are computed."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from graphrec.blocks import row_blocks, run_blocks
+from graphrec.models.measures.base import Measure
+from graphrec.models.people import People
+
+_ASKERS_IN_A_BLOCK = 16
+_PAIRS_AT_A_TIME = 16
+_ROUNDING = 1e-8
+
+
+class Costly(Measure):
+    @abstractmethod
+    def ceilings(self, people: People, askers: NDArray) -> NDArray:
+        """Like `rows`, but quick, and no lower than the similarities."""
+
+    def rows(self, people: People, askers: NDArray) -> NDArray:
+        return _Promising(self, len(people.users)).rows(people, askers)
+
+    def nearest_to(self, people: People, askers: NDArray, k: int) -> csr_array:
+        return _Promising(self, k).nearest_to(people, askers, k)
+
+    def nearest(self, people: People, k: int) -> csr_array:
+        everyone = np.arange(len(people.users))
+        blocks = [everyone[block] for block in row_blocks(len(everyone), _ASKERS_IN_A_BLOCK)]
+        parts = run_blocks(_nearest_in_block, (self, people, k), blocks, "Comparing users")
+        return vstack(list(parts), format="csr")
+
+
+@dataclass(frozen=True)
+class _Promising(Measure):
+    """`rows` leaves 0 for those who cannot be among the k nearest."""
+
+    measure: Costly
+    k: int
+
+    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        return self.measure.pairs(people, askers, others)
+
+    def tie_keys(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        return self.measure.tie_keys(people, askers, others)
+
+    def rows(self, people: People, askers: NDArray) -> NDArray:
+        ceilings = self.measure.ceilings(people, askers)
+        scores = np.zeros(ceilings.shape)
+        for asker, ceiling, row in zip(askers, ceilings, scores, strict=True):
+            ceiling[asker] = 0
+            waiting = np.argsort(-ceiling)[: np.count_nonzero(ceiling)]
+            count, best = self.k, np.empty(0)
+            while len(waiting):
+                others, waiting = waiting[:count], waiting[count:]
+                row[others] = self.pairs(people, np.full_like(others, asker), others)
+                count, best = _PAIRS_AT_A_TIME, np.sort(np.append(best, row[others]))[-self.k :]
+                waiting = waiting[ceiling[waiting] >= best[0] * (1 - _ROUNDING)]
+        return scores
+
+
+def _nearest_in_block(shared: tuple[Costly, People, int], askers: NDArray) -> csr_array:
+    measure, people, k = shared
+    return measure.nearest_to(people, askers, k)

@@ -1,0 +1,74 @@
+"""CULT of Schedl et al.: the Jaccard index of two users' home regions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from graphrec.errors import DataError
+from graphrec.models.measures.chance import pair_hash
+from graphrec.models.measures.place import Place, TasteFactor
+from graphrec.models.people import People
+from graphrec.places import level_of
+from graphrec.profile import Profile
+
+
+@dataclass(frozen=True)
+class Cult(Place):
+    level: str  # continent, country or state
+    seed: int = 0
+
+    @property
+    def unplaced(self) -> float:
+        return 0.001
+
+    def check(self, people: People) -> None:
+        if not self.placed(people).any():
+            raise DataError(
+                f"cult-{self.level} needs locations, and no listen or home in this data has a "
+                f"{self.level}. Load data with regions or coordinates, or choose another model."
+            )
+
+    def placed(self, people: People) -> NDArray:
+        return people.regions @ self._at_level(people) > 0
+
+    def lack(self, profile: Profile) -> str | None:
+        if self.level in map(level_of, profile.regions):
+            return None
+        return f"known {self.level}" if profile.regions else "location"
+
+    def homes(self, people: People, users: NDArray | slice = slice(None)) -> csr_array:
+        """users × regions: 1 where a user's plays are at or above their mean over regions."""
+        plays = people.regions[users][:, np.flatnonzero(self._at_level(people))]
+        visited = np.diff(plays.indptr)
+        totals = np.repeat(plays.sum(axis=1), visited)
+        plays.data = (plays.data * np.repeat(visited, visited) >= totals).astype(float)
+        plays.eliminate_zeros()
+        return plays
+
+    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        mine, theirs = self.homes(people, askers), self.homes(people, others)
+        return _jaccard(mine.multiply(theirs).sum(axis=1), mine.sum(axis=1), theirs.sum(axis=1))
+
+    def rows(self, people: People, askers: NDArray) -> NDArray:
+        homes = self.homes(people)
+        sizes = homes.sum(axis=1)
+        return _jaccard((homes[askers] @ homes.T).toarray(), sizes[askers, None], sizes)
+
+    def tie_keys(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        # By id, everyone in a country would get the same neighbours.
+        return (pair_hash(people, askers, others, self.seed) >> np.uint64(33)).astype(np.int64)
+
+    def nearest(self, people: People, k: int, taste: TasteFactor | None = None) -> csr_array:
+        from graphrec.similarity.regions import nearest_regions
+
+        unplaced = self.unplaced if taste else 0
+        return nearest_regions(self.homes(people), k, people.id_hashes, self.seed, taste, unplaced)
+
+    def _at_level(self, people: People) -> NDArray:
+        return np.array([level_of(key) == self.level for key in people.locations.ids], float)
+
+
+def _jaccard(both: NDArray, mine: NDArray, theirs: NDArray) -> NDArray:
+    return both / np.maximum(mine + theirs - both, 1)

@@ -1,0 +1,118 @@
+"""GEO of Schedl et al.: how far one user's places are from another's."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from graphrec.errors import DataError
+from graphrec.models.measures.costly import Costly
+from graphrec.models.measures.place import Place, TasteFactor
+from graphrec.models.people import People
+from graphrec.profile import Profile
+from graphrec.similarity.emd import component_emd, draw, sampled_emd
+from graphrec.similarity.mixtures import EARTH_RADIUS_KM, WIDTH, components
+
+# Up to here NumPy is done before Numba has started.
+_PAIRS_WORTH_COMPILING = 500_000
+_PAIRS_IN_CACHE = 4096
+
+
+@dataclass(frozen=True)
+class Geo(Place):
+    """The earth mover's distance between the components of two mixtures."""
+
+    scale: float = 1.0
+
+    @property
+    def unplaced(self) -> float:
+        return 1 / (1 + 2 * EARTH_RADIUS_KM / self.scale)
+
+    def check(self, people: People) -> None:
+        if not self.placed(people).any():
+            raise DataError(
+                "The geo models need locations, and no listen or home in this data has "
+                "coordinates. Load data with a latitude and a longitude, or choose another model."
+            )
+
+    def placed(self, people: People) -> NDArray:
+        return np.isfinite(people.mixtures[:, :1]).any(axis=1)
+
+    def lack(self, profile: Profile) -> str | None:
+        return None if profile.mixture else "location"
+
+    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        found = np.empty(len(askers))
+        for first in range(0, len(askers), _PAIRS_IN_CACHE):
+            span = slice(first, first + _PAIRS_IN_CACHE)
+            mine, theirs = (self.parts(people, users[span]).T.copy() for users in (askers, others))
+            found[span] = component_emd(mine, theirs)
+        return self.closeness(found)
+
+    def rows(self, people: People, askers: NDArray) -> NDArray:
+        mine, theirs = self.parts(people, askers), self.parts(people)
+        if len(mine) * len(theirs) > _PAIRS_WORTH_COMPILING:
+            from graphrec.similarity.nearby import distances
+
+            return self.closeness(distances(mine, theirs))
+        found = np.empty((len(mine), len(theirs)))
+        for first in range(0, len(theirs), _PAIRS_IN_CACHE):
+            span = slice(first, first + _PAIRS_IN_CACHE)
+            found[:, span] = component_emd(mine.T[..., None], theirs[span].T.copy())
+        return self.closeness(found)
+
+    def nearest(self, people: People, k: int, taste: TasteFactor | None = None) -> csr_array:
+        from graphrec.similarity.nearby import nearest_places
+
+        unplaced = self.unplaced if taste else 0
+        return nearest_places(self.parts(people), k, self.scale, taste, unplaced)
+
+    def parts(self, people: People, users: NDArray | slice = slice(None)) -> NDArray:
+        """users × 15: the three weighted points that are moved."""
+        mixtures = people.mixtures[users]
+        if not mixtures.shape[1]:
+            mixtures = np.full((len(mixtures), WIDTH), np.nan)
+        return components(mixtures).reshape(-1, 15)
+
+    def closeness(self, km: NDArray) -> NDArray:
+        return np.fmax(1 / (1 + km / self.scale), 0)
+
+
+@dataclass(frozen=True)
+class Centroid(Geo):
+    """The method that the paper argues against: each user is one point, their mean position."""
+
+    def parts(self, people: People, users: NDArray | slice = slice(None)) -> NDArray:
+        parts = super().parts(people, users).reshape(-1, 3, 5)
+        mean = (parts[..., :1] * parts[..., 1:4]).sum(axis=1, keepdims=True)
+        depth = np.maximum(np.linalg.norm(mean, axis=2, keepdims=True), 1e-9) / EARTH_RADIUS_KM
+        parts[..., 1:4], parts[..., 4] = mean / depth, 0
+        parts[..., 0] = np.where(np.isnan(parts[..., 0]), np.nan, [1, 0, 0])
+        return parts.reshape(-1, 15)
+
+
+@dataclass(frozen=True)
+class SampledGeo(Costly, Geo):  # type: ignore[misc]
+    """The paper's own method. A user's draws depend on their id and the seed alone."""
+
+    draws: int = 100
+    seed: int = 0
+
+    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+        points = cache(lambda user: self._points(people, user))
+        placed, found = self.placed(people), np.full(len(askers), np.nan)
+        for at in np.flatnonzero(placed[askers] & placed[others]):
+            found[at] = sampled_emd(points(askers[at]), points(others[at]))
+        return self.closeness(found)
+
+    def ceilings(self, people: People, askers: NDArray) -> NDArray:
+        centres = np.full((len(people.users), 3), np.nan)
+        for user in np.flatnonzero(self.placed(people)):
+            centres[user] = self._points(people, user).mean(axis=0)
+        return self.closeness(np.linalg.norm(centres[askers, None] - centres, axis=2))
+
+    def _points(self, people: People, user: int) -> NDArray:
+        random = np.random.default_rng([self.seed, int(people.id_hashes[user])])
+        return draw(people.mixtures[user], self.draws, random)
