@@ -1,11 +1,24 @@
-"""Each row's most similar other rows."""
+"""Each row's most similar other rows, by what they have in common."""
+
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array, sparray, spmatrix, vstack
+from scipy.sparse import csr_array, issparse, sparray, spmatrix
 
-from graphrec.blocks import row_blocks
-from graphrec.similarity.scoring import top_per_row
+from graphrec import memory
+from graphrec.blocks import run_blocks
+from graphrec.errors import SettingError, TooLargeError
+from graphrec.similarity.overlap_index import TILE, Layout, lay_out, padded, row_sums
+from graphrec.similarity.overlap_kernel import search, unpack
+from graphrec.similarity.shortlist import new_shortlist
+
+MAX_ENTRIES = 2**31 - 1
+_BYTES_PER_NEIGHBOUR = 12
+_BYTES_PER_ENTRY = 32  # while the matrix is laid out
+_BLOCK_NEIGHBOURS = 200_000
+_BLOCK_WORK = 200_000_000  # a fraction of a second, so that Ctrl-C is heard
+_MISSING = np.iinfo(np.int64).max
 
 
 def nearest(
@@ -16,17 +29,126 @@ def nearest(
     shrink: float = 0.0,
     rows: ArrayLike | None = None,
 ) -> csr_array:
-    """Each row's k most similar other rows, among those with a similarity above 0."""
-    matrix = csr_array(matrix, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
+    """Each row's k most similar other rows, among those with a similarity above 0.
+
+    The similarity of row v to the row u that asks is u·v / ((u·u)^alpha (v·v)^(1-alpha) + shrink),
+    which is the cosine by default. Values count as given; a matrix of ones is fastest. Among tied
+    rows the lower index wins. The answer is exact, and the same on any number of threads.
+
+    Returns a float64 matrix with sorted indices: a column for each row of `matrix`, and a row for
+    each too, or for each index in `rows`.
+    """
+    _check_settings(k, alpha, shrink)
+    matrix = _canonical(matrix)
     count = matrix.shape[0]
-    asking = np.arange(count) if rows is None else np.asarray(rows, dtype=np.int64)
-    squares, transposed = matrix.power(2).sum(axis=1), matrix.T.tocsr()
-    parts = [csr_array((0, count))]
-    for block in row_blocks(len(asking), 256):
-        dots = matrix[asking[block]] @ transposed
-        u, v = np.repeat(asking[block], np.diff(dots.indptr)), dots.indices
-        dots.data /= squares[u] ** alpha * squares[v] ** (1 - alpha) + shrink
-        dots.data[u == v] = 0
-        parts.append(top_per_row(dots, k))
-    return csr_array(vstack(parts, format="csr"))
+    asking = _asking(rows, count)
+    memory.require(_BYTES_PER_ENTRY * matrix.nnz, "Comparing these rows", "Use less data.")
+    layout = lay_out(matrix, _squares(matrix), float(alpha), shrink)
+
+    work = layout.index.work[asking]
+    others_met = np.minimum(work - np.diff(matrix.indptr)[asking], count - 1)
+    most = np.minimum(others_met, min(int(k), count))
+    _require_room(most)
+    indptr = np.zeros(len(asking) + 1, np.int64)
+    indices, data = np.empty(most.sum(), np.int32), np.empty(most.sum())
+    spans = _spans(work, most)
+    blocks = [(asking[span], int(most[span].max(initial=1))) for span in spans]
+    results = run_blocks(_search_block, layout, blocks, "Finding neighbours")
+    for span, (lengths, neighbours, scores) in zip(spans, results, strict=True):
+        start = indptr[span.start]
+        indptr[span.start + 1 : span.stop + 1] = start + np.cumsum(lengths)
+        indices[start : start + len(scores)], data[start : start + len(scores)] = neighbours, scores
+    for array in (indices, data):
+        array.resize(indptr[-1], refcheck=False)
+    if indptr[-1] <= MAX_ENTRIES:
+        indptr = indptr.astype(np.int32)
+    return csr_array((data, indices, indptr), shape=(len(asking), count))
+
+
+def _search_block(
+    layout: Layout, block: tuple[np.ndarray, int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, k = block
+    found, scores = np.full((len(rows), k), _MISSING), np.empty((len(rows), k))
+    shortlist = new_shortlist(2 * k + TILE)
+    for number, sum_type in enumerate(layout.sum_types):
+        chosen = np.flatnonzero(layout.sum_type_of[rows] == number)
+        if len(chosen):
+            sums = _aligned_zeros(padded(len(layout.index.row_at)), sum_type)
+            largest = float(np.iinfo(sums.dtype).max) if sums.dtype.kind == "u" else np.inf
+            search(
+                layout.index, layout.values, sums, largest, rows, chosen, shortlist, found, scores
+            )
+    found.sort(axis=1)
+    return unpack(found, scores, _MISSING)
+
+
+def _aligned_zeros(count: int, dtype: type) -> np.ndarray:
+    """Starting on a cache line, so that no vector straddles two."""
+    room: np.ndarray = np.zeros(count + 64, dtype)
+    start = -room.ctypes.data % 64 // room.itemsize
+    return room[start : start + count]
+
+
+def _spans(work: np.ndarray, most: np.ndarray) -> list[slice]:
+    cost = work / _BLOCK_WORK + most.max(initial=0) / _BLOCK_NEIGHBOURS
+    starts = np.flatnonzero(np.diff(np.floor(np.cumsum(cost)), prepend=-1)).tolist()
+    return list(map(slice, starts, [*starts[1:], len(work)]))
+
+
+def _require_room(most: np.ndarray) -> None:
+    fits = int(memory.available() / _BYTES_PER_NEIGHBOUR / max(len(most), 1))
+    memory.require(
+        _BYTES_PER_NEIGHBOUR * float(most.sum()),
+        f"Keeping up to {most.max(initial=0):,} neighbours for each of {len(most):,} rows",
+        f"neighbours={fits * 4 // 5} would fit." if fits > 1 else "Use less data.",
+    )
+
+
+def _check_settings(k: int, alpha: float, shrink: float) -> None:
+    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+        raise SettingError(f"k must be a whole number above 0, not {k!r}.")
+    if not isinstance(alpha, Real) or not 0 <= alpha <= 1:
+        raise SettingError(f"alpha must be between 0 and 1, not {alpha!r}.")
+    if not isinstance(shrink, Real) or not 0 <= shrink < np.inf:
+        raise SettingError(f"shrink must be a number from 0 up, not {shrink!r}.")
+
+
+def _canonical(matrix: sparray | spmatrix) -> csr_array:
+    """Sorted, summed and without stored zeros. It may share the caller's arrays."""
+    if not issparse(matrix) or matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
+        raise SettingError("The matrix must be a 2-D SciPy sparse matrix of real numbers.")
+    if max(matrix.nnz, *matrix.shape) > MAX_ENTRIES:
+        raise TooLargeError(f"The matrix may have {MAX_ENTRIES:,} entries, rows or columns.")
+    if matrix.format in ("csr", "csc"):
+        rows = csr_array(matrix)
+        if rows.has_canonical_format and rows.data.all():
+            return rows
+    # Duplicates are summed in a type that cannot overflow.
+    entries = matrix.tocoo()
+    data = entries.data if matrix.dtype == bool else entries.data.astype(np.float64)
+    rows = csr_array((data, (entries.row, entries.col)), shape=matrix.shape)
+    rows.eliminate_zeros()
+    return rows
+
+
+def _squares(matrix: csr_array) -> np.ndarray:
+    lengths = np.diff(matrix.indptr)
+    if (matrix.data == 1).all():
+        return lengths.astype(np.float64)
+    with np.errstate(over="ignore", under="ignore"):
+        squares = row_sums(matrix, np.square(matrix.data, dtype=np.float64), np.float64)
+    if not np.isfinite(squares).all() or ((squares == 0) & (lengths > 0)).any():
+        raise SettingError(
+            "The matrix holds NaN, infinity, or values too large or too small to square."
+        )
+    return squares
+
+
+def _asking(rows: ArrayLike | None, count: int) -> np.ndarray:
+    asking = np.arange(count) if rows is None else np.asarray(rows)
+    if asking.ndim != 1 or (
+        len(asking) and (asking.dtype.kind not in "iu" or asking.min() < 0 or asking.max() >= count)
+    ):
+        raise SettingError(f"rows must be a list of row indices from 0 to {count - 1}.")
+    return asking.astype(np.int64)

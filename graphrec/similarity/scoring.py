@@ -2,6 +2,7 @@
 
 A ranking is `(items, scores)`, best first and padded with item -1 and score 0. Among tied items the
 lower `tie_rank[item]` wins. An item stored in a row of `exclude` is never in that row's list.
+Each function runs on one thread and releases the GIL: call it from `blocks.run_blocks`.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from graphrec.similarity.ties import rounded
+from graphrec.similarity import scoring_kernel
+from graphrec.similarity.lanes import unsigned
+from graphrec.similarity.scoring_kernel import Pattern, Sparse
+from graphrec.similarity.shortlist import new_shortlist
 
 Ranking = tuple[NDArray[np.int32], NDArray[np.float64]]
 
@@ -19,18 +23,21 @@ def top_sums(
     weights: csr_array, matrix: csr_array, exclude: csr_array, tie_rank: np.ndarray, n: int
 ) -> Ranking:
     """The n largest positive entries in each row of `weights @ matrix`."""
-    ranking = _blank(weights.shape[0], n)
-    for row in range(weights.shape[0]):
-        sums = (weights[[row]].astype(np.float64) @ matrix).toarray()[0]
-        _rank(np.where(sums > 0, sums, -np.inf), row, exclude, tie_rank, ranking)
+    _check_product(weights, matrix)
+    rules = _rules(exclude, tie_rank, (weights.shape[0], matrix.shape[1]))
+    ranking, matrix = _blank(weights.shape[0], n), matrix.tocsr()
+    if n > 0:
+        # The large matrix keeps its type: converting it for every block would cost more.
+        large = (*_pattern(matrix), matrix.data)
+        scoring_kernel.sum_rows(_sparse(weights), large, *rules, new_shortlist(3 * n), *ranking)
     return ranking
 
 
 def top_dense(scores: np.ndarray, exclude: csr_array, tie_rank: np.ndarray, n: int) -> Ranking:
     """The n largest entries in each row. Only -inf and NaN are not candidates."""
-    ranking = _blank(len(scores), n)
-    for row in range(len(scores)):
-        _rank(scores[row].astype(np.float64), row, exclude, tie_rank, ranking)
+    rules, ranking = _rules(exclude, tie_rank, scores.shape), _blank(len(scores), n)
+    if n > 0:
+        scoring_kernel.rank_rows(scores, *rules, new_shortlist(3 * n), *ranking)
     return ranking
 
 
@@ -41,41 +48,71 @@ def top_grown(
     tie_rank: np.ndarray,
     sizes: Sequence[int],
 ) -> list[Ranking]:
-    """For each N in `sizes`: take the heaviest neighbours until they offer N items, then vote."""
-    rankings = [_blank(weights.shape[0], size) for size in sizes]
-    for row in range(weights.shape[0]):
-        span = slice(weights.indptr[row], weights.indptr[row + 1])
-        users, weight = weights.indices[span], weights.data[span]
-        users, weight = users[weight > 0], weight[weight > 0]
-        for size, ranking in zip(sizes, rankings, strict=True):
-            votes = np.zeros(heard.shape[1])
-            votes[exclude.indices[exclude.indptr[row] : exclude.indptr[row + 1]]] = -np.inf
-            for user in users[np.lexsort((users, -rounded(weight)))]:
-                votes[heard.indices[heard.indptr[user] : heard.indptr[user + 1]]] += 1
-                if (votes > 0).sum() >= size:
-                    break
-            _rank(np.where(votes > 0, votes, -np.inf), row, exclude, tie_rank, ranking)
-    return rankings
+    """For each N in `sizes`: take the heaviest neighbours until they offer N items, then vote.
+
+    A neighbour has a weight above 0; among equals the lower index comes first. An item's score is
+    the number of those taken who have it stored in `heard`.
+    """
+    _check_product(weights, heard)
+    rules = _rules(exclude, tie_rank, (weights.shape[0], heard.shape[1]))
+    ascending = np.array(sorted(set(sizes) - {0}), np.int64)
+    items, scores = _blank(weights.shape[0], ascending.sum())
+    neighbours = _sparse(weights)
+    shortlist = new_shortlist(3 * max(ascending.max(initial=0), _longest_row(neighbours)))
+    scoring_kernel.grow_rows(
+        neighbours, _pattern(heard), *rules, ascending, shortlist, items, scores
+    )
+    starts = [ascending[ascending < size].sum() for size in sizes]
+    return [
+        (items[:, start : start + size].copy(), scores[:, start : start + size].copy())
+        for start, size in zip(starts, sizes, strict=True)
+    ]
 
 
 def top_per_row(matrix: csr_array, k: int) -> csr_array:
     """Each row's k largest positive entries; ties go to the lower column."""
-    entries = csr_array(matrix, dtype=np.float64).tocoo()
-    row, column, value = (part[entries.data > 0] for part in (*entries.coords, entries.data))
-    order = np.lexsort((column, -rounded(value), row))
-    kept = order[np.arange(len(order)) - np.searchsorted(row[order], row[order]) < k]
-    return csr_array((value[kept], (row[kept], column[kept])), shape=matrix.shape)
+    entries = _sparse(matrix)
+    k = min(k, _longest_row(entries))
+    room = int(np.minimum(np.diff(entries[0]), k).sum())
+    starts = np.zeros(matrix.shape[0] + 1, np.int32)
+    columns, values = np.empty(room, np.int32), np.empty(room)
+    if k > 0:
+        scoring_kernel.cut_rows(entries, k, new_shortlist(3 * k), (starts, columns, values))
+    kept = csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=matrix.shape)
+    kept.sort_indices()
+    return kept
 
 
 def _blank(rows: int, n: int) -> Ranking:
     return np.full((rows, n), -1, np.int32), np.zeros((rows, n))
 
 
-def _rank(
-    scores: np.ndarray, row: int, exclude: csr_array, tie_rank: np.ndarray, ranking: Ranking
-) -> None:
-    scores[exclude.indices[exclude.indptr[row] : exclude.indptr[row + 1]]] = -np.inf
-    items = np.flatnonzero(scores > -np.inf)
-    items = items[np.lexsort((tie_rank[items], -rounded(scores[items])))[: ranking[0].shape[1]]]
-    ranking[0][row, : len(items)] = items
-    ranking[1][row, : len(items)] = scores[items]
+def _pattern(matrix: csr_array) -> Pattern:
+    matrix = matrix.tocsr()
+    return unsigned(matrix.indptr), unsigned(matrix.indices)
+
+
+def _sparse(matrix: csr_array) -> Sparse:
+    matrix = matrix.tocsr()
+    return *_pattern(matrix), np.require(matrix.data, np.float64, "CW")
+
+
+def _longest_row(matrix: Sparse) -> int:
+    return int(np.diff(matrix[0]).max(initial=0))
+
+
+# Kernels check no bounds, so a wrong shape must stop here.
+def _check_product(left: csr_array, right: csr_array) -> None:
+    if left.shape[1] != right.shape[0]:
+        raise ValueError(f"Weights of shape {left.shape} do not fit a matrix of {right.shape}.")
+
+
+def _rules(
+    exclude: csr_array, tie_rank: np.ndarray, shape: tuple[int, ...]
+) -> tuple[Pattern, np.ndarray]:
+    if exclude.shape != shape or len(tie_rank) != shape[1]:
+        raise ValueError(
+            f"Scores of shape {shape} do not fit exclusions of {exclude.shape} "
+            f"and {len(tie_rank)} ranks."
+        )
+    return _pattern(exclude), np.require(tie_rank, np.int64, "CW")

@@ -1,0 +1,185 @@
+"""The compiled loops of `scoring`.
+
+A sparse matrix arrives as (starts, columns) or (starts, columns, values). A shortlist's tie is the
+item's rank, shifted up by ITEM_BITS, and the item.
+"""
+
+import numpy as np
+
+from graphrec.similarity.lanes import prefetch
+from graphrec.similarity.shortlist import Shortlist, keep_best, kernel, sort_best_first
+
+Pattern = tuple[np.ndarray, np.ndarray]
+Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+ITEM_BITS = 32
+_AHEAD = 2  # rows between a prefetch and its use
+
+
+@kernel
+def _write(shortlist: Shortlist, size: int, items: np.ndarray, scores: np.ndarray) -> None:
+    size, _ = keep_best(shortlist, size, len(items), 0.0)
+    for slot, at in enumerate(sort_best_first(shortlist, size)):
+        items[slot], scores[slot] = np.uint32(shortlist[1][at]), shortlist[0][at]
+
+
+@kernel
+def _drain(
+    sums: np.ndarray,
+    met: np.ndarray,
+    floor: float,
+    tie_rank: np.ndarray,
+    shortlist: Shortlist,
+    items: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Rank the items in `met` whose sum is above `floor`, and set their sums to 0."""
+    size, n = np.int64(0), len(items)
+    for item in met:
+        total = sums[item]
+        sums[item] = 0
+        if total > floor:
+            shortlist[0][size], shortlist[1][size] = total, tie_rank[item] << ITEM_BITS | item
+            size += 1
+            if size == 3 * n:
+                size, floor = keep_best(shortlist, size, n, floor)
+    _write(shortlist, size, items, scores)
+
+
+@kernel
+def sum_rows(
+    weights: Sparse,
+    matrix: Sparse,
+    exclude: Pattern,
+    tie_rank: np.ndarray,
+    shortlist: Shortlist,
+    items: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    starts, columns, values = matrix
+    sums, seen = np.zeros(len(tie_rank)), np.zeros(len(tie_rank), np.uint8)
+    met = np.empty(len(tie_rank) + 1, np.uint32)
+    everything = np.empty(len(tie_rank), np.uint32)
+    for item in range(len(everything)):
+        everything[item] = item
+    for row in range(len(items)):
+        entries, count, work = range(weights[0][row], weights[0][row + 1]), 0, 0
+        for entry in entries:
+            work += np.int64(starts[weights[1][entry] + 1] - starts[weights[1][entry]])
+        for entry in entries:
+            if entry + _AHEAD < len(weights[1]):
+                prefetch(columns, starts[weights[1][entry + _AHEAD]])
+                prefetch(values, starts[weights[1][entry + _AHEAD]])
+            source, weight = weights[1][entry], weights[2][entry]
+            if work > len(sums):
+                for at in range(starts[source], starts[source + 1]):
+                    sums[columns[at]] += weight * values[at]
+            else:
+                for at in range(starts[source], starts[source + 1]):
+                    item = columns[at]
+                    sums[item] += weight * values[at]
+                    met[np.uint32(count)] = item
+                    count += 1 - seen[item]
+                    seen[item] = 1
+        for at in range(count):
+            seen[met[at]] = 0
+        for at in range(exclude[0][row], exclude[0][row + 1]):
+            sums[exclude[1][at]] = 0
+        candidates = everything if work > len(sums) else met[:count]
+        _drain(sums, candidates, 0.0, tie_rank, shortlist, items[row], scores[row])
+
+
+@kernel
+def rank_rows(
+    dense: np.ndarray,
+    exclude: Pattern,
+    tie_rank: np.ndarray,
+    shortlist: Shortlist,
+    items: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    copy, everything = np.empty(len(tie_rank)), np.empty(len(tie_rank), np.uint32)
+    for row in range(len(items)):
+        for item in range(len(copy)):
+            copy[item], everything[item] = dense[row, item], item
+        for at in range(exclude[0][row], exclude[0][row + 1]):
+            copy[exclude[1][at]] = -np.inf
+        _drain(copy, everything, -np.inf, tie_rank, shortlist, items[row], scores[row])
+
+
+@kernel
+def grow_rows(
+    weights: Sparse,
+    heard: Pattern,
+    exclude: Pattern,
+    tie_rank: np.ndarray,
+    sizes: np.ndarray,
+    shortlist: Shortlist,
+    items: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """`sizes` ascend from above 0, and their lists lie side by side in `items` and `scores`."""
+    starts, columns = heard
+    votes, met = np.zeros(len(tie_rank)), np.empty(len(tie_rank), np.uint32)
+    copy, queue = np.zeros(len(tie_rank)), np.empty(len(shortlist[0]), np.int64)
+    for row in range(len(items)):
+        excluded = range(exclude[0][row], exclude[0][row + 1])
+        for at in excluded:
+            votes[exclude[1][at]] = -np.inf
+        count = taken = queued = offset = np.int64(0)
+        exhausted = False
+        for size in sizes:
+            while count < size and not (exhausted and taken == queued):
+                if taken == queued:
+                    # Of thousands of neighbours few are reached, so only those are sorted.
+                    wanted = 4 * queued + 128
+                    queued = _heaviest(weights, row, wanted, shortlist, queue)
+                    exhausted = queued < wanted
+                    continue
+                for at in range(starts[queue[taken]], starts[queue[taken] + 1]):
+                    if votes[columns[at]] == 0:
+                        met[count] = columns[at]
+                        count += 1
+                    votes[columns[at]] += 1
+                taken += 1
+            for at in range(count):
+                copy[met[at]] = votes[met[at]]
+            part = slice(offset, offset + size)
+            _drain(copy, met[:count], 0.0, tie_rank, shortlist, items[row][part], scores[row][part])
+            offset += size
+        for at in range(count):
+            votes[met[at]] = 0
+        for at in excluded:
+            votes[exclude[1][at]] = 0
+
+
+@kernel
+def _select(matrix: Sparse, row: int, k: int, shortlist: Shortlist) -> int:
+    """Shortlist a row's k largest positive entries in their order, with columns as ties."""
+    starts, columns, values = matrix
+    size, floor = np.int64(0), 0.0
+    for at in range(starts[row], starts[row + 1]):
+        if values[at] > floor:
+            shortlist[0][size], shortlist[1][size] = values[at], columns[at]
+            size += 1
+            if size == 3 * k:
+                size, floor = keep_best(shortlist, size, k, floor)
+    return keep_best(shortlist, size, k, floor)[0]
+
+
+@kernel
+def _heaviest(weights: Sparse, row: int, k: int, shortlist: Shortlist, queue: np.ndarray) -> int:
+    size = _select(weights, row, k, shortlist)
+    for slot, at in enumerate(sort_best_first(shortlist, size)):
+        queue[slot] = shortlist[1][at]
+    return size
+
+
+@kernel
+def cut_rows(matrix: Sparse, k: int, shortlist: Shortlist, kept: Sparse) -> None:
+    starts, columns, values = kept
+    for row in range(len(starts) - 1):
+        size = _select(matrix, row, k, shortlist)
+        for at in range(size):
+            values[starts[row] + at], columns[starts[row] + at] = shortlist[0][at], shortlist[1][at]
+        starts[row + 1] = starts[row] + size

@@ -1,0 +1,102 @@
+"""The best few of a stream of scores, for use inside kernels.
+
+A kernel appends to a shortlist's scores and ties, and calls `keep_best` whenever they fill up.
+Among equal rounded scores the lower tie is better; ties are distinct. Unlike a heap, this costs no
+mispredicted branch for each entry.
+"""
+
+import numpy as np
+from numba import njit
+
+from graphrec.similarity.ties import DROPPED_BITS, HALF
+
+kernel = njit(nogil=True, cache=True, error_model="numpy")
+
+Shortlist = tuple[np.ndarray, np.ndarray, np.ndarray]  # scores, ties and room to work in
+
+_LARGEST = 2**63 - 1
+
+
+def new_shortlist(room: int) -> Shortlist:
+    return np.empty(room), np.empty(room, np.int64), np.empty(room, np.int64)
+
+
+@kernel
+def key(score: float) -> int:
+    """A whole number that is ordered as `ties.rounded` is."""
+    size = (np.float64(abs(score)).view(np.int64) + HALF) >> DROPPED_BITS
+    return size if score >= 0 else -size
+
+
+@kernel
+def _kth_largest(values: np.ndarray, size: int, k: int) -> int:
+    """By bisection, as counting is vectorised and partitioning is not."""
+    low, high = _LARGEST, -_LARGEST
+    for at in range(size):
+        low, high = min(low, values[at]), max(high, values[at])
+    while low < high:
+        middle = high - ((high - low) >> 1)
+        count, above, below = 0, high, low
+        for at in range(size):
+            value = values[at]
+            count += value >= middle
+            above = min(above, value if value >= middle else _LARGEST)
+            below = max(below, value if value < middle else -_LARGEST)
+        if count == k:
+            return above
+        low, high = (above, high) if count > k else (low, below)
+    return low
+
+
+@kernel
+def keep_best(shortlist: Shortlist, size: int, k: int, floor: float) -> tuple[int, float]:
+    """Move the best k of `size` entries to the front, for k above 0.
+
+    Returns the new size and floor. No score at or below the floor can be among the best k.
+    """
+    if size <= k:
+        return size, floor
+    scores, ties, spare = shortlist
+    for at in range(size):
+        spare[at] = key(scores[at])
+    last_key = _kth_largest(spare, size, k)
+    better = tied = np.int64(0)
+    for at in range(size):
+        mine = spare[at]
+        spare[np.uint64(tied)] = -ties[at]
+        tied += mine == last_key
+        better += mine > last_key
+    last_tie = -_kth_largest(spare, tied, k - better)
+    kept = 0
+    for at in range(size):
+        score, tie = scores[at], ties[at]
+        scores[np.uint64(kept)], ties[np.uint64(kept)] = score, tie
+        kept += key(score) + (tie <= last_tie) > last_key
+    below = np.int64(abs(last_key - 1) << DROPPED_BITS).view(np.float64)
+    return k, max(floor, below if last_key > 0 else -below)
+
+
+@kernel
+def sort_best_first(shortlist: Shortlist, size: int) -> np.ndarray:
+    """The positions of the first `size` entries, best first. It needs room for 3 × size."""
+    scores, ties, spare = shortlist
+    source, target = size, 2 * size
+    for at in range(size):
+        spare[at], spare[source + at] = key(scores[at]), at
+    width = 1
+    while width < size:
+        for start in range(0, size, 2 * width):
+            left, out = source + start, target + start
+            right = middle = source + min(start + width, size)
+            end = source + min(start + 2 * width, size)
+            while left < middle and right < end:
+                one, other = np.uint64(spare[np.uint64(left)]), np.uint64(spare[np.uint64(right)])
+                ahead = np.int64(spare[one] + (ties[one] < ties[other]) > spare[other])
+                spare[np.uint64(out)] = one if ahead else other
+                left, right, out = left + ahead, right + 1 - ahead, out + 1
+            for at in range(left, middle):
+                spare[out + at - left] = spare[at]
+            for at in range(right, end):
+                spare[out + at - right] = spare[at]
+        source, target, width = target, source, 2 * width
+    return spare[source : source + size]
