@@ -30,51 +30,58 @@ import org.neo4j.server.security.auth.FileUserRepository;
 public final class Neo4jLocal {
     private static final String LOOPBACK = "127.0.0.1";
     private static final String USER = "neo4j";
+    private static DatabaseManagementService service;
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws InterruptedException {
+        Runtime.getRuntime().addShutdownHook(new Thread(Neo4jLocal::stop));
         try {
             byte[] line = System.in.readAllBytes();
             byte[] password = Arrays.copyOf(line, line.length - 1);
-            serve(Path.of(args[0]).normalize(), Integer.parseInt(args[1]), args[2], password);
-        } catch (Exception error) {
+            start(Path.of(args[0]).normalize(), Integer.parseInt(args[1]), args[2], password);
+        } catch (Exception | LinkageError error) {
             Throwable cause = error;
             while (cause.getCause() != null) {
                 cause = cause.getCause();
             }
-            fail("Neo4j could not start: " + cause.getMessage());
+            System.err.println("neo4j-local: " + cause.getMessage());
+            System.exit(1);
+        }
+        Thread.currentThread().join();
+    }
+
+    /** Waits for a start in progress: a database cut off while being created never opens again. */
+    private static synchronized void stop() {
+        if (service != null) {
+            service.shutdown();
+            System.err.println("Neo4j has stopped.");
         }
     }
 
-    private static void serve(Path home, int port, String pageCache, byte[] password)
+    private static synchronized void start(Path home, int port, String pageCache, byte[] password)
             throws Exception {
         requireFree(port);
         if (!Files.exists(home.resolve("data/databases/system"))) {
             setFirstPassword(home, password);
         }
-        DatabaseManagementService service = start(home, port, pageCache);
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-            service.shutdown();
-            System.err.println("Neo4j has stopped.");
-        }));
+        service = open(home, port, pageCache);
         var database = (GraphDatabaseAPI) service.database(DEFAULT_DATABASE_NAME);
         if (!database.isAvailable()) {
-            fail("the database did not open; see " + home.resolve("logs/debug.log"));
+            throw new IOException("the database did not open; see " + home.resolve("logs/debug.log"));
         }
         if (!accepts(database, password)) {
-            fail(home + " already has another password, which stays as it is."
+            throw new IOException(home + " already has another password, which stays as it is."
                     + " Set NEO4J_PASSWORD to that one, or give --home a new folder.");
         }
         System.out.println("Neo4j is ready at bolt://" + LOOPBACK + ":" + port
                 + " for the user " + USER + ". Stop it with Ctrl-C.");
-        Thread.currentThread().join();
     }
 
     /** Neo4j would notice too, but only after opening its databases. */
-    private static void requireFree(int port) {
+    private static void requireFree(int port) throws IOException {
         try {
             new ServerSocket(port, 1, InetAddress.getByName(LOOPBACK)).close();
         } catch (IOException error) {
-            fail("cannot listen on port " + port + " (" + error.getMessage()
+            throw new IOException("cannot listen on port " + port + " (" + error.getMessage()
                     + "); choose another with --port");
         }
     }
@@ -91,7 +98,7 @@ public final class Neo4jLocal {
         users.create(new User(USER, null, hash, false, false));
     }
 
-    private static DatabaseManagementService start(Path home, int port, String pageCache) {
+    private static DatabaseManagementService open(Path home, int port, String pageCache) {
         var address = new SocketAddress(LOOPBACK, port);
         return new DatabaseManagementServiceBuilder(home)
                 .setConfig(BoltConnector.enabled, true)
@@ -116,10 +123,5 @@ public final class Neo4jLocal {
                 AuthToken.newBasicAuthToken(USER, password),
                 ClientConnectionInfo.EMBEDDED_CONNECTION);
         return login.subject().getAuthenticationResult() == AuthenticationResult.SUCCESS;
-    }
-
-    private static void fail(String message) {
-        System.err.println("neo4j-local: " + message);
-        System.exit(1);
     }
 }
