@@ -1,17 +1,24 @@
 """Files in, tables out."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Literal
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path, PurePath
 
 import polars as pl
 
-from graphrec.errors import InputError
-from graphrec.readers.batch import COLUMNS, BadRow, Batch, Part
+from graphrec.errors import InputError, SettingError
+from graphrec.progress import notice, task
+from graphrec.readers import files, formats, headers
+from graphrec.readers.backup import read_backup
+from graphrec.readers.batch import BadRow, Batch, Part
+from graphrec.readers.checks import checked
+from graphrec.readers.files import File
+from graphrec.readers.reading import COMPANION, DateOrder, Load, UnusableFileError
 
 __all__ = ["BadRow", "Batch", "Part", "read"]
 
-HETREC = {"userID": "user", "artistID": "artist_id", "weight": "plays", "friendID": "friend"}
+_WORTH_A_BAR = 16_000_000  # bytes
 
 
 def read(
@@ -20,53 +27,121 @@ def read(
     user: str | None = None,
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
+    date_order: DateOrder | None = None,
     strict: bool = False,
 ) -> Batch:
-    """Read clean HetRec files, triplets and plain tables."""
-    batch = Batch()
-    found: list[tuple[Path, pl.DataFrame, str | None]] = []
-    for path in map(Path, paths):
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-        for file in sorted(path.iterdir()) if path.is_dir() else [path]:
-            if not file.name.lower().startswith("readme"):
-                found.append((file, *_frame(file, encoding)))
-    tags = next((rows for _, rows, _ in found if "tagValue" in rows), None)
-    known = next((rows for _, rows, _ in found if "pictureURL" in rows), None)
-    for file, rows, origin in found:
-        if "tagValue" in rows:
-            continue
-        batch.read += rows.height
-        if "tagID" in rows and tags is not None and known is not None:
-            kept = rows.join(known, left_on="artist_id", right_on="id", how="semi")
-            batch.skipped["unknown artist"] += rows.height - kept.height
-            rows = kept.join(tags.rename({"tagValue": "tag"}), on="tagID")
-        if "pictureURL" in rows:
-            table, rows = "artists", rows.rename({"id": "artist_id", "name": "artist"})
-        else:
-            rows = rows.rename({theirs: ours for ours, theirs in (columns or {}).items()})
-            table = "friendships" if "friend" in rows else "tags" if "tag" in rows else "listens"
-            if not {"artist", "artist_id", "song", "song_id", "friend"} & set(rows.columns):
-                table = "homes"
-        if table == "listens" and "user" not in rows:
-            rows = rows.with_columns(user=pl.lit(user))
-        rows = rows.select(pl.col(c).cast(t) for c, t in COLUMNS[table].items() if c in rows)
-        batch.parts.append(Part(table, rows, str(file), origin or "table", origin))
+    """Read files, folders and archives, each in whichever format its content shows.
+
+    `user` owns the rows of files that name no user. `columns` maps our column names to a table's
+    own. `encoding` is that of files that are not UTF-8. `strict` stops at the first bad row.
+    """
+    _check_options(user, encoding, date_order)
+    load = Load(
+        [], user and user.strip(), headers.column_choices(columns or {}), date_order, strict
+    )
+    batch, passed_over = Batch(), []
+    with tempfile.TemporaryDirectory(prefix="graphrec-") as scratch:
+        found = _find(paths, Path(scratch))
+        load.files = [file for inside in found.values() for file in inside]
+        for file in load.files:
+            file.encoding = encoding
+        for path, inside in found.items():
+            passed_over += _read_path(path, inside, load, batch)
+    if not (batch.parts or batch.backups):
+        raise InputError(f"{', '.join(map(str, paths)) or 'No path given'}: nothing to load.")
+    _report(load, passed_over)
     return batch
 
 
-def _frame(file: Path, encoding: str | None) -> tuple[pl.DataFrame, str | None]:
-    if file.suffix == ".parquet":
-        return pl.read_parquet(file), None
-    data = file.read_bytes()
-    data = data.decode("latin-1" if data.startswith(b"tagID") else encoding or "utf-8").encode()
-    if data[40:43] == b"\tSO":
-        names = ["user", "song_id", "plays"]
-        rows = pl.read_csv(data, separator="\t", has_header=False, new_columns=names)
-        return rows, "taste-profile"
-    if data.startswith((b"userID\t", b"tagID\t", b"id\tname\turl")):
-        rows = pl.read_csv(data, separator="\t", quote_char=None, infer_schema=False)
-        return rows.rename(HETREC, strict=False), "hetrec"
-    separator = "\t" if b"\t" in data.partition(b"\n")[0] else ","
-    return pl.read_csv(data, separator=separator, infer_schema=False), None
+def _check_options(user: str | None, encoding: str | None, date_order: str | None) -> None:
+    if user is not None and not user.strip():
+        raise SettingError("--user must not be empty.")
+    if date_order not in (None, "dmy", "mdy"):
+        raise SettingError(f"--date-order must be dmy or mdy, not '{date_order}'.")
+    try:
+        "a".encode(encoding or "utf-8")
+    except LookupError:
+        raise SettingError(f"--encoding {encoding} is not known. Try one like cp1252.") from None
+
+
+def _find(paths: Sequence[str | Path], scratch: Path) -> dict[Path, list[File]]:
+    """A file that is reached twice is read once, or its plays would be doubled."""
+    found: dict[Path, list[File]] = {}
+    seen: set[Path] = set()
+    # Outer folders first, so that they take in any of their files that are also named.
+    given = list(map(Path, paths))
+    for path in sorted(given, key=lambda path: len(path.absolute().parts)):
+        with _failures_named(str(path)):
+            if path.resolve() not in seen:
+                found[path] = files.find(path, scratch, seen)
+    return {path: found[path] for path in given if path in found}
+
+
+def _read_path(path: Path, inside: list[File], load: Load, batch: Batch) -> list[str]:
+    """Add the files of one path to `batch`, and return the names of those that are not data."""
+    results, passed_over, causes = [], [], []
+    for file in inside:
+        try:
+            with _failures_named(file.name):
+                results.append(_read_file(file, load))
+        except UnusableFileError as error:
+            if file.direct:
+                raise
+            passed_over.append(PurePath(file.name).name)
+            causes.append(str(error))
+    own = Batch()
+    for result in filter(None, results):
+        own.add(result)
+    if not (own.parts or own.backups or (results and not any(results))):
+        raise InputError(_nothing_usable(path, own, causes))
+    batch.add(own)
+    return passed_over
+
+
+def _read_file(file: File, load: Load) -> Batch | None:
+    if file.path.is_dir():
+        backup = read_backup(file.path)
+        return Batch(backups=[backup], read=sum(rows.height for rows in backup.tables().values()))
+    reading = formats.recognise(file, load)
+    if reading is COMPANION:
+        return None
+    size = file.path.stat().st_size
+    if size < _WORTH_A_BAR:
+        return checked(file, reading, load)
+    with task(f"Reading {PurePath(file.name).name}", size) as file.advance:
+        return checked(file, reading, load)
+
+
+def _nothing_usable(path: Path, batch: Batch, causes: list[str]) -> str:
+    if batch.read:
+        reasons = ", ".join(f"{why}: {count:,}" for why, count in batch.skipped.most_common())
+        first = [f" The first is {bad.file}, line {bad.line}." for bad in batch.bad_rows[:1]]
+        return f"{path}: no row is usable ({reasons}).{''.join(first)}"
+    return " ".join([f"{path} holds no rows of listening data.", *causes[:1]])
+
+
+@contextmanager
+def _failures_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InputError(f"{name} cannot be read: {str(error).splitlines()[0][:200]}") from None
+
+
+def _report(load: Load, passed_over: list[str]) -> None:
+    for ours, theirs in load.columns.items():
+        if ours not in load.columns_found:
+            raise InputError(f"--column {ours}={theirs}: no table has a column '{theirs}'.")
+    if passed_over:
+        notice(f"Passed over, as not listening data: {_some(passed_over)}.")
+    if load.columns_ignored:
+        notice(f"Columns not used: {_some(list(load.columns_ignored))}. --column can map them.")
+    if load.user and not load.user_was_needed:
+        notice("--user was not needed: these files name their own users.")
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    return ", ".join(name[:60] for name in names[:5]) + more

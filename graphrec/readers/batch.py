@@ -60,3 +60,10 @@ class Batch:
     read: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     bad_rows: list[BadRow] = field(default_factory=list)  # the first few for each file and reason
+
+    def add(self, other: "Batch") -> None:
+        self.parts += other.parts
+        self.backups += other.backups
+        self.read += other.read
+        self.skipped.update(other.skipped)
+        self.bad_rows += other.bad_rows

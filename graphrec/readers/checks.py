@@ -1,0 +1,181 @@
+"""Turning a reader's text into checked rows, and accounting for every row left out."""
+
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from graphrec.countries import country_code
+from graphrec.errors import InputError
+from graphrec.listening import Id
+from graphrec.progress import notice
+from graphrec.readers import limits, numbers
+from graphrec.readers.batch import COLUMNS, BadRow, Batch, Part
+from graphrec.readers.files import File
+from graphrec.readers.reading import MBID, Load, Reading, reason
+from graphrec.readers.text import UNREADABLE
+from graphrec.readers.times import Times
+
+NAMED_BAD_ROWS = 5  # for each file and reason
+
+_ARTIST, _SONG = ("artist", "artist_id"), ("song", "song_id")
+# A row needs a value in one column of each group.
+_NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
+    "listens": {"no user": ("user",), "no artist or song": _ARTIST + _SONG},
+    "friendships": {"no user": ("user",), "no friend": ("friend",)},
+    "homes": {"no user": ("user",)},
+    "tags": {"no artist": _ARTIST, "no tag": ("tag",)},
+    "artists": {"no id": ("artist_id",), "no name": ("artist", "artist_mbid")},
+    "songs": {"no id": ("song_id",), "no name": ("song", *_ARTIST)},
+}
+_UNKNOWN_COUNTRY = {"zz", "xx", "a1", "a2", "ap", "eu", "unknown", "n/a", "null", "none", "-"}
+
+Rules = list[tuple[pl.Expr, str]]
+
+
+def checked(file: File, reading: Reading, load: Load) -> Batch:
+    """The batch of one file."""
+    return _Checker(file, reading, load).run()
+
+
+class _Checker:
+    def __init__(self, file: File, reading: Reading, load: Load) -> None:
+        self.file, self.reading, self.load = file, reading, load
+        self.schema = COLUMNS[reading.table]
+        self.batch = Batch()
+        self.named: Counter[str] = Counter()
+        self.counts = numbers.Counts(file.name, reading.separator)
+        self.times = Times(file.name, load.date_order, export=reading.source != "table")
+        self.countries: dict[str, str | None] = {}
+
+    def run(self) -> Batch:
+        kept = [self._usable(frame) for frame in self.reading.frames if frame.height]
+        if not any(frame.height for frame in kept):
+            return self.batch
+        rows = self.times.settle(pl.concat(kept, how="diagonal", rechunk=False))
+        # A column with no value says nothing, and keys may be missing from a stretch of JSON.
+        rows = rows.select(
+            pl.col(name).fill_null(1) if name in ("plays", "count") else name
+            for name in self.schema
+            if name in rows and rows[name].null_count() < rows.height
+        )
+        unknown = [name for name, code in self.countries.items() if code is None]
+        if unknown := sorted(name[:40] for name in unknown if name.lower() not in _UNKNOWN_COUNTRY):
+            notice(f"{self.file.name}: these countries are not known: {', '.join(unknown[:5])}.")
+        reading = self.reading
+        part = Part(reading.table, rows, self.file.name, reading.source, reading.origin)
+        return replace(self.batch, parts=[part])
+
+    def _usable(self, frame: pl.DataFrame) -> pl.DataFrame:
+        self.batch.read += frame.height
+        if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
+            frame = frame.with_columns(user=pl.lit(self._owner()))
+        cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
+        frame = frame.with_columns(pl.col(cells).str.strip_chars())
+        frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
+        names = [name for name in cells if self.schema[name] == Id]
+        rules: Rules = [
+            (pl.col(name).str.contains(UNREADABLE, literal=True), "unreadable text")
+            for name in names
+        ]
+        for words, group in _NEEDED[self.reading.table].items():
+            absent = (pl.col(name).is_null() for name in group if name in frame)
+            rules.append((pl.all_horizontal(pl.lit(True), *absent), words))
+        if "friend" in frame:
+            rules.append((pl.col("user") == pl.col("friend"), "self-friendship"))
+        for step in (self._counts, self._times, self._places):
+            frame = step(frame, rules)
+        frame = self._without_rejects(frame, rules)
+        if "artist_mbid" in frame:
+            mbid = pl.col("artist_mbid").str.to_lowercase()
+            frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
+        schema = self.schema | {"month_first": pl.Int64()}
+        return frame.select(
+            pl.col(name).cast(kind) for name, kind in schema.items() if name in frame
+        )
+
+    def _owner(self) -> str:
+        self.load.user_was_needed = True
+        if owner := self.load.user or self.reading.owner:
+            return owner
+        advice = ", or name its user column with --column user=HEADER"
+        raise InputError(
+            f"{self.file.name} does not say whose it is. Add --user NAME"
+            f"{advice if self.reading.source == 'table' else ''}."
+        )
+
+    def _counts(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        name = "count" if self.reading.table == "tags" else "plays"
+        if name not in frame:
+            return frame
+        count = pl.col(name)
+        rules += [
+            (count.is_null() & pl.col("count_given"), f"{name} not a number"),
+            (count < 0, f"negative {name}"),
+            (count == 0, f"zero {name}"),
+            (count > limits.PLAYS, f"{name} too large"),
+            (count != count.floor(), f"{name} not a whole number"),
+        ]
+        cells = frame[name]
+        if "fault" in frame and frame["fault"].is_not_null().any():
+            cells = cells.set(frame["fault"].is_not_null(), None)  # they may be another column's
+        values = self.counts.read(cells, frame["line"])
+        return frame.with_columns(values.alias(name), count_given=cells.is_not_null())
+
+    def _times(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        if "time" not in frame:
+            return frame
+        rules.append((pl.col("bad_time"), "time not understood"))
+        return frame.with_columns(self.times.read(frame["time"], frame["line"]))
+
+    def _places(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        if "latitude" in frame or "longitude" in frame:
+            for name, bound in (("latitude", 90), ("longitude", 180)):
+                if name not in frame:
+                    frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
+                values, garbled = numbers.degrees(frame[name])
+                frame = frame.with_columns(values.alias(name), garbled.alias(f"bad_{name}"))
+                rules.append((pl.col(f"bad_{name}"), "coordinates not numbers"))
+                rules.append((pl.col(name).abs() > bound, "coordinates out of range"))
+            latitude, longitude = pl.col("latitude"), pl.col("longitude")
+            rules.append((latitude.is_null() != longitude.is_null(), "only one coordinate"))
+            unknown = ((latitude == 0) & (longitude == 0)).fill_null(False)
+            frame = frame.with_columns(pl.when(~unknown).then(c) for c in (latitude, longitude))
+        if "country" in frame:
+            sound = frame.filter(pl.col("fault").is_null()) if "fault" in frame else frame
+            names = sound["country"].drop_nulls().unique().to_list()
+            self.countries |= {n: country_code(n) for n in names if n not in self.countries}
+            codes = {name: self.countries[name] for name in names}
+            code = pl.col("country").replace_strict(codes, default=None, return_dtype=pl.String)
+            frame = frame.with_columns(code)
+        if self.reading.table == "homes":
+            absent = (pl.col(name).is_null() for name in ("latitude", "country") if name in frame)
+            frame = frame.with_columns(homeless=pl.all_horizontal(pl.lit(True), *absent))
+        return frame
+
+    def _without_rejects(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        stated = [name for name in ("fault", "skip") if name in frame]
+        failed = [rule for rule, _ in rules] + [pl.col(name).is_not_null() for name in stated]
+        if "homeless" in frame:
+            failed.append(pl.col("homeless"))
+        out = frame.with_columns(out=pl.any_horizontal(failed).fill_null(False))["out"]
+        if not out.any():
+            return frame
+        none = pl.lit(None, pl.String)
+        fault, skip = (pl.col(name) if name in frame else none for name in ("fault", "skip"))
+        # A podcast has no artist, and is no bad row for that.
+        fault = pl.coalesce(fault, *(reason(skip.is_null() & rule, why) for rule, why in rules))
+        rejects = frame.filter(out).select(
+            "line",
+            reason=pl.coalesce(fault, skip, pl.lit("no known place")),
+            bad=fault.is_not_null(),
+        )
+        self.batch.skipped.update(dict(rejects["reason"].value_counts().sort("reason").rows()))
+        early = pl.int_range(pl.len()).over("reason") < NAMED_BAD_ROWS
+        for line, why, _ in rejects.filter("bad").filter(early).rows():
+            if self.load.strict:
+                raise InputError(f"{self.file.name}, line {line}: {why}.")
+            self.named[why] += 1
+            if self.named[why] <= NAMED_BAD_ROWS:
+                self.batch.bad_rows.append(BadRow(self.file.name, line, why))
+        return frame.filter(~out)

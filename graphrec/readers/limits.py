@@ -1,0 +1,20 @@
+"""How much input is read before it is refused. All are far above real files."""
+
+MB = 1_000_000
+
+UNPACKED_BYTES = 32_000 * MB  # from one archive; the Taste Profile is 3,000 MB
+# Listening data packs to about a twentieth at best, so this stops a bomb long before the above.
+PACKING_RATIO = 200
+ANY_RATIO_BYTES = 250 * MB
+ARCHIVE_FILES = 50_000
+ARCHIVE_DEPTH = 3
+
+LINE_BYTES = 1 * MB
+LINES_IN_A_ROW = 100  # a quoted cell may hold line breaks
+LINES_ABOVE_HEADER = 50
+
+JSON_DEPTH = 64
+JSON_BYTES = 2_000 * MB  # one document; JSON Lines is streamed
+
+PARQUET_ROWS = 500_000_000
+PLAYS = 10**12

@@ -1,0 +1,77 @@
+"""Counts and coordinates, as people and spreadsheets write them."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from graphrec.errors import InputError
+
+_MISSING = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
+
+
+def without_placeholders(cells: pl.Series) -> pl.Series:
+    """For columns that cannot hold names, where `NA` can only mean that there is no value."""
+    return cells.set(cells.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
+
+
+def degrees(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The values, and which cells hold something else."""
+    values = cells.cast(pl.Float64, strict=False).fill_nan(None)
+    if values.null_count() > cells.null_count():
+        cells = without_placeholders(cells)
+        plain = (
+            cells.str.replace_many([",", "−", "–", "°", " "], [".", "-", "-", "", ""])
+            .str.replace(r"^([\d.]+)[SWsw]$", "-$1")
+            .str.replace(r"^([\d.]+)[NEne]$", "$1")
+        )
+        values = plain.cast(pl.Float64, strict=False).fill_nan(None)
+    return values, values.is_null() & cells.is_not_null()
+
+
+@dataclass
+class Counts:
+    """Reads one file's counts, and learns from them what the mark in 1.234 or 1,234 is."""
+
+    file: str
+    separator: str | None
+    decimal: dict[str, bool] = field(default_factory=dict)
+    bare_seen: bool = False
+
+    def read(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
+        whole = cells.cast(pl.Int64, strict=False)
+        self.bare_seen |= whole.null_count() < len(whole)
+        if whole.null_count() == cells.null_count():
+            return whole.cast(pl.Float64)
+        if self.separator is not None:
+            cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
+            spaced = cells.str.contains(r"^\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?$").fill_null(False)
+            cells = cells.str.replace_all("[ '’]", "").zip_with(spaced, cells)
+            for mark, other in (".,", ",."):
+                pattern = rf"^-?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d+)?$"
+                grouped = cells.str.contains(pattern).fill_null(False)
+                doubtful = cells.str.contains(rf"^-?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
+                if self._is_decimal(mark, cells, lines, grouped, doubtful.fill_null(False)):
+                    grouped &= ~doubtful.fill_null(False)
+                cells = cells.str.replace_all(mark, "", literal=True).zip_with(grouped, cells)
+            cells = cells.str.replace(",", ".", literal=True)
+        return cells.cast(pl.Float64, strict=False).fill_nan(None)
+
+    def _is_decimal(
+        self, mark: str, cells: pl.Series, lines: pl.Series, grouped: pl.Series, doubtful: pl.Series
+    ) -> bool:
+        if mark in self.decimal or not doubtful.any():
+            return self.decimal.get(mark, False)
+        fractions = (cells.str.contains(rf"^\d+[{mark}]\d+$") & ~doubtful).any()
+        # Commas between cells go with a decimal point. Elsewhere, a 7 beside 1.000 shows that
+        # the column is not written with three decimals.
+        thousands = (grouped & ~doubtful).any() or (
+            mark == "," if self.separator == "," else self.bare_seen
+        )
+        if not (thousands or fractions):
+            value = cells.filter(doubtful)[0]
+            raise InputError(
+                f"{self.file}, line {lines.filter(doubtful)[0]}: the count {value} is ambiguous: "
+                f"'{mark}' may mark thousands or decimals. Save the counts as plain whole numbers."
+            )
+        self.decimal[mark] = not thousands
+        return not thousands

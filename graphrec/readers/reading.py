@@ -1,0 +1,83 @@
+"""What a format's reader is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import polars as pl
+
+from graphrec.errors import InputError
+from graphrec.readers.files import File
+from graphrec.readers.text import Head
+
+BROKEN = "broken row"
+MBID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+SHA1 = "[0-9a-f]{40}"
+
+DateOrder = Literal["dmy", "mdy"]
+T = TypeVar("T")
+
+
+class UnusableFileError(InputError):
+    """An error for a file that the user named. In a folder or an archive it is passed over."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A recognised file.
+
+    Its frames hold `line` and columns of `batch.COLUMNS` as unchecked text. They may give a reason
+    to leave a row out: in `fault` if the row is bad, in `skip` if it is sound but not wanted.
+    """
+
+    table: str
+    source: str
+    frames: Iterable[pl.DataFrame]
+    origin: str | None = None
+    owner: str | None = None  # the username that an export carries
+    separator: str | None = None  # of a table that a person may have saved, in any locale
+
+
+# For a file that has no rows of its own, but serves another: HetRec's names of tags, say.
+COMPANION = Reading("", "", ())
+
+
+@dataclass
+class Load:
+    """The options and the files of one call to `read`."""
+
+    files: list[File]
+    user: str | None
+    columns: Mapping[str, str]
+    date_order: DateOrder | None
+    strict: bool
+    user_was_needed: bool = False
+    columns_found: set[str] = field(default_factory=set)
+    columns_ignored: dict[str, None] = field(default_factory=dict)
+    _surveys: dict[Callable[[Head], Any], list[Any]] = field(default_factory=dict)
+
+    def survey(self, look: Callable[[Head], T | None]) -> list[T]:
+        """What `look` finds in each file. Every file is looked at once, however many ask."""
+        if look not in self._surveys:
+            found = (look(Head(file)) for file in self.files if file.path.is_file())
+            self._surveys[look] = [result for result in found if result is not None]
+        return self._surveys[look]
+
+    def with_header(self, *cells: str) -> Head | None:
+        """The first file whose tab-separated header starts with these cells."""
+        for file, header in self.survey(_header):
+            if tuple(header[: len(cells)]) == cells:
+                return Head(file)
+        return None
+
+
+def _header(head: Head) -> tuple[File, list[str]]:
+    return head.file, [cell[:50] for cell in head.header()[:10]]
+
+
+def each(frames: Iterable[pl.DataFrame], **columns: pl.Expr) -> Iterator[pl.DataFrame]:
+    return (frame.with_columns(**columns) for frame in frames)
+
+
+def reason(condition: pl.Expr, words: str) -> pl.Expr:
+    return pl.when(condition).then(pl.lit(words))

@@ -1,0 +1,157 @@
+"""Our own tables, as CSV or TSV, Parquet or JSON."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+
+import polars as pl
+
+from graphrec.errors import InputError
+from graphrec.readers import cells, headers, limits, records
+from graphrec.readers.batch import COLUMNS
+from graphrec.readers.files import File
+from graphrec.readers.reading import Load, Reading, UnusableFileError
+from graphrec.readers.text import Head
+
+_ROWS_IN_A_FRAME = 1_000_000
+_THEIRS = "column:"  # keeps a JSON key such as `line` apart from our own columns
+
+
+def recognise(head: Head, load: Load) -> Reading | None:
+    if records.is_json(head):
+        return _json(head, load)
+    header = headers.find(head, load.columns)
+    # One familiar word is too little to tell a table from the other files of a folder.
+    if header is None or (len(header.found) < 2 and not head.file.direct):
+        return None
+    table = _table(head.file, header.names, load)
+    positions = _positions(head.file, header.names, table, load)
+    width = len(header.names)
+    # With one column there is nothing to separate, and a name may hold a comma.
+    separator = header.separator if header.separator in header.line[1] else "\x1f"
+    rows = cells.rows(
+        head.file,
+        positions,
+        separator=separator,
+        quoted=True,
+        header=header.line,
+        width=(width, width),
+    )
+    return Reading(table, "table", map(_with_one_time, rows), separator=separator)
+
+
+def parquet(file: File, load: Load) -> Reading:
+    scan = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
+    schema = scan.collect_schema()
+    table = _table(file, schema.names(), load)
+    positions = _positions(file, schema.names(), table, load)
+    height = scan.select(pl.len()).collect().item()
+    if height > limits.PARQUET_ROWS:
+        raise InputError(f"{file.name} is past the limit of {limits.PARQUET_ROWS:,} rows.")
+    columns = {}
+    for ours, position in positions.items():
+        kind, column = schema.dtypes()[position], pl.nth(position)
+        if kind.is_nested():
+            raise InputError(f"{file.name}: the column '{schema.names()[position]}' is nested.")
+        if ours == "time" and kind in (pl.Datetime, pl.Date):
+            columns[ours] = column.dt.epoch("s")
+        elif kind.is_float():  # whole numbers with gaps are often saved as floats
+            columns[ours] = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        else:
+            columns[ours] = column.cast(pl.String)
+    frames = (
+        scan.slice(start, _ROWS_IN_A_FRAME).select(**columns).with_row_index("line", start + 1)
+        for start in range(0, height, _ROWS_IN_A_FRAME)
+    )
+    return Reading(table, "table", (_with_one_time(frame.collect()) for frame in frames))
+
+
+def _json(head: Head, load: Load) -> Reading | None:
+    file = head.file
+    if records.is_lines(head):
+        frames: Iterator[pl.DataFrame] = map(_flat_records, records.lines(file))
+    elif file.direct or file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
+        frames = records.frames(head, _marked)
+    else:
+        return None  # exports come with other JSON files that name artists or a user's country
+    first = next((frame for frame in frames if frame.height), None)
+    if first is None:
+        return None
+    table = _table(file, _keys(first), load)
+    has_user = "user" in headers.match(_keys(first), load.columns)
+
+    def renamed() -> Iterator[pl.DataFrame]:
+        for frame in chain([first], frames):
+            keys = _keys(frame)
+            columns = {"user": pl.lit(None, pl.String)} if has_user else {}
+            for ours, position in _positions(file, keys, table, load).items():
+                spellings = [k for k in keys if headers.plain(k) == headers.plain(keys[position])]
+                columns[ours] = pl.coalesce(frame[_THEIRS + key] for key in spellings)
+            yield _with_one_time(frame.select(pl.col("^(line|fault)$"), **columns))
+
+    return Reading(table, "table", renamed())
+
+
+def _marked(record: records.Record) -> records.Record:
+    return {f"{_THEIRS}{records.cell(key)}": value for key, value in record.items()}
+
+
+def _keys(frame: pl.DataFrame) -> list[str]:
+    return [name.removeprefix(_THEIRS) for name in frame.columns if name.startswith(_THEIRS)]
+
+
+def _flat_records(lines: pl.DataFrame) -> pl.DataFrame:
+    """Polars reads a sound block quickly. Any other goes line by line."""
+    data = lines["text"].str.join("\n").item().encode()
+    try:
+        if lines["text"].str.starts_with("{").all():
+            schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+            if not any(kind.is_nested() for kind in schema.dtypes()):
+                frame = pl.read_ndjson(data, schema=dict.fromkeys(schema, pl.String))
+                if frame.height == lines.height:
+                    return frame.rename(lambda key: _THEIRS + key).with_columns(lines["line"])
+    except pl.exceptions.PolarsError:
+        pass
+    return records.framed(records.parsed(lines), _marked)
+
+
+def _table(file: File, names: Sequence[str], load: Load) -> str:
+    found = headers.match(names, load.columns)
+    table = headers.table_of(found, has_owner=load.user is not None)
+    if table is None or (table == "homes" and "user" not in found and not file.direct):
+        listed = ", ".join(name[:30] for name in names[:12] if not any(map(str.isdigit, name)))
+        raise UnusableFileError(
+            f"{file.name}: none of its columns ({listed}) names an artist, a song or a friend. "
+            "Say which does, as in --column artist=HEADER."
+        )
+    return table
+
+
+def _positions(file: File, names: Sequence[str], table: str, load: Load) -> Mapping[str, int]:
+    found = headers.match(names, load.columns)
+    wanted = {*COLUMNS[table], "date"} if table == "listens" else set(COLUMNS[table])
+    if table == "tags" and "plays" in found:
+        found.setdefault("count", found["plays"])
+    positions = {ours: position for ours, position in found.items() if ours in wanted}
+    for position in positions.values():
+        if list(names).count(names[position]) > 1:
+            raise InputError(f"{file.name} has two columns called '{names[position]}'.")
+    present = set(map(headers.plain, names))
+    load.columns_found |= {o for o, t in load.columns.items() if headers.plain(t) in present}
+    used = set(positions.values())
+    load.columns_ignored |= {name: None for at, name in enumerate(names) if name and at not in used}
+    return positions
+
+
+def _with_one_time(frame: pl.DataFrame) -> pl.DataFrame:
+    """A `date` column is the time, or the first half of it where `time` holds only a clock."""
+    if "date" not in frame:
+        return frame
+    if "time" not in frame:
+        return frame.rename({"date": "time"})
+    if frame.schema["time"] != pl.String:
+        return frame
+    time = pl.col("time").fill_null("")
+    clock_only = time.str.contains(r"^\s*(?:\d{1,2}:\d\d|$)")
+    return frame.with_columns(
+        time=pl.when(clock_only).then(pl.col("date") + " " + time).otherwise(time)
+    )
