@@ -1,0 +1,205 @@
+"""A generated community, with tastes, friends and places. Its people and music are made up."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from graphrec.errors import SettingError
+from graphrec.listening import PLACE, Listening, table
+
+SHOWCASE_USER = "listener-001"  # has friends of other tastes, whose music enters as β rises
+
+ARTISTS_PER_GENRE, SONGS_PER_ARTIST, FEWEST_USERS = 30, 4, 10
+YEAR_START, YEAR = 1_735_689_600, 365 * 86_400  # 2025
+
+
+class Genre(NamedTuple):
+    """An artist's name is a word of `first` and one of `second`."""
+
+    tags: str
+    first: str
+    second: str
+
+
+class City(NamedTuple):
+    latitude: float
+    longitude: float
+    country: str
+    state: str
+    favourite: str
+
+
+GENRES = {
+    "indie rock": Genre(
+        "dream pop, lo-fi, jangle",
+        "The Paper, Borrowed, The Tuesday, Lopsided, Postcard, The Attic, Seasick, Corduroy",
+        "Lighthouses, Bicycles, Herons, Cartographers, Umbrellas, Astronauts, Orchards, Ferries",
+    ),
+    "electronic": Genre(
+        "techno, ambient, house",
+        "Cobalt, Halogen, Tungsten, Isobar, Argon, Parallax, Kelvin, Sodium",
+        "Relay, Lattice, Tramline, Aperture, Delta, Cascade, Transit, Meridian",
+    ),
+    "jazz": Genre(
+        "bebop, piano, big band",
+        "Odile, Thaddeus, Marisol, Ansel, Ingrid, Cornelius, Yumiko, Lucian",
+        "Varnay Trio, Okonde Quartet, Brightwell, Delacorte Five, Halloway, Tessier Septet",
+    ),
+    "metal": Genre(
+        "doom, thrash, progressive",
+        "Basalt, Wintering, Cinder, Molten, Sunless, Granite, Rusted, Glacial",
+        "Tribunal, Leviathan, Citadel, Harbinger, Anvil, Colossus, Vanguard, Obelisk",
+    ),
+    "hip hop": Genre(
+        "boom bap, trap, spoken word",
+        "MC, Professor, Young, DJ, Madame, Big, Captain, Lil",
+        "Semicolon, Turnstile, Paperback, Marmalade, Almanac, Overpass, Stopwatch, Footnote",
+    ),
+    "folk": Genre(
+        "acoustic, bluegrass, ballads",
+        "Juniper, Thistle, Barley, Alder, Bramble, Sorrel, Hazel, Millpond",
+        "& the Drovers, Hollow, & Wren, String Band, Crossing, & the Tinkers, Lantern",
+    ),
+    "latin": Genre(
+        "cumbia, salsa, bossa nova",
+        "Orquesta, Sonora, Banda, Conjunto, Trío, Combo, Cuarteto, Grupo",
+        "Luciérnaga, Marejada, Tamarindo, del Faro Azul, Papalote, Madrugada, Colibrí Lunar",
+    ),
+    "pop": Genre(
+        "synthpop, dance, city pop",
+        "Mika, Lola, Suki, Remy, Nova, Cleo, Juno, Indie",
+        "Sherbet, Confetti, Satellite, Flamingo, Polaroid, Lemonade, Starling, Carousel",
+    ),
+}
+CITIES = {
+    "London": City(51.507, -0.128, "GB", "England", "indie rock"),
+    "Berlin": City(52.520, 13.405, "DE", "State of Berlin", "electronic"),
+    "Helsinki": City(60.170, 24.938, "FI", "Uusimaa", "metal"),
+    "Dublin": City(53.350, -6.260, "IE", "Leinster", "folk"),
+    "Atlanta": City(33.749, -84.388, "US", "Georgia", "hip hop"),
+    "New Orleans": City(29.951, -90.072, "US", "Louisiana", "jazz"),
+    "Mexico City": City(19.433, -99.133, "MX", "Mexico City", "latin"),
+    "São Paulo": City(-23.551, -46.633, "BR", "São Paulo", "latin"),
+    "Nairobi": City(-1.286, 36.817, "KE", "Nairobi County", "hip hop"),
+    "Tokyo": City(35.690, 139.692, "JP", "Tokyo", "pop"),
+    "Seoul": City(37.566, 126.978, "KR", "Seoul", "pop"),
+    "Melbourne": City(-37.814, 144.963, "AU", "Victoria", "indie rock"),
+}
+TITLE_STARTS = "Last, Slow, Northern, Another, Midnight, Golden, Quiet, Electric, Faraway, Little"
+TITLE_ENDS = "Train, Summer, Harbour, Letter, Rain, Parade, Window, River, Signal, Goodbye, Avenue"
+
+
+def community(seed: int = 0, users: int = 240) -> Listening:
+    """The last user has friends and no listens, and one user in twenty has no place."""
+    if users < FEWEST_USERS:
+        raise SettingError(f"A generated community needs at least {FEWEST_USERS} users.")
+    random = np.random.default_rng(seed)
+    artists, songs, taggings = _catalogue(random)
+    people = np.array([f"listener-{number:03}" for number in range(1, users + 1)])
+    cities = np.arange(users) % len(CITIES)
+    local = np.array([list(GENRES).index(city.favourite) for city in CITIES.values()])[cities]
+    tastes = np.where(random.random(users) < 0.6, local, random.integers(len(GENRES), size=users))
+    tastes[0] = local[0]
+    friends = _friends(random, tastes, cities)
+
+    homes = _homes(random, people, cities)
+    heard = pl.concat(
+        _heard(random, tastes, user, friends).with_columns(user=pl.lit(people[user]))
+        for user in range(users - 1)
+    )
+    listens = pl.concat(
+        [
+            heard.drop("song"),
+            songs[heard["song"]].select("artist", song="id"),
+        ],
+        how="horizontal",
+    ).join(homes, left_on="user", right_on="id", maintain_order="left")
+    nearby = random.normal(0, 0.004, (2, listens.height))
+    listens = listens.with_columns(
+        (pl.col("latitude") + nearby[0]).round(3),
+        (pl.col("longitude") + nearby[1]).round(3),
+        plays=1,
+        source=pl.lit("generated"),
+    )
+
+    def totals(level: str) -> pl.DataFrame:
+        return table(f"{level}_plays", listens.group_by("user", level).len("plays").sort(pl.all()))
+
+    pairs = [sorted(people[list(pair)].tolist()) for pair in friends]
+    return Listening(
+        users=table("users", homes),
+        artists=table("artists", artists),
+        songs=table("songs", songs),
+        artist_plays=totals("artist"),
+        song_plays=totals("song"),
+        listens=table("listens", listens),
+        friendships=table("friendships", pl.DataFrame(pairs, ["user", "friend"], orient="row")),
+        taggings=table("taggings", taggings),
+    )
+
+
+def _phrases(random: np.random.Generator, first: str, second: str, count: int) -> list[str]:
+    phrases = [f"{start} {end}" for start in first.split(", ") for end in second.split(", ")]
+    return random.choice(phrases, count, replace=False).tolist()
+
+
+def _catalogue(random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """Artists by genre and then by fame, and their songs in the same order."""
+    artists: list[dict] = []
+    songs: list[dict] = []
+    taggings: list[dict] = []
+    for name, genre in GENRES.items():
+        for rank, artist in enumerate(_phrases(random, *genre[1:], ARTISTS_PER_GENRE), 1):
+            key = f"artist-{len(artists) + 1:03}"
+            artists.append({"id": key, "name": artist})
+            for title in _phrases(random, TITLE_STARTS, TITLE_ENDS, SONGS_PER_ARTIST):
+                songs.append({"id": f"song-{len(songs) + 1:03}", "title": title, "artist": key})
+            style = str(random.choice(genre.tags.split(", ")))
+            taggings.append({"artist": key, "tag": name, "count": 3 + 60 // rank})
+            taggings.append({"artist": key, "tag": style, "count": 1 + 25 // rank})
+    return pl.DataFrame(artists), pl.DataFrame(songs), pl.DataFrame(taggings)
+
+
+def _homes(random: np.random.Generator, people: np.ndarray, cities: np.ndarray) -> pl.DataFrame:
+    homes = pl.DataFrame(list(CITIES.values()), orient="row")[cities].with_columns(id=people)
+    offsets = random.normal(0, 0.012, (2, len(people)))
+    homes = homes.with_columns(
+        (pl.col("latitude") + offsets[0]).round(3), (pl.col("longitude") + offsets[1]).round(3)
+    )
+    return homes.select("id", pl.when(pl.int_range(pl.len()) % 20 != 16).then(pl.col(*PLACE)))
+
+
+def _friends(
+    random: np.random.Generator, tastes: np.ndarray, cities: np.ndarray
+) -> list[tuple[int, int]]:
+    """Most friends share a city or a taste. The showcase user's are chosen not to."""
+    others = np.arange(1, len(tastes))
+    pairs = set()
+    for user in others.tolist():
+        pull = 1 + 12 * (cities[others] == cities[user]) + 6 * (tastes[others] == tastes[user])
+        pull[user - 1] = 0
+        for friend in random.choice(others, random.integers(1, 4), False, pull / pull.sum()):
+            pairs.add((min(user, int(friend)), max(user, int(friend))))
+    unlike = [user for user in others[:-1].tolist() if tastes[user] != tastes[0]]
+    return sorted(pairs | {(0, friend) for friend in unlike[:3]})
+
+
+def _heard(
+    random: np.random.Generator, tastes: np.ndarray, user: int, friends: list[tuple[int, int]]
+) -> pl.DataFrame:
+    """One user's listens: the row of each `song`, and its `time`."""
+    liking = np.full(len(GENRES), 0.02)
+    liking[random.integers(len(GENRES))] += 0.2
+    liking[tastes[user]] += 1
+    if (0, user) in friends:
+        liking[tastes[0]] += 0.25
+    fame = np.arange(1, ARTISTS_PER_GENRE + 1) ** -0.9
+    chances = np.outer(liking, fame).ravel()
+    count = 16 if user == 0 else int(np.clip(random.lognormal(2.8, 0.35), 6, 45))
+    artists = random.choice(len(chances), count, replace=False, p=chances / chances.sum())
+    plays = 1 + random.poisson(9 / np.arange(1, count + 1))
+    songs = np.repeat(artists, plays) * SONGS_PER_ARTIST
+    songs += (random.geometric(0.5, len(songs)) - 1) % SONGS_PER_ARTIST
+    times = YEAR_START + random.choice(YEAR, len(songs), replace=False)
+    return pl.DataFrame({"song": songs, "time": times})

@@ -1,0 +1,5 @@
+"""Add what the readers found to the tables of a graph, under the rules of identity."""
+
+from graphrec.merging.load import Merged, from_files, merge, users_touched
+
+__all__ = ["Merged", "from_files", "merge", "users_touched"]

@@ -1,0 +1,107 @@
+"""Add a backup to a graph. Where the two differ, the graph stands, as does the larger count."""
+
+from collections import Counter
+
+import polars as pl
+
+from graphrec.listening import PLACE, Listening
+from graphrec.merging import reasons, timed
+from graphrec.merging.directory import Directory
+from graphrec.merging.folding import fold_artists
+from graphrec.merging.frames import having, lacking, largest, renamed, stacked, without
+from graphrec.merging.ids import is_made, made, prefixed, refuse_other_names, refuse_shared_ids
+from graphrec.merging.people import TAGGING
+from graphrec.merging.songs import first_known, with_catalogue
+from graphrec.merging.totals import retotalled
+
+
+def add_backup(
+    graph: Listening, backup: Listening, prefix: str | None, skipped: Counter[str]
+) -> Listening:
+    if prefix:
+        backup = _with_prefix(backup, prefix)
+    if not _rows(graph):
+        return backup
+    _refuse_clashes(graph, backup)
+    merged = _union(*_with_one_catalogue(graph, backup))
+    stored = graph.tables()
+    new = sum(
+        without(rows, stored[name], rows.columns).height for name, rows in merged.tables().items()
+    )
+    skipped[reasons.ALREADY_STORED] += max(_rows(backup) - new, 0)
+    return merged
+
+
+def _rows(graph: Listening) -> int:
+    return sum(rows.height for rows in graph.tables().values())
+
+
+def _with_prefix(backup: Listening, prefix: str) -> Listening:
+    def given(*columns: pl.Series) -> dict[str, str]:
+        return {key: prefixed(key, prefix) for keys in columns for key in keys if not is_made(key)}
+
+    users = {key: prefix + key for key in backup.users["id"]}
+    artists, songs = given(backup.artists["id"], backup.aliases["id"]), given(backup.songs["id"])
+    new_ids = {"user": users, "friend": users, "artist": artists, "song": songs}
+    own_ids = {"users": users, "artists": artists, "aliases": artists, "songs": songs}
+    tables = backup.tables()
+    for name, rows in tables.items():
+        for column in rows.columns:
+            rows = renamed(
+                rows, column, own_ids[name] if column == "id" else new_ids.get(column, {})
+            )
+        tables[name] = rows
+    backup = Listening(**tables)
+    return with_catalogue(backup, backup.songs, backup.songs)
+
+
+def _refuse_clashes(graph: Listening, backup: Listening) -> None:
+    refuse_shared_ids("user", graph.users, backup.users)
+    for kind, name in (("artist", "name"), ("song", "title")):
+        stored, given = (getattr(side, f"{kind}s") for side in (graph, backup))
+        refuse_shared_ids(kind, stored, given)
+        both = stored.filter(~made()).join(given, "id")
+        both = both.filter(pl.col("origin").ne_missing(pl.col("origin_right")))
+        refuse_other_names(kind, both.select("id", name, f"{name}_right").drop_nulls().rows())
+
+
+def _with_one_catalogue(graph: Listening, backup: Listening) -> tuple[Listening, Listening]:
+    """Both sides with the same artists and songs, and with the merges of both."""
+    directory = Directory(graph.but(artists=first_known(graph.artists, backup.artists)))
+    for key, alias in Directory(backup).aliases.items():
+        alias.artist = directory.current(alias.artist)
+        if key not in directory.aliases and key != alias.artist:
+            for earlier in directory.aliases.values():
+                if earlier.artist == key:
+                    earlier.artist = alias.artist
+            directory.aliases[key] = alias
+    merged = directory.aliases.keys() & directory.artists.keys()
+    for key in merged:
+        del directory.artists[key]
+    into = directory.index(join=True)
+    into |= {key: directory.current(key) for key in merged}
+
+    graph, backup = (fold_artists(directory.written_to(side), into) for side in (graph, backup))
+    songs = first_known(graph.songs, backup.songs)
+    return with_catalogue(graph, songs, songs), with_catalogue(backup, songs, songs)
+
+
+def _union(graph: Listening, backup: Listening) -> Listening:
+    homeless = pl.all_horizontal(pl.col(*PLACE).is_null())
+    users = stacked([graph.users, backup.users]).sort(homeless, maintain_order=True)
+    users = users.group_by("id").agg(pl.col("origin").max(), pl.col(*PLACE).first())
+
+    raw = stacked([timed.unpacked(having(side.listens, "time")) for side in (graph, backup)])
+    places = lacking(graph.listens, "time")
+    more_places = without(lacking(backup.listens, "time"), places, timed.SAME_ITEM)
+    taggings = stacked([graph.taggings, backup.taggings]).group_by(TAGGING)
+    both = graph.but(
+        users=users,
+        song_plays=largest([graph.song_plays, backup.song_plays], "song"),
+        artist_plays=largest([graph.artist_plays, backup.artist_plays], "artist"),
+        listens=stacked([timed.packed(timed.without_repeats(raw)), places, more_places]),
+        friendships=stacked([graph.friendships, backup.friendships]).unique(),
+        taggings=taggings.agg(pl.col("count").max()),
+        hides=stacked([graph.hides, backup.hides]).unique(),
+    )
+    return retotalled(both, both)

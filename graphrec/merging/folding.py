@@ -1,0 +1,74 @@
+"""Make one artist, or one song, out of several."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from graphrec.listening import Listening, table
+from graphrec.merging.frames import among, distinct, ids, renamed, stacked, summed
+from graphrec.merging.ids import made
+from graphrec.merging.timed import counted_once
+from graphrec.merging.titles import song_ids
+from graphrec.merging.totals import retotalled
+
+
+def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
+    """Hand everything of each key of `into` to its value, and remove the key's artist."""
+    if not into:
+        return graph
+    taggings = renamed(graph.taggings, "artist", into).group_by("user", "artist", "tag")
+    graph = graph.but(
+        artists=graph.artists.filter(~among("id", ids(into))),
+        songs=renamed(graph.songs, "artist", into),
+        artist_plays=summed([renamed(graph.artist_plays, "artist", into)], "artist"),
+        listens=renamed(graph.listens, "artist", into),
+        taggings=taggings.agg(pl.col("count").sum()),
+        hides=renamed(graph.hides, "artist", into).unique(),
+        aliases=renamed(graph.aliases, "artist", into),
+    )
+    return join_songs(graph, ids(set(into.values())))
+
+
+def join_songs(graph: Listening, artists: pl.Series) -> Listening:
+    """Give the title-only songs of `artists` the ids that they would get if loaded now.
+
+    Their listens may then prove to be the same, and are counted once.
+    """
+    titled = graph.songs.filter(among("artist", artists)).filter(made()).sort("id")
+    titled = titled.with_columns(new=song_ids(titled, graph.songs, played=()))
+    moved = titled.filter(pl.col("id") != pl.col("new"))
+    into = dict(moved.select("id", "new").iter_rows())
+    if into:
+        staying = graph.songs.filter(~among("id", moved["id"]))
+        songs = stacked([staying, table("songs", moved.with_columns(id="new"))])
+        graph = graph.but(
+            songs=songs.unique("id", keep="first"),
+            song_plays=summed([renamed(graph.song_plays, "song", into)], "song"),
+            listens=renamed(graph.listens, "song", into),
+        )
+    affected = among("artist", artists)
+    listens = graph.listens.filter(affected)
+    if listens.is_empty():
+        return graph
+    theirs, others = split_by_user(graph, distinct([listens["user"]]))
+    listens = stacked([counted_once(listens), theirs.listens.filter(~affected)])
+    return rejoined(retotalled(theirs, theirs.but(listens=listens)), others)
+
+
+PLAYS = ("artist_plays", "song_plays", "listens")
+
+
+def split_by_user(graph: Listening, users: pl.Series) -> tuple[Listening, Listening]:
+    """The graph with only the plays of `users`, and with only everyone else's."""
+    theirs, others = {}, {}
+    for name in PLAYS:
+        rows: pl.DataFrame = getattr(graph, name)
+        chosen = rows.select(among("user", users)).to_series()
+        theirs[name], others[name] = rows.filter(chosen), rows.filter(~chosen)
+    return graph.but(**theirs), graph.but(**others)
+
+
+def rejoined(theirs: Listening, others: Listening) -> Listening:
+    return theirs.but(
+        **{name: stacked([getattr(others, name), getattr(theirs, name)]) for name in PLAYS}
+    )
