@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 LANES = 64
+
+# Callers leave out the typing context, so the signatures below are not theirs.
+intrinsic: Any = extending.intrinsic
 
 _WORD = ir.IntType(64)
 _INT = ir.IntType(32)
@@ -21,7 +23,7 @@ def unsigned(indices: np.ndarray) -> np.ndarray:
     """Indices as uint32: Numba checks a signed index for wrapping around, at every use."""
     if indices.dtype == np.int32:
         indices = indices.view(np.uint32)
-    return np.require(indices, np.uint32, "CW")
+    return np.require(indices, np.uint32, ["C", "W"])
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -45,7 +45,7 @@ def nearest(
     memory.require(_BYTES_PER_ENTRY * matrix.nnz, "Comparing these rows", "Use less data.")
     layout = lay_out(matrix, _squares(matrix), float(alpha), shrink)
 
-    work = layout.index.work[asking]
+    work = layout.arrays.work[asking]
     others_met = np.minimum(work - np.diff(matrix.indptr)[asking], count - 1)
     most = np.minimum(others_met, min(int(k), count))
     _require_room(most)
@@ -74,10 +74,10 @@ def _search_block(
     for number, sum_type in enumerate(layout.sum_types):
         chosen = np.flatnonzero(layout.sum_type_of[rows] == number)
         if len(chosen):
-            sums = _aligned_zeros(padded(len(layout.index.row_at)), sum_type)
+            sums = _aligned_zeros(padded(len(layout.arrays.row_at)), sum_type)
             largest = float(np.iinfo(sums.dtype).max) if sums.dtype.kind == "u" else np.inf
             search(
-                layout.index, layout.values, sums, largest, rows, chosen, shortlist, found, scores
+                layout.arrays, layout.values, sums, largest, rows, chosen, shortlist, found, scores
             )
     found.sort(axis=1)
     return unpack(found, scores, _MISSING)

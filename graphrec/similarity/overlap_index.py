@@ -31,7 +31,7 @@ class Index(NamedTuple):
 
 
 class Layout(NamedTuple):
-    index: Index
+    arrays: Index
     values: tuple[np.ndarray, np.ndarray] | None  # by row and by column; None if all are 1
     sum_types: tuple[type, ...]
     sum_type_of: np.ndarray  # by row: the first of sum_types that holds its dot products exactly

@@ -99,7 +99,7 @@ def search(
                 for start in range(np.int64(starts[column]), end, _STRIDE):
                     need = _need(floor * (mine * other_size[places[start]] + shrink), largest_sum)
                     bound = sums.dtype.type(need)
-                    for at in range(np.uint32(start), np.uint32(min(start + _STRIDE, end))):
+                    for at in range(np.uint32(start), np.uint32(min(start + _STRIDE, int(end)))):
                         place = places[at]
                         total = sums[place]
                         sums[place] = 0

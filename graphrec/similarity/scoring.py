@@ -94,7 +94,7 @@ def _pattern(matrix: csr_array) -> Pattern:
 
 def _sparse(matrix: csr_array) -> Sparse:
     matrix = matrix.tocsr()
-    return *_pattern(matrix), np.require(matrix.data, np.float64, "CW")
+    return *_pattern(matrix), np.require(matrix.data, np.float64, ["C", "W"])
 
 
 def _longest_row(matrix: Sparse) -> int:
@@ -115,4 +115,4 @@ def _rules(
             f"Scores of shape {shape} do not fit exclusions of {exclude.shape} "
             f"and {len(tie_rank)} ranks."
         )
-    return _pattern(exclude), np.require(tie_rank, np.int64, "CW")
+    return _pattern(exclude), np.require(tie_rank, np.int64, ["C", "W"])

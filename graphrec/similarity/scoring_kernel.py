@@ -63,7 +63,7 @@ def sum_rows(
     for item in range(len(everything)):
         everything[item] = item
     for row in range(len(items)):
-        entries, count, work = range(weights[0][row], weights[0][row + 1]), 0, 0
+        entries, count, work = range(weights[0][row], weights[0][row + 1]), 0, np.int64(0)
         for entry in entries:
             work += np.int64(starts[weights[1][entry] + 1] - starts[weights[1][entry]])
         for entry in entries:

@@ -5,12 +5,15 @@ Among equal rounded scores the lower tie is better; ties are distinct. Unlike a 
 mispredicted branch for each entry.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from graphrec.similarity.ties import DROPPED_BITS, HALF
 
-kernel = njit(nogil=True, cache=True, error_model="numpy")
+kernel: Callable[[Callable[..., Any]], Any] = njit(nogil=True, cache=True, error_model="numpy")
 
 Shortlist = tuple[np.ndarray, np.ndarray, np.ndarray]  # scores, ties and room to work in
 
@@ -22,7 +25,7 @@ def new_shortlist(room: int) -> Shortlist:
 
 
 @kernel
-def key(score: float) -> int:
+def key(score: float) -> np.int64:
     """A whole number that is ordered as `ties.rounded` is."""
     size = (np.float64(abs(score)).view(np.int64) + HALF) >> DROPPED_BITS
     return size if score >= 0 else -size
@@ -91,7 +94,7 @@ def sort_best_first(shortlist: Shortlist, size: int) -> np.ndarray:
             end = source + min(start + 2 * width, size)
             while left < middle and right < end:
                 one, other = np.uint64(spare[np.uint64(left)]), np.uint64(spare[np.uint64(right)])
-                ahead = np.int64(spare[one] + (ties[one] < ties[other]) > spare[other])
+                ahead = int(spare[one] + (ties[one] < ties[other]) > spare[other])
                 spare[np.uint64(out)] = one if ahead else other
                 left, right, out = left + ahead, right + 1 - ahead, out + 1
             for at in range(left, middle):
