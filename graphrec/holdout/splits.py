@@ -37,6 +37,18 @@ def until(listening: Listening, moment: int) -> Listening:
     return _with_lower_artists(rest, _with_artist(listening, gone))
 
 
+def among(listening: Listening, users: pl.Series) -> Listening:
+    """The tables of these users alone. Tags that name no user stay."""
+
+    def chosen(column: str) -> pl.Expr:
+        return pl.col(column).is_in(users.implode()).fill_null(True)
+
+    tables = listening.tables()
+    theirs = {name: rows.filter(chosen("user")) for name, rows in tables.items() if "user" in rows}
+    theirs["friendships"] = theirs["friendships"].filter(chosen("friend"))
+    return listening.but(users=listening.users.filter(chosen("id")), **theirs)
+
+
 def _without_artists(listening: Listening, pairs: pl.DataFrame) -> Listening:
     def others(rows: pl.DataFrame) -> pl.DataFrame:
         return _other_than(_with_artist(listening, rows), pairs, _ARTIST).select(rows.columns)

@@ -1,0 +1,174 @@
+"""One fold as matrices, and a model's marks on it. Lists never outlive their block."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from graphrec import progress
+from graphrec.blocks import row_blocks, run_blocks, run_one
+from graphrec.errors import DataError
+from graphrec.holdout.metrics import METRICS, find_hits
+from graphrec.holdout.protocols import Fold, drawn
+from graphrec.listening import Id
+from graphrec.models.base import Fitted, Model
+from graphrec.models.dataset import Dataset, matrix
+from graphrec.models.lists import Ask, Lists, rank_lists
+from graphrec.vocabulary import Level, Vocabulary
+
+USERS_IN_A_BLOCK = 256
+# Similarities or list places in one block: a few hundred MB a thread, with their copies.
+CELLS_IN_A_BLOCK = 8_000_000
+
+
+@dataclass
+class Scores:
+    """Keys such as `ndcg@10`. Users are in the order of their ids."""
+
+    per_user: dict[str, NDArray]
+    overall: dict[str, float]  # what the lists are made of, pooled over all their places
+
+    @classmethod
+    def averaged(cls, folds: Sequence[Self]) -> Self:
+        """Every fold of a protocol tests the same users, so each user gets one mean."""
+        first = folds[0]
+        return cls(
+            {key: np.mean([fold.per_user[key] for fold in folds], 0) for key in first.per_user},
+            {key: float(np.mean([fold.overall[key] for fold in folds])) for key in first.overall},
+        )
+
+    def means(self) -> dict[str, float]:
+        return {key: float(values.mean()) for key, values in self.per_user.items()} | self.overall
+
+
+class Marks(NamedTuple):
+    """What is left of one block's lists of one length."""
+
+    per_user: dict[str, NDArray]
+    places: int
+    sums: dict[str, float]
+    items: NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Exam:
+    data: Dataset
+    users: Vocabulary  # those with held-out items
+    truth: csr_array  # those users × the items of training
+    held: NDArray  # counts the items that training never saw, too
+    # The last fit alone, so that settings of the query share it and memory holds just one.
+    last_fit: dict[str, Fitted] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, fold: Fold, level: Level) -> Self:
+        data = Dataset(fold.train, level)
+        if not len(data.items):
+            raise DataError(f"The split leaves no plays of {level}s to train on.")
+        users = Vocabulary(fold.held["user"].unique().to_list())
+        held = np.bincount(users.encode(fold.held["user"]))
+        return cls(data, users, matrix(fold.held, users, data.items), held)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"last_fit": {}}
+
+    @cached_property
+    def rows(self) -> NDArray:
+        return self.data.users.rows(self.users.ids)
+
+    def sample(self, count: int, seed: int) -> Self:
+        """The same training data and fit, with at most `count` test users."""
+        users = Vocabulary(drawn(pl.Series(self.users.ids, dtype=Id), count, seed).to_list())
+        kept = self.users.rows(users.ids)
+        return replace(self, users=users, truth=self.truth[kept], held=self.held[kept])
+
+    def fitted(self, model: Model) -> Fitted:
+        key = f"{model.name} {model.settings.for_build()}"
+        if key not in self.last_fit:
+            self.last_fit.clear()
+            with progress.task(f"Fitting {model.spec}"):
+                self.last_fit[key] = model.fit(self.data)
+        return self.last_fit[key]
+
+    def score(self, model: Model, sizes: Sequence[int], ask: Ask) -> Scores:
+        ask.check(model, max(sizes))
+        job = self, model, self.fitted(model), sizes, ask
+        # One user first: what is made on first use is then made once, not by every thread.
+        run_one(_marks_of_block, job, slice(0, 1))
+        blocks = self.blocks(model, sizes)
+        return self.total(run_blocks(_marks_of_block, job, blocks, f"Scoring {model.spec}"), sizes)
+
+    def blocks(self, model: Model, sizes: Sequence[int]) -> list[slice]:
+        """They depend on the data alone, so sums come out alike on any number of threads."""
+        cells = float(sum(sizes))
+        if getattr(model.settings, "neighbours", None) == "all":
+            cells += self._item_pairs_a_user if model.name == "item" else len(self.data.users)
+        size = int(np.clip(CELLS_IN_A_BLOCK // cells, 1, USERS_IN_A_BLOCK))
+        return row_blocks(len(self.users), size)
+
+    def mark(self, block: slice, lists: Sequence[Lists], sizes: Sequence[int]) -> list[Marks]:
+        truth, held = self.truth[block], self.held[block]
+        social = self.data.listening.friendships.height > 0
+        by_friends = self.data.friends[self.rows[block]] @ self.data.heard if social else None
+        marks = []
+        for n, (items, _, fallback) in zip(sizes, lists, strict=True):
+            hits = find_hits(items, truth)
+            listed, times = np.unique(items[items >= 0], return_counts=True)
+            sums = {
+                "novelty": float((self._surprise[listed] * times).sum()),
+                "long_tail": float(times[self._in_long_tail[listed]].sum()),
+                "fallback": float(fallback.sum()),
+            }
+            if by_friends is not None:
+                sums["friends"] = float(find_hits(items, by_friends).sum())
+            per_user = {name: metric(hits, held, n) for name, metric in METRICS.items()}
+            marks.append(Marks(per_user, int(times.sum()), sums, listed))
+        return marks
+
+    def total(self, blocks: Iterable[list[Marks]], sizes: Sequence[int]) -> Scores:
+        covered = np.zeros((len(sizes), len(self.data.items)), bool)
+        kept: list[list[Marks]] = [[] for _ in sizes]
+        for block in blocks:
+            for size, marks in enumerate(block):
+                covered[size, marks.items] = True
+                kept[size].append(marks._replace(items=np.empty(0)))
+        scores = Scores({}, {})
+        for n, parts, items in zip(sizes, kept, covered, strict=True):
+            for name in METRICS:
+                scores.per_user[f"{name}@{n}"] = np.concatenate([p.per_user[name] for p in parts])
+            scores.overall[f"coverage@{n}"] = float(items.mean())
+            places = max(1, sum(part.places for part in parts))
+            for name in parts[0].sums:
+                scores.overall[f"{name}@{n}"] = sum(part.sums[name] for part in parts) / places
+        return scores
+
+    @cached_property
+    def _surprise(self) -> NDArray:
+        audience = np.count_nonzero(np.diff(self.data.plays.indptr))
+        return np.log2(audience / self.data.listeners)
+
+    @cached_property
+    def _in_long_tail(self) -> NDArray:
+        """Less heard than the head: the most popular items, which hold half of all pairs."""
+        listeners = self.data.listeners[self.data.by_popularity]
+        last_of_head = np.searchsorted(np.cumsum(listeners), listeners.sum() / 2)
+        return self.data.listeners < listeners[last_of_head]
+
+    @cached_property
+    def _item_pairs_a_user(self) -> float:
+        """A bound on the similarities that a test user's items have, on average."""
+        heard = self.data.heard
+        reach = np.minimum(np.diff(heard.indptr) @ heard, len(self.data.items))
+        return float((heard[self.rows] @ reach).mean())
+
+
+def _marks_of_block(
+    job: tuple[Exam, Model, Fitted, Sequence[int], Ask], block: slice
+) -> list[Marks]:
+    exam, model, fitted, sizes, ask = job
+    lists = rank_lists(model, exam.data, fitted, exam.rows[block], sizes, ask)
+    return exam.mark(block, lists, sizes)

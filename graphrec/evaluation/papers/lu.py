@@ -1,0 +1,221 @@
+"""Lu, Xiong and Liu, "Music Recommender System" (Stanford CS229 final report)."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graphrec.evaluation.exam import Exam
+from graphrec.evaluation.report.charts import alpha_q_chart
+from graphrec.evaluation.report.document import Section, Strong, Table
+from graphrec.evaluation.results import Rows
+from graphrec.evaluation.sources import Split, level_of
+from graphrec.evaluation.sweeps import ALPHAS, BETAS, over_alpha_and_q, variant
+from graphrec.holdout.protocols import Fold, drawn
+from graphrec.holdout.splits import among
+from graphrec.listening import Id, Listening, table
+from graphrec.models import parse
+from graphrec.models.dataset import Dataset
+from graphrec.models.lists import Ask, rank_lists
+from graphrec.vocabulary import Level
+
+TITLE = "Lu, Xiong and Liu, reproduced"
+USERS = 110_000  # of whom one in eleven was tested
+ASK = Ask(fallback=False)
+PUBLISHED_POPULAR = 0.02256
+# Each table's model, and its published mAP@500 for q = 1, 2, … at alpha 0 and at alpha 0.5.
+GRIDS = {
+    "table_2": (
+        "item:neighbours=all",
+        (0.12303, 0.12889, 0.12472, 0.12177, 0.11998),
+        (0.12817, 0.10912, 0.09968, 0.09482, 0.09193),
+    ),
+    "table_3": (
+        "user:neighbours=all",
+        (0.08655, 0.10171, 0.10741, 0.10436, 0.10112),
+        (0.08587, 0.10382, 0.11408, 0.11778, 0.11738),
+    ),
+    "table_4": ("user:neighbours=all,counts=true", (0.087798, 0.083760), (0.086420, 0.088297)),
+}
+# The paper does not say which settings gave Table 5. These are its best for the user model.
+SOCIAL_MODEL = "user:neighbours=all,alpha=0.5,q=4"
+PUBLISHED_FRIEND_PLACES = (
+    (4, 7, 8, 10),
+    (3, 7, 8, 9, 10),
+    (2, 4, 5, 9, 10),
+    (1, 2, 3, 5, 6),
+    (1, 2, 3, 4, 5, 7),
+    (1, 2, 3, 4, 5, 6, 7, 8, 9, 10),
+)
+
+
+def run(
+    listening: Listening, test: Listening | None, seed: int, users: int = USERS
+) -> dict[str, Any]:
+    level = level_of(listening, "song" if listening.song_plays.height else "artist")
+    exam = Exam.of(_fold(listening, test, level, seed, users), level)
+    popular = exam.score(parse("popular"), [500], ASK).means()["map@500"]
+    findings = {
+        "protocol": "halves" if test is None else "given",
+        "settings": {"level": level, "neighbours": "all", "fallback": False},
+        "data": {"users": len(exam.data.users), "test_users": len(exam.users)},
+        "table_1": {"ours": popular, "published": PUBLISHED_POPULAR},
+    }
+    has_counts = exam.data.plays.max() > 1
+    for name, (spec, *columns) in GRIDS.items():
+        powers = range(1, len(columns[0]) + 1)
+        published = [
+            {"alpha": alpha, "q": q, "map@500": value}
+            for alpha, column in zip(ALPHAS, columns, strict=True)
+            for q, value in zip(powers, column, strict=True)
+        ]
+        possible = has_counts or "counts" not in spec
+        ours = over_alpha_and_q(exam, parse(spec), ASK, powers) if possible else None
+        findings[name] = {"model": spec, "ours": ours, "published": published}
+    return findings | {"table_5": _friends_turned_up(exam, seed)}
+
+
+def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
+    split = "halves" if findings["protocol"] == "halves" else "the split that the files hold"
+    lead = (
+        f"Users: {findings['data']['users']:,}, of whom {findings['data']['test_users']:,} are "
+        f"tested by {split}, with no popular fallback. The paper trained on 100,000 users of the "
+        "Taste Profile and tested 10,000; with fewer, expect lower figures."
+    )
+    values = (f"{value:.4f}" for value in findings["table_1"].values())
+    baseline = Table(
+        "Table 1: popularity, mAP@500", ["model", "ours", "published"], [["popular", *values]]
+    )
+    grids = {name: (findings[name]["ours"], findings[name]["published"]) for name in GRIDS}
+    return lead, [
+        Section("The baseline", tables=[baseline]),
+        Section(
+            "Collaborative filtering",
+            tables=[
+                _grid("Table 2: item-based", *grids["table_2"]),
+                _grid("Table 3: user-based", *grids["table_3"]),
+            ],
+            charts=[
+                alpha_q_chart("item", *grids["table_2"]),
+                alpha_q_chart("user", *grids["table_3"]),
+            ],
+        ),
+        Section("Play counts", tables=[_grid("Table 4: with play counts", *grids["table_4"])]),
+        Section("Friends", tables=[_lists(findings["table_5"])]),
+    ]
+
+
+def _fold(
+    listening: Listening, test: Listening | None, level: Level, seed: int, users: int
+) -> Fold:
+    """Data with more users than the paper took is cut to its size, and in its proportions."""
+    everyone = listening.users["id"]
+    if test is None:
+        listening = among(listening, drawn(everyone, users, seed))
+        split = Split("halves", seed, max(1, min(users, len(everyone)) // 11))
+    else:
+        split = Split("given")
+        if len(everyone) > users:
+            testable = test.plays(level)["user"].unique()
+            tested = drawn(testable, max(1, users // 11), seed)
+            others = everyone.filter(~everyone.is_in(testable.implode()))
+            chosen = pl.concat([tested, drawn(others, users - len(tested), seed)])
+            listening, test = among(listening, chosen), among(test, tested)
+    [fold] = split.folds(listening, test, level)
+    return fold
+
+
+def _friends_turned_up(exam: Exam, seed: int) -> dict[str, Any]:
+    """One test user's top ten as β rises."""
+    data, rng = exam.data, np.random.default_rng(seed)
+    friend_counts = np.diff(data.friends.indptr)[exam.rows]
+    made_up = not friend_counts.any()
+    able = exam.rows if made_up else exam.rows[friend_counts > 0]
+    lengths = np.diff(data.heard.indptr)[able]
+    row = rng.choice(able[lengths >= np.median(lengths)])
+    if made_up:
+        pair = sorted(data.users.ids[each] for each in (row, _made_up_friend(data, row, rng)))
+        friendships = table(
+            "friendships", pl.DataFrame([pair], dict.fromkeys(("user", "friend"), Id), orient="row")
+        )
+        data = Dataset(data.listening.but(friendships=friendships), data.level)
+    by_friends = set((data.friends[[row]] @ data.heard).indices.tolist())
+    lists = []
+    for beta, published in zip(BETAS, PUBLISHED_FRIEND_PLACES, strict=True):
+        # At β = 0 equation 7 would delete friends, yet the paper shows the plain list there.
+        model = variant(parse(SOCIAL_MODEL), friends="paper" if beta else "default")
+        ask = replace(ASK, beta=beta)
+        [ranked] = rank_lists(model, data, model.fit(data), np.array([row]), [10], ask)
+        items = [item for item in ranked.items[0].tolist() if item >= 0]
+        lists.append(
+            {
+                "beta": beta,
+                "items": [data.items.ids[item] for item in items],
+                "friend_places": [i for i, item in enumerate(items, 1) if item in by_friends],
+                "published_friend_places": list(published),
+            }
+        )
+    return {"model": SOCIAL_MODEL, "user": data.users.ids[row], "made_up": made_up, "lists": lists}
+
+
+def _made_up_friend(data: Dataset, row: int, rng: np.random.Generator) -> int:
+    """As in the paper, somebody with shared taste and ten items to offer, if there is one."""
+    lengths = np.diff(data.heard.indptr)
+    shared = data.heard @ data.heard[[row]].toarray()[0]
+    fitness = shared / np.sqrt(np.maximum(lengths, 1)) * np.where(lengths - shared >= 10, 1, 1e-6)
+    fitness[row] = -1
+    return int(
+        rng.choice(np.argsort(-fitness, kind="stable")[: np.clip((fitness > 0).sum(), 1, 20)])
+    )
+
+
+def _grid(title: str, ours: Rows | None, published: Rows) -> Table:
+    def cell(rows: Rows | None, alpha: float, q: float) -> str:
+        if rows is None:
+            return "–"
+        value = next(row["map@500"] for row in rows if (row["alpha"], row["q"]) == (alpha, q))
+        best = value == max(row["map@500"] for row in rows)
+        return Strong(f"{value:.4f}") if best else f"{value:.4f}"
+
+    return Table(
+        f"{title}, mAP@500",
+        ["q", *(head for alpha in ALPHAS for head in (f"ours, alpha {alpha:g}", "published"))],
+        [
+            [f"{q:g}", *(cell(rows, alpha, q) for alpha in ALPHAS for rows in (ours, published))]
+            for q in sorted({row["q"] for row in published})
+        ],
+        "" if ours else "Not run: this data has no play counts.",
+    )
+
+
+def _lists(shown: Mapping[str, Any]) -> Table:
+    """Ids are long, so each item gets a number when it first appears."""
+
+    def dots(places: list[int]) -> str:
+        return "".join("●" if place in places else "○" for place in range(1, 11))
+
+    items = dict.fromkeys(item for each in shown["lists"] for item in each["items"])
+    number = {item: place for place, item in enumerate(items, 1)}
+    rows = [
+        [
+            f"{each['beta']:g}",
+            " ".join(
+                f"{number[item]}{'*' * (place in each['friend_places'])}"
+                for place, item in enumerate(each["items"], 1)
+            ),
+            dots(each["friend_places"]),
+            dots(each["published_friend_places"]),
+        ]
+        for each in shown["lists"]
+    ]
+    friends = "one made-up friend" if shown["made_up"] else "their real friends"
+    return Table(
+        "Table 5: one user's top ten as β rises",
+        ["β", "items", "ours", "published"],
+        rows,
+        f"A seeded choice of user, with {friends}. * and ● mark what a friend heard. Items are "
+        "numbered as they first appear; --json has their ids.",
+        labels=4,
+    )

@@ -1,0 +1,214 @@
+"""Schedl, Vall and Farrahi (2014): user geospatial context for music recommendation."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from graphrec import places
+from graphrec.errors import DataError
+from graphrec.evaluation.exam import Exam, Scores
+from graphrec.evaluation.report.charts import curve_charts
+from graphrec.evaluation.report.document import Section, Table
+from graphrec.evaluation.results import Rows
+from graphrec.evaluation.sources import Split, level_of
+from graphrec.evaluation.sweeps import CURVE_SIZES, curve
+from graphrec.holdout.splits import among
+from graphrec.listening import Listening
+from graphrec.models import parse
+from graphrec.models.lists import Ask
+from graphrec.progress import notice
+
+TITLE = "Schedl, Vall and Farrahi (2014), reproduced"
+FEWEST_ARTISTS = 5
+MOST_ACTIVE = 767
+SETTINGS = "score=grow,neighbours=all"
+# The paper's results are plots without numbers. This is what its text says of each model.
+PUBLISHED_PLACES = {
+    "cf+geo": "best, by a small margin",
+    "cf": "just below cf+geo",
+    "cf+cult-continent": "not below cf",
+    "cf+cult-country": "below cf, above cult",
+    "cf+cult-state": "below cf, above cult",
+    "geo": "like cult, but steadier",
+    "geo-centroid": "not run",
+    "cult-continent": "like geo",
+    "cult-country": "like geo",
+    "cult-state": "like geo",
+    "random": "worst",
+}
+PUBLISHED_PEARSON = {"precision": 0.9987, "recall": 0.9547}
+STATISTICS = ("amount", "min", "q1", "median", "mean", "q3", "max")
+PUBLISHED_TABLE = {
+    "users": (27_778, 5, 7, 10, 27.69, 17, 89_320),
+    "artists": (21_397, 1, 1, 2, 35.95, 9, 11_850),
+    "tracks": (108_676, 1, 1, 1, 7.08, 4, 2_753),
+    "continents": (7, 9, 4_506, 101_400, 109_900, 142_200, 374_300),
+    "countries": (166, 1, 12, 71, 4_633, 555, 151_600),
+    "states": (871, 1, 7, 40, 814.6, 194, 148_900),
+}
+
+
+def run(
+    listening: Listening,
+    test: Listening | None,
+    seed: int,
+    users: int = MOST_ACTIVE,
+    emd: str = "components",
+) -> dict[str, Any]:
+    level_of(listening, "artist")
+    parts = [listening] if test is None else [listening, test]
+    activity = (
+        pl.concat(part.artist_plays for part in parts)
+        .group_by("user")
+        .agg(pl.col("plays").sum(), artists=pl.col("artist").n_unique())
+        .filter(pl.col("artists") >= FEWEST_ARTISTS)
+        .sort(-pl.col("plays"), pl.col("user").cast(pl.String))
+    )
+    if activity.is_empty():
+        raise DataError(f"The experiment needs users with at least {FEWEST_ARTISTS} artists.")
+    split = Split("folds" if test is None else "given", seed)
+    subset = activity["user"].head(users)
+    active = _curves([among(part, subset) for part in parts], split, emd)
+    parts = [among(part, activity["user"]) for part in parts]
+    everyone = _curves(parts, split, "components") if len(subset) < activity.height else active
+    published = {
+        name: dict(zip(STATISTICS, row, strict=True)) for name, row in PUBLISHED_TABLE.items()
+    }
+    return {
+        "protocol": split.protocol,
+        "settings": {"models": SETTINGS, "fallback": False, "emd_of_most_active": emd},
+        "table_1": {"ours": _table_1(parts), "published": published},
+        "all": {"users": activity.height, "order": _order(everyone), "curves": everyone},
+        "most_active": {"users": len(subset), "order": _order(active), "curves": active},
+        "published_places": PUBLISHED_PLACES,
+        "pearson": {
+            "ours": {key: _pearson(active, everyone, key) for key in PUBLISHED_PEARSON},
+            "published": PUBLISHED_PEARSON,
+        },
+    }
+
+
+def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
+    everyone, active, pearson = findings["all"], findings["most_active"], findings["pearson"]
+    split = "five folds" if findings["protocol"] == "folds" else "the split that the files hold"
+    lead = (
+        f"Users with at least {FEWEST_ARTISTS} artists: {everyone['users']:,}. The paper's models "
+        f"on {split}, with no popular fallback. The published figures come from the Million "
+        "Musical Tweets Dataset; on other data, compare the order of the models."
+    )
+    statistics = Table(
+        "Table 1: listening events",
+        ["level", "", "amount", "min", "1st qu.", "median", "mean", "3rd qu.", "max"],
+        [
+            [name, source, *(f"{value:,.2f}".removesuffix(".00") for value in rows[name].values())]
+            for name in PUBLISHED_TABLE
+            for source, rows in findings["table_1"].items()
+            if name in rows
+        ],
+        labels=2,
+    )
+    correlation = Table(
+        "Pearson's r between the most active and all",
+        ["over N", "ours", "published"],
+        [
+            [key, "–" if ours is None else f"{ours:.4f}", f"{pearson['published'][key]:.4f}"]
+            for key, ours in pearson["ours"].items()
+        ],
+        "The mean over the paper's models that do not use geo.",
+    )
+    return lead, [
+        Section("The data", tables=[statistics]),
+        Section(
+            f"The {active['users']:,} most active users",
+            "The paper's Figures 1 and 2. Neighbours come from this subset alone.",
+            [_ranking(active, "Most active users"), correlation],
+            curve_charts(active["curves"]),
+        ),
+        Section(
+            f"All {everyone['users']:,} users",
+            "The paper could not run geo for everyone.",
+            [_ranking(everyone, "All users")],
+            curve_charts(everyone["curves"]),
+        ),
+    ]
+
+
+def _curves(parts: list[Listening], split: Split, emd: str) -> dict[str, Rows]:
+    scores: dict[str, list[Scores]] = defaultdict(list)
+    left_out: dict[str, str] = {}
+    for fold in split.folds(parts[0], parts[1] if parts[1:] else None, "artist"):
+        exam = Exam.of(fold, "artist")
+        for name in PUBLISHED_PLACES:
+            model = parse(f"{name}:{SETTINGS}" + f",emd={emd}" * name.endswith("geo"))
+            try:
+                scores[name].append(exam.score(model, CURVE_SIZES, Ask(fallback=False)))
+            except DataError as error:
+                left_out[name] = str(error)
+    if left_out.keys() >= PUBLISHED_PLACES.keys() - {"cf", "random"}:
+        raise DataError(f"The experiment compares location models. {left_out['geo']}")
+    for name, reason in left_out.items():
+        notice(f"Left out {name}. {reason}")
+    return {name: curve(Scores.averaged(scores[name])) for name in scores if name not in left_out}
+
+
+def _table_1(parts: list[Listening]) -> dict[str, dict[str, float]]:
+    def totals(rows: list[pl.DataFrame], key: str) -> pl.DataFrame:
+        return pl.concat(rows).group_by(key).agg(pl.col("plays").sum())
+
+    artist_plays = [part.artist_plays for part in parts]
+    regions = totals([places.visits(part) for part in parts], "location")
+    levels = np.array([places.level_of(location) for location in regions["location"]], str)
+    events = {
+        "users": totals(artist_plays, "user"),
+        "artists": totals(artist_plays, "artist"),
+        "tracks": totals([part.song_plays for part in parts], "song"),
+        "continents": regions.filter(levels == "continent"),
+        "countries": regions.filter(levels == "country"),
+        "states": regions.filter(levels == "state"),
+    }
+    table = {}
+    for name, rows in events.items():
+        if len(plays := rows["plays"].to_numpy()):
+            least, q1, median, q3, most = np.quantile(plays, [0, 0.25, 0.5, 0.75, 1]).tolist()
+            row = len(plays), least, q1, median, float(plays.mean()), q3, most
+            table[name] = dict(zip(STATISTICS, row, strict=True))
+    return table
+
+
+def _at(rows: Rows, n: int) -> dict[str, float]:
+    return rows[CURVE_SIZES.index(n)]
+
+
+def _order(curves: Mapping[str, Rows]) -> list[str]:
+    return sorted(curves, key=lambda name: -_at(curves[name], 10)["precision"])
+
+
+def _pearson(active: Mapping[str, Rows], everyone: Mapping[str, Rows], key: str) -> float | None:
+    pairs = [
+        np.array([[row[key] for row in curves[name]] for curves in (active, everyone)])
+        for name in active
+        if "geo" not in name
+    ]
+    found = [np.corrcoef(pair)[0, 1] for pair in pairs if np.ptp(pair, axis=1).all()]
+    return float(np.mean(found)) if found else None
+
+
+def _ranking(part: Mapping[str, Any], title: str) -> Table:
+    shown = (("precision", 10), ("recall", 10), ("recall", 100), ("recall", 500))
+    return Table(
+        f"{title}, by precision@10",
+        ["model", "in the paper", *(f"{key}@{n}" for key, n in shown)],
+        [
+            [
+                name,
+                PUBLISHED_PLACES[name],
+                *(f"{_at(part['curves'][name], n)[key]:.4f}" for key, n in shown),
+            ]
+            for name in part["order"]
+        ],
+        "The paper plots its results without numbers, so its column gives what the text states.",
+        labels=2,
+    )

@@ -1,0 +1,80 @@
+"""Intervals, paired tests and groups of users. The unit of every test is one user."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from graphrec.evaluation.exam import Exam
+
+CONFIDENCE = 0.95
+Interval = tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Paired:
+    """A two-sided paired t-test against the model with the highest mean."""
+
+    best: str
+    difference: float
+    interval: Interval
+    p: float | None
+    p_holm: float | None  # allows for the number of models compared with the best
+
+
+def interval(values: NDArray, least: float = 0.0) -> Interval:
+    """Student's interval for the mean, kept within the metric's range."""
+    if len(values) < 2:
+        return None
+    mean = float(values.mean())
+    reach = float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2)) * _standard_error(values)
+    return max(mean - reach, least), min(mean + reach, 1.0)
+
+
+def against_best(values: Mapping[str, NDArray]) -> dict[str, Paired]:
+    """A test for every model but the best."""
+    best = max(values, key=lambda model: values[model].mean())
+    gaps = {model: values[model] - values[best] for model in values if model != best}
+    p = {model: _p_value(gap) for model, gap in gaps.items() if len(gap) > 1}
+    holm: dict[str, float] = {}
+    for place, model in enumerate(sorted(p, key=p.__getitem__)):
+        holm[model] = min(1.0, max([p[model] * (len(p) - place), *holm.values()]))
+    return {
+        model: Paired(best, float(gap.mean()), interval(gap, -1.0), p.get(model), holm.get(model))
+        for model, gap in gaps.items()
+    }
+
+
+def habits(exam: Exam) -> NDArray:
+    """Each test user's plays, and their items' mean log number of listeners, in training."""
+    data = exam.data
+    heard = data.heard[exam.rows]
+    fame = heard @ np.log(data.listeners) / np.maximum(np.diff(heard.indptr), 1)
+    return np.array([data.plays[exam.rows].sum(axis=1), fame])
+
+
+def groups(plays: NDArray, fame: NDArray) -> dict[str, NDArray]:
+    """A mask for each group that has a member. Both splits are at the median."""
+    known = plays > 0
+    masks = {}
+    if known.any():
+        heavy, mainstream = (values > np.median(values[known]) for values in (plays, fame))
+        masks = {
+            "light": known & ~heavy,
+            "heavy": heavy,
+            "niche": known & ~mainstream,
+            "mainstream": mainstream,
+        }
+    return {name: mask for name, mask in (masks | {"new": ~known}).items() if mask.any()}
+
+
+def _p_value(gap: NDArray) -> float:
+    if not (error := _standard_error(gap)):
+        return 0.0 if gap.any() else 1.0
+    return float(2 * stdtr(len(gap) - 1, -abs(gap.mean()) / error))
+
+
+def _standard_error(values: NDArray) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values)))

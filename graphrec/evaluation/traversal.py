@@ -1,0 +1,53 @@
+"""Scoring a fold by the lists that a graph serves, on a scratch store."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import graphrec
+from graphrec import progress
+from graphrec.evaluation.exam import Exam, Marks, Scores
+from graphrec.graph import Graph
+from graphrec.listening import Listening
+from graphrec.models.base import Model
+from graphrec.models.lists import Ask, Lists
+
+
+@contextmanager
+def scratch_graph(listening: Listening) -> Iterator[Graph]:
+    with (
+        TemporaryDirectory(prefix="graphrec-") as folder,
+        graphrec.open(Path(folder) / "fold") as graph,
+    ):
+        graph.add(listening)
+        yield graph
+
+
+def score_through(graph: Graph, exam: Exam, model: Model, sizes: Sequence[int], ask: Ask) -> Scores:
+    level = exam.data.level
+    graph.build(model.spec, level=level)
+    # These settings make a short list something other than the start of a long one.
+    apart = ask.discover or model.settings.per_artist or dict(model.settings).get("score") == "grow"
+
+    def served(users: list[str], n: int) -> Lists:
+        shape = len(users), n
+        lists = Lists(np.full(shape, -1, np.int32), np.zeros(shape), np.zeros(shape, bool))
+        for row, user in enumerate(users):
+            found = graph.recommend(user, model=model.spec, n=n, level=level, **vars(ask))
+            lists.items[row, : len(found)] = exam.data.items.rows([item.id for item in found])
+            lists.fallback[row, : len(found)] = [item.fallback for item in found]
+            advance(n == max(sizes))
+        return lists
+
+    def marks(block: slice) -> list[Marks]:
+        users = exam.users.ids[block]
+        if apart:
+            return exam.mark(block, [served(users, n) for n in sizes], sizes)
+        longest = served(users, max(sizes))
+        return exam.mark(block, [Lists(*(part[:, :n] for part in longest)) for n in sizes], sizes)
+
+    with progress.task(f"Walking the graph for {model.spec}", len(exam.users)) as advance:
+        return exam.total(map(marks, exam.blocks(model, sizes)), sizes)
