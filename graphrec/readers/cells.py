@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, pairwise
 
 import polars as pl
 
@@ -99,13 +100,12 @@ def _with_whole_rows(
     closed = f'"{_INSIDE}"(?:[^"{separator}][^{separator}]*)?'
     opens = f'^(?: *(?:{closed}|{bare})?[{separator}])* *"{_INSIDE}$'
     waiting = None
-    for frame in frames:
+    for frame, following in pairwise(chain(frames, [None])):
+        assert frame is not None
         if waiting is not None:
             frame = pl.concat([waiting, frame])
-        frame, waiting = _joined(frame, opens, separator, width, last=False)
+        frame, waiting = _joined(frame, opens, separator, width, last=following is None)
         yield frame
-    if waiting is not None:
-        yield _joined(waiting, opens, separator, width, last=True)[0]
 
 
 def _joined(

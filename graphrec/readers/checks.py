@@ -73,6 +73,9 @@ class _Checker:
         cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
         frame = frame.with_columns(pl.col(cells).str.strip_chars())
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
+        if self.reading.origin is None:  # a Mac may save é as two characters
+            people = [name for name in ("user", "friend") if name in cells]
+            frame = frame.with_columns(pl.col(people).str.normalize("NFC"))
         names = [name for name in cells if self.schema[name] == Id]
         rules: Rules = [
             (pl.col(name).str.contains(UNREADABLE, literal=True), "unreadable text")

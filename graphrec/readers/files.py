@@ -89,7 +89,7 @@ class _Unpacker:
     name: str
     bytes_left: int
     scratch: Path
-    files_left: int = limits.ARCHIVE_FILES
+    files_met: int = 0
 
     def files(self, file: File, depth: int) -> Iterator[File]:
         start = file.starts(262)
@@ -141,12 +141,12 @@ class _Unpacker:
             return self._members(file, ((name, stream) for name, stream in streams if stream))
 
     def _members(self, archive: File, members: Iterator[tuple[str, IO[bytes]]]) -> list[File]:
-        """Each folder gets a fresh one of ours, so no name in the archive decides where to write."""
+        """Each folder gets a fresh one of ours, so the archive never decides where to write."""
         folders: dict[PurePosixPath, Path] = {}
-        files = []
+        files: list[File] = []
         for name, stream in members:
             self._require(0, 1)
-            self.files_left -= 1
+            self.files_met += 1
             inner = PurePosixPath(name.replace("\\", "/").lstrip("/"))
             with stream:
                 if "__MACOSX" in inner.parts or inner.name.startswith("._"):
@@ -167,7 +167,7 @@ class _Unpacker:
         return Path(tempfile.mkdtemp(dir=self.scratch))
 
     def _require(self, size: int, files: int) -> None:
-        if files > self.files_left:
+        if self.files_met + files > limits.ARCHIVE_FILES:
             raise InputError(f"{self.name} is past the limit of {limits.ARCHIVE_FILES:,} files.")
         if size > self.bytes_left:
             raise InputError(

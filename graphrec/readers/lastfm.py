@@ -2,12 +2,14 @@
 
 import re
 
+import polars as pl
+
 from graphrec.readers import cells, headers, records
-from graphrec.readers.reading import Load, Reading
+from graphrec.readers.reading import Load, Reading, each, reason
 from graphrec.readers.records import Record, at
 from graphrec.readers.text import Head
 
-_DATE = r"\d\d? [A-Z][a-z]{2} \d{4},? \d\d:\d\d"
+_DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
@@ -20,13 +22,17 @@ def recognise(head: Head, load: Load) -> Reading | None:
 
 
 def _without_header(head: Head) -> Reading | None:
-    rows = (cells.split(line[:2000], ",") for _, line in head.lines)
-    # A header would be the first row of four cells. Rows with no date prove nothing.
-    date = next((row[3] for row in rows if len(row) == 4 and row[3]), "")
-    if not re.fullmatch(_DATE, date):
-        return None
-    frames = cells.rows(head.file, ["artist", None, "song", "time"], separator=",", quoted=True)
-    return Reading("listens", "lastfm", frames)
+    for separator in headers.SEPARATORS:
+        rows = (cells.split(line[:2000], separator) for _, line in head.lines)
+        # A header would be the first row of four cells. Rows with no date prove nothing.
+        first = next((row for row in rows if len(row) >= 4 and row[3]), None)
+        if first and re.fullmatch(_DATE, first[3]) and not any(first[4:]):
+            names = ["artist", None, "song", "time"]
+            frames = cells.rows(head.file, names, separator=separator, quoted=True)
+            # Or a title above the rows would become an artist.
+            fault = pl.coalesce("fault", reason(pl.col("song").str.strip_chars() == "", "no song"))
+            return Reading("listens", "lastfm", each(frames, fault=fault))
+    return None
 
 
 def _with_header(head: Head) -> Reading | None:

@@ -20,7 +20,8 @@ def degrees(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     if values.null_count() > cells.null_count():
         cells = without_placeholders(cells)
         plain = (
-            cells.str.replace_many([",", "−", "–", "°", " "], [".", "-", "-", "", ""])
+            cells.str.normalize("NFKC")
+            .str.replace_many([",", "−", "–", "°", " "], [".", "-", "-", "", ""])
             .str.replace(r"^([\d.]+)[SWsw]$", "-$1")
             .str.replace(r"^([\d.]+)[NEne]$", "$1")
         )

@@ -22,6 +22,7 @@ codecs.register_error("graphrec", lambda error: (UNREADABLE, getattr(error, "end
 # What Windows saves. A few names fit several equally well, so the commonest come first.
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp932"]
 _ENCODINGS += ["cp1253", "cp1254", "cp1257", "cp1255", "cp1256", "cp949", "gbk", "cp950", "cp874"]
+_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def _encoding(block: bytes, stated: str | None) -> str:
@@ -30,9 +31,11 @@ def _encoding(block: bytes, stated: str | None) -> str:
     invalid = len(block) - len(as_utf8.encode())
     if invalid <= accented and not _is_wide(block):  # UTF-8, at worst with a damaged row
         return "utf_8"
-    if stated:
+    if stated and not block.startswith(_MARKS):
         return stated
-    if not _is_wide(block):
+    if _is_wide(block):
+        block = block[:200]
+    else:
         block = b"\n".join([line for line in block.splitlines() if not line.isascii()][:2000])
     matches = from_bytes(block, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     ranked = [
@@ -45,7 +48,8 @@ def _encoding(block: bytes, stated: str | None) -> str:
 
 
 def _is_wide(block: bytes) -> bool:
-    return block.count(0, 0, 200) > min(len(block), 200) // 10
+    """Whether this is UTF-16 or UTF-32."""
+    return block.startswith(_MARKS) or block.count(0, 0, 200) > min(len(block), 200) // 4
 
 
 def blocks(file: File, size: int | None = None, quiet: bool = False) -> Iterator[str]:
@@ -103,17 +107,16 @@ def lines(file: File, after: int = 0) -> Iterator[pl.DataFrame]:
 
 
 def _whole_lines(file: File) -> Iterator[str]:
-    rest = ""
-    for block in blocks(file):
-        text = rest + block
+    text = ""
+    # One block behind, so that a last line with no line end is judged with the others.
+    for block in filter(None, blocks(file)):
         end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
         if len(text) - end > limits.LINE_BYTES:
             end = len(text)  # the caller refuses it, and the rest of it is never read
-        rest = text[end:]
         if end:
             yield _with_plain_line_ends(text[:end])
-    if rest:
-        yield _with_plain_line_ends(rest)
+        text = text[end:] + block
+    yield _with_plain_line_ends(text)
 
 
 def line_too_long(file: File, line: int) -> InputError:

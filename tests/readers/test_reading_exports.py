@@ -1,0 +1,196 @@
+"""Personal exports. The rows are made up, in each exporter's layout."""
+
+import json
+
+import pytest
+
+from graphrec.errors import InputError
+
+TIME = 1744465651  # 2025-04-12 13:47:31 UTC
+MINUTE = TIME - 31
+MBID = "01234567-89ab-cdef-0123-456789abcdef"
+
+
+def stream(**changes):
+    return {
+        "ts": "2025-04-12T13:47:31Z",
+        "platform": "secret phone",
+        "ip_addr": "192.0.2.1",
+        "user_agent_decrypted": "secret agent",
+        "ms_played": 200_000,
+        "conn_country": "SE",
+        "master_metadata_track_name": "Alone",
+        "master_metadata_album_artist_name": "Air",
+        "incognito_mode": False,
+    } | changes
+
+
+def account(**changes):
+    row = {"endTime": "2025-04-12 13:47", "artistName": "Air", "trackName": "Alone"}
+    return row | {"msPlayed": 200_000} | changes
+
+
+PODCAST = stream(master_metadata_track_name=None, master_metadata_album_artist_name=None)
+
+
+def test_spotify_hands_on_only_the_listen(load):
+    batch = load([stream(), stream(conn_country="ZZ", ms_played=None, ts=None)], user="me")
+    assert batch.rows == [("me", "Air", "Alone", TIME, "SE"), ("me", "Air", "Alone", None, None)]
+    assert batch.parts[0].source == "spotify-extended"
+
+
+def test_podcasts_are_not_music_and_no_fault(load):
+    audiobook = {key: value for key, value in stream().items() if "master" not in key}
+    batch = load([audiobook, stream(), PODCAST], user="me", strict=True)
+    assert (len(batch.rows), batch.skipped, batch.bad) == (1, {"not music": 2}, [])
+    with pytest.raises(InputError, match="not music: 1"):
+        load([PODCAST], user="me")
+
+
+@pytest.mark.parametrize(("play", "key"), [(stream, "ms_played"), (account, "msPlayed")])
+def test_a_play_takes_thirty_seconds(load, play, key):
+    batch = load([play(**{key: ms}) for ms in (0, 29_999, 30_000)], user="me", strict=True)
+    assert (len(batch.rows), batch.skipped) == (1, {"played under 30 seconds": 2})
+
+
+def test_private_sessions_stay_out_in_both_forms(load, zipped):
+    files = {
+        "a.json": [account(), account(trackName="Open")],
+        "b.json": [stream(incognito_mode=True)],
+    }
+    batch = load(zipped(files), user="me")
+    assert (batch.rows, batch.skipped) == ([("me", "Air", "Open", MINUTE)], {"private session": 2})
+
+
+def test_spotify_account_data_among_its_other_files(load, zipped, notices):
+    files = {
+        "Data/StreamingHistory_music_0.json": [account()],
+        "Data/StreamingHistory_podcast_0.json": [
+            {"endTime": "2025-04-12 13:47", "msPlayed": 10**6}
+        ],
+        "Data/Userdata.json": json.dumps({"username": "x", "country": "SE", "gender": "f"}),
+        "Data/Marquee.json": [{"artistName": "Blur", "segment": "Light listeners"}],
+        "Data/Playlist1.json": {"playlists": [{"items": [{"track": {"artistName": "Blur"}}]}]},
+        "Data/Read_Me_First.pdf": b"%PDF-1.4\xff\xfe",
+        "__MACOSX/Data/._StreamingHistory_music_0.json": b"\0\5\26\7",
+    }
+    batch = load(zipped(files), user="me", strict=True)
+    assert (batch.rows, batch.skipped) == ([("me", "Air", "Alone", MINUTE)], {"not music": 1})
+    assert batch.parts[0].source == "spotify-account"
+    assert len(notices.records) == 1
+
+
+def test_an_export_needs_an_owner(load):
+    with pytest.raises(InputError, match="--user"):
+        load([stream()])
+    assert load([stream(username="ann")]).rows[0][0] == "ann"
+    assert load([stream(username="ann")], user="me").rows[0][0] == "me"
+
+
+@pytest.mark.parametrize("odd", [stream(ts="soon"), stream(ts=[1]), "text", None, 7])
+def test_a_bad_record_is_named_by_its_line(load, odd):
+    batch = load([stream(), odd, stream()], user="me")
+    assert (len(batch.rows), [line for line, _ in batch.bad]) == (2, [len(stream()) + 4])
+
+
+def listen(artist="Air", mapping=None):
+    track = {"artist_name": artist, "track_name": "Alone", "mbid_mapping": mapping}
+    return {"listened_at": TIME, "track_metadata": track}
+
+
+def test_listenbrainz(load, zipped):
+    credit = [{"artist_credit_name": "Air", "artist_mbid": MBID}, {"artist_credit_name": "Beck"}]
+    listens = [listen("Simon & Garfunkel"), listen("Air feat. Beck", {"artists": credit})]
+    files = {
+        "user.json": json.dumps({"user_id": 1, "username": "ann"}),
+        "feedback.jsonl": '{"score": 1, "user_id": 1, "created": 5}\n' * 2,
+        "listens/2025/4.jsonl": "\n{broken\n".join(map(json.dumps, listens)),
+        "listens/2025/5.jsonl": json.dumps(listen()) + "\n",
+    }
+    batch = load(zipped(files))
+    assert batch.rows == [
+        ("ann", "Simon & Garfunkel", None, "Alone", TIME),
+        ("ann", "Air", MBID, "Alone", TIME),
+        ("ann", "Air", "Alone", TIME),
+    ]
+    assert batch.bad == [(2, "broken row")]
+    assert batch.bad_rows[0].file.endswith("export.zip/listens/2025/4.jsonl")
+
+
+def test_the_older_listenbrainz_array(load):
+    assert load([listen() | {"user_name": "ann"}]).rows == [("ann", "Air", "Alone", TIME)]
+
+
+def scrobble(time):
+    return {
+        "name": "Alone",
+        "artist": {"#text": "Air, Too", "mbid": ""},
+        "date": {"uts": str(time)},
+    }
+
+
+TRACKS = [scrobble(MINUTE), scrobble(2)]
+LASTFM = {
+    "with a header": "uts,utc_time,artist,artist_mbid,album,album_mbid,track,track_mbid\n"
+    f'{MINUTE},"12 Apr 2025, 13:47","Air, Too",,Moon,,Alone,\n1,,"Air, Too",,,,Alone,\n',
+    "without": '"Air, Too",Moon,Alone,12 Apr 2025 13:47\n"Air, Too",,Alone,\n',
+    "without, in 1970": '"Air, Too",,Alone,12 Apr 2025 13:47\n"Air, Too",,Alone,01 Jan 1970 00:01',
+    "without, re-saved": "Air, Too;;Alone;12 APR 2025 13:47;\nAir, Too;;Alone;;\n",
+    "semicolons": "\ufeffArtist;Album;AlbumId;Track;Date#ann\n"
+    f'"Air, Too";"Moon";"";"Alone";"{MINUTE}000"\n"Air, Too";"";"";"Alone";""\n',
+    "page": {"track": TRACKS},
+    "pages": [{"track": TRACKS[:1], "@attr": {"page": "1"}}, {"track": TRACKS[1]}],
+    "response": {"recenttracks": {"@attr": {"user": "ann"}, "track": TRACKS}},
+    "page a line": "\n".join(json.dumps({"track": [track]}) for track in TRACKS),
+    "lists": [TRACKS],
+}
+
+
+@pytest.mark.parametrize("form", LASTFM)
+def test_lastfm_exporters_agree(load, form):
+    batch = load(LASTFM[form], user="me", strict=True)
+    assert batch.rows == [("me", "Air, Too", "Alone", MINUTE), ("me", "Air, Too", "Alone", None)]
+    assert batch.parts[0].source == "lastfm"
+
+
+@pytest.mark.parametrize("form", ["semicolons", "response"])
+def test_lastfm_exports_that_name_their_owner(load, form):
+    assert load(LASTFM[form]).rows[0][0] == "ann"
+
+
+def test_a_title_above_lastfm_rows_is_no_artist(load):
+    batch = load("My scrobbles,,,\n" + LASTFM["without"], user="me")
+    assert (len(batch.rows), batch.bad) == (2, [(1, "no song")])
+
+
+def test_what_is_playing_now_is_not_yet_a_listen(load):
+    playing = scrobble(0) | {"date": None, "@attr": {"nowplaying": "true"}}
+    assert load({"track": [playing, *TRACKS]}, user="me").skipped == {"now playing": 1}
+
+
+def test_a_table_with_lastfm_dates_keeps_its_users(load):
+    batch = load("user,artist,song,time\nann,Air,Alone,12 Apr 2025 13:47\n", user="me")
+    assert batch.rows == [("ann", "Air", "Alone", MINUTE)]
+
+
+def test_maloja(load):
+    track = {"artists": ["Air", "Beck"], "title": "Alone", "album": None, "length": None}
+    scrobbles = [{"time": TIME, "track": track}, {"time": TIME, "track": None}]
+    batch = load({"maloja": {"export_time": 1}, "scrobbles": scrobbles}, user="me")
+    assert (batch.rows, batch.bad) == ([("me", "Air", "Alone", TIME)], [(18, "no artist or song")])
+
+
+def test_rockbox(load):
+    lines = [
+        "#AUDIOSCROBBLER/1.1",
+        "#TZ/UNKNOWN",
+        f"Air\tMoon\tSong #2\t1\t200\tL\t{TIME}\t{MBID}",
+        f"Air\tMoon\tAlone\t1\t200\tS\t{TIME}\t",
+        "<Untagged>\t\tfile.mp3\t\t200\tL\t0\t",
+        "Air\tMoon",
+        '#1 Dads\t\t"Alone\t\t200\tL\t0',
+    ]
+    batch = load("\n".join(lines), user="me")
+    assert batch.rows == [("me", "Air", "Song #2", TIME), ("me", "#1 Dads", '"Alone', None)]
+    assert batch.skipped == {"skipped on the player": 1, "untagged": 1, "broken row": 1}
+    assert batch.bad == [(6, "broken row")]

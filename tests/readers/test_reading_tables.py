@@ -1,0 +1,280 @@
+"""Our own tables, in every form and as people save them."""
+
+import csv
+import io
+import json
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from graphrec.errors import InputError, SettingError
+from graphrec.readers import read, text
+
+CLEAN = "user,artist,plays\nann,Björk,3\nbob,Motörhead,12\nbob,Sigur Rós,1\n"
+ROWS = [("ann", "Björk", 3), ("bob", "Motörhead", 12), ("bob", "Sigur Rós", 1)]
+RECORDS = [dict(zip(("user", "artist", "plays"), row, strict=True)) for row in ROWS]
+
+
+def as_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+SAVED = {
+    "clean": CLEAN,
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "padded": CLEAN.replace(",", " ,  "),
+    "quoted and padded": '"' + CLEAN.rstrip().replace(",", '", "').replace("\n", '"\n"') + '"',
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "blank rows": CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "ruled": CLEAN.replace("plays\n", "plays\n----,------,-----\n"),
+    "title": 'Artist\n"My plays, 2024",,\nUser,ann\n\n' + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "aliases": CLEAN.replace("user,artist,plays", "User ID,ARTIST_NAME,Play Count"),
+    "header repeated": CLEAN.replace("3\n", "3\nuser,artist,plays\n"),
+    "decimals": CLEAN.replace("3\n", "3.0\n"),
+    "json lines": as_lines(RECORDS),
+    "json lines in mixed case": as_lines(RECORDS).replace("artist", "Artist", 1),
+    "json array": json.dumps(RECORDS),
+    **{
+        encoding: CLEAN.encode(encoding)
+        for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+    },
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(load, form):
+    batch = load(SAVED[form], strict=True)
+    assert (batch.rows, batch.read) == (ROWS, 3)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", ["Mø", "Røyksopp"]),
+        ("cp1252", ["Mylène Farmer", "João Gilberto", "Guns N’ Roses"]),
+        ("cp1252", ["Beyoncé"]),
+        ("cp1251", ["Кино", "Аквариум", "Земфира"]),
+        ("cp932", ["坂本龍一", "宇多田ヒカル", "椎名林檎"]),
+        ("utf-16-le", ["Air"]),
+        ("utf-8", ["Ã©", "\ufffd", "µ-Ziq"]),
+    ],
+)
+def test_names_survive_their_encoding(load, encoding, names):
+    content = "user,artist\n" + "".join(f"ann,{name}\n" for name in names)
+    assert [artist for _, artist in load(content.encode(encoding)).rows] == names
+
+
+def test_a_stated_encoding_replaces_the_guess_but_never_spoils_utf8(load, notices):
+    content = "user,artist\nann,Czesław Niemen\n"
+    for saved in ("cp1250", "utf-8"):
+        assert load(content.encode(saved), encoding="cp1250").rows == [("ann", "Czesław Niemen")]
+    assert not notices.text
+    load(content.encode("cp1250"))
+    assert "--encoding" in notices.text
+    with pytest.raises(SettingError, match="klingon"):
+        load(content, encoding="klingon")
+
+
+def test_a_damaged_byte_in_utf8_costs_one_row(load):
+    batch = load(CLEAN.encode() + b"cy,Bj\xffrk,2\n")
+    assert (batch.rows, batch.bad) == (ROWS, [(5, "unreadable text")])
+
+
+def test_a_code_page_may_show_only_late_in_the_file(load, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+    content = "user,artist\n" + "ann,Air\n" * 50 + "ann,Björk\n"
+    assert load(content.encode("cp1252")).rows[-1] == ("ann", "Björk")
+
+
+@pytest.mark.parametrize("name", ["null", "NA", "007", "1e5", "true", "=1+1", "#1 Dads", "x^", "-"])
+def test_text_stays_text(load, name):
+    assert load(f"user,artist\n{name},{name}\n").rows == [(name, name)]
+    assert load(as_lines([{"user": name, "artist": name}] * 2)).rows == [(name, name)] * 2
+
+
+def test_bare_quotes_belong_to_the_name(load):
+    names = ['"Weird Al" Yankovic', "Royce da 5'9\"", 'The "K"']
+    batch = load("user,artist,plays\n" + "".join(f"ann,{name},1\n" for name in names))
+    assert [row[1] for row in batch.rows] == names
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    rows=st.lists(st.tuples(*[st.text('aé,;"\n\t ', max_size=8)] * 2), min_size=1, max_size=12),
+    separator=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    block=st.sampled_from([7, 40, 10_000]),
+)
+def test_whatever_the_csv_module_writes_is_read_back(
+    load, monkeypatch, rows, separator, quoting, block
+):
+    monkeypatch.setattr(text, "BLOCK_BYTES", block)
+    rows = [(f"{user}u", f"a{artist}") for user, artist in rows]
+    content = io.StringIO()
+    csv.writer(content, delimiter=separator, quoting=quoting).writerows([("user", "artist"), *rows])
+    assert load(content.getvalue()).rows == [(user.strip(), name.strip()) for user, name in rows]
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        ("ann,Air", "broken row"),
+        ("ann,Earth, Wind,1,2,3", "broken row"),
+        ('ann,"Air,1,2,3', "broken row"),
+        ("ann,A\0ir,1,2,3", "unreadable text"),
+        (",Air,1,2,3", "no user"),
+        ("ann,,1,2,3", "no artist or song"),
+        ("ann,Air,many,2,3", "plays not a number"),
+        ("ann,Air,NaN,2,3", "plays not a number"),
+        ("ann,Air,-1,2,3", "negative plays"),
+        ("ann,Air,0,2,3", "zero plays"),
+        ("ann,Air,1.5,2,3", "plays not a whole number"),
+        ("ann,Air,inf,2,3", "plays too large"),
+        (f"ann,Air,{10**30},2,3", "plays too large"),
+        ("ann,Air,1,90.5,3", "coordinates out of range"),
+        ("ann,Air,1,2,-181", "coordinates out of range"),
+        ("ann,Air,1,north,3", "coordinates not numbers"),
+        ("ann,Air,1,2,", "only one coordinate"),
+    ],
+)
+def test_a_bad_row_between_good_ones_is_named(load, row, reason):
+    content = f'Title\n\nuser,artist,plays,lat,lng\nann,"A\nB",1,2,3\n\n{row}\nbob,"C",1,2,3\n'
+    batch = load(content)
+    assert [row[1] for row in batch.rows] == ["A\nB", "C"]
+    assert (batch.bad, batch.skipped) == ([(7, reason)], {reason: 1})
+    with pytest.raises(InputError, match=rf"data, line 7: {reason}\.$"):
+        load(content, strict=True)
+
+
+@pytest.mark.parametrize("broken", ['{"user": "cy", "art', "null", "7", '{"a": 1} {"a": 2}'])
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_broken_line_of_json_is_named(load, broken, place):
+    lines = as_lines(RECORDS).splitlines()
+    lines.insert(place, broken)
+    batch = load("\n".join(lines))
+    assert (batch.rows, batch.bad) == (ROWS, [(place + 1, "broken row")])
+
+
+def test_only_the_first_few_bad_rows_are_named(load):
+    batch = load(CLEAN + "ann,Air,-1\n" * 50)
+    assert batch.skipped == {"negative plays": 50}
+    assert [line for line, _ in batch.bad] == [5, 6, 7, 8, 9]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("user,artist\n", "no rows"),
+        ("[]", "no rows|not recognised"),
+        ("user,artist,plays\nann,Air,-1\n", "negative plays: 1.*line 2"),
+        ("Dear diary,\nnothing today.\n", "not recognised"),
+        ("user,Interpret,plays\nann,Air,1\n", "Interpret.*--column"),
+        ("user,Interpret,plays,country\nann,Air,1,FR\n", "Interpret.*--column"),
+        ("artist,plays\nAir,1\n", "--user"),
+        ("user,artist,artist\nann,Air,Blur\n", "two columns"),
+        (bytes(range(256)) * 9, "not recognised"),
+        (b"PAR1 cut short", "cannot be read"),
+        (b"\x1f\x8b\x08 cut short", "damaged"),
+        (b"PK\x03\x04 cut short", "damaged"),
+        ('[{"user": "ann", "artist": "Air"},\n{"user": ', "line 2.*cut short"),
+    ],
+)
+def test_a_file_with_no_usable_row_is_an_error_and_the_next_load_works(load, content, cause):
+    with pytest.raises(InputError, match=cause):
+        load(content)
+    assert load(CLEAN).rows == ROWS
+
+
+@pytest.mark.parametrize(
+    ("content", "table", "rows"),
+    [
+        ("user,friend\nann,bob\nbob,ann\n", "friendships", [("ann", "bob"), ("bob", "ann")]),
+        ("user,country\nann,Germany\nbob,NA\n", "homes", [("ann", "DE"), ("bob", "NA")]),
+        ("user;lat;lon\nann;48,5;−2,25\n", "homes", [("ann", 48.5, -2.25)]),
+        ("user,lat,lon\nann,33.5° S,70.5 W\n", "homes", [("ann", -33.5, -70.5)]),
+        (
+            "artist,tag,count\nAir,french,2\nAir,pop,\n",
+            "tags",
+            [("Air", "french", 2), ("Air", "pop", 1)],
+        ),
+        ("user,artist,tag\nann,Air,french\n", "tags", [("ann", "Air", "french")]),
+        ("user,artist,plays,tag\nann,Air,2,french\n", "listens", [("ann", "Air", 2)]),
+        ("user,track,count\nann,Alone,2\n", "listens", [("ann", "Alone", 2)]),
+        ("artist_id,artist\n7,Air\n", "artists", [("7", "Air")]),
+        ("song_id,title,artist\n7,Alone,Air\n", "songs", [("7", "Alone", "Air")]),
+    ],
+)
+def test_the_columns_tell_what_a_table_holds(load, content, table, rows):
+    batch = load(content, strict=True)
+    assert (batch.parts[0].table, batch.rows) == (table, rows)
+
+
+def test_a_self_friendship_is_named(load):
+    batch = load("user,friend\nann,bob\nann,ann\nJos\u00e9,Jose\u0301\n")
+    assert batch.bad == [(3, "self-friendship"), (4, "self-friendship")]
+
+
+def test_unknown_places_keep_their_listens(load, notices):
+    batch = load("user,artist,lat,lon,country\na,A,0,0,ZZ\nb,A,NA,NA,Narnia\nc,A,0,9,fr\n")
+    assert [row[2:] for row in batch.rows] == [(None,) * 3, (None,) * 3, (0, 9, "FR")]
+    assert "Narnia" in notices.text
+    assert "ZZ" not in notices.text
+
+
+@pytest.mark.parametrize(
+    "columns", [{"user": "Wer", "artist": "interpret"}, {"Wer": "user", "Interpret": "artist"}]
+)
+def test_columns_can_be_mapped_either_way_round(load, notices, columns):
+    batch = load("Wer;Interpret;Anzahl\nann;Air;2\n", columns=columns)
+    assert batch.rows == [("ann", "Air")]
+    assert "Anzahl" in notices.text
+
+
+def test_a_mapping_that_fits_nothing_is_an_error(load):
+    with pytest.raises(InputError, match="no table has a column 'Anzahl'"):
+        load(CLEAN, columns={"plays": "Anzahl"})
+    with pytest.raises(SettingError, match="names none of"):
+        load(CLEAN, columns={"colour": "Farbe"})
+
+
+def test_user_owns_only_the_files_that_name_nobody(write):
+    mine = write("Artist\nEarth, Wind & Fire\nAir\n", "mine.csv")
+    crowd, own = read([write(CLEAN), mine], user="me").parts
+    assert crowd.rows.rows() == ROWS
+    assert own.rows.rows() == [("me", "Earth, Wind & Fire"), ("me", "Air")]
+
+
+def test_parquet_keeps_its_types_apart_from_ours(load, tmp_path):
+    path = tmp_path / "[1]*.parquet"
+    pl.DataFrame(
+        {
+            "User": [7, 8, 9],
+            "artist_id": [1.0, 2.0, 3.0],
+            "plays": [2.0, None, -1.0],
+            "time": [datetime(2024, 1, 2, tzinfo=UTC), None, None],
+            "lat": [1.5, float("nan"), 0],
+            "lon": [-3.0, None, 0],
+        }
+    ).with_columns(pl.col("time").dt.convert_time_zone("Asia/Tokyo")).write_parquet(path)
+    batch = load(path)
+    assert batch.rows == [("7", "1", 2, 1704153600, 1.5, -3), ("8", "2", 1, None, None, None)]
+    assert batch.bad == [(3, "negative plays")]
+
+
+def test_json_keys_may_come_and_go(load, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 100)
+    records = [{"user": 7, "artist": 311}] * 20 + [{"artist": "Air"}] * 20
+    records += [{"user": 2**70, "artist": "Air", "plays": 2, "line": [1]}]
+    batch = load(as_lines(records))
+    assert batch.rows == [("7", "311", 1)] * 20 + [(str(2**70), "Air", 2)]
+    assert batch.skipped == {"no user": 20}
