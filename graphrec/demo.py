@@ -9,6 +9,8 @@ from graphrec.errors import SettingError
 from graphrec.listening import PLACE, Listening, table
 
 SHOWCASE_USER = "listener-001"  # has friends of other tastes, whose music enters as β rises
+# How many artists each of those friends shares, and has alone. The closest is heard first.
+SHOWCASE_FRIENDS = [(7, 2), (2, 3), (1, 7)]
 
 ARTISTS_PER_GENRE, SONGS_PER_ARTIST, FEWEST_USERS = 30, 4, 10
 YEAR_START, YEAR = 1_735_689_600, 365 * 86_400  # 2025
@@ -33,8 +35,12 @@ class City(NamedTuple):
 GENRES = {
     "indie rock": Genre(
         "dream pop, lo-fi, jangle",
-        "The Paper, Borrowed, The Tuesday, Lopsided, Postcard, The Attic, Seasick, Corduroy",
-        "Lighthouses, Bicycles, Herons, Cartographers, Umbrellas, Astronauts, Orchards, Ferries",
+        "The Paper, Borrowed, The Tuesday, Lopsided, Postcard, The Attic, Seasick, Corduroy, "
+        "The Reluctant, Amateur, Suburban, The Polite, Secondhand, Drizzle, Backseat, The Sleepy, "
+        "Bashful, Cardboard, The Upstairs, Overdue, Provincial, Tangerine, The Absent, Weekday",
+        "Lighthouses, Bicycles, Herons, Cartographers, Umbrellas, Astronauts, Orchards, Ferries, "
+        "Librarians, Kites, Penpals, Magpies, Lifeguards, Cousins, Pavilions, Otters, Tenants, "
+        "Chimneys, Detectives, Postmen, Aquarium, Almanacs, Gardeners, Telescopes",
     ),
     "electronic": Genre(
         "techno, ambient, house",
@@ -68,8 +74,8 @@ GENRES = {
     ),
     "pop": Genre(
         "synthpop, dance, city pop",
-        "Mika, Lola, Suki, Remy, Nova, Cleo, Juno, Indie",
-        "Sherbet, Confetti, Satellite, Flamingo, Polaroid, Lemonade, Starling, Carousel",
+        "Mika, Lola, Suki, Remy, Nova, Cleo, Juno, Pia",
+        "Sherbet, Confetti, Satellite, Flamingo, Glitterbox, Lemonade, Starling, Carousel",
     ),
 }
 CITIES = {
@@ -102,19 +108,21 @@ def community(seed: int = 0, users: int = 240) -> Listening:
     tastes = np.where(random.random(users) < 0.6, local, random.integers(len(GENRES), size=users))
     tastes[0] = local[0]
     friends = _friends(random, tastes, cities)
+    sizes = np.clip(random.lognormal(2.8, 0.35, users - 1), 6, 45).astype(int)
+    sizes[0] = 16
+    liked = [_artists(random, tastes[user], size) for user, size in enumerate(sizes)]
+    for friend, (shared, own) in enumerate(SHOWCASE_FRIENDS, 1):
+        unshared = np.setdiff1d(local[friend] * ARTISTS_PER_GENRE + np.arange(20), liked[0])
+        liked[friend] = np.concatenate([unshared[:own], liked[0][:shared]])
+        friends.add((0, friend))
 
     homes = _homes(random, people, cities)
     heard = pl.concat(
-        _heard(random, tastes, user, friends).with_columns(user=pl.lit(people[user]))
-        for user in range(users - 1)
+        _listens(random, rows).with_columns(user=pl.lit(people[user]))
+        for user, rows in enumerate(liked)
     )
-    listens = pl.concat(
-        [
-            heard.drop("song"),
-            songs[heard["song"]].select("artist", song="id"),
-        ],
-        how="horizontal",
-    ).join(homes, left_on="user", right_on="id", maintain_order="left")
+    listens = heard.with_columns(songs[heard["song"]].select("artist", song="id"))
+    listens = listens.join(homes, left_on="user", right_on="id", maintain_order="left")
     nearby = random.normal(0, 0.004, (2, listens.height))
     listens = listens.with_columns(
         (pl.col("latitude") + nearby[0]).round(3),
@@ -126,7 +134,7 @@ def community(seed: int = 0, users: int = 240) -> Listening:
     def totals(level: str) -> pl.DataFrame:
         return table(f"{level}_plays", listens.group_by("user", level).len("plays").sort(pl.all()))
 
-    pairs = [sorted(people[list(pair)].tolist()) for pair in friends]
+    pairs = [sorted(people[list(pair)].tolist()) for pair in sorted(friends)]
     return Listening(
         users=table("users", homes),
         artists=table("artists", artists),
@@ -140,8 +148,10 @@ def community(seed: int = 0, users: int = 240) -> Listening:
 
 
 def _phrases(random: np.random.Generator, first: str, second: str, count: int) -> list[str]:
-    phrases = [f"{start} {end}" for start in first.split(", ") for end in second.split(", ")]
-    return random.choice(phrases, count, replace=False).tolist()
+    """Distinct pairs of words, in which a word comes back as late as it can."""
+    starts, ends = (random.permutation(words.split(", ")) for words in (first, second))
+    turns = (divmod(number, len(starts)) for number in range(count))
+    return [f"{starts[start]} {ends[(start + turn) % len(ends)]}" for turn, start in turns]
 
 
 def _catalogue(random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
@@ -172,8 +182,8 @@ def _homes(random: np.random.Generator, people: np.ndarray, cities: np.ndarray) 
 
 def _friends(
     random: np.random.Generator, tastes: np.ndarray, cities: np.ndarray
-) -> list[tuple[int, int]]:
-    """Most friends share a city or a taste. The showcase user's are chosen not to."""
+) -> set[tuple[int, int]]:
+    """Most friends share a city or a taste. The showcase user gets theirs apart."""
     others = np.arange(1, len(tastes))
     pairs = set()
     for user in others.tolist():
@@ -181,24 +191,21 @@ def _friends(
         pull[user - 1] = 0
         for friend in random.choice(others, random.integers(1, 4), False, pull / pull.sum()):
             pairs.add((min(user, int(friend)), max(user, int(friend))))
-    unlike = [user for user in others[:-1].tolist() if tastes[user] != tastes[0]]
-    return sorted(pairs | {(0, friend) for friend in unlike[:3]})
+    return pairs
 
 
-def _heard(
-    random: np.random.Generator, tastes: np.ndarray, user: int, friends: list[tuple[int, int]]
-) -> pl.DataFrame:
-    """One user's listens: the row of each `song`, and its `time`."""
+def _artists(random: np.random.Generator, taste: int, count: int) -> np.ndarray:
+    """Mostly of one genre, partly of a second, and the famous more often."""
     liking = np.full(len(GENRES), 0.02)
     liking[random.integers(len(GENRES))] += 0.2
-    liking[tastes[user]] += 1
-    if (0, user) in friends:
-        liking[tastes[0]] += 0.25
-    fame = np.arange(1, ARTISTS_PER_GENRE + 1) ** -0.9
-    chances = np.outer(liking, fame).ravel()
-    count = 16 if user == 0 else int(np.clip(random.lognormal(2.8, 0.35), 6, 45))
-    artists = random.choice(len(chances), count, replace=False, p=chances / chances.sum())
-    plays = 1 + random.poisson(9 / np.arange(1, count + 1))
+    liking[taste] += 1
+    chances = np.outer(liking, np.arange(1, ARTISTS_PER_GENRE + 1) ** -0.9).ravel()
+    return random.choice(len(chances), count, replace=False, p=chances / chances.sum())
+
+
+def _listens(random: np.random.Generator, artists: np.ndarray) -> pl.DataFrame:
+    """One user's listens: the row of each `song`, and its `time`."""
+    plays = 1 + random.poisson(9 / np.arange(1, len(artists) + 1))
     songs = np.repeat(artists, plays) * SONGS_PER_ARTIST
     songs += (random.geometric(0.5, len(songs)) - 1) % SONGS_PER_ARTIST
     times = YEAR_START + random.choice(YEAR, len(songs), replace=False)

@@ -7,7 +7,7 @@ import polars as pl
 
 from graphrec.listening import Listening
 from graphrec.merging import reasons
-from graphrec.merging.directory import Artist, Directory
+from graphrec.merging.directory import Alias, Artist, Directory
 from graphrec.merging.folding import fold_artists
 from graphrec.merging.frames import among, ids
 from graphrec.merging.ids import refuse_other_names, refuse_shared_ids
@@ -68,7 +68,7 @@ def _declare(directory: Directory, declared: pl.DataFrame) -> bool:
             if key not in seen:
                 other, artist.name = artist.name, name
             if name_key(other) != name_key(artist.name):
-                directory.add_spelling(key, other)
+                directory.add_alias(Alias(other, None, key), origin)
                 named = True
         if name:
             seen.add(key)

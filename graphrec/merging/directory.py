@@ -7,7 +7,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from graphrec.listening import SCHEMAS, Listening
-from graphrec.merging.ids import OTHER_SPELLING, Candidate, closest, is_made, made_artist_id
+from graphrec.merging.ids import (
+    LEARNED,
+    LEARNED_PRIVATELY,
+    Candidate,
+    closest,
+    is_made,
+    made_artist_id,
+)
 from graphrec.names import name_key
 
 
@@ -37,8 +44,9 @@ class Directory:
         """The id itself, or that of the artist it was merged into."""
         return self.aliases[key].artist if key in self.aliases else key
 
-    def add_spelling(self, key: str, name: str) -> None:
-        self.aliases.setdefault(made_artist_id(name) + OTHER_SPELLING, Alias(name, None, key))
+    def add_alias(self, alias: Alias, origin: str | None) -> None:
+        key = made_artist_id(alias.name or alias.mbid or "")
+        self.aliases.setdefault(key + (LEARNED if origin else LEARNED_PRIVATELY), alias)
 
     def index(self, *, join: bool) -> dict[str, str]:
         """Prepare for `resolve`. With `join`, name-only artists give way to those with an id.
@@ -93,8 +101,11 @@ class Directory:
     def _learn(self, key: str, mention: Artist) -> None:
         artist, name = self.artists[key], mention.name
         if mention.mbid and not artist.mbid and mention.mbid not in self._by_mbid:
-            artist.mbid = mention.mbid
-            self._enter(key, Alias(None, mention.mbid, key))
+            self._enter(key, alias := Alias(None, mention.mbid, key))
+            if artist.origin and not mention.origin:
+                self.add_alias(alias, None)  # apart from the public row, so it can be forgotten
+            else:
+                artist.mbid = mention.mbid
         if is_made(key):
             artist.origin = artist.origin or mention.origin
         if name is None:
@@ -103,8 +114,8 @@ class Directory:
             artist.name = name
             self._enter(key, artist)
         elif name_key(name) not in self._by_name:
-            self.add_spelling(key, name)
-            self._enter(key, Alias(name, None, key))
+            self._enter(key, alias := Alias(name, None, key))
+            self.add_alias(alias, mention.origin)
 
     def _enter(self, key: str, *records: Artist | Alias) -> None:
         origin = self.artists[key].origin

@@ -6,6 +6,7 @@ from graphrec.errors import NotFoundError, SettingError
 from graphrec.listening import Listening, table
 from graphrec.merging.folding import fold_artists
 from graphrec.merging.frames import among, distinct, ids, stacked
+from graphrec.merging.ids import LEARNED_PRIVATELY
 
 _ARTIST_USES = ("artist_plays", "songs", "taggings", "hides")
 
@@ -44,7 +45,19 @@ def without_user(listening: Listening, user: str) -> Listening:
         used = distinct(rows[level] for rows in own if level in rows)
         return catalogue.filter(among("id", used), private)["id"]
 
+    rest = _without_private_aliases(
+        rest, distinct(rows["artist"] for rows in own if "artist" in rows)
+    )
     return without_unused(rest, brought("song", rest.songs), brought("artist", rest.artists))
+
+
+def _without_private_aliases(graph: Listening, artists: pl.Series) -> Listening:
+    """Drop the spellings and MBIDs of `artists` that no remaining user can have brought."""
+    private = among("user", graph.users.filter(pl.col("origin").is_null())["id"])
+    in_use = graph.artist_plays.filter(private)["artist"].unique()
+    learned = pl.col("id").cast(pl.String).str.ends_with(LEARNED_PRIVATELY)
+    stale = learned & among("artist", artists) & ~among("artist", in_use)
+    return graph.but(aliases=graph.aliases.filter(~stale))
 
 
 def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Listening:

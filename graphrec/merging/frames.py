@@ -1,6 +1,7 @@
 """Operations on long tables of ids, done on the ids' integer codes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -25,9 +26,10 @@ def among(column: str, values: pl.Series) -> pl.Expr:
 def looked_up(column: pl.Series, keys: pl.Series, values: pl.Series) -> pl.Series:
     """For each id in `column`, the value beside it in `keys`, or null."""
     codes = column.to_physical()
-    size = max(codes.max() or 0, keys.to_physical().max() or 0) + 1  # type: ignore[operator, type-var]
-    position = np.full(size, len(keys), np.uint32)
-    position[keys.to_physical().to_numpy()] = np.arange(len(keys))
+    key_codes = keys.to_physical().to_numpy()
+    highest = max(cast(int, codes.max() or 0), int(key_codes.max(initial=0)))
+    position = np.full(highest + 1, len(keys), np.uint32)
+    position[key_codes] = np.arange(len(keys))
     by_code = values.extend_constant(None, 1).gather(position)
     return by_code.gather(codes).alias(column.name)
 

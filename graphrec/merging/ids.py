@@ -13,7 +13,8 @@ from graphrec.readers.batch import Part
 
 MADE = "name:"
 ESCAPED = "name::"  # takes the place of MADE in an id that a file gave
-OTHER_SPELLING = "#spelling"  # ends the id of an alias that nobody merged by hand
+LEARNED = "#learned"  # ends the id of an alias that a load taught us, and nobody merged by hand
+LEARNED_PRIVATELY = "#privately" + LEARNED  # the load was no research set
 _RESERVED = str.maketrans({mark: f"%{ord(mark):X}" for mark in "%:/#"})
 _MBID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 

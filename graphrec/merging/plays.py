@@ -9,7 +9,7 @@ from graphrec.listening import PLACE, Count, Id, Listening, table
 from graphrec.merging import reasons, timed
 from graphrec.merging.folding import rejoined, split_by_user
 from graphrec.merging.frames import among, having, lacking, stacked, summed, without
-from graphrec.merging.ids import OTHER_SPELLING
+from graphrec.merging.ids import LEARNED
 from graphrec.merging.totals import retotalled, with_song_artists
 from graphrec.readers.batch import Part
 
@@ -69,7 +69,7 @@ def located(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def merged_by_hand(graph: Listening) -> pl.Series:
-    by_hand = ~pl.col("id").cast(pl.String).str.ends_with(OTHER_SPELLING)
+    by_hand = ~pl.col("id").cast(pl.String).str.ends_with(LEARNED)
     return graph.aliases.filter(by_hand)["artist"]
 
 
