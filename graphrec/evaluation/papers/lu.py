@@ -118,9 +118,8 @@ def _fold(
     else:
         split = Split("given")
         if len(everyone) > users:
-            testable = test.plays(level)["user"].unique()
-            tested = drawn(testable, max(1, users // 11), seed)
-            others = everyone.filter(~everyone.is_in(testable.implode()))
+            tested = drawn(test.plays(level)["user"].unique(), max(1, users // 11), seed)
+            others = everyone.filter(~everyone.is_in(tested.implode()))
             chosen = pl.concat([tested, drawn(others, users - len(tested), seed)])
             listening, test = among(listening, chosen), among(test, tested)
     [fold] = split.folds(listening, test, level)
