@@ -1,14 +1,13 @@
 """Finding the files behind a path: in folders, and in archives, which are unpacked privately."""
 
 import gzip
-import lzma
 import os
 import re
 import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -18,13 +17,12 @@ from graphrec.progress import Advance
 from graphrec.readers import limits
 from graphrec.readers.backup import is_backup
 
-# zipfile raises RuntimeError for a password, and its subclass for an unknown packing method.
+# zipfile raises RuntimeError for a password.
 _DAMAGE = (
     zipfile.BadZipFile,
     gzip.BadGzipFile,
     tarfile.TarError,
     zlib.error,
-    lzma.LZMAError,
     EOFError,
     RuntimeError,
     UnicodeDecodeError,
@@ -56,7 +54,7 @@ def find(path: Path, scratch: Path, seen: set[Path]) -> list[File]:
     file = File(str(path), path, direct=True)
     if not path.is_file():  # a pipe can be read only once
         with path.open("rb") as stream:
-            file.path = _Unpacker(file.name, limits.UNPACKED_BYTES, scratch).save(stream)
+            file.path = _Unpacker(file.name, limits.UNPACKED_BYTES, scratch).save(_blocks(stream))
     return list(_opened(file, scratch))
 
 
@@ -78,8 +76,17 @@ def _in_folder(top: Path, scratch: Path, seen: set[Path]) -> Iterator[File]:
 
 
 def _opened(file: File, scratch: Path) -> Iterator[File]:
-    allowed = max(limits.ANY_RATIO_BYTES, limits.PACKING_RATIO * file.path.stat().st_size)
-    return _Unpacker(file.name, min(allowed, limits.UNPACKED_BYTES), scratch).files(file, 0)
+    return _Unpacker(file.name, _allowance(file.path.stat().st_size), scratch).files(file, 0)
+
+
+def _allowance(packed_bytes: int) -> int:
+    allowed = max(limits.ANY_RATIO_BYTES, limits.PACKING_RATIO * packed_bytes)
+    return min(allowed, limits.UNPACKED_BYTES)
+
+
+def _blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    while block := stream.read(limits.MB):
+        yield block
 
 
 @dataclass
@@ -114,24 +121,34 @@ class _Unpacker:
             else:
                 yield from self.files(member, depth + 1)
 
-    def save(self, stream: IO[bytes] | gzip.GzipFile, target: Path | None = None) -> Path:
+    def save(self, blocks: Iterable[bytes], target: Path | None = None) -> Path:
         target = target or self._new_folder() / "unpacked"
         with target.open("xb") as out:
-            while block := stream.read(limits.MB):
+            for block in blocks:
                 self._require(len(block), 0)
                 self.bytes_left -= len(block)
                 out.write(block)
         return target
 
     def _gzip(self, file: File) -> list[File]:
-        with gzip.open(file.path) as stream:
-            return [File(file.name, self.save(stream), file.direct)]
+        def watched() -> Iterator[bytes]:
+            """A gzip file states no true size, so its ratio is checked along the way."""
+            for block in _blocks(stream):
+                if stream.tell() > _allowance(packed.tell()):
+                    raise self._too_large()
+                yield block
+
+        with file.path.open("rb") as packed, gzip.open(packed) as stream:
+            return [File(file.name, self.save(watched()), file.direct)]
 
     def _zip(self, file: File) -> list[File]:
         with zipfile.ZipFile(file.path) as archive:
             if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 return [file]  # a workbook or another office document
             members = [member for member in archive.infolist() if not member.is_dir()]
+            # Python cannot bound the memory of the other methods.
+            if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+                raise InputError(f"{file.name} is packed in an unusual way. Unpack it first.")
             self._require(sum(member.file_size for member in members), len(members))
             return self._members(file, ((m.filename, archive.open(m)) for m in members))
 
@@ -157,7 +174,8 @@ class _Unpacker:
                 # A backup is known by its files' names, so plain ones are kept.
                 if not re.fullmatch(r"[a-z_-]{4,40}\.[a-z]{1,9}", inner.name) or target.exists():
                     target = folders[inner.parent] / str(len(files))
-                files.append(File(f"{archive.name}/{inner}", self.save(stream, target), False))
+                self.save(_blocks(stream), target)
+                files.append(File(f"{archive.name}/{inner}", target, direct=False))
         backups = {ours: theirs for theirs, ours in folders.items() if is_backup(ours)}
         files = [file for file in files if file.path.parent not in backups]
         files += [File(f"{archive.name}/{name}", path, False) for path, name in backups.items()]
@@ -170,8 +188,11 @@ class _Unpacker:
         if self.files_met + files > limits.ARCHIVE_FILES:
             raise InputError(f"{self.name} is past the limit of {limits.ARCHIVE_FILES:,} files.")
         if size > self.bytes_left:
-            raise InputError(
-                f"{self.name} is past the limit on unpacked size: {limits.PACKING_RATIO} times its "
-                f"own size, and {limits.UNPACKED_BYTES // limits.MB:,} MB in all. If you trust "
-                "it, unpack it yourself and load the files."
-            )
+            raise self._too_large()
+
+    def _too_large(self) -> InputError:
+        return InputError(
+            f"{self.name} is past the limit on unpacked size: {limits.PACKING_RATIO} times its "
+            f"own size, and {limits.UNPACKED_BYTES // limits.MB:,} MB in all. If you trust "
+            "it, unpack it yourself and load the files."
+        )

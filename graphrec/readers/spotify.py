@@ -17,7 +17,7 @@ _PRIVATE = "private session"
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
-    if records.has_keys(head, "ts", "ms_played"):
+    if _is_extended(head):
         owner = records.first_value(head, "username")
         return Reading("listens", "spotify-extended", _plays(head, extended=True), owner=owner)
     if records.has_keys(head, "endTime", "msPlayed"):
@@ -28,6 +28,11 @@ def recognise(head: Head, load: Load) -> Reading | None:
             frames = each(frames, skip=pl.coalesce("skip", reason(marked, _PRIVATE)))
         return Reading("listens", "spotify-account", frames)
     return None
+
+
+def _is_extended(head: Head) -> bool:
+    # A table of the user's own making may have kept these two keys.
+    return records.has_keys(head, "ts", "ms_played") and not records.has_keys(head, "artist")
 
 
 def _plays(head: Head, extended: bool) -> Iterator[pl.DataFrame]:
@@ -45,7 +50,7 @@ def _plays(head: Head, extended: bool) -> Iterator[pl.DataFrame]:
 
 
 def _private_plays(head: Head) -> pl.Series | None:
-    if not records.has_keys(head, "ts", "ms_played"):
+    if not _is_extended(head):
         return None
     minute = pl.col("time").str.replace("T", " ").str.head(len("2025-04-12 13:47"))
     rows = pl.concat(_plays(head, extended=True)).filter(pl.col("skip") == _PRIVATE)

@@ -1,6 +1,8 @@
 """Our own tables, as CSV or TSV, Parquet or JSON."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import chain
 
 import polars as pl
@@ -66,52 +68,62 @@ def parquet(file: File, load: Load) -> Reading:
 
 
 def _json(head: Head, load: Load) -> Reading | None:
-    file = head.file
+    file, keys = head.file, _Keys(load.columns)
     if records.is_lines(head):
-        frames: Iterator[pl.DataFrame] = map(_flat_records, records.lines(file))
+        frames: Iterator[pl.DataFrame] = map(keys.from_lines, records.lines(file))
     elif file.direct or file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
-        frames = records.frames(head, _marked)
+        frames = records.frames(head, keys.from_record)
     else:
         return None  # exports come with other JSON files that name artists or a user's country
     first = next((frame for frame in frames if frame.height), None)
     if first is None:
         return None
-    table = _table(file, _keys(first), load)
-    has_user = "user" in headers.match(_keys(first), load.columns)
+    table = _table(file, list(keys.known), load)
+    has_user = "user" in headers.match(list(keys.known), load.columns)
 
     def renamed() -> Iterator[pl.DataFrame]:
         for frame in chain([first], frames):
-            keys = _keys(frame)
+            names = list(keys.known)
+            present = [name for name in names if _THEIRS + name in frame]
             columns = {"user": pl.lit(None, pl.String)} if has_user else {}
-            for ours, position in _positions(file, keys, table, load).items():
-                spellings = [k for k in keys if headers.plain(k) == headers.plain(keys[position])]
-                columns[ours] = pl.coalesce(frame[_THEIRS + key] for key in spellings)
+            for ours, position in _positions(file, names, table, load).items():
+                wanted = headers.plain(names[position])
+                if spellings := [name for name in present if headers.plain(name) == wanted]:
+                    columns[ours] = pl.coalesce(frame[_THEIRS + name] for name in spellings)
             yield _with_one_time(frame.select(pl.col("^(line|fault)$"), **columns))
 
     return Reading(table, "table", renamed())
 
 
-def _marked(record: records.Record) -> records.Record:
-    return {f"{_THEIRS}{records.cell(key)}": value for key, value in record.items()}
+@dataclass
+class _Keys:
+    """Takes from JSON records only the keys that may be ours, however many others they have."""
 
+    chosen: Mapping[str, str]
+    known: dict[str, bool] = field(default_factory=dict)
 
-def _keys(frame: pl.DataFrame) -> list[str]:
-    return [name.removeprefix(_THEIRS) for name in frame.columns if name.startswith(_THEIRS)]
+    def from_record(self, record: records.Record) -> records.Record:
+        return {_THEIRS + key: value for key, value in record.items() if self._is_ours(key)}
 
+    def from_lines(self, lines: pl.DataFrame) -> pl.DataFrame:
+        """Polars reads a sound block quickly. Any other goes line by line."""
+        with suppress(pl.exceptions.PolarsError):
+            if lines["text"].str.starts_with("{").all():
+                data = lines["text"].str.join("\n").item().encode()
+                schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+                ours = [key for key in schema if self._is_ours(key)]
+                if ours and not any(schema[key].is_nested() for key in ours):
+                    frame = pl.read_ndjson(data, schema=dict.fromkeys(ours, pl.String))
+                    if frame.height == lines.height:
+                        return frame.rename(lambda key: _THEIRS + key).with_columns(lines["line"])
+        return records.framed(records.parsed(lines), self.from_record)
 
-def _flat_records(lines: pl.DataFrame) -> pl.DataFrame:
-    """Polars reads a sound block quickly. Any other goes line by line."""
-    data = lines["text"].str.join("\n").item().encode()
-    try:
-        if lines["text"].str.starts_with("{").all():
-            schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
-            if not any(kind.is_nested() for kind in schema.dtypes()):
-                frame = pl.read_ndjson(data, schema=dict.fromkeys(schema, pl.String))
-                if frame.height == lines.height:
-                    return frame.rename(lambda key: _THEIRS + key).with_columns(lines["line"])
-    except pl.exceptions.PolarsError:
-        pass
-    return records.framed(records.parsed(lines), _marked)
+    def _is_ours(self, key: str) -> bool:
+        if key not in self.known:
+            if key != records.cell(key):
+                return False
+            self.known[key] = bool(headers.match([key], self.chosen))
+        return self.known[key]
 
 
 def _table(file: File, names: Sequence[str], load: Load) -> str:

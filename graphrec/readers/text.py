@@ -19,9 +19,10 @@ BLOCK_BYTES = 16 * limits.MB
 UNREADABLE = "\0"
 codecs.register_error("graphrec", lambda error: (UNREADABLE, getattr(error, "end", 0)))
 
-# What Windows saves. A few names fit several equally well, so the commonest come first.
-_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp932"]
-_ENCODINGS += ["cp1253", "cp1254", "cp1257", "cp1255", "cp1256", "cp949", "gbk", "cp950", "cp874"]
+# A few names fit several encodings equally well, so the commonest come first.
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp932", "cp1253", "cp1254", "cp1257", "cp1255"]
+_CODE_PAGES += ["cp1256", "cp949", "gbk", "cp950", "cp874"]
 _MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -34,17 +35,19 @@ def _encoding(block: bytes, stated: str | None) -> str:
     if stated and not block.startswith(_MARKS):
         return stated
     if _is_wide(block):
-        block = block[:200]
+        choices, sample = _WIDE, block[:200]
     else:
-        block = b"\n".join([line for line in block.splitlines() if not line.isascii()][:2000])
-    matches = from_bytes(block, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+        accented_lines = [line for line in block.splitlines() if not line.isascii()]
+        choices, sample = _CODE_PAGES, b"\n".join(accented_lines[:2000])
+    # Names are in no one language, so only the library's measure of garble is used.
+    matches = from_bytes(sample, cp_isolation=choices, threshold=1, preemptive_behaviour=False)
     ranked = [
-        (round(match.chaos, 1), -round(match.coherence, 1), _ENCODINGS.index(name))
+        (round(match.chaos, 1), choices.index(name))
         for match in matches
         for name in match.could_be_from_charset
-        if name in _ENCODINGS
+        if name in choices
     ]
-    return _ENCODINGS[min(ranked)[-1]] if ranked else "cp1252"
+    return choices[min(ranked)[1]] if ranked else _CODE_PAGES[0]
 
 
 def _is_wide(block: bytes) -> bool:

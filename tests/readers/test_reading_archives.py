@@ -4,6 +4,7 @@ import gzip
 import json
 import shutil
 import tempfile
+import zipfile
 
 import pytest
 
@@ -89,6 +90,13 @@ def test_unpacked_size_is_limited(load, zipped, scratch, monkeypatch):
         with pytest.raises(InputError, match="limit on unpacked size"):
             load(content)
     assert not list(scratch.iterdir())
+
+
+def test_a_zip_that_cannot_be_unpacked_in_bounded_memory_is_refused(load, tmp_path):
+    with zipfile.ZipFile(tmp_path / "odd.zip", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("plays.csv", TABLE)
+    with pytest.raises(InputError, match="Unpack it first"):
+        load(tmp_path / "odd.zip")
 
 
 def test_archives_are_limited_in_depth_and_files(load, zipped, monkeypatch):

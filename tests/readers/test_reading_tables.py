@@ -271,6 +271,13 @@ def test_parquet_keeps_its_types_apart_from_ours(load, tmp_path):
     assert batch.bad == [(3, "negative plays")]
 
 
+def test_other_json_keys_are_left_alone(load):
+    extra = {"ts": 1700000000, "ms_played": 5, "more": {"user": [1]}}
+    records = [{"user": "ann", "artist": "Air", f"note {n}": n} | extra for n in range(3000)]
+    for content in (as_lines(records), records):
+        assert load(content).rows == [("ann", "Air", 1700000000)] * 3000
+
+
 def test_json_keys_may_come_and_go(load, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 100)
     records = [{"user": 7, "artist": 311}] * 20 + [{"artist": "Air"}] * 20
