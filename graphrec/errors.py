@@ -25,5 +25,16 @@ class StoreError(GraphrecError):
     """The database cannot be reached, read or written."""
 
 
+class NoGraphError(StoreError):
+    """Nothing has been loaded yet."""
+
+    def __init__(self, where: object) -> None:
+        super().__init__(f"There is no graph at {where}. Start with `graphrec load PATH`.")
+
+
+class NotBuiltError(GraphrecError):
+    """The model is missing from a graph that was opened read-only."""
+
+
 class TooLargeError(GraphrecError):
     """The job would not fit, and was refused before it started."""

@@ -10,9 +10,13 @@ Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 logger = logging.getLogger("graphrec")
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
+_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
 
 def notice(message: str) -> None:
+    if (heard := _heard.get()) is not None:
+        heard.append(message)
+        return
     logger.info("%s", message)
 
 
@@ -29,3 +33,14 @@ def shown_on(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """Gather this context's notices in a list, in place of logging them."""
+    heard: list[str] = []
+    token = _heard.set(heard)
+    try:
+        yield heard
+    finally:
+        _heard.reset(token)

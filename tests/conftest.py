@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import graphrec
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
@@ -24,3 +26,41 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the research data sets in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def _no_graph_of_the_users(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
+    for name in ("GRAPHREC_DB", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(scope="session")
+def neo4j_server(tmp_path_factory):
+    from tests.neo4j_server import running_neo4j
+
+    with running_neo4j(tmp_path_factory.mktemp("neo4j")) as server:
+        yield server
+
+
+@pytest.fixture
+def neo4j_db(neo4j_server, monkeypatch, _no_graph_of_the_users):
+    """The URI of an empty Neo4j, with its login in the environment."""
+    neo4j_server.wipe()
+    monkeypatch.setenv("NEO4J_USERNAME", neo4j_server.username)
+    monkeypatch.setenv("NEO4J_PASSWORD", neo4j_server.password)
+    return neo4j_server.uri
+
+
+@pytest.fixture(params=["embedded", "neo4j"])
+def db(request, tmp_path):
+    """What `--db` takes, for an empty graph in each store."""
+    if request.param == "neo4j":
+        return request.getfixturevalue("neo4j_db")
+    return str(tmp_path / "store" / "graph.lbug")
+
+
+@pytest.fixture
+def graph(db):
+    with graphrec.open(db) as opened:
+        yield opened

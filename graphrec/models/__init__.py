@@ -62,6 +62,15 @@ def create(name: str, settings: Mapping[str, Any]) -> Model:
         raise SettingError(f"Model {name}, {key}={fault['input']}: {fault['msg']}.") from None
 
 
+def signals_of(name: str) -> set[str]:
+    """What a build of this model reads beside plays: any of friends, tags and places."""
+    if name == "auto":
+        return {"friends", "tags", "places"}
+    if "geo" in name or "cult" in name:
+        return {"places"}
+    return {"tags"} if name == "tags" else set()
+
+
 def _class_path(name: str) -> str:
     factors = name.split("+")
     for factor in factors:

@@ -27,7 +27,7 @@ class Settings(BaseModel):
     per_artist: int = Field(0, ge=0, description="songs by one artist in ten places; 0 is any")
 
     def for_build(self) -> dict[str, Any]:
-        return self.model_dump(exclude=set(self.query_keys))
+        return self.model_dump(mode="json", exclude=set(self.query_keys))
 
 
 @dataclass

@@ -1,0 +1,1 @@
+COPY <Label> FROM $rows

@@ -1,0 +1,1 @@
+CREATE REL TABLE `<TYPE>`(<columns>)

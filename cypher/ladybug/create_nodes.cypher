@@ -1,0 +1,1 @@
+CREATE NODE TABLE <Label>(<columns>, PRIMARY KEY (<key>))

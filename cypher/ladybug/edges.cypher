@@ -1,0 +1,2 @@
+MATCH (a:<From>)-[r:`<TYPE>`]->(b:<To>)
+RETURN <columns>

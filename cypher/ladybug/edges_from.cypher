@@ -1,0 +1,4 @@
+UNWIND $sources AS id
+MATCH (a:<From> {id: id})
+OPTIONAL MATCH (a)-[r:`<TYPE>`]->(b:<To>)
+RETURN <columns>

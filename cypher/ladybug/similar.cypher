@@ -1,0 +1,3 @@
+MATCH (a:<From>)-[r:SIMILAR]->(b:<To>)
+WHERE r.build = $build
+RETURN <columns>

@@ -1,0 +1,3 @@
+UNWIND $<key> AS key
+MATCH (n:<Label> {<key>: key})
+DETACH DELETE n

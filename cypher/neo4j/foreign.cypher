@@ -1,0 +1,3 @@
+MATCH (n:<labels>)
+RETURN labels(n)[0]
+LIMIT 1

@@ -1,0 +1,2 @@
+MERGE (g:GraphRec {id: 'graphrec'})
+SET g += $properties

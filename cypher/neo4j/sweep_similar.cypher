@@ -1,0 +1,3 @@
+MATCH ()-[s:SIMILAR]->()
+WHERE s.build IS NOT NULL AND NOT s.build IN $builds
+CALL (s) { DELETE s } IN TRANSACTIONS OF 20000 ROWS

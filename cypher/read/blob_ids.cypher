@@ -1,0 +1,2 @@
+MATCH (b:<Label>)
+RETURN b.id

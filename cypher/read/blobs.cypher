@@ -1,0 +1,3 @@
+UNWIND $ids AS id
+MATCH (b:<Label> {id: id})
+RETURN b.id, b.data

@@ -1,0 +1,3 @@
+MATCH (n:<Label>)
+WHERE n.<key> IS NOT NULL
+RETURN <columns>

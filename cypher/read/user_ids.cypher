@@ -1,0 +1,3 @@
+MATCH (u:User)
+WHERE u.id IS NOT NULL
+RETURN u.id

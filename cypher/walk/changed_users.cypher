@@ -1,0 +1,3 @@
+MATCH (u:User)
+WHERE u.changed > $revision
+RETURN u.id

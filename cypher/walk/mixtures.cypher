@@ -1,0 +1,3 @@
+UNWIND $users AS id
+MATCH (u:User {id: id})
+RETURN u.id, u.mixture

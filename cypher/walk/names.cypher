@@ -1,0 +1,3 @@
+UNWIND $ids AS id
+MATCH (n:<Label> {id: id})
+RETURN n.id, n.<name>

@@ -1,0 +1,114 @@
+"""Commands that fill, build, query and export the graph."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import graphrec
+from graphrec.cli import options
+from graphrec.cli.output import say, show
+
+
+def load(
+    paths: Annotated[list[Path], Argument(help="Files, folders, .zip or .gz.")],
+    user: options.Owner = None,
+    column: options.Columns = None,
+    encoding: options.Encoding = None,
+    date_order: options.DateOrder = None,
+    prefix: options.Prefix = None,
+    strict: Annotated[bool, Option("--strict", help="Stop at the first bad row.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Report, and write nothing.")] = False,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Add listens, friendships, homes and tags from files."""
+    with graphrec.open(db) as graph:
+        report = graph.load(
+            *paths,
+            user=user,
+            columns=options.column_map(column),
+            encoding=encoding,
+            date_order=date_order,
+            prefix=prefix,
+            strict=strict,
+            dry_run=dry_run,
+        )
+    for bad in report.bad_rows:
+        say(f"Skipped {bad['file']}, line {bad['line']}: {bad['reason']}")
+    rows = [("read", report.read), ("stored", report.stored)]
+    rows += ((f"skipped: {reason}", count) for reason, count in report.skipped.items())
+    show(report, ("rows", "count"), rows, as_json=as_json, as_csv=as_csv)
+    for owner, artists in report.matched.items():
+        say(
+            f"The graph already knew {artists['known']:,} of {owner}'s {artists['artists']:,} artists."
+        )
+    if dry_run:
+        say("This was a dry run: nothing was written.")
+
+
+def stats(
+    db: options.Db = None, as_json: options.Json = False, as_csv: options.Csv = False
+) -> None:
+    """Count what the graph holds, and show how far behind each model is."""
+    with graphrec.open(db) as graph:
+        counts = graph.stats()
+    rows = [(name, count) for name, count in vars(counts).items() if isinstance(count, int)]
+    show(counts, ("what", "count"), rows, as_json=as_json, as_csv=as_csv)
+    if counts.models and not (as_json or as_csv):
+        print()
+        built = [
+            (
+                model.model,
+                model.level,
+                f"{model.behind:.1%}",
+                ",".join(f"{key}={value}".lower() for key, value in model.settings.items()),
+            )
+            for model in counts.models
+        ]
+        show(None, ("model", "level", "behind", "settings"), built)
+    if counts.unfinished:
+        say(f"The last `{counts.unfinished}` is unfinished. Run it again to complete it.")
+
+
+def build(
+    models: options.Models = None,
+    level: options.Level = None,
+    scheduler: options.Scheduler = None,
+    db: options.Db = None,
+) -> None:
+    """Fit and store models: by default auto, and all that were built before."""
+    with graphrec.open(db) as graph:
+        graph.build(*models or (), level=level, scheduler=scheduler)
+    say("Built.")
+
+
+def cypher(
+    query: Annotated[str, Argument(help="A read-only Cypher query.")],
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Run a read-only Cypher query."""
+    with graphrec.open(db) as graph:
+        records = graph.cypher(query)
+    columns = list(records[0]) if records else []
+    show(records, columns, [list(row.values()) for row in records], as_json=as_json, as_csv=as_csv)
+
+
+def export(
+    path: Annotated[Path, Argument(help="The folder to write, or with --graphml the file.")],
+    graphml: Annotated[
+        bool, Option("--graphml", help="Write GraphML, without coordinates, to look at.")
+    ] = False,
+    db: options.Db = None,
+) -> None:
+    """Back the graph up as Parquet tables that `load` reads back."""
+    with graphrec.open(db) as graph:
+        if graphml:
+            path = path / "graph.graphml" if path.is_dir() else path
+            graph.export_graphml(path)
+        else:
+            graph.export(path)
+    say(f"Wrote {path}.")

@@ -1,0 +1,157 @@
+"""Commands that answer with a list."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import graphrec
+from graphrec.cli import options
+from graphrec.cli.output import print_table, say, show
+from graphrec.errors import SettingError
+
+if TYPE_CHECKING:
+    from graphrec.results import Recommendation
+
+User = Annotated[str, Argument(help="A user's id.")]
+
+
+def recommend(
+    user: Annotated[str | None, Argument(help="A user's id.")] = None,
+    like: Annotated[
+        list[str] | None, Option(metavar="ARTIST", help="For a newcomer. Repeat for more.")
+    ] = None,
+    near: Annotated[str | None, Option(metavar="LAT,LON", help="Where a newcomer listens.")] = None,
+    country: Annotated[str | None, Option(metavar="CODE", help="A newcomer's country.")] = None,
+    model: Annotated[
+        str, Option("--model", "-m", metavar="SPEC", help="The model, such as user:q=2.")
+    ] = "auto",
+    n: options.Length = 10,
+    beta: options.Beta = 0.0,
+    discover: options.Discover = 0.0,
+    level: options.Level = None,
+    everyone: Annotated[bool, Option("--all", help="Every user's list. Needs --out.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Save as .csv, .parquet or, for songs, .jspf.")
+    ] = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Recommend artists or songs, with the reasons for each."""
+    from graphrec import saving
+
+    if out and not everyone and saving.check_suffix(out, ".csv", ".parquet", ".jspf") == ".jspf":
+        if level == "artist":
+            raise SettingError("A playlist holds songs: use --level song.")
+        level = "song"
+    asked: dict[str, Any] = {
+        "model": model,
+        "n": n,
+        "beta": beta,
+        "discover": discover,
+        "level": level,
+    }
+    with graphrec.open(db) as graph:
+        if not everyone:
+            found = graph.recommend(
+                user, like=like or (), near=_point(near), country=country, **asked
+            )
+        elif out is None or user or like or near or country:
+            raise SettingError("--all takes --out FILE, and no user, likes or place.")
+        else:
+            graph.recommend_all(out, **asked)
+    if out:
+        if not everyone:
+            saving.save_list(found, out, user or "")
+        say(f"Wrote {out}.")
+    elif as_json or as_csv:
+        show(
+            found, saving.LIST_COLUMNS, map(saving.list_row, found), as_json=as_json, as_csv=as_csv
+        )
+    elif found:
+        print_list(found)
+    else:
+        say("Nothing is left to recommend: this listener knows all that the graph holds.")
+
+
+def print_list(found: Sequence["Recommendation"], title: str | None = None) -> None:
+    rows = [
+        (
+            item.rank,
+            f"{item.artist} - {item.name}" if item.artist else item.name,
+            item.score,
+            f"(fills the list) {item.explanation()}" if item.fallback else item.explanation(),
+        )
+        for item in found
+    ]
+    print_table(("#", "name", "score", "because"), rows, title)
+
+
+def _point(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        latitude, longitude = map(float, text.split(","))
+    except ValueError:
+        raise SettingError(f"--near takes LAT,LON, such as 52.5,13.4, not {text!r}.") from None
+    return latitude, longitude
+
+
+def similar(
+    kind: Annotated[Literal["user", "artist", "song"], Argument(case_sensitive=False)],
+    key: Annotated[str, Argument(metavar="ID", help="An id, or an artist's or song's name.")],
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", metavar="SPEC", help="The model.", show_default="user or item"),
+    ] = None,
+    n: options.Length = 10,
+    level: options.Level = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """List the users, artists or songs most like one."""
+    with graphrec.open(db) as graph:
+        found = graph.similar(kind, key, model=model, n=n, level=level)
+    rows = [(match.id, match.name, match.score) for match in found]
+    show(found, ("id", "name", "score"), rows, as_json=as_json, as_csv=as_csv)
+
+
+def people(
+    user: User,
+    n: options.Length = 10,
+    level: options.Level = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Suggest friends, by shared taste and mutual friends."""
+    with graphrec.open(db) as graph:
+        found = graph.people(user, n=n, level=level)
+    rows = [
+        (person.id, person.score, len(person.mutual_friends), ", ".join(person.shared))
+        for person in found
+    ]
+    show(
+        found,
+        ("user", "score", "mutual friends", "both play"),
+        rows,
+        as_json=as_json,
+        as_csv=as_csv,
+    )
+
+
+def communities(
+    n: options.Length = 20,
+    level: options.Level = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Name the largest communities of friends by their typical artists."""
+    with graphrec.open(db) as graph:
+        found = graph.communities(n=n, level=level)
+    rows = [(group.size, group.name) for group in found]
+    show(found, ("members", "typical"), rows, as_json=as_json, as_csv=as_csv)

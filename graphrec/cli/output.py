@@ -1,0 +1,139 @@
+"""Results to standard output; notices and progress to standard error."""
+
+import json
+import logging
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, is_dataclass
+from functools import cache
+from typing import Any
+
+from graphrec import progress
+from graphrec.errors import SettingError
+
+# A name could otherwise send commands to the terminal.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(message: str) -> None:
+    print(_CONTROLS.sub("\ufffd", message), file=sys.stderr)
+
+
+def show(
+    result: Any,
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    *,
+    as_json: bool = False,
+    as_csv: bool = False,
+    title: str | None = None,
+) -> None:
+    """`result` as JSON, or its `rows` as CSV or a table."""
+    if as_json and as_csv:
+        raise SettingError("Choose --json or --csv, not both.")
+    if as_json:
+        print_json(result)
+    elif as_csv:
+        from graphrec.saving import write_csv
+
+        write_csv(sys.stdout, columns, rows)
+    else:
+        print_table(columns, rows, title)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=1, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
+
+
+def print_table(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None
+) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = list(rows)
+    table = Table(
+        title=title and Text(_text(title), "bold"),
+        title_justify="left",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+    )
+    for place, column in enumerate(columns):
+        numbers = all(isinstance(row[place], int | float | None) for row in rows)
+        table.add_column(
+            Text(_text(column)), justify="right" if numbers else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(_text(value)) for value in row))
+    # In a pipe, a row stays on one line.
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool) or value is None:
+        return "" if value is None else str(value).lower()
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if isinstance(value, int) or abs(value) >= 1000 else f"{value:.4g}"
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return _CONTROLS.sub("\ufffd", str(value))
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    handler = _Notices()
+    progress.logger.addHandler(handler)
+    progress.logger.setLevel(logging.INFO)
+    # Its retries and routing complaints come before our one clear error.
+    logging.getLogger("neo4j").addHandler(logging.NullHandler())
+    try:
+        with progress.shown_on(_bar):
+            yield
+    finally:
+        progress.logger.removeHandler(handler)
+
+
+@cache
+def _bars() -> Any:
+    from rich import progress as rich
+    from rich.console import Console
+
+    return rich.Progress(
+        rich.TextColumn("{task.description}", markup=False),
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+
+
+@contextmanager
+def _bar(label: str, total: int | None) -> Iterator[progress.Advance]:
+    if not sys.stderr.isatty():
+        yield lambda steps: None
+        return
+    bars = _bars()
+    bars.start()
+    task = bars.add_task(_text(label), total=total)
+    try:
+        yield lambda steps: bars.advance(task, steps)
+    finally:
+        bars.remove_task(task)
+        if not bars.tasks:
+            bars.stop()

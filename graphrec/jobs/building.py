@@ -1,0 +1,99 @@
+"""Fitting models on the graph's tables and storing them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from graphrec import models
+from graphrec.errors import DataError, NoGraphError
+from graphrec.jobs.choosing import build_for, completed, is_current, level_of
+from graphrec.listening import Listening
+from graphrec.models.base import Model
+from graphrec.models.dataset import Dataset
+from graphrec.progress import notice, task
+from graphrec.store.base import Store, Writer
+from graphrec.store.change import Change
+from graphrec.store.contents import Contents
+from graphrec.store.fitted import add_model
+from graphrec.store.state import State, model_key
+from graphrec.vocabulary import Level
+
+Plan = Sequence[tuple[Model, Level]]
+
+
+def build(store: Store, wanted: Sequence[Model], level: str | None) -> None:
+    """With no model named: the default, and every model built before."""
+    require_graph(store)
+    with store.writing() as writer:
+        state = writer.session.state
+        chosen = level_of(state, level)
+        plan = [(completed(model, state, chosen, as_built=False), chosen) for model in wanted]
+        if not plan:
+            default = completed(models.parse(models.DEFAULT_MODEL), state, chosen, as_built=True)
+            plan = [(default, chosen)]
+            plan += (entry for entry in built_before(state) if not level or entry[1] == level)
+        # One build for each name and level.
+        _build(writer, list({(model.name, at): (model, at) for model, at in plan}.values()), state)
+
+
+def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
+    with store.writing() as writer:
+        state = writer.session.state
+        built = build_for(model, state, level)
+        if is_current(built, state):
+            return  # by the writer before us
+        why = "A tenth of the data is newer than" if built else "There is no current build of"
+        notice(f"{why} {model.name} for {level}s. Building it.")
+        _build(writer, [(model, level)], state)
+
+
+def remember(store: Store, model: Model, level: Level) -> None:
+    with store.writing() as writer:
+        state, key = writer.session.state, model_key(model.name, level)
+        tuned = state.tuned | {key: model.settings.model_dump(mode="json", exclude_unset=True)}
+        superseded = key in state.models and not build_for(model, state, level)
+        _build(writer, [(model, level)] if superseded else [], replace(state, tuned=tuned))
+
+
+def built_before(state: State) -> Plan:
+    return [(models.create(each.name, each.settings), each.level) for each in state.models.values()]
+
+
+def refit(change: Change, listening: Listening) -> None:
+    """Every model again, from nothing but `listening`."""
+    plan = built_before(change.state)
+    change.state = replace(change.state, models={})
+    datasets = {level: Dataset(listening, level) for _, level in plan}
+    for model, level in plan:
+        try:
+            if not change.state.sizes.get(level):
+                raise DataError(f"No plays of {level}s are left.")
+            _fit(change, model, datasets[level])
+        except DataError as error:
+            notice(f"Model {model.name} was dropped. {error}")
+
+
+def require_graph(store: Store) -> None:
+    """Before taking the lock, which would leave files or constraints where no graph is."""
+    if not store.exists():
+        raise NoGraphError(store.name)
+
+
+def _build(writer: Writer, plan: Plan, state: State) -> None:
+    change = Change("build", state)
+    if plan:
+        with task("Reading the graph"):
+            listening = Contents(writer.session).listening
+        datasets = {level: Dataset(listening, level) for _, level in plan}
+        for model, level in plan:
+            old, new = state.models.get(model_key(model.name, level)), model.settings.for_build()
+            if old and old.settings != new:
+                was = ",".join(f"{k}={v}".lower() for k, v in old.settings.items() if new[k] != v)
+                notice(f"This replaces the build of {model.name} that had {was}.")
+            _fit(change, model, datasets[level])
+        del listening, datasets  # writing needs the memory
+    writer.commit(change)
+
+
+def _fit(change: Change, model: Model, data: Dataset) -> None:
+    with task(f"Building {model.name}"):
+        add_model(change, model, data, model.build(data))

@@ -1,0 +1,26 @@
+"""What the graph holds, counted from the graph itself."""
+
+from graphrec.jobs.choosing import behind
+from graphrec.results import ModelStatus, Stats
+from graphrec.store import schema
+from graphrec.store.base import Session
+from graphrec.store.queries import query
+from graphrec.store.state import State
+
+
+def stats(session: Session) -> Stats:
+    users, artists, songs, locations = (
+        session.value(query("read/count_nodes", Label=nodes.name))
+        for nodes in (schema.USER, schema.ARTIST, schema.SONG, schema.LOCATION)
+    )
+    friendships = session.value(query("read/friendships"))
+    plays = sum(int(session.value(query(f"read/{level}_plays")) or 0) for level in schema.HEARD)
+    built = model_statuses(session.state)
+    return Stats(users, artists, songs, locations, friendships, plays, built, session.unfinished)
+
+
+def model_statuses(state: State) -> list[ModelStatus]:
+    return [
+        ModelStatus(built.name, built.level, built.settings, behind(built, state))
+        for _, built in sorted(state.models.items())
+    ]

@@ -1,0 +1,38 @@
+"""The graph for NetworkX, Gephi and their like: without coordinates, single listens or models."""
+
+import re
+from typing import Any
+
+import networkx as nx
+
+from graphrec.store import schema
+from graphrec.store.base import Session
+
+_SHOWN = ("name", "title", "level", "mbid", "listeners")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def as_networkx(session: Session) -> nx.DiGraph:
+    """A node's key is its label and id, such as `Artist:51`."""
+    graph = nx.DiGraph()
+    for nodes in schema.PUBLIC_NODES:
+        for row in session.nodes(nodes).sort(nodes.key).iter_rows(named=True):
+            shown = {name: _text(row[name]) for name in _SHOWN if row.get(name) is not None}
+            label = shown.get("name") or shown.get("title") or _text(row[nodes.key])
+            graph.add_node(_key(nodes, row[nodes.key]), kind=nodes.name, label=label, **shown)
+    for edges in schema.EDGES:
+        for row in session.edges(edges).sort(edges.keys).iter_rows(named=True):
+            ends = _key(edges.source, row.pop("source")), _key(edges.target, row.pop("target"))
+            if edges is schema.HIDES and graph.has_edge(*ends):
+                graph.edges[ends]["hidden"] = True
+            else:
+                graph.add_edge(*ends, kind=edges.name, **row)
+    return graph
+
+
+def _key(nodes: schema.Nodes, key: str) -> str:
+    return _text(f"{nodes.name}:{key}")
+
+
+def _text(value: Any) -> Any:
+    return _NOT_XML.sub("\ufffd", value) if isinstance(value, str) else value

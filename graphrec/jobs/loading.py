@@ -1,0 +1,43 @@
+"""Adding rows to the graph."""
+
+from dataclasses import asdict
+
+from graphrec.errors import NoGraphError
+from graphrec.listening import Listening
+from graphrec.merging import merge, users_touched
+from graphrec.readers.batch import Batch
+from graphrec.results import LoadReport
+from graphrec.store.base import Session, Store
+from graphrec.store.contents import Contents
+from graphrec.store.difference import difference
+
+# Past this many users, one scan of everybody's plays is quicker than looking each one up.
+_MANY_USERS = 5000
+
+
+def load(store: Store, batch: Batch, prefix: str | None, dry_run: bool) -> LoadReport:
+    if dry_run:
+        try:
+            old = store.read(lambda session: _contents(session, batch, prefix).listening)
+        except NoGraphError:
+            old = Listening()
+        merged = merge(old, batch, prefix=prefix)
+    else:
+        with store.writing() as writer:
+            stored = _contents(writer.session, batch, prefix)
+            merged = merge(stored.listening, batch, prefix=prefix)
+            change = difference("load", stored, merged.listening)
+            if change.deltas:
+                writer.commit(change)
+    return LoadReport(
+        batch.read,
+        merged.stored,
+        dict(merged.skipped.most_common()),
+        [asdict(row) for row in batch.bad_rows],
+        {user: {"known": known, "artists": of} for user, (known, of) in merged.matched.items()},
+    )
+
+
+def _contents(session: Session, batch: Batch, prefix: str | None) -> Contents:
+    users = users_touched(batch, prefix=prefix) if session.state.revision else None
+    return Contents(session, users if users is not None and len(users) < _MANY_USERS else None)

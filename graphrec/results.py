@@ -1,0 +1,111 @@
+"""What the library returns. `dataclasses.asdict` of each is the CLI's JSON."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from graphrec.models.walk import Reason
+
+_LEADS = {
+    "friend": "friends",
+    "neighbour": "neighbours",
+    "artist": "you play",
+    "song": "you play",
+    "tag": "tagged",
+    "place": "heard in",
+    "popular": "popular:",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Recommendation:
+    rank: int
+    id: str
+    name: str
+    score: float
+    fallback: bool  # a popular item that fills a short list
+    because: list[Reason]  # the largest contribution first
+    artist: str | None = None  # a song's
+
+    def without_strangers(self) -> Self:
+        """Fit to show to the listener: neighbours who are not friends become one count."""
+        shares = [reason.contribution for reason in self.because if reason.kind == "neighbour"]
+        if not shares:
+            return self
+        name = f"{len(shares)} similar listener{'s' * (len(shares) > 1)}"
+        because = [reason for reason in self.because if reason.kind != "neighbour"]
+        because.append(Reason("neighbour", "", name, sum(shares)))
+        return replace(self, because=sorted(because, key=lambda reason: -reason.contribution))
+
+    def explanation(self, names: int = 3) -> str:
+        """The reasons in a few words, with at most so many names of each kind."""
+        kinds: dict[str, list[Reason]] = {}
+        for reason in self.because:
+            kinds.setdefault(reason.kind, []).append(reason)
+        phrases = []
+        for kind, reasons in kinds.items():
+            lead = _LEADS[kind]
+            if kind in ("friend", "neighbour") and len(reasons) == 1:
+                lead = kind if reasons[0].id else ""
+            shown = ", ".join(reason.name for reason in reasons[:names])
+            more = f" and {len(reasons) - names} more" if len(reasons) > names else ""
+            phrases.append(f"{lead} {shown}{more}".strip())
+        return "; ".join(phrases)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    id: str
+    name: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Person:
+    """A suggested friend."""
+
+    id: str
+    name: str
+    score: float
+    taste: float
+    mutual_friends: list[str]
+    shared: list[str]  # names of a few items that both play
+
+
+@dataclass(frozen=True)
+class Community:
+    name: str
+    size: int
+    typical: list[Match]
+    members: list[str]
+
+
+@dataclass(frozen=True)
+class LoadReport:
+    """`read` equals `stored` plus all that were `skipped`."""
+
+    read: int
+    stored: int
+    skipped: dict[str, int]
+    bad_rows: list[dict[str, str | int]] = field(default_factory=list)  # file, line, reason
+    # For the owner of each personal file: {"known": …, "artists": …}
+    matched: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ModelStatus:
+    model: str
+    level: str
+    settings: dict[str, object]
+    behind: float  # the share of its data that is newer than the build
+
+
+@dataclass(frozen=True)
+class Stats:
+    users: int
+    artists: int
+    songs: int
+    locations: int
+    friendships: int
+    plays: int
+    models: list[ModelStatus]
+    unfinished: str | None  # a command that was cut short

@@ -1,0 +1,73 @@
+"""The one interface of both stores."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from graphrec.store.schema import Edges, Nodes
+from graphrec.store.state import State
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from graphrec.store.change import Change
+
+T = TypeVar("T")
+
+WAITING = "Another graphrec is writing to this graph. Waiting for it to finish."
+# Seconds that a second writer waits before it gives up.
+PATIENCE = 3600
+
+
+class Session(ABC):
+    """One revision of the graph."""
+
+    state: State
+    # The write that was cut short, if one was. Only Neo4j can be left that way.
+    unfinished: str | None = None
+
+    @abstractmethod
+    def rows(self, text: str, /, **parameters: Any) -> Sequence[Sequence[Any]]: ...
+
+    @abstractmethod
+    def nodes(self, table: Nodes) -> pl.DataFrame: ...
+
+    @abstractmethod
+    def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
+        """All of them, or those that leave `sources`."""
+
+    @abstractmethod
+    def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """A user's own read-only query, with nodes, edges and paths as plain values."""
+
+    def value(self, text: str, /, **parameters: Any) -> Any:
+        return self.rows(text, **parameters)[0][0]
+
+
+class Writer(Protocol):
+    """Holds the lock among writers."""
+
+    @property
+    def session(self) -> Session: ...
+
+    def commit(self, change: Change) -> None: ...
+
+
+class Store(ABC):
+    name: str
+
+    @abstractmethod
+    def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
+        """Run `job` on one consistent revision. It may be run again, so it changes nothing."""
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def writing(self) -> AbstractContextManager[Writer]: ...
+
+    @abstractmethod
+    def close(self) -> None: ...

@@ -1,0 +1,59 @@
+"""The graph read back into tables."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from graphrec.listening import Id, Listening, table
+from graphrec.store import schema
+from graphrec.store.base import Session
+from graphrec.store.ledger import Ledger
+
+
+class Contents:
+    """`listening` holds the plays and listens of `users` alone, if given, and all else whole."""
+
+    def __init__(self, session: Session, users: Sequence[str] | None = None) -> None:
+        self.session = session
+        self.users = users
+        self.nodes = {
+            nodes: session.nodes(nodes) for nodes in (schema.USER, schema.ARTIST, schema.SONG)
+        }
+        self.ledger = Ledger(session, users)
+        by = self._edges(schema.BY, "id", "artist").unique("id")
+        songs = self.nodes[schema.SONG].cast({"id": Id}).join(by, on="id", how="left")
+        one, other = pl.col("user").cast(pl.String), pl.col("friend").cast(pl.String)
+        friendships = (
+            self._edges(schema.FRIEND, "user", "friend")
+            .filter(one != other)
+            .select(user=pl.min_horizontal(one, other), friend=pl.max_horizontal(one, other))
+        )
+        listens = self.ledger.rows("listens")
+        if users is not None:
+            listens = listens.filter(pl.col("user").is_in(users))
+        self.listening = Listening(
+            users=table("users", self.nodes[schema.USER]),
+            artists=table("artists", self.nodes[schema.ARTIST]),
+            songs=table("songs", songs),
+            artist_plays=self._edges(schema.LISTENED_TO, "user", "artist", users),
+            song_plays=self._edges(schema.PLAYED, "user", "song", users),
+            listens=self._still_there(listens),
+            friendships=table("friendships", friendships.unique()),
+            taggings=self._still_there(self.ledger.rows("taggings")),
+            hides=self._edges(schema.HIDES, "user", "artist").unique(),
+            aliases=self._still_there(self.ledger.rows("aliases")),
+        )
+
+    def _edges(
+        self, edges: schema.Edges, source: str, target: str, sources: Sequence[str] | None = None
+    ) -> pl.DataFrame:
+        rows = self.session.edges(edges, sources).cast({"source": Id, "target": Id})
+        return rows.rename({"source": source, "target": target})
+
+    def _still_there(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The graph is the source of truth: a node deleted in Browser takes its rows along."""
+        for nodes, stored in self.nodes.items():
+            if (column := nodes.name.lower()) in rows and rows.height:
+                exists = pl.col(column).is_in(stored["id"].cast(Id).implode())
+                rows = rows.filter(exists.fill_null(True))
+        return rows

@@ -1,0 +1,63 @@
+"""A fitted model as edges and array nodes."""
+
+from dataclasses import replace
+from io import BytesIO
+from uuid import uuid4
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from graphrec.models.base import Fitted, Model
+from graphrec.models.dataset import Dataset
+from graphrec.similarity.ties import rounded
+from graphrec.store import blobs, schema
+from graphrec.store.change import Change, EdgeSet
+from graphrec.store.state import Built, model_key
+from graphrec.vocabulary import Vocabulary
+
+
+def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> None:
+    """Put the model in service when `change` is committed, in place of its last build."""
+    state = change.state
+    built = Built(
+        model.name,
+        data.level,
+        model.settings.for_build(),
+        state.revision,
+        dict(state.changes),
+        uuid4().hex,
+    )
+    build = state.last_build
+    for parts, builds, nodes, ids in (
+        (fitted.user_edges, built.user_edges, schema.USER, data.users),
+        (fitted.item_edges, built.item_edges, schema.HEARD[data.level].target, data.items),
+    ):
+        for part, edges in parts.items():
+            build = builds[part] = build + 1
+            name = model.name if part in ("user", "item") else f"{model.name}/{part}"
+            change.similar.append(EdgeSet(nodes, name, data.level, build, _ranked(edges, ids)))
+    for name, array in fitted.arrays.items():
+        buffer = BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        pieces = blobs.pieces(f"{built.token}/{name}", buffer.getvalue())
+        change.arrays |= pieces
+        built.arrays.extend(pieces)
+    models = state.models | {model_key(model.name, data.level): built}
+    change.state = replace(state, last_build=build, models=models)
+
+
+def _ranked(edges: csr_array, ids: Vocabulary) -> pl.DataFrame:
+    rows = edges.tocoo()
+    ordered = pl.DataFrame(
+        {"row": rows.row, "key": -rounded(rows.data), "column": rows.col, "score": rows.data}
+    ).sort("row", "key", "column")
+    names = pl.Series(ids.ids, dtype=pl.String)
+    return pl.DataFrame(
+        {
+            "source": names.gather(ordered["row"]),
+            "target": names.gather(ordered["column"]),
+            "score": ordered["score"].cast(pl.Float64),
+            "rank": np.arange(1, edges.nnz + 1) - edges.indptr[ordered["row"].to_numpy()],
+        }
+    )

@@ -1,0 +1,107 @@
+"""The graph's labels, edge types and properties, with Ladybug's names for their types."""
+
+from dataclasses import dataclass, field
+
+from graphrec.vocabulary import Level
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    name: str
+    columns: dict[str, str]  # the first is the key
+
+    @property
+    def key(self) -> str:
+        return next(iter(self.columns))
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.key]
+
+
+@dataclass(frozen=True, eq=False)
+class Edges:
+    name: str
+    source: Nodes
+    target: Nodes
+    properties: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def keys(self) -> list[str]:
+        return ["source", "target"]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        return {"source": "STRING", "target": "STRING", **self.properties}
+
+
+Table = Nodes | Edges
+
+USER = Nodes(
+    "User",
+    {
+        "id": "STRING",
+        "origin": "STRING",
+        "latitude": "DOUBLE",
+        "longitude": "DOUBLE",
+        "country": "STRING",
+        "state": "STRING",
+        "mixture": "DOUBLE[]",
+        "changed": "INT64",  # the revision that last changed their listens or places
+    },
+)
+ARTIST = Nodes(
+    "Artist",
+    {"id": "STRING", "name": "STRING", "mbid": "STRING", "origin": "STRING", "listeners": "INT64"},
+)
+SONG = Nodes("Song", {"id": "STRING", "title": "STRING", "origin": "STRING", "listeners": "INT64"})
+LOCATION = Nodes("Location", {"id": "STRING", "name": "STRING", "level": "STRING"})
+TAG = Nodes("Tag", {"name": "STRING"})
+# Single listens, who tagged what, and aliases, as Parquet.
+LEDGER = Nodes("GraphRecLedger", {"id": "STRING", "data": "BLOB"})
+# The models' named arrays, as .npy.
+ARRAYS = Nodes("GraphRecArray", {"id": "STRING", "data": "BLOB"})
+MARKER = Nodes(
+    "GraphRec",
+    {
+        "id": "STRING",
+        "format": "INT64",
+        "state": "STRING",
+        "builds": "INT64[]",  # those in service, for queries that people write
+        "busy": "BOOLEAN",
+        "unfinished": "STRING",
+        "debris": "BOOLEAN",
+    },
+)
+
+LISTENED_TO = Edges("LISTENED_TO", USER, ARTIST, {"plays": "INT64"})
+PLAYED = Edges("PLAYED", USER, SONG, {"plays": "INT64"})
+BY = Edges("BY", SONG, ARTIST)
+FRIEND = Edges("FRIEND", USER, USER)
+LISTENED_IN = Edges("LISTENED_IN", USER, LOCATION, {"plays": "INT64"})
+IN = Edges("IN", LOCATION, LOCATION)
+TAGGED = Edges("TAGGED", ARTIST, TAG, {"count": "INT64"})
+HIDES = Edges("HIDES", USER, ARTIST)
+_SIMILARITY = {
+    "model": "STRING",
+    "level": "STRING",
+    "build": "INT64",
+    "score": "DOUBLE",
+    "rank": "INT64",
+}
+SIMILAR = {nodes: Edges("SIMILAR", nodes, nodes, _SIMILARITY) for nodes in (USER, ARTIST, SONG)}
+
+PUBLIC_NODES = (USER, ARTIST, SONG, LOCATION, TAG)
+NODES = (*PUBLIC_NODES, LEDGER, ARRAYS, MARKER)
+EDGES = (LISTENED_TO, PLAYED, BY, FRIEND, LISTENED_IN, IN, TAGGED, HIDES)
+TABLES: dict[str, Table] = {table.name: table for table in (*NODES, *EDGES)}
+
+HEARD: dict[Level, Edges] = {"artist": LISTENED_TO, "song": PLAYED}
+NAME = {USER: "id", ARTIST: "name", SONG: "title", LOCATION: "name"}
+
+
+def blanks_of(level: Level) -> dict[str, str]:
+    heard = HEARD[level]
+    return {"HEARD": heard.name, "Item": heard.target.name, "name": NAME[heard.target]}

@@ -1,0 +1,70 @@
+"""What the marker node records: the format, the revision and the models in service."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
+
+from graphrec.errors import StoreError
+from graphrec.store.schema import FORMAT
+from graphrec.vocabulary import Level
+
+
+@dataclass(frozen=True)
+class Built:
+    name: str
+    level: Level
+    settings: dict[str, Any]  # every build setting, so that a later default alters nothing
+    revision: int
+    changes: dict[str, int]  # the graph's counts when it was built
+    token: str  # unique, even if the database is emptied and filled again
+    user_edges: dict[str, int] = field(default_factory=dict)  # part → SIMILAR.build
+    item_edges: dict[str, int] = field(default_factory=dict)
+    arrays: list[str] = field(default_factory=list)  # ids of their nodes
+    # Its edges and arrays were dropped, and it is built again when next asked for.
+    outdated: bool = False
+
+    @property
+    def builds(self) -> list[int]:
+        return [*self.user_edges.values(), *self.item_edges.values()]
+
+
+@dataclass(frozen=True)
+class State:
+    revision: int = 0
+    token: str = ""  # new with each revision
+    last_build: int = 0
+    # For each signal (artist, song, friends, tags, places): rows now, and rows ever changed.
+    sizes: dict[str, int] = field(default_factory=dict)
+    changes: dict[str, int] = field(default_factory=dict)
+    models: dict[str, Built] = field(default_factory=dict)  # by `model_key`
+    tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def default_level(self) -> Level:
+        return "song" if self.sizes.get("song") and not self.sizes.get("artist") else "artist"
+
+    @property
+    def builds(self) -> list[int]:
+        return [build for built in self.models.values() for build in built.builds]
+
+    @property
+    def arrays(self) -> list[str]:
+        return [key for built in self.models.values() for key in built.arrays]
+
+    def marker(self) -> dict[str, Any]:
+        return {"format": FORMAT, "state": json.dumps(asdict(self)), "builds": self.builds}
+
+    @classmethod
+    def from_marker(cls, version: int, text: str) -> Self:
+        if version != FORMAT:
+            raise StoreError(
+                f"This graph has format {version}, and this graphrec reads format {FORMAT}. "
+                "Upgrade graphrec to open it. Nothing was changed."
+            )
+        fields = json.loads(text)
+        fields["models"] = {key: Built(**built) for key, built in fields["models"].items()}
+        return cls(**fields)
+
+
+def model_key(name: str, level: Level) -> str:
+    return f"{level}/{name}"

@@ -1,0 +1,199 @@
+"""The traversals that models ask for, in Cypher that both stores share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from io import BytesIO
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from graphrec.models.walk import Reached
+from graphrec.profile import Profile
+from graphrec.store import blobs, schema
+from graphrec.store.base import Session
+from graphrec.store.memo import Memo
+from graphrec.store.queries import query
+from graphrec.store.state import Built
+from graphrec.vocabulary import Level
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+# Ladybug searches a list parameter from its start for every row, so longer ones are cut here.
+_EXCLUDED_IN_CYPHER = 256
+
+
+class GraphWalk:
+    """Implements `graphrec.models.walk.Walk`. Without `built`, it follows no SIMILAR edge."""
+
+    def __init__(self, session: Session, level: Level, built: Built | None, memo: Memo) -> None:
+        self.session, self.level, self._built, self._memo = session, level, built, memo
+        self._items = schema.HEARD[level].target
+        self._blanks = schema.blanks_of(level) | {"rounded_score": query("walk/rounded_score")}
+
+    @property
+    def built(self) -> Built:
+        assert self._built is not None
+        return self._built
+
+    def profile(self, user: str) -> Profile | None:
+        rows = self._rows("profile", user=user)
+        if not rows:
+            return None
+        items, plays, friends, hidden, regions, visits, mixture, changed = rows[0]
+        if hidden and self.level == "song":
+            hidden = list(self.songs_by(hidden))
+        return Profile(
+            user,
+            _paired(items, plays),
+            sorted(set(friends or ()) - {user}),
+            hidden or (),
+            mixture or None,
+            _paired(regions, visits),
+            built=bool(self._built and changed and changed <= self._built.revision),
+        )
+
+    def restored(self, restore: Callable[[Mapping[str, NDArray]], T]) -> T:
+        def load() -> T:
+            import numpy as np
+
+            stored = blobs.read(self.session, schema.ARRAYS, self.built.arrays).items()
+            return restore(
+                {
+                    name.partition("/")[2]: np.load(BytesIO(data), allow_pickle=False)
+                    for name, data in stored
+                }
+            )
+
+        return self._memo.get((self.built.name, self.level, restore), self.built.token, load)
+
+    def profiles(self, users: Sequence[str]) -> list[Profile]:
+        if not users:
+            return []
+        users = list(users)
+        mixtures: dict[str, Any] = {}
+        regions: dict[str, dict[str, int]] = {}
+        if self.session.state.sizes.get("places"):
+            mixtures = _by_first(self._rows("mixtures", users=users))
+            regions = {row[0]: _paired(*row[1:]) for row in self._rows("regions", users=users)}
+        return [
+            Profile(
+                user,
+                _paired(items, plays),
+                (),
+                (),
+                mixtures.get(user) or None,
+                regions.get(user, {}),
+            )
+            for user, items, plays in self._rows("plays", users=users)
+        ]
+
+    def changed_profiles(self) -> list[Profile]:
+        if self.session.state.changes == self.built.changes:
+            return []
+        changed = self._rows("changed_users", revision=self.built.revision)
+        return self.profiles([user for (user,) in changed])
+
+    def neighbours(self, user: str, part: str) -> dict[str, float]:
+        return self._nearest(schema.USER, user, self.built.user_edges[part])
+
+    def nearest_items(self, item: str, part: str) -> dict[str, float]:
+        return self._nearest(self._items, item, self.built.item_edges[part])
+
+    def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        rows = self._rows("friends", users=list(users)) if users else ()
+        return {user: sorted(set(friends or ()) - {user}) for user, friends in rows}
+
+    def heard_by(
+        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
+    ) -> list[Reached]:
+        return [
+            Reached(item, name or item, listeners, score, {user: weights[user] for user in via})
+            for item, name, listeners, score, via in self._best(
+                "heard_by", weights, excluded, limit
+            )
+        ]
+
+    def similar_to(
+        self, weights: Mapping[str, float], part: str, q: float, excluded: Sequence[str], limit: int
+    ) -> list[Reached]:
+        build = self.built.item_edges[part]
+        rows = self._best("similar_to", weights, excluded, limit, build=build, q=float(q))
+        return [
+            Reached(item, name or item, listeners, score, _paired(via, shares))
+            for item, name, listeners, score, via, shares in rows
+        ]
+
+    def popular(self, excluded: Sequence[str], limit: int) -> list[Reached]:
+        barred = set(excluded)
+        return [
+            Reached(item, name or item, listeners, float(listeners), {})
+            for item, name, listeners in self._rows("popular", most=limit + len(barred))
+            if item not in barred
+        ][:limit]
+
+    def names(self, items: Sequence[str]) -> dict[str, str]:
+        return self.names_in(self._items, items)
+
+    def location_names(self, locations: Sequence[str]) -> dict[str, str]:
+        return self.names_in(schema.LOCATION, locations)
+
+    def names_in(self, nodes: schema.Nodes, ids: Sequence[str]) -> dict[str, str]:
+        """Of the ids that exist. A node with no name goes by its id."""
+        text = query("walk/names", Label=nodes.name, name=schema.NAME[nodes])
+        rows = self.session.rows(text, ids=list(ids)) if ids else ()
+        return {key: name or key for key, name in rows}
+
+    def artists_of(self, songs: Sequence[str]) -> dict[str, str]:
+        return {song: artist for song, artist, _ in self._credits(songs)}
+
+    def artist_names_of(self, songs: Sequence[str]) -> dict[str, str]:
+        return {song: name or artist for song, artist, name in self._credits(songs)}
+
+    def songs_by(self, artists: Sequence[str]) -> dict[str, int]:
+        """With the listeners of each."""
+        rows = self._rows("songs_by", artists=list(artists))
+        return {song: listeners or 0 for song, listeners in rows if song is not None}
+
+    def _credits(self, songs: Sequence[str]) -> list[Sequence[Any]]:
+        rows = self._rows("artists_of", songs=list(songs)) if songs else ()
+        return [row for row in rows if row[1] is not None]
+
+    def _rows(self, name: str, /, **parameters: Any) -> Sequence[Sequence[Any]]:
+        return self.session.rows(query(f"walk/{name}", **self._blanks), **parameters)
+
+    def _nearest(self, nodes: schema.Nodes, key: str, build: int) -> dict[str, float]:
+        text = query("walk/nearest", Label=nodes.name)
+        ((ids, scores, ranks),) = self.session.rows(text, id=key, build=build)
+        edges = sorted(zip(ranks, ids, scores, strict=True)) if ids else ()
+        return {other: score for _, other, score in edges}
+
+    def _best(
+        self,
+        name: str,
+        weights: Mapping[str, float],
+        excluded: Sequence[str],
+        limit: int,
+        **parameters: Any,
+    ) -> list[Sequence[Any]]:
+        if not weights:
+            return []
+        rest = set(excluded[_EXCLUDED_IN_CYPHER:])
+        rows = self._rows(
+            name,
+            seeds=[{"id": key, "weight": float(weight)} for key, weight in weights.items()],
+            excluded=list(excluded[:_EXCLUDED_IN_CYPHER]),
+            most=limit + len(rest),
+            **parameters,
+        )
+        return [row for row in rows if row[0] not in rest][:limit]
+
+
+def _paired(keys: Sequence[str] | None, values: Sequence[T]) -> dict[str, T]:
+    """Ladybug collects no rows into null, and a missing edge still has its default value."""
+    return dict(zip(keys, values, strict=True)) if keys else {}
+
+
+def _by_first(rows: Iterable[Sequence[Any]]) -> dict[str, Any]:
+    return {row[0]: row[1] for row in rows}
