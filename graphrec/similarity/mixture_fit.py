@@ -45,7 +45,7 @@ def first_guess(points: NDArray, weights: NDArray) -> NDArray:
     """k-means from the heaviest point, then from those that the centres so far serve worst."""
     mixture = np.zeros((COMPONENTS, FIELDS))
     gaps = np.full(len(points), np.inf)
-    count, seed = 0, np.argmax(weights)
+    count, seed = 0, int(np.argmax(weights))
     while count < COMPONENTS and seed >= 0:
         for axis in range(3):
             mixture[count, 1 + axis] = points[seed, axis]

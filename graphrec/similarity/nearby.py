@@ -12,10 +12,19 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.similarity import emd
-from graphrec.similarity.heap import key, offer
-from graphrec.similarity.weighted import NEARLY, Tastes, search, weigh
+from graphrec.similarity.shortlist import Shortlist, kernel
+from graphrec.similarity.weighted import (
+    BATCH,
+    OPEN,
+    Tastes,
+    add_unplaced,
+    clears,
+    cut,
+    finish,
+    search,
+    weigh,
+)
 
-LEAF = 32
 ROUNDING_KM = 1e-10
 
 _emd = njit(nogil=True, cache=True, inline="always")(emd.component_emd)
@@ -43,29 +52,44 @@ def nearest_places(
     With `taste` (vectors, alpha, shrink), by the product of the two; an other with no place then
     has `unplaced` for the first factor. An asker with no place gets nobody.
     """
-    tree, count = _tree(parts), len(parts)
+    tree = _tree(parts)
     tastes = taste and Tastes.of(taste[0][tree.rows], *taste[1:])
     shared = tree, tastes, float(scale), float(unplaced)
-    found = search(_search, shared, len(tree.parts), count, k)
-    found.resize(count, count)
-    return found[np.argsort(tree.rows)]
+    return search(_search, shared, tree.rows, len(tree.parts), k)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def distances(askers: NDArray, others: NDArray) -> NDArray:
     """askers × others."""
-    found = np.empty((len(askers), len(others)))
-    for asker in range(len(askers)):
-        for other in range(len(others)):
-            found[asker, other] = _emd(askers[asker], others[other])
+    found, batch = np.empty((len(askers), len(others))), np.empty(15 * BATCH)
+    for first in range(0, len(others), BATCH):
+        count = min(BATCH, len(others) - first)
+        for lane in range(count):
+            _put(others, first + lane, batch, lane)
+        for asker in range(len(askers)):
+            _measure(askers[asker], batch, count, found[asker, first:])
     return found
+
+
+@kernel
+def _put(parts: NDArray, user: int, batch: NDArray, lane: int) -> None:
+    """A batch holds each number for all its users side by side, so that `_measure` vectorises."""
+    for field in range(15):
+        batch[np.uint64(field * BATCH + lane)] = parts[user, field]
+
+
+@kernel
+def _measure(mine: NDArray, batch: NDArray, count: int, km: NDArray) -> None:
+    columns = batch.reshape(15, BATCH)
+    for lane in range(count):
+        km[lane] = _emd(mine, columns[:, lane])
 
 
 def _tree(parts: NDArray) -> Tree:
     missing = np.isnan(parts[:, 0])
     rows, split = np.flatnonzero(~missing), parts.reshape(-1, 3, 5)
     centres = (split[..., :1] * split[..., 1:]).sum(axis=1)
-    nodes = 2 << (len(rows) // LEAF).bit_length()
+    nodes = 2 << (len(rows) // BATCH).bit_length()
     spans, boxes = np.zeros((nodes, 3), np.int64), np.zeros((nodes, 8))
     spans[1, 1] = len(rows)
     for node in range(1, nodes if len(rows) else 0):
@@ -83,74 +107,77 @@ def _tree(parts: NDArray) -> Tree:
     return Tree(everyone, parts[rows], centres[rows], spans, boxes)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel
 def _search(
     tree: Tree,
     tastes: Tastes | None,
     scale: float,
     unplaced: float,
     first: int,
-    all_scores: NDArray,
-    all_ties: NDArray,
+    shortlist: Shortlist,
+    found: NDArray,
+    columns: NDArray,
 ) -> None:
     rows, parts, centres, spans, boxes = tree
-    weights = np.ones(len(rows))
-    waiting = np.empty(64, np.int64)
-    for asker in range(first, first + len(all_scores)):
-        scores, ties = all_scores[asker - first], all_ties[asker - first]
-        mine, heaviest = parts[asker], 1.0
+    scores, ties, _ = shortlist
+    k, placed, weights = found.shape[1], len(parts), np.ones(len(rows))
+    waiting, gaps = np.empty(64, np.int64), np.empty(64)
+    batch, chosen, km = np.empty(15 * BATCH), np.empty(BATCH, np.uint64), np.empty(BATCH)
+    for asker in range(first, first + len(found)):
+        heaviest = 1.0
         if tastes is not None:
             weigh(tastes, asker, weights)
             weights[asker] = 0
             heaviest = _largest(weights)
-        size, last = 0, 0.0
-        waiting[0], depth = 1, 1
+        size, bar, full = 0, OPEN, k
+        waiting[0], gaps[0], depth = 1, 0.0, 1
         while depth:
             depth -= 1
-            node = waiting[depth]
-            gap = max(np.sqrt(_squared_gap(centres, asker, boxes, node)) - ROUNDING_KM, 0.0)
-            best = key(heaviest / (1 + gap / scale))
-            if best < key(last) or (best == key(last) and spans[node, 2] > ties[0]):
+            node, damping = waiting[depth], 1 + max(gaps[depth] - ROUNDING_KM, 0.0) / scale
+            if not clears(bar, heaviest / damping, spans[node, 2]):
                 continue
             if 2 * node < len(spans):
-                left = _squared_gap(centres, asker, boxes, 2 * node)
-                right_first = _squared_gap(centres, asker, boxes, 2 * node + 1) < left
-                waiting[depth] = 2 * node + 1 - right_first
-                waiting[depth + 1] = 2 * node + right_first
+                left = _gap(centres, asker, boxes, 2 * node)
+                right = _gap(centres, asker, boxes, 2 * node + 1)
+                waiting[depth], gaps[depth] = 2 * node + (left <= right), max(left, right)
+                waiting[depth + 1], gaps[depth + 1] = 2 * node + (left > right), min(left, right)
                 depth += 2
                 continue
-            too_light = last * NEARLY * (1 + gap / scale)
-            per_weight = scale / (last * NEARLY)
+
+            count, too_light, km_per_weight = 0, bar[0] * damping, scale / bar[0]
             for other in range(np.uint64(spans[node, 0]), np.uint64(spans[node, 1])):
-                weight = weights[other]
-                if weight <= too_light:
-                    continue
-                reach, apart = weight * per_weight - scale + ROUNDING_KM, 0.0
-                for axis in range(4):
-                    apart += (centres[asker, axis] - centres[other, axis]) ** 2
-                if apart > reach * reach or other == asker:
-                    continue
-                score = weight / (1 + _emd(mine, parts[other]) / scale)
-                if score > last * NEARLY:
-                    size = offer(scores, ties, size, score, rows[other])
-                    last = scores[0] if size == len(scores) else 0.0
-        if heaviest * unplaced > last * NEARLY:
-            for other in range(len(parts), len(rows)):
-                if weights[other] * unplaced > last * NEARLY:
-                    size = offer(scores, ties, size, weights[other] * unplaced, rows[other])
-                    last = scores[0] if size == len(scores) else 0.0
+                if weights[other] > too_light and other != asker:
+                    reach, apart = weights[other] * km_per_weight - scale + ROUNDING_KM, 0.0
+                    for axis in range(4):
+                        apart += (centres[asker, axis] - centres[other, axis]) ** 2
+                    chosen[count] = other
+                    count += apart <= reach * reach
+            if count == 0:
+                continue
+            for lane in range(count):
+                _put(parts, chosen[lane], batch, lane)
+            _measure(parts[asker], batch, count, km)
+            for lane in range(count):
+                score, tie = weights[chosen[lane]] / (1 + km[lane] / scale), rows[chosen[lane]]
+                scores[size], ties[size] = score, tie
+                size += clears(bar, score, tie)
+            if size > full:
+                (size, bar), full = cut(shortlist, size, k, bar), k + k // 2
+        if heaviest * unplaced > bar[0]:
+            size = add_unplaced(shortlist, size, k, bar, weights[placed:], rows[placed:], unplaced)
+        finish(shortlist, size, found[asker - first], columns[asker - first])
 
 
-@njit(nogil=True, cache=True, inline="always")
-def _squared_gap(centres: NDArray, user: int, boxes: NDArray, node: int) -> float:
+@kernel
+def _gap(centres: NDArray, user: int, boxes: NDArray, node: int) -> float:
     total = 0.0
     for axis in range(4):
         at = centres[user, axis]
         total += max(boxes[node, axis] - at, at - boxes[node, 4 + axis], 0.0) ** 2
-    return total
+    return np.sqrt(total)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _largest(weights: NDArray) -> float:
     # Floats that are not negative sort as their bits do, and integer maxima vectorise.
     bits, largest = weights.view(np.int64), 0

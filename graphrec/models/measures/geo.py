@@ -109,7 +109,7 @@ class SampledGeo(Costly, Geo):  # type: ignore[misc]
 
     def ceilings(self, people: People, askers: NDArray) -> NDArray:
         centres = np.full((len(people.users), 3), np.nan)
-        for user in np.flatnonzero(self.placed(people)):
+        for user in np.flatnonzero(self.placed(people)).tolist():
             centres[user] = self._points(people, user).mean(axis=0)
         return self.closeness(np.linalg.norm(centres[askers, None] - centres, axis=2))
 
