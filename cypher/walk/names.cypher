@@ -1,3 +1,3 @@
 UNWIND $ids AS id
 MATCH (n:<Label> {id: id})
-RETURN n.id, n.<name>
+RETURN n.id AS key, n.<name> AS name
