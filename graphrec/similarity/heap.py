@@ -1,7 +1,8 @@
 """The best few of a stream of scores, for use inside kernels.
 
 A heap is two arrays of equal length, `scores` and `ties`, of which `size` entries are in use. The
-worst entry is first. Among equal rounded scores, the lower tie is better.
+worst entry is first. Among equal rounded scores, the lower tie is better. A heap knows its k-th best
+at every moment, which suits costly scores; for many cheap ones, `shortlist` is faster.
 """
 
 import numpy as np
@@ -54,12 +55,3 @@ def offer(scores: Floats, ties: Integers, size: int, score: float, tie: int) -> 
         at = parent
     scores[at], ties[at] = score, tie
     return size + 1
-
-
-@njit(nogil=True, cache=True)
-def sort_best_first(scores: Floats, ties: Integers, size: int) -> None:
-    """Turn the heap into a sorted list, in place."""
-    for last in range(size - 1, 0, -1):
-        score, tie = scores[last], ties[last]
-        scores[last], ties[last] = scores[0], ties[0]
-        _sink(scores, ties, last, score, tie)

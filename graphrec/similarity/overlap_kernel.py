@@ -10,14 +10,15 @@ import numpy as np
 
 from graphrec.similarity.lanes import LANES, add_bits, at_least, clear, lowest_bit, prefetch
 from graphrec.similarity.overlap_index import BITMAP_SHARE, TILE, Index
-from graphrec.similarity.shortlist import Shortlist, keep_best, kernel
+from graphrec.similarity.shortlist import Shortlist, keep_best, kernel, step
 
 Values = tuple[np.ndarray, np.ndarray] | None
 
 SLOT_BITS = 32
 _SCAN_BYTES = 64  # scanning this many bytes of sums costs as much as walking one entry again
 _STRIDE = 64  # entries of a column between two looks at the floor
-_AHEAD = 6  # columns between a prefetch and its use
+_AHEAD = 4  # columns between a prefetch and its use
+_PREFETCHED = 96  # entries of a column; from there the processor keeps ahead by itself
 _TINY = np.finfo(np.float64).tiny
 
 
@@ -55,7 +56,9 @@ def search(
         for entry in entries:
             if entry + 2 * _AHEAD < len(row_columns):
                 prefetch(starts, row_columns[entry + 2 * _AHEAD])
-                prefetch(places, starts[row_columns[entry + _AHEAD]])
+                soon = starts[row_columns[entry + _AHEAD]]
+                for offset in range(0, _PREFETCHED, 16):  # 16 places fill a cache line
+                    prefetch(places, soon + offset)
             column = row_columns[entry]
             begin, end = starts[column], starts[column + 1]
             if values is not None:
@@ -123,7 +126,7 @@ def _need(dot: float, largest_sum: float) -> float:
     return min(max(np.ceil(dot), 1.0), largest_sum)
 
 
-@kernel
+@step
 def _settle(
     shortlist: Shortlist,
     scored: int,

@@ -14,6 +14,8 @@ from numba import njit
 from graphrec.similarity.ties import DROPPED_BITS, HALF
 
 kernel: Callable[[Callable[..., Any]], Any] = njit(nogil=True, cache=True, error_model="numpy")
+# For a step that allocates nothing. Counting references to its arrays would make threads contend.
+step: Callable[[Callable[..., Any]], Any] = njit(cache=True, error_model="numpy", _nrt=False)
 
 Shortlist = tuple[np.ndarray, np.ndarray, np.ndarray]  # scores, ties and room to work in
 
@@ -31,7 +33,7 @@ def key(score: float) -> np.int64:
     return size if score >= 0 else -size
 
 
-@kernel
+@step
 def _kth_largest(values: np.ndarray, size: int, k: int) -> int:
     """By bisection, as counting is vectorised and partitioning is not."""
     low, high = _LARGEST, -_LARGEST
@@ -51,7 +53,7 @@ def _kth_largest(values: np.ndarray, size: int, k: int) -> int:
     return low
 
 
-@kernel
+@step
 def keep_best(shortlist: Shortlist, size: int, k: int, floor: float) -> tuple[int, float]:
     """Move the best k of `size` entries to the front, for k above 0.
 
