@@ -1,8 +1,8 @@
 """The best few of a stream of scores, for use inside kernels.
 
 A heap is two arrays of equal length, `scores` and `ties`, of which `size` entries are in use. The
-worst entry is first. Among equal rounded scores, the lower tie is better. A heap knows its k-th best
-at every moment, which suits costly scores; for many cheap ones, `shortlist` is faster.
+worst entry is first. Among equal rounded scores, the lower tie is better. A heap knows its k-th
+best at every moment, which suits costly scores; for many cheap ones, `shortlist` is faster.
 """
 
 import numpy as np

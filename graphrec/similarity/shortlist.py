@@ -6,6 +6,7 @@ mispredicted branch for each entry.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,12 @@ from numba import njit
 
 from graphrec.similarity.ties import DROPPED_BITS, HALF
 
-kernel: Callable[[Callable[..., Any]], Any] = njit(nogil=True, cache=True, error_model="numpy")
+Compiler = Callable[..., Any]
+
+_compile: Compiler = partial(njit, cache=True, error_model="numpy")
+kernel: Compiler = _compile(nogil=True)
 # For a step that allocates nothing. Counting references to its arrays would make threads contend.
-step: Callable[[Callable[..., Any]], Any] = njit(cache=True, error_model="numpy", _nrt=False)
+step: Compiler = _compile(_nrt=False)
 
 Shortlist = tuple[np.ndarray, np.ndarray, np.ndarray]  # scores, ties and room to work in
 
