@@ -133,7 +133,7 @@ class Comparison:
     def _score_fold(self, exam: Exam, graph: Graph | None) -> None:
         sizes = sorted({*self.cutoffs, *(sweeps.CURVE_SIZES if self.figures else ())})
         figures = None if self.facts else self.figures
-        few = exam.sample(sweeps.MOST_USERS, self.seed)
+        few = exam.sample(sweeps.MOST_USERS, self.seed) if figures else exam
         models = {spec: self._settled(spec, exam) for spec in self.models}
         for spec, model in models.items():
             self.scored[spec].append(model)

@@ -8,11 +8,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+import graphrec
 from graphrec.evaluation.exam import Scores
 from graphrec.evaluation.statistics import Interval, Paired, against_best, interval
 from graphrec.models.base import Model
 
-_LIBRARIES = ("graphrec", "numpy", "scipy", "numba", "polars", "POT", "implicit", "lightgbm")
+_LIBRARIES = ("numpy", "scipy", "numba", "polars", "POT", "implicit", "lightgbm")
 Rows = list[dict[str, float]]
 
 
@@ -92,7 +93,7 @@ def results_of(
 
 def versions() -> dict[str, str]:
     installed = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
-    return {"python": platform.python_version()} | installed
+    return {"graphrec": graphrec.__version__, "python": platform.python_version()} | installed
 
 
 def _settings(by_fold: Sequence[Model]) -> list[dict[str, Any]] | dict[str, Any]:

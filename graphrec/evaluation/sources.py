@@ -11,9 +11,10 @@ from graphrec.errors import DataError, SettingError
 from graphrec.graph import Graph
 from graphrec.holdout import protocols
 from graphrec.holdout.protocols import Fold
-from graphrec.listening import Listening
-from graphrec.merging import from_files
+from graphrec.listening import Listening, table
+from graphrec.merging import merge
 from graphrec.progress import notice
+from graphrec.readers import read
 from graphrec.vocabulary import LEVELS, Level
 
 Paths = str | Path | Sequence[str | Path]
@@ -73,15 +74,17 @@ def listening_of(source: Source, read_options: ReadOptions = None) -> Listening:
         return source
     if isinstance(source, Graph):
         return source.listening()
-    return from_files(_listed(source), **(read_options or {}))
+    return _read(source, Listening(), read_options)
 
 
 def held_out(test: Listening | Paths, train: Listening, read_options: ReadOptions) -> Listening:
     """Test files are read against training's catalogue, so that a name finds the same artist."""
     if isinstance(test, Listening):
         return test
-    catalogue = Listening(artists=train.artists, songs=train.songs, aliases=train.aliases)
-    return from_files(_listed(test), into=catalogue, **(read_options or {}))
+    # With their origin, the songs that the test files do not play would count as a stale catalogue.
+    songs = table("songs", train.songs.drop("origin"))
+    catalogue = Listening(artists=train.artists, songs=songs, aliases=train.aliases)
+    return _read(test, catalogue, read_options)
 
 
 def level_of(listening: Listening, level: Level | None) -> Level:
@@ -117,6 +120,15 @@ def _given(train: Listening, test: Listening, level: Level) -> Fold:
     if known := fold.facts.get("already_known"):
         notice(f"Left out {known:,} test pairs that training holds: no list has a known {level}.")
     return fold
+
+
+def _read(paths: Paths, into: Listening, read_options: ReadOptions) -> Listening:
+    batch = read(_listed(paths), **(read_options or {}))
+    for bad in batch.bad_rows:
+        notice(f"Skipped {bad.file}, line {bad.line}: {bad.reason}")
+    if batch.skipped.total() > len(batch.bad_rows):
+        notice(f"Skipped {batch.skipped.total():,} of {batch.read:,} rows in all.")
+    return merge(into, batch).listening
 
 
 def _listed(paths: Paths) -> list[str | Path]:

@@ -49,5 +49,6 @@ def score_through(graph: Graph, exam: Exam, model: Model, sizes: Sequence[int], 
         longest = served(users, max(sizes))
         return exam.mark(block, [Lists(*(part[:, :n] for part in longest)) for n in sizes], sizes)
 
-    with progress.task(f"Walking the graph for {model.spec}", len(exam.users)) as advance:
+    walking = progress.task(f"Walking the graph for {model.spec}", len(exam.users))
+    with walking as advance, progress.collected_notices():
         return exam.total(map(marks, exam.blocks(model, sizes)), sizes)

@@ -13,14 +13,15 @@ from scipy.sparse import csr_array
 
 def find_hits(items: NDArray, truth: csr_array) -> NDArray:
     """Which places of the lists (users × N, -1 for none) hold an item of that row of `truth`."""
-    # One spare column, so that -1 never stands for the previous user's last item.
-    width = truth.shape[1] + 1
-    starts = np.arange(len(items), dtype=np.int64) * width + 1
+    # First the items that any of these users wants. The spare last column answers for -1.
+    in_demand = np.zeros(truth.shape[1] + 1, bool)
+    in_demand[truth.indices] = True
+    hits = in_demand[items]
+    starts = np.arange(len(items), dtype=np.int64) * truth.shape[1]
     wanted = np.sort(np.repeat(starts, np.diff(truth.indptr)) + truth.indices)
-    if not len(wanted):
-        return np.zeros(items.shape, bool)
-    offered = starts[:, None] + items
-    return wanted.take(np.searchsorted(wanted, offered), mode="clip") == offered
+    offered = (starts[:, None] + items)[hits]
+    hits[hits] = wanted.take(np.searchsorted(wanted, offered), mode="clip") == offered
+    return hits
 
 
 def precision(hits: NDArray, held: NDArray, n: int) -> NDArray:

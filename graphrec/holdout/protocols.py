@@ -72,7 +72,8 @@ def given(train: Listening, test: Listening, level: Level) -> Fold:
     held = test.plays(level).select(_PAIR)
     if held.is_empty():
         raise DataError(f"The test data has no plays of {level}s.")
-    known = train.plays(level).select(_PAIR).join(held, on=_PAIR, how="semi")
+    theirs = train.plays(level).filter(pl.col("user").is_in(held["user"].unique().implode()))
+    known = theirs.select(_PAIR).join(held, on=_PAIR, how="semi")
     if known.height == held.height:
         return Fold(without(train, level, held), held, {"taken_from_training": held.height})
     held = held.join(known, on=_PAIR, how="anti")

@@ -1,0 +1,228 @@
+"""Commands that measure models."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+import graphrec
+from graphrec.cli import options
+from graphrec.cli.output import print_json, print_table, say, show
+from graphrec.errors import SettingError
+
+if TYPE_CHECKING:
+    from graphrec.evaluation.report.document import Document
+    from graphrec.evaluation.sources import Source
+
+Paths = Annotated[
+    list[Path] | None, Argument(help="Files or folders to use in place of the stored graph.")
+]
+Train = Annotated[
+    list[Path] | None, Option(metavar="PATH", help="Training files, in place of the stored graph.")
+]
+Seed = Annotated[int, Option(help="Seeds the split.")]
+Report = Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page with charts.")]
+
+
+def evaluate(
+    paths: Paths = None,
+    models: options.Models = None,
+    protocol: Annotated[
+        str | None, Option(metavar="folds|halves|time", help="How to split.", show_default="folds")
+    ] = None,
+    train: Train = None,
+    test: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="Held-out plays: your own split.")
+    ] = None,
+    at: Annotated[str, Option(metavar="N,N…", help="The lengths of list to score.")] = "10,100,500",
+    level: options.Level = None,
+    beta: options.Beta = 0.0,
+    discover: options.Discover = 0.0,
+    no_fallback: Annotated[
+        bool, Option("--no-fallback", help="Do not fill short lists with popular items.")
+    ] = False,
+    seed: Seed = 0,
+    test_users: Annotated[
+        int | None, Option(help="How many users hide a half.", show_default="a tenth")
+    ] = None,
+    after: Annotated[
+        str | None,
+        Option(metavar="DATE", help="Hold out later listens (UTC).", show_default="the last fifth"),
+    ] = None,
+    tuned: Annotated[
+        bool, Option("--tune", help="Tune each model on each fold's training rows first.")
+    ] = False,
+    through_graph: Annotated[
+        bool, Option("--through-graph", help="Score Cypher's lists, on a scratch store.")
+    ] = False,
+    report: Report = None,
+    scheduler: options.Scheduler = None,
+    user: options.Owner = None,
+    column: options.Columns = None,
+    encoding: options.Encoding = None,
+    date_order: options.DateOrder = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Compare models on held-out listens. No graph is changed."""
+    _check_one_format(as_json, as_csv)
+    cutoffs = _cutoffs(at)
+    from graphrec import evaluation
+    from graphrec.evaluation.report import of_evaluation
+
+    with _source([*(train or ()), *(paths or ())], db, read_only=True) as source:
+        found = evaluation.evaluate(
+            source,
+            models,
+            protocol=protocol,
+            test=test or None,
+            level=level,
+            cutoffs=cutoffs,
+            beta=beta,
+            discover=discover,
+            fallback=not no_fallback,
+            seed=seed,
+            test_users=test_users,
+            after=after,
+            tune=tuned,
+            through_graph=through_graph,
+            report=report,
+            scheduler=scheduler,
+            read_options=_read_options(user, column, encoding, date_order),
+        )
+    if as_json or as_csv:
+        rows = [(result.model, *result.metrics.values()) for result in found.results]
+        columns = ("model", *found.results[0].metrics)
+        show(found.to_dict(), columns, rows, as_json=as_json, as_csv=as_csv)
+    else:
+        _print_document(of_evaluation(found))
+    if report:
+        say(f"Wrote {report}.")
+
+
+def tune(
+    model: Annotated[
+        str, Option("--model", "-m", metavar="SPEC", help="Settings that it names stay fixed.")
+    ],
+    paths: Paths = None,
+    train: Train = None,
+    metric: Annotated[str, Option(help="What to raise.")] = "ndcg@10",
+    level: options.Level = None,
+    seed: Seed = 0,
+    dry_run: Annotated[bool, Option("--dry-run", help="Search, and store nothing.")] = False,
+    scheduler: options.Scheduler = None,
+    user: options.Owner = None,
+    column: options.Columns = None,
+    encoding: options.Encoding = None,
+    date_order: options.DateOrder = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Search a model's settings on validation rows, and store the winner in the graph."""
+    _check_one_format(as_json, as_csv)
+    from graphrec import evaluation
+
+    with _source([*(train or ()), *(paths or ())], db, read_only=dry_run) as source:
+        found = evaluation.tune(
+            source,
+            model,
+            level=level,
+            metric=metric,
+            seed=seed,
+            store=not dry_run,
+            scheduler=scheduler,
+            read_options=_read_options(user, column, encoding, date_order),
+        )
+    rows = [(trial.model, trial.score) for trial in found.trials[: None if as_csv else 10]]
+    title = f"The best of {len(found.trials)} trials"
+    show(
+        found.to_dict(), ("model", found.metric), rows, as_json=as_json, as_csv=as_csv, title=title
+    )
+    say(f"On validation rows, {found.metric} went from {found.untuned:.4f} to {found.score:.4f}.")
+    say(f"Stored {found.model}." if found.stored else f"Nothing was stored. Use -m {found.model}")
+
+
+def reproduce(
+    paper: Annotated[Literal["schedl", "lu"], Argument(case_sensitive=False, help="Whose.")],
+    paths: Annotated[list[Path], Argument(help="The data: files, or a folder.")],
+    users: Annotated[
+        int | None,
+        Option(help="The size of the paper's subset.", show_default="767, or 110,000 for lu"),
+    ] = None,
+    pool: Annotated[
+        bool, Option("--pool", help="Pool train and test files, and split as the paper did.")
+    ] = False,
+    emd: Annotated[
+        Literal["components", "sampled"] | None,
+        Option(help="How geo compares Schedl's subset.", show_default="components"),
+    ] = None,
+    seed: Seed = 0,
+    report: Report = None,
+    scheduler: options.Scheduler = None,
+    column: options.Columns = None,
+    encoding: options.Encoding = None,
+    date_order: options.DateOrder = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a paper's whole experiment, and show our tables beside the published ones."""
+    from graphrec import evaluation
+
+    found = evaluation.reproduce(
+        paper,
+        paths,
+        seed=seed,
+        users=users,
+        pool=pool,
+        emd=emd,
+        report=report,
+        scheduler=scheduler,
+        read_options=_read_options(None, column, encoding, date_order),
+    )
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        _print_document(found.document)
+    if report:
+        say(f"Wrote {report}.")
+
+
+@contextmanager
+def _source(paths: list[Path], db: str | None, read_only: bool) -> Iterator["Source"]:
+    if paths:
+        yield paths
+    else:
+        with graphrec.open(db, read_only=read_only) as graph:
+            yield graph
+
+
+def _read_options(
+    user: str | None, column: list[str] | None, encoding: str | None, date_order: str | None
+) -> dict[str, Any]:
+    columns = options.column_map(column)
+    return {"user": user, "columns": columns, "encoding": encoding, "date_order": date_order}
+
+
+def _cutoffs(text: str) -> list[int]:
+    try:
+        return [int(word) for word in text.split(",")]
+    except ValueError:
+        raise SettingError(f"--at takes lengths such as 10,500, not {text!r}.") from None
+
+
+def _check_one_format(as_json: bool, as_csv: bool) -> None:
+    """`show` would say so too, but only after the work."""
+    if as_json and as_csv:
+        raise SettingError("Choose --json or --csv, not both.")
+
+
+def _print_document(document: "Document") -> None:
+    print(document.lead)
+    for table in (table for section in document.sections for table in section.tables):
+        print()
+        print_table(table.columns, table.rows, table.title)
+        if table.note:
+            print(table.note)
