@@ -78,6 +78,22 @@ class Walk(Protocol):
     ) -> list[Reached]:
         """Each item scores the sum of weight · similarity^q over edges from these items."""
 
+    def ids_heard_by(
+        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
+    ) -> list[str]:
+        """`heard_by` for a model that scores items itself. Sums are compared unrounded."""
+
+    def ids_similar_to(
+        self,
+        weights: Mapping[str, float],
+        parts: Sequence[str],
+        excluded: Sequence[str],
+        limit: int,
+    ) -> list[str]:
+        """Likewise `similar_to`, with q = 1, along all of these parts that the build has."""
+
+    def items_of(self, users: Sequence[str]) -> dict[str, list[str]]: ...
+
     def popular(self, excluded: Sequence[str], limit: int) -> list[Reached]:
         """Each item scores its number of listeners."""
 

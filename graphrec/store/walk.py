@@ -125,6 +125,26 @@ class GraphWalk:
             for item, name, listeners, score, via, shares in rows
         ]
 
+    def ids_heard_by(
+        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
+    ) -> list[str]:
+        return [item for (item,) in self._best("ids_heard_by", weights, excluded, limit)]
+
+    def ids_similar_to(
+        self,
+        weights: Mapping[str, float],
+        parts: Sequence[str],
+        excluded: Sequence[str],
+        limit: int,
+    ) -> list[str]:
+        builds = [build for part, build in self.built.item_edges.items() if part in parts]
+        rows = self._best("ids_similar_to", weights, excluded, limit, builds=builds)
+        return [item for (item,) in rows]
+
+    def items_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        rows = self._rows("items_of", users=list(users)) if users else ()
+        return {user: items or [] for user, items in rows}
+
     def popular(self, excluded: Sequence[str], limit: int) -> list[Reached]:
         barred = set(excluded)
         return [

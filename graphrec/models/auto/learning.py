@@ -1,0 +1,96 @@
+"""One build of `auto`: choose the parts, learn a ranker on inner folds, then fit on everything."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec.models.auto.folds import Lesson, inner_folds, lessons_of
+from graphrec.models.auto.parts import Recipe, fit_parts
+from graphrec.models.auto.ranker import Ranker
+from graphrec.models.auto.recipe import first_recipe, tuned
+from graphrec.models.auto.settings import AutoSettings
+from graphrec.models.base import Fitted
+from graphrec.models.dataset import Dataset
+from graphrec.progress import notice, task
+from graphrec.similarity.blas import one_thread
+
+_FEWEST_USERS = 30
+_FEWEST_HITS = 300
+_MISSES_KEPT = 0.25
+_UNITS = 48
+_BATCHES = (256, 256, 256, 512, 512, 1024, 2048, 4096)  # larger ones let the weights settle
+
+
+def learn(data: Dataset, settings: AutoSettings) -> Fitted:
+    with one_thread():
+        learned = _learned(data, settings)
+        if learned is None:
+            notice(
+                f"auto has too few {data.level} listens to learn from, so it adds up the votes "
+                f"of similar listeners, similar {data.level}s, friends, tags and places."
+            )
+            return fit_parts(data, settings, Recipe(None, None))
+        recipe, ranker = learned
+        fitted = fit_parts(data, settings, recipe)
+    fitted.arrays |= ranker.to_arrays()
+    return fitted
+
+
+def _learned(data: Dataset, settings: AutoSettings) -> tuple[Recipe, Ranker] | None:
+    if np.count_nonzero(np.diff(data.plays.indptr) > 1) < _FEWEST_USERS:
+        return None
+    random = np.random.default_rng(settings.seed)
+    folds = inner_folds(data, settings.lessons, random)
+    first = next(folds, None)
+    if first is None:
+        return None
+    recipe = tuned(first_recipe(data, settings), first)
+    folds, first = chain([first], folds), None
+    taught = (lessons_of(fold, fit_parts(fold.data, settings, recipe), random) for fold in folds)
+    features, wanted = _examples(chain.from_iterable(taught), random)
+    if min(wanted.sum(), (~wanted).sum()) < _FEWEST_HITS:
+        return None
+    return recipe, train(features, wanted, settings.seed)
+
+
+def _examples(lessons: Iterable[Lesson], random: np.random.Generator) -> tuple[NDArray, NDArray]:
+    """Every candidate that was wanted, and a sample of the many that were not."""
+    features, wanted = [], []
+    for lesson in lessons:
+        kept = lesson.wanted | (random.random(len(lesson.wanted)) < _MISSES_KEPT)
+        features.append(lesson.features.T[kept])
+        wanted.append(lesson.wanted[kept])
+    if not wanted:
+        return np.empty((0, 0)), np.empty(0, bool)
+    return np.concatenate(features), np.concatenate(wanted)
+
+
+def train(features: NDArray, wanted: NDArray, seed: int) -> Ranker:
+    from sklearn.neural_network import MLPClassifier
+
+    lowest, highest = features.min(axis=0), features.max(axis=0)
+    mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
+    features -= mean
+    spread = np.sqrt(np.square(features).mean(axis=0, dtype=np.float64)).astype(np.float32) + 1e-3
+    features /= spread
+    network = MLPClassifier(
+        (_UNITS,), learning_rate_init=0.002, random_state=np.random.RandomState(seed)
+    )
+    repeats = math.ceil(100_000 / len(wanted))
+    with task("Learning to rank", len(_BATCHES)) as advance:
+        for batch in _BATCHES:
+            size = min(batch, len(wanted))
+            # scikit-learn divides the penalty by the batch's size; it should be by the data's.
+            network.set_params(batch_size=size, alpha=40 * size / len(wanted))
+            for _ in range(repeats):
+                network.partial_fit(features, wanted, classes=[False, True])
+            advance(1)
+    (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
+    hidden = np.ascontiguousarray(hidden.T / spread)
+    output_bias = output_bias + np.float32(math.log(_MISSES_KEPT))
+    return Ranker(lowest, highest, hidden, hidden_bias - hidden @ mean, output[:, 0], output_bias)

@@ -1,0 +1,146 @@
+"""Fitting the edges and arrays that `auto` draws on, each sized to the data."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, vstack
+
+from graphrec.models.als import AlsSettings, factorise, unit_rows
+from graphrec.models.auto.asker import NEARBY, home_regions
+from graphrec.models.auto.routes import ITEM, PLACE, TAG, TASTE
+from graphrec.models.auto.settings import AutoSettings
+from graphrec.models.base import Fitted
+from graphrec.models.dataset import Dataset
+from graphrec.models.ease import EaseSettings, ease_edges
+from graphrec.models.measures.geo import Geo
+from graphrec.models.rows import Rows
+from graphrec.models.strength import strength_matrix
+from graphrec.models.tags import tag_vectors
+from graphrec.similarity import nearest
+from graphrec.similarity.blas import one_thread
+from graphrec.similarity.scoring import top_per_row
+from graphrec.vocabulary import Vocabulary
+
+# Writing edges is the slowest step of a large build, so these budgets hold at any size.
+_USER_EDGES = 2_400_000
+_ITEM_EDGES = 2_400_000
+_ITEM_PAIRS = 8_000_000
+_SHRINK = 3.0
+_STYLES = 48
+
+
+class Recipe(NamedTuple):
+    """The settings of the costly parts; None for one that is left out."""
+
+    als: AlsSettings | None
+    ease: EaseSettings | None
+
+
+def fit_parts(data: Dataset, settings: AutoSettings, recipe: Recipe) -> Fitted:
+    liked = strength_matrix(data.plays)
+    fitted = Fitted()
+    fitted.arrays = {
+        "users": data.users.to_array(),
+        "items": data.items.to_array(),
+        "listeners": np.append(data.listeners, 1).astype(np.int32),
+        "devotion": np.append((liked.sum(axis=0) + 2) / (data.listeners + 2), 1).astype(np.float32),
+        **Rows.of(liked).to_arrays("liked"),
+        **Rows.of(liked.T.tocsr()).to_arrays("audiences"),
+    }
+    if settings.friends and data.friends.nnz:
+        fitted.arrays |= Rows.of(data.friends).to_arrays("circles")
+    if data.level == "song" and (data.artist_of >= 0).any():
+        fitted.arrays["artists"] = np.append(data.artist_of, -1).astype(np.int32)
+    if settings.places:
+        _add_places(data, fitted)
+    if settings.tags and data.tags.nnz:
+        _add_tags(data, fitted)
+    _add_neighbours(data, fitted)
+    _add_solved(liked, recipe, fitted)
+    return fitted
+
+
+def _add_neighbours(data: Dataset, fitted: Fitted) -> None:
+    users, items = data.heard.shape
+    spare = _USER_EDGES - sum(edges.nnz for edges in fitted.user_edges.values())
+    fitted.user_edges[TASTE] = nearest(data.heard, _each(spare, users, 50))
+
+    cosines = nearest(data.heard_by, _each(_ITEM_PAIRS, items, 100), shrink=_SHRINK)
+    spare = _ITEM_EDGES - sum(edges.nnz for edges in fitted.item_edges.values())
+    fitted.item_edges[ITEM] = _exact(top_per_row(cosines, _each(spare, items, 30)))
+    roots = np.sqrt(data.listeners)
+    sizes = np.repeat(roots, np.diff(cosines.indptr)) * roots[cosines.indices]
+    cosines.data = np.rint(cosines.data * (sizes + _SHRINK))
+    fitted.arrays |= Rows.of(cosines).to_arrays("together")
+
+
+def _add_solved(liked: csr_array, recipe: Recipe, fitted: Fitted) -> None:
+    if recipe.ease:
+        fitted.arrays |= Rows.of(ease_edges(liked, recipe.ease)).to_arrays("ease")
+    if recipe.als:
+        fitted.arrays["factors"] = _with_blank(factorise(liked, recipe.als))
+        fitted.arrays["confidence"] = np.array([recipe.als.confidence])
+
+
+def _add_tags(data: Dataset, fitted: Fitted) -> None:
+    from sklearn.utils.extmath import randomized_svd
+
+    vectors = tag_vectors(data.tags)
+    if not vectors.nnz:
+        return
+    with one_thread():
+        size = min(_STYLES, *vectors.shape)
+        axes = randomized_svd(vectors.astype(np.float32), size, n_iter=3, random_state=0)[2]
+    fitted.arrays["styles"] = _with_blank(unit_rows(vectors @ axes.T))
+    fitted.arrays["tag_names"] = data.tag_names.to_array()
+    fitted.arrays |= Rows.of(vstack([vectors, csr_array((1, vectors.shape[1]))], "csr")).to_arrays(
+        "tags"
+    )
+    # A song's nearest by tags would only be the other songs of its artist.
+    if data.level == "artist":
+        edges = nearest(vectors, _each(_ITEM_EDGES // 4, len(data.items), 10))
+        fitted.item_edges[TAG] = _exact(edges.power(2) / 8)
+
+
+def _add_places(data: Dataset, fitted: Fitted) -> None:
+    people = data.people
+    if Geo().placed(people).any():
+        fitted.user_edges[PLACE] = Geo().nearest(
+            people, _each(_USER_EDGES // 3, len(data.users), NEARBY)
+        )
+        fitted.arrays["mixtures"] = people.mixtures.astype(np.float32)
+    if not people.regions.nnz:
+        return
+    visits, names = Rows.of(people.regions), np.array(people.locations.ids, object)
+    homes = [
+        (region, user)
+        for user in np.flatnonzero(np.diff(data.heard.indptr)).tolist()
+        for region in home_regions(
+            dict(zip(names[visits.row(user)[0]], visits.row(user)[1], strict=True))
+        )
+        if region
+    ]
+    if not homes:
+        return
+    regions = Vocabulary({region for region, _ in homes})
+    places = regions.rows([region for region, _ in homes]), [user for _, user in homes]
+    residents = csr_array((np.ones(len(homes)), places), shape=(len(regions), len(data.users)))
+    fitted.arrays |= Rows.of(residents @ data.heard).to_arrays("local")
+    fitted.arrays |= {"regions": regions.to_array(), "residents": np.diff(residents.indptr)}
+
+
+def _each(budget: int, rows: int, most: int) -> int:
+    return int(np.clip(budget // max(rows, 1), 5, most))
+
+
+def _exact(edges: csr_array) -> csr_array:
+    """Scores on a binary grid, so that their sums come out the same in every database."""
+    edges.data = np.ceil(edges.data * 2**14) / 2**14
+    return edges
+
+
+def _with_blank(vectors: NDArray) -> NDArray:
+    return np.pad(vectors.astype(np.float32, copy=False), ((0, 1), (0, 0)))

@@ -1,0 +1,108 @@
+"""Which costly parts `auto` can afford, and their settings.
+
+Budgets count operations, never seconds, so that every machine makes the same choices.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from graphrec import memory
+from graphrec.holdout.metrics import find_hits, ndcg
+from graphrec.models.als import Als, AlsSettings, als_bytes
+from graphrec.models.auto.folds import InnerFold
+from graphrec.models.auto.parts import Recipe
+from graphrec.models.auto.settings import AutoSettings
+from graphrec.models.base import Model, Settings
+from graphrec.models.dataset import Dataset
+from graphrec.models.ease import Ease, EaseSettings, ease_bytes
+from graphrec.progress import notice
+
+S = TypeVar("S", bound=Settings)
+
+_ALS_WORK = 4e9  # of one pass; more users and items get fewer factors
+_ALS_SEARCH = 8e9
+_EASE_SEARCH = 4e10
+_TRIALS = 5
+_JUDGES = 600
+
+
+def first_recipe(data: Dataset, settings: AutoSettings) -> Recipe:
+    """A guess from the data's shape."""
+    users, items = data.plays.shape
+    als = ease = None
+    if settings.factors:
+        factors = min(settings.factors, max(users // 8, 8))
+        while factors > 32 and _als_work(data, factors) > _ALS_WORK:
+            factors -= 16
+        # The emptier the matrix, the more each listen has to outweigh.
+        confidence = float(np.clip(np.sqrt(users * items / data.plays.nnz), 4, 100))
+        als = AlsSettings(factors=factors, confidence=confidence, seed=settings.seed)
+        als = als if _fits("ALS", als_bytes(data.plays, als)) else None
+    if settings.ease:
+        ease = EaseSettings() if min(users, items) <= 12_000 else EaseSettings(size=8000)
+        ease = ease if _fits("EASE", ease_bytes(data.plays, ease)) else None
+    return Recipe(als, ease)
+
+
+def tuned(recipe: Recipe, fold: InnerFold) -> Recipe:
+    als, ease = recipe
+    if als:
+        trials = _ALS_SEARCH // _als_work(fold.data, als.factors)
+        als = _climbed(als, ("regularization", "confidence"), trials, _judge(Als, fold))
+    if ease:
+        users, items = fold.data.plays.shape
+        trials = _EASE_SEARCH // (min(users, items) ** 3 + items * fold.data.plays.nnz)
+        ease = _climbed(ease, ("regularization",), min(trials, 3), _judge(Ease, fold))
+    return Recipe(als, ease)
+
+
+def _als_work(data: Dataset, factors: int) -> int:
+    return factors * (4 * data.plays.nnz + factors * sum(data.plays.shape))
+
+
+def _fits(part: str, needed: float) -> bool:
+    # The other parts and the inner fold need room beside it.
+    if 2 * needed <= (free := memory.available()):
+        return True
+    notice(
+        f"auto leaves out {part}, which needs about {2 * needed / memory.GB:.2g} GB of memory; "
+        f"{free / memory.GB:.2g} GB is available."
+    )
+    return False
+
+
+def _climbed(start: S, keys: Sequence[str], trials: float, judge: Callable[[S], float]) -> S:
+    """Halve each setting in turn while that helps; if it does not, double it."""
+    left = min(trials, _TRIALS) - 1
+    if left < 2:
+        return start
+    best, record = start, judge(start)
+    for key in keys:
+        before = best
+        for step in (0.5, 2):
+            while left > 0 and (value := getattr(best, key) * step) >= 2:
+                trial, left = best.model_copy(update={key: value}), left - 1
+                if (score := judge(trial)) <= record:
+                    break
+                best, record = trial, score
+            if best is not before:
+                break
+    return best
+
+
+def _judge(model_type: Callable[[str, S], Model[S]], fold: InnerFold) -> Callable[[S], float]:
+    rows = fold.askers[:: -(-len(fold.askers) // _JUDGES) or 1]
+    held = fold.held[rows]
+
+    def judge(settings: S) -> float:
+        model = model_type("", settings)
+        fitted = model.fit(fold.data)
+        blocks = np.array_split(rows, len(rows) // 128 + 1)
+        items = np.vstack([model.rank(fold.data, fitted, block, 50, 0).items for block in blocks])
+        return float(ndcg(find_hits(items, held), np.diff(held.indptr), 50).sum())
+
+    return judge

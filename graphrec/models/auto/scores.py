@@ -1,0 +1,101 @@
+"""From evidence to scores, and how much of each score every kind of evidence earned."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec.models.auto.asker import NO_ROWS, Asker
+from graphrec.models.auto.evidence import Evidence
+from graphrec.models.auto.knowledge import Knowledge
+from graphrec.models.auto.routes import DEPTH, Routes
+
+KINDS = ("taste", "items", "tags", "friends", "places")
+FRIENDS = KINDS.index("friends")
+
+# With no ranker to ask, each kind of evidence has a set weight.
+_SET_WEIGHTS = np.array([1.0, 1.0, 0.2, 0.3, 0.2])
+_LEAST_SHARE = 0.02
+
+
+def leading(
+    knowledge: Knowledge, asker: Asker, routes: Routes, n: int, beta: float
+) -> Iterator[tuple[Scores, NDArray]]:
+    """The stretches of one list, each as scores and the places of its candidates among them.
+
+    A long list goes on with what deeper traversals add, so that it begins with every shorter one.
+    """
+    depth, listed, ceiling = DEPTH, NO_ROWS, np.inf
+    while len(listed) < n:
+        evidence = Evidence(knowledge, asker, routes, depth)
+        new = np.flatnonzero(~np.isin(evidence.items, listed, kind="sort"))
+        if not len(new):
+            return
+        scores = Scores(evidence, beta)
+        best = new[np.lexsort((-evidence.listeners[new], -scores.values[new]))[: n - len(listed)]]
+        scores.values *= min(0.99 * ceiling / scores.values[best[0]], 1)
+        yield scores, best
+        depth, ceiling = 4 * depth, scores.values[best[-1]]
+        listed = np.concatenate([listed, evidence.items[best]])
+
+
+class Scores:
+    def __init__(self, evidence: Evidence, beta: float) -> None:
+        self.evidence = evidence
+        self._ranker = evidence.knowledge.ranker if len(evidence.asker.liked.rows) else None
+        if self._ranker:
+            self._names, self._features = evidence.features()
+            self._log_odds = self._ranker.log_odds(self._features)
+            self.values = 1 / (1 + np.exp(-np.clip(self._log_odds, -60, 30)))
+        else:
+            self._votes = _votes(evidence)
+            self.values = self._votes.sum(axis=0) / _SET_WEIGHTS.sum() + 1e-6
+
+        # β marks down whatever is not the friends' favourite, so a score stays below 1.
+        self._gains = np.ones(len(self.values))
+        friends = np.log1p(evidence.by_friends.sum(axis=0), dtype=np.float64)
+        if beta and friends.any():
+            tilt = 2.5 * math.log((1 + beta) / (1 - beta))
+            self._gains = np.exp(tilt * friends / friends.max())
+            self.values = self.values * self._gains / math.exp(tilt)
+
+    def shares(self, places: NDArray, true: NDArray) -> NDArray:
+        """kinds × places. A column sums to the score, over the kinds that have a `true` reason.
+
+        A kind earns what the ranker's log odds lose without it. What β added goes to friends.
+        """
+        if self._ranker:
+            kinds = np.array([name.partition(".")[0] for name in self._names])
+            features = self._features[:, places]
+            without = [self._ranker.log_odds(features * (kinds != kind)[:, None]) for kind in KINDS]
+            earned = np.maximum(self._log_odds[places] - without, 0)
+        else:
+            earned = self._votes[:, places]
+        earned = earned * true
+        earned = (earned + _LEAST_SHARE * earned.sum(axis=0) + 1e-9) * true
+        shares = earned / np.maximum(earned.sum(axis=0), 1e-9) / self._gains[places]
+        shares[FRIENDS] += 1 - 1 / self._gains[places]
+        return shares * self.values[places]
+
+
+def _votes(evidence: Evidence) -> NDArray:
+    """kinds × candidates, each kind's best candidate getting that kind's set weight."""
+    asker = evidence.asker
+    liking, friends = asker.liked.weights, evidence.by_friends.sum(axis=0)
+    votes = np.zeros((len(KINDS), len(evidence.items)))
+    votes[0] = evidence.neighbours.weights**2 @ evidence.by_neighbours
+    votes[1] = liking @ evidence.cosines
+    if evidence.likeness is not None:
+        votes[2] = liking @ np.maximum(evidence.likeness, 0) ** 4
+    # For someone who has heard nothing, any friend's music comes before all else.
+    votes[3] = friends if len(liking) else np.sign(friends) * (friends + 3 * friends.max(initial=0))
+    nearby = np.sqrt(asker.nearby.weights) @ np.sign(evidence.by_nearby)
+    votes[4] = _relative(np.array([nearby, *evidence.local])).T @ [1, 1, 0.3]
+    return _relative(votes) * _SET_WEIGHTS[:, None]
+
+
+def _relative(rows: NDArray) -> NDArray:
+    return rows / rows.max(axis=1, initial=1e-12, keepdims=True)

@@ -1,0 +1,17 @@
+"""What can be said to `auto`. It chooses the rest from the data."""
+
+from pydantic import Field
+
+from graphrec.models.base import Settings
+from graphrec.models.user_settings import Seed
+
+
+class AutoSettings(Settings):
+    per_artist: int = Field(3, ge=0, description="songs by one artist in ten places; 0 is any")
+    friends: bool = Field(True, description="learn from friendships")
+    places: bool = Field(True, description="learn from where people listen")
+    tags: bool = Field(True, description="learn from tags")
+    factors: int = Field(128, ge=0, le=1024, description="the most that ALS gets; 0 leaves it out")
+    ease: bool = Field(True, description="use EASE")
+    lessons: int = Field(6000, ge=0, description="how many held-out lists the ranker learns from")
+    seed: Seed = Field(0, description="seeds the inner folds and the ranker")

@@ -1,0 +1,105 @@
+"""Askers and traversals read from the graph, for serving."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec.models.auto.asker import (
+    MOST_FRIENDS,
+    NEARBY,
+    NOBODY,
+    Asker,
+    Weighted,
+    favourites,
+    home_regions,
+)
+from graphrec.models.auto.knowledge import Knowledge
+from graphrec.models.auto.routes import ITEM, PLACE, TAG, TASTE
+from graphrec.models.rows import Entries
+from graphrec.models.walk import Walk
+from graphrec.profile import Profile
+from graphrec.similarity.emd import component_emd
+from graphrec.similarity.mixtures import components
+
+_CONSIDERED = 2000
+
+
+class GraphRoutes:
+    """Items that arrived after the build get rows from the blank one on, for this request."""
+
+    def __init__(self, walk: Walk, knowledge: Knowledge, profile: Profile, social: bool) -> None:
+        self.walk, self.knowledge, self.profile = walk, knowledge, profile
+        self.friends = sorted(profile.friends)[:MOST_FRIENDS] if social else []
+        self._excluded = profile.excluded
+        self._newer: dict[str, int] = {}
+
+    def asker(self) -> Asker:
+        knowledge, profile = self.knowledge, self.profile
+        row = knowledge.users.row.get(profile.id, -1)
+        heard = self.walk.items_of(self.friends)
+        theirs = [heard.get(friend, ()) for friend in self.friends]
+        source = np.repeat(np.arange(len(theirs)), np.array([*map(len, theirs)], int))
+        items = self._rows([item for items in theirs for item in items])
+        located = knowledge.mixtures is not None and profile.mixture is not None
+        regions = np.array([-1, -1])
+        if knowledge.local:
+            regions = knowledge.regions.rows(home_regions(profile.regions))
+        return Asker(
+            row,
+            favourites(knowledge.items.rows([*profile.plays]), np.array([*profile.plays.values()])),
+            self._rows(self._excluded),
+            self._stored(TASTE) if profile.built else None,
+            knowledge.users.rows(self.friends),
+            Entries(source, items, np.ones(len(items))),
+            self._nearby(row) if located else NOBODY,
+            np.array(profile.mixture) if located else None,
+            regions,
+        )
+
+    def heard_by(self, users: Weighted, limit: int) -> NDArray:
+        weights = _by_id(self.knowledge.users.ids, users)
+        return self._rows(self.walk.ids_heard_by(weights, self._excluded, limit))
+
+    def similar_to(self, items: Weighted, limit: int) -> NDArray:
+        weights = _by_id(self.knowledge.items.ids, items)
+        return self._rows(self.walk.ids_similar_to(weights, (ITEM, TAG), self._excluded, limit))
+
+    def ids(self, rows: NDArray) -> list[str]:
+        built, newer = self.knowledge.items.ids, list(self._newer)
+        return [
+            built[row] if row < len(built) else newer[row - len(built)] for row in rows.tolist()
+        ]
+
+    def _rows(self, ids: Sequence[str]) -> NDArray:
+        rows = self.knowledge.items.rows(ids)
+        for at in sorted(np.flatnonzero(rows < 0), key=ids.__getitem__):
+            rows[at] = self._newer.setdefault(ids[at], self.knowledge.blank + len(self._newer))
+        return rows
+
+    def _stored(self, part: str) -> Weighted:
+        edges = self.walk.neighbours(self.profile.id, part)
+        rows = self.knowledge.users.rows([*edges])
+        return Weighted(rows[rows >= 0], np.array([*edges.values()])[rows >= 0])
+
+    def _nearby(self, row: int) -> Weighted:
+        """The stored place edges or, for a profile that the build never saw, what they would be."""
+        if self.profile.built:
+            return self._stored(PLACE).best(NEARBY)
+        mine = components(self.profile.mixture or ())
+        users, centres = self.knowledge.centres
+        # Close mixtures have close centres, and centres are far cheaper to compare.
+        gaps = np.square(centres - mine[0, :, 0] @ mine[0, :, 1:4]).sum(axis=1)
+        users = Weighted(users, -gaps).best(_CONSIDERED).rows
+        users = users[users != row]
+        assert self.knowledge.mixtures is not None
+        theirs = components(self.knowledge.mixtures[users].astype(np.float64))
+        km = component_emd(mine.ravel(), theirs.reshape(-1, 15).T)
+        return Weighted(users, 1 / (1 + km)).best(NEARBY)
+
+
+def _by_id(ids: Sequence[str], weighted: Weighted) -> dict[str, float]:
+    keys = (ids[row] for row in weighted.rows.tolist())
+    return dict(zip(keys, weighted.weights.tolist(), strict=True))

@@ -1,0 +1,77 @@
+"""EASE (Steck 2019): a ridge regression of each item on all the others."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from graphrec.models.base import Settings
+from graphrec.models.item_edges import ItemEdges
+from graphrec.models.strength import strength_matrix
+from graphrec.progress import notice
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from graphrec.models.dataset import Dataset
+
+
+class EaseSettings(Settings):
+    regularization: float = Field(30.0, gt=0, description="the ridge penalty, λ")
+    damping: float = Field(0.25, ge=0, le=1, description="items count as listeners^-damping")
+    neighbours: int = Field(100, ge=1, description="how many weights are kept for each known item")
+    size: int = Field(
+        12_000, ge=2, description="with more users and more items than this, the most heard items"
+    )
+
+
+class Ease(ItemEdges[EaseSettings]):
+    settings_type = EaseSettings
+
+    def search_space(self) -> dict[str, Sequence[object]]:
+        return {
+            "regularization": (10, 30, 100, 300),
+            "damping": (0, 0.15, 0.25, 0.4),
+            "neighbours": (50, 100, 200),
+        }
+
+    def edges(self, data: Dataset) -> csr_array:
+        if min(data.plays.shape) > self.settings.size:
+            notice(f"EASE covers the {self.settings.size:,} most heard items. `size` sets that.")
+        return ease_edges(strength_matrix(data.plays), self.settings)
+
+
+def ease_bytes(plays: csr_array, settings: EaseSettings) -> float:
+    from graphrec.similarity.ridge import bytes_needed
+
+    covered = settings.size if min(plays.shape) > settings.size else plays.shape[1]
+    edges = covered * min(settings.neighbours, covered)
+    return bytes_needed(min(plays.shape[0], covered)) + 40.0 * (edges + plays.nnz)
+
+
+def ease_edges(liked: csr_array, settings: EaseSettings) -> csr_array:
+    """Solved on the smaller side of the users × items matrix."""
+    import numpy as np
+    from scipy.sparse import csr_array
+
+    from graphrec import memory
+    from graphrec.similarity.ridge import ridge_weights
+
+    count = liked.shape[1]
+    if not liked.nnz:
+        return csr_array((count, count))
+    listeners = np.bincount(liked.indices, minlength=count)
+    covered = np.argsort(-listeners, kind="stable").astype(np.int32)
+    if min(liked.shape) > settings.size:
+        covered = covered[: settings.size]
+    remedy = f"Try ease:size={max(min(*liked.shape, settings.size) // 2, 2)}."
+    memory.require(ease_bytes(liked, settings), "EASE", remedy)
+
+    scales = np.maximum(listeners[covered], 1) ** -settings.damping
+    damped = csr_array(liked[:, covered] * scales)
+    weights = ridge_weights(damped, settings.regularization, 1 / scales, settings.neighbours)
+    known, candidate = weights.tocoo().coords
+    places = covered[known], covered[candidate]
+    return csr_array((weights.data * scales[known], places), shape=(count, count))
