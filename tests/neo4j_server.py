@@ -6,7 +6,7 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,15 +52,20 @@ def running_neo4j(home: Path) -> Iterator[Neo4jServer]:
 
 
 @contextmanager
-def local_neo4j(home: Path, password: str) -> Iterator[Neo4jServer]:
+def local_neo4j(
+    home: Path,
+    password: str,
+    memory: Sequence[str] = ("--page-cache", "256m"),
+    java_options: str = QUICK_JVM,
+) -> Iterator[Neo4jServer]:
     """Neo4j from scripts/neo4j-local, with `home/server` as its home and `home/output.log`."""
     require_java_and_maven()
     home.mkdir(parents=True, exist_ok=True)
     log, port = home / "output.log", free_port()
     with ExitStack() as cleanup:
         process = subprocess.Popen(
-            [SCRIPT, "--home", home / "server", "--port", str(port), "--page-cache", "256m"],
-            env={**os.environ, "NEO4J_PASSWORD": password, "JAVA_OPTS": QUICK_JVM},
+            [SCRIPT, "--home", home / "server", "--port", str(port), *memory],
+            env={**os.environ, "NEO4J_PASSWORD": password, "JAVA_OPTS": java_options},
             stdout=cleanup.enter_context(log.open("wb")),
             stderr=subprocess.STDOUT,
         )

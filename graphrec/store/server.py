@@ -7,6 +7,7 @@ work, and starts again if the revision moved.
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -132,7 +133,7 @@ class ServerStore(Store):
             raise StoreError(
                 "Keep the login out of the URI: set NEO4J_USERNAME and NEO4J_PASSWORD."
             )
-        if uri.partition(":")[0].partition("+")[0].lower() not in ("bolt", "neo4j"):
+        if not re.fullmatch(r"(bolt|neo4j)(\+s|\+ssc)?://(\[.+\]|[^:/]+)(:\d+)?/?(\?.*)?", uri):
             raise StoreError(f"{uri} is not a Neo4j URI. One looks like bolt://localhost:7687.")
         self.name = uri
 
@@ -179,9 +180,7 @@ class ServerStore(Store):
             raise StoreError(
                 f"Cannot reach Neo4j at {self.name}. Is it running? {cause}"
             ) from error
-        except (Neo4jError, DriverError, ValueError) as error:
-            if type(error) is ValueError and "resolve" not in str(error):
-                raise
+        except (Neo4jError, DriverError) as error:
             cause = getattr(error, "message", None) or str(error)
             raise StoreError(f"Neo4j at {self.name} failed: {cause}") from error
 

@@ -1,0 +1,86 @@
+import ladybug
+import pytest
+
+import graphrec
+from graphrec.demo import community
+from graphrec.errors import StoreError
+from tests.samples import crowd, write_table
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def change_by_hand(path, text):
+    with ladybug.Database(path, max_db_size=1 << 30) as db, ladybug.Connection(db) as connection:
+        connection.execute(text)
+
+
+def test_a_forgotten_id_is_nowhere_in_the_files(tmp_path):
+    secret, folder = "a-private-person", tmp_path / "store"
+    rows = [(secret, f"Band {n}", "Own song", 1_700_000_000 + n, 35.68, 139.69) for n in range(5)]
+    with graphrec.open(folder / "graph") as graph:
+        graph.load(
+            crowd(tmp_path / "crowd"),
+            write_table(tmp_path / "l.csv", "user,artist,song,time,lat,lng", rows),
+            write_table(tmp_path / "f.csv", "user,friend", [(secret, "hermit")]),
+        )
+        graph.build("auto", "user", "item")
+        graph.build("user", level="song")
+        assert secret.encode() in files(folder)["graph"]
+        (folder / "graph.writing").mkdir()
+        (folder / "graph.writing" / "left-by-a-kill").write_text(secret)
+        graph.forget(secret)
+        assert len(graph.stats().models) == 4
+    for data in files(folder).values():
+        assert secret.encode() not in data
+        assert b"Own song" not in data
+
+
+def test_the_files_are_the_owners_alone(tmp_path):
+    with graphrec.open(tmp_path / "store" / "graph") as graph:
+        graph.load(crowd(tmp_path / "crowd"))
+        graph.build("user")
+    paths = [tmp_path / "store", *(tmp_path / "store").iterdir()]
+    assert [path.stat().st_mode & 0o077 for path in paths] == [0] * len(paths)
+
+
+@pytest.mark.parametrize(
+    ("statement", "words"),
+    [("MATCH (g:GraphRec) SET g.format = 2", "format 2"), ("DROP TABLE GraphRec", "someone else")],
+)
+def test_a_newer_or_foreign_graph_is_refused_untouched(tmp_path, statement, words):
+    path = tmp_path / "store" / "graph"
+    with graphrec.open(path) as graph:
+        graph.load(crowd(tmp_path / "crowd"))
+    change_by_hand(path, statement)
+    before = files(path.parent)
+    with graphrec.open(path) as graph:
+        for job in (graph.stats, graph.build, lambda: graph.load(tmp_path / "crowd")):
+            with pytest.raises(StoreError, match=words):
+                job()
+    assert files(path.parent) == before
+
+
+def test_a_file_that_is_no_graph_is_not_overwritten(tmp_path):
+    (tmp_path / "notes.txt").write_text("my notes")
+    with graphrec.open(tmp_path / "notes.txt") as graph, pytest.raises(StoreError, match="notes"):
+        graph.add(community(users=20))
+    assert files(tmp_path) == {"notes.txt": b"my notes"}
+
+
+def test_building_again_does_not_grow_the_file(tmp_path):
+    sizes = []
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.add(community())
+        for _ in range(6):
+            graph.build("user")
+            sizes.append((tmp_path / "graph").stat().st_size)
+    assert sizes[-1] < 1.3 * sizes[1]
+
+
+def test_many_graphs_can_be_open_at_once(tmp_path):
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.load(crowd(tmp_path / "crowd"))
+    graphs = [graphrec.open(tmp_path / "graph") for _ in range(40)]
+    assert {graph.stats().users for graph in graphs} == {42}

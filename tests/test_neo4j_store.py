@@ -1,0 +1,76 @@
+import pytest
+
+import graphrec
+from graphrec.errors import StoreError
+from tests.neo4j_server import free_port
+from tests.samples import crowd, ids, listener, run, run_json
+
+
+def in_browser(server, text, **parameters):
+    with server.driver() as driver:
+        return [tuple(row) for row in driver.execute_query(text, parameters).records]
+
+
+def test_edits_made_in_browser_count(neo4j_db, neo4j_server, tmp_path):
+    user = listener(0)
+    with graphrec.open(neo4j_db) as graph:
+        graph.load(crowd(tmp_path / "crowd") / "listens.csv")
+        graph.build("user")
+        in_browser(
+            neo4j_server,
+            "MATCH (a:User {id: $user}), (b:User {id: 'hermit'}) "
+            "CREATE (a)-[:FRIEND]->(b), (b)-[:FRIEND]->(a), (a)-[:FRIEND]->(a)",
+            user=user,
+        )
+        found = graph.recommend(user, model="user", beta=0.9, n=99, fallback=False)
+        assert ["hermit"] in [ids(item.because) for item in found]
+        assert graph.stats().friendships == 1
+        assert graph.unfriend(user, "hermit")
+        assert graph.stats().friendships == 0
+
+        in_browser(neo4j_server, "MATCH (u:User {id: 'hermit'}) DETACH DELETE u")
+        graph.build("user")
+        assert "hermit" not in graph.listening().artist_plays["user"].to_list()
+
+
+def test_someone_elses_database_is_refused_untouched(neo4j_db, neo4j_server, tmp_path):
+    in_browser(neo4j_server, "CREATE (:User {name: 'theirs'})")
+    with graphrec.open(neo4j_db) as graph:
+        for job in (graph.stats, lambda: graph.load(crowd(tmp_path / "crowd"))):
+            with pytest.raises(StoreError, match="someone else's"):
+                job()
+    assert in_browser(neo4j_server, "MATCH (n) RETURN count(n)") == [(1,)]
+
+
+def test_a_newer_format_is_refused(neo4j_db, neo4j_server, tmp_path):
+    with graphrec.open(neo4j_db) as graph:
+        graph.load(crowd(tmp_path / "crowd"))
+        in_browser(neo4j_server, "MATCH (g:GraphRec) SET g.format = 2")
+        for job in (graph.stats, graph.build):
+            with pytest.raises(StoreError, match="format 2"):
+                job()
+
+
+def test_a_wrong_password_or_a_stopped_server_is_named(neo4j_db, monkeypatch):
+    monkeypatch.setenv("NEO4J_PASSWORD", "not-the-password")
+    for db, words in (
+        (neo4j_db, "refused the user name or password"),
+        (f"bolt://127.0.0.1:{free_port()}", "Cannot reach Neo4j"),
+        (f"neo4j://127.0.0.1:{free_port()}", "Cannot reach Neo4j"),
+        ("http://127.0.0.1:7474", "not a Neo4j URI"),
+        ("bolt://127.0.0.1:port", "not a Neo4j URI"),
+        ("bolt://neo4j:not-the-password@127.0.0.1", "NEO4J_PASSWORD"),
+    ):
+        with pytest.raises(StoreError, match=words) as error, graphrec.open(db) as graph:
+            graph.stats()
+        assert "not-the-password" not in str(error.value)
+
+
+def test_the_same_commands_give_the_same_list(neo4j_db, tmp_path):
+    answers = []
+    for db in (neo4j_db, tmp_path / "graph"):
+        run("load", crowd(tmp_path / "crowd"), db=db)
+        found = run_json("recommend", listener(0), "--beta", 0.2, db=db)
+        answers.append([(item["id"], [why["id"] for why in item["because"]]) for item in found])
+    assert answers[0] == answers[1]
+    assert len(answers[0]) == 10
