@@ -57,24 +57,20 @@ def table(name: str, rows: Any = None) -> pl.DataFrame:
     )
 
 
-def _empty(name: str) -> Any:
-    return field(default_factory=lambda: table(name))
-
-
 @dataclass(frozen=True, eq=False)
 class Listening:
     """Rows are in no set order. Every id in a table is in `users`, `artists` or `songs`."""
 
-    users: pl.DataFrame = _empty("users")
-    artists: pl.DataFrame = _empty("artists")
-    songs: pl.DataFrame = _empty("songs")
-    artist_plays: pl.DataFrame = _empty("artist_plays")
-    song_plays: pl.DataFrame = _empty("song_plays")
-    listens: pl.DataFrame = _empty("listens")
-    friendships: pl.DataFrame = _empty("friendships")
-    taggings: pl.DataFrame = _empty("taggings")
-    hides: pl.DataFrame = _empty("hides")
-    aliases: pl.DataFrame = _empty("aliases")
+    users: pl.DataFrame = field(default_factory=lambda: table("users"))
+    artists: pl.DataFrame = field(default_factory=lambda: table("artists"))
+    songs: pl.DataFrame = field(default_factory=lambda: table("songs"))
+    artist_plays: pl.DataFrame = field(default_factory=lambda: table("artist_plays"))
+    song_plays: pl.DataFrame = field(default_factory=lambda: table("song_plays"))
+    listens: pl.DataFrame = field(default_factory=lambda: table("listens"))
+    friendships: pl.DataFrame = field(default_factory=lambda: table("friendships"))
+    taggings: pl.DataFrame = field(default_factory=lambda: table("taggings"))
+    hides: pl.DataFrame = field(default_factory=lambda: table("hides"))
+    aliases: pl.DataFrame = field(default_factory=lambda: table("aliases"))
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {column.name: getattr(self, column.name) for column in fields(self)}

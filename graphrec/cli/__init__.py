@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -17,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-_PANELS = {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Recommend": (demo.demo, lists.recommend, lists.similar, lists.people, lists.communities),
     "Data": (data.load, data.stats, data.build, data.cypher, data.export),
     "Edit": (editing.friend, editing.unfriend, editing.hide, editing.merge_artists, editing.forget),

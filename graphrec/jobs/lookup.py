@@ -36,7 +36,7 @@ class Lookup:
         return text
 
     def item(self, level: Level, text: str, *, prefer: Literal["id", "name"] | None) -> str:
-        """By id or name; `id:311` and `name:311` say which. With no preference, doubt is an error."""
+        """By id or name; `id:311` and `name:311` say which. With no `prefer`, doubt is an error."""
         marked, _, rest = text.partition(":")
         nodes = schema.HEARD[level].target
         by_id = self._walk.names_in(nodes, [text, rest] if marked == "id" else [text])

@@ -32,12 +32,12 @@ def people(walk: GraphWalk, profile: Profile, neighbours: Collection[str], n: in
     friends_of = walk.friends_of(candidates)
 
     scored = []
-    for other in walk.profiles(candidates):
-        shared = profile.plays.keys() & other.plays.keys()
-        taste = _cosine(shared, profile.plays, other.plays)
-        score = taste + _cosine(mutual[other.id], profile.friends, friends_of[other.id])
+    for person in walk.profiles(candidates):
+        shared = profile.plays.keys() & person.plays.keys()
+        taste = _cosine(shared, profile.plays, person.plays)
+        score = taste + _cosine(mutual[person.id], profile.friends, friends_of[person.id])
         favourites = sorted(shared, key=lambda item: (-profile.plays[item], item))[:3]
-        scored.append((-round(score, 10), other.id, score, taste, favourites))
+        scored.append((-round(score, 10), person.id, score, taste, favourites))
     best = sorted(scored)[:n]
     names = walk.names([item for *_, favourites in best for item in favourites])
     return [

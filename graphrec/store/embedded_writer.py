@@ -109,6 +109,7 @@ class _Draft:
             for table, rows in change.deltas.items()
         )
         self.counts: dict[str, int] = {}
+        self.connection: Any = None
 
     def write(self) -> dict[str, int]:
         """Returns how many rows each table that it touched should now hold."""
