@@ -9,13 +9,13 @@ from scipy.sparse import csr_array, issparse, sparray, spmatrix
 from graphrec import memory
 from graphrec.blocks import run_blocks
 from graphrec.errors import SettingError, TooLargeError
-from graphrec.similarity.overlap_index import TILE, Layout, lay_out, padded, row_sums
+from graphrec.similarity.overlap_index import TILE, Layout, lay_out, padded
 from graphrec.similarity.overlap_kernel import search, unpack
 from graphrec.similarity.shortlist import new_shortlist
 
 MAX_ENTRIES = 2**31 - 1
 _BYTES_PER_NEIGHBOUR = 12
-_BYTES_PER_ENTRY = 32  # while the matrix is laid out
+_BYTES_PER_ENTRY = 16  # while the matrix is laid out
 _BLOCK_NEIGHBOURS = 200_000
 _BLOCK_WORK = 200_000_000  # a fraction of a second, so that Ctrl-C is heard
 _MISSING = np.iinfo(np.int64).max
@@ -115,29 +115,30 @@ def _check_settings(k: int, alpha: float, shrink: float) -> None:
 
 
 def _canonical(matrix: sparray | spmatrix) -> csr_array:
-    """Sorted, summed and without stored zeros. It may share the caller's arrays."""
+    """Sorted, summed, without stored zeros, and boolean if binary. It may share arrays."""
     if not issparse(matrix) or matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise SettingError("The matrix must be a 2-D SciPy sparse matrix of real numbers.")
     if max(matrix.nnz, *matrix.shape) > MAX_ENTRIES:
         raise TooLargeError(f"The matrix may have {MAX_ENTRIES:,} entries, rows or columns.")
-    if matrix.format in ("csr", "csc"):
-        rows = csr_array(matrix)
-        if rows.has_canonical_format and rows.data.all():
-            return rows
-    # Duplicates are summed in a type that cannot overflow.
-    entries = matrix.tocoo()
-    data = entries.data if matrix.dtype == bool else entries.data.astype(np.float64)
-    rows = csr_array((data, (entries.row, entries.col)), shape=matrix.shape)
-    rows.eliminate_zeros()
-    return rows
+    if not (matrix.format in ("csr", "csc") and matrix.has_canonical_format and matrix.data.all()):
+        # Duplicates are summed in a type that cannot overflow.
+        entries = matrix.tocoo()
+        data = entries.data if matrix.dtype == bool else entries.data.astype(np.float64)
+        matrix = csr_array((data, (entries.row, entries.col)), shape=matrix.shape)
+        matrix.eliminate_zeros()
+    if (is_one := matrix.data == 1).all():
+        matrix = type(matrix)((is_one, matrix.indices, matrix.indptr), shape=matrix.shape)
+    return csr_array(matrix)
 
 
 def _squares(matrix: csr_array) -> np.ndarray:
     lengths = np.diff(matrix.indptr)
-    if (matrix.data == 1).all():
-        return lengths.astype(np.float64)
+    squares = lengths.astype(np.float64)
+    if matrix.dtype == bool:
+        return squares
     with np.errstate(over="ignore", under="ignore"):
-        squares = row_sums(matrix, np.square(matrix.data, dtype=np.float64), np.float64)
+        terms = np.square(matrix.data, dtype=np.float64)
+        squares[lengths > 0] = np.add.reduceat(terms, matrix.indptr[:-1][lengths > 0])
     if not np.isfinite(squares).all() or ((squares == 0) & (lengths > 0)).any():
         raise SettingError(
             "The matrix holds NaN, infinity, or values too large or too small to square."

@@ -9,10 +9,8 @@ time; one that meets few walks its columns again.
 import numpy as np
 
 from graphrec.similarity.lanes import LANES, add_bits, at_least, clear, lowest_bit, prefetch
-from graphrec.similarity.overlap_index import BITMAP_SHARE, TILE, Index
+from graphrec.similarity.overlap_index import BITMAP_SHARE, TILE, Index, Values
 from graphrec.similarity.shortlist import Shortlist, keep_best, kernel, step
-
-Values = tuple[np.ndarray, np.ndarray] | None
 
 SLOT_BITS = 32
 _SCAN_BYTES = 64  # scanning this many bytes of sums costs as much as walking one entry again
