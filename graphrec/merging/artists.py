@@ -9,7 +9,7 @@ from graphrec.listening import Listening
 from graphrec.merging import reasons
 from graphrec.merging.directory import Alias, Artist, Directory
 from graphrec.merging.folding import fold_artists
-from graphrec.merging.frames import among, ids
+from graphrec.merging.frames import among, distinct, ids
 from graphrec.merging.ids import refuse_other_names, refuse_shared_ids
 from graphrec.merging.mentions import mentions_in, with_resolved
 from graphrec.names import name_key
@@ -30,11 +30,13 @@ def add_artists(
     )
     refuse_shared_ids("artist", graph.artists, declared.rename({"artist_id": "id"}))
 
-    played = graph.artist_plays.filter(among("user", users))["artist"].unique()
-    directory = Directory(graph, set(played))
+    stored = graph.artist_plays.filter(among("user", users))["artist"]
+    played = set(distinct([stored, declared.filter(pl.col("table") == "listens")["artist_id"]]))
+    directory = Directory(graph, played)
     named = _declare(directory, declared)
     by_name = mentions["artist_id"].has_nulls()
     joined = directory.index(join=named) if named or by_name else {}
+    played |= {joined[key] for key in played & joined.keys()}
 
     def resolve(key: str | None, name: str | None, mbid: str | None, origin: str) -> str | None:
         if key is None:

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import polars as pl
 
 from graphrec.listening import Listening, table
-from graphrec.merging.frames import among, distinct, ids, renamed, stacked, summed
+from graphrec.merging.frames import among, ids, renamed, stacked, summed
 from graphrec.merging.ids import made
+from graphrec.merging.slices import changed
 from graphrec.merging.timed import counted_once
 from graphrec.merging.titles import song_ids
 from graphrec.merging.totals import retotalled
@@ -47,28 +48,10 @@ def join_songs(graph: Listening, artists: pl.Series) -> Listening:
             listens=renamed(graph.listens, "song", into),
         )
     affected = among("artist", artists)
-    listens = graph.listens.filter(affected)
-    if listens.is_empty():
-        return graph
-    theirs, others = split_by_user(graph, distinct([listens["user"]]))
-    listens = stacked([counted_once(listens), theirs.listens.filter(~affected)])
-    return rejoined(retotalled(theirs, theirs.but(listens=listens)), others)
+    users = graph.listens.filter(affected)["user"].unique()
 
+    def recount(before: Listening, _: pl.Expr) -> Listening:
+        listens = [counted_once(before.listens.filter(affected)), before.listens.filter(~affected)]
+        return retotalled(before, before.but(listens=stacked(listens)))
 
-PLAYS = ("artist_plays", "song_plays", "listens")
-
-
-def split_by_user(graph: Listening, users: pl.Series) -> tuple[Listening, Listening]:
-    """The graph with only the plays of `users`, and with only everyone else's."""
-    theirs, others = {}, {}
-    for name in PLAYS:
-        rows: pl.DataFrame = getattr(graph, name)
-        chosen = rows.select(among("user", users)).to_series()
-        theirs[name], others[name] = rows.filter(chosen), rows.filter(~chosen)
-    return graph.but(**theirs), graph.but(**others)
-
-
-def rejoined(theirs: Listening, others: Listening) -> Listening:
-    return theirs.but(
-        **{name: stacked([getattr(others, name), getattr(theirs, name)]) for name in PLAYS}
-    )
+    return changed(graph, users, recount) if len(users) else graph

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from graphrec.listening import PLACE, Count, Id, Listening, table
 from graphrec.merging import reasons, timed
-from graphrec.merging.folding import rejoined, split_by_user
 from graphrec.merging.frames import among, having, lacking, stacked, summed, without
 from graphrec.merging.ids import LEARNED
+from graphrec.merging.slices import changed
 from graphrec.merging.totals import retotalled, with_song_artists
 from graphrec.readers.batch import Part
 
@@ -18,23 +19,29 @@ def add_plays(
     graph: Listening, parts: Sequence[Part], users: pl.Series, skipped: Counter[str]
 ) -> Listening:
     """The parts hold ids in `artist` and `song`."""
-    if not parts:
-        return graph
-    before, others = split_by_user(graph, users)
+
+    def add(before: Listening, chosen: pl.Expr) -> Listening:
+        theirs = [replace(part, rows=part.rows.filter(chosen)) for part in parts]
+        return _added(before, theirs, skipped)
+
+    return changed(graph, users, add) if parts else graph
+
+
+def _added(before: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
     stamped, placed = [table("listens")], [table("listens")]
     song_rows, artist_rows, songs_beside = [table("song_plays")], [table("artist_plays")], []
     for part in parts:
         rows = part.rows if "plays" in part.rows else part.rows.with_columns(plays=pl.lit(1, Count))
         untimed = lacking(rows, "time")
-        stamped.append(_listens(having(rows, "time"), part.source, graph))
+        stamped.append(_listens(having(rows, "time"), part.source, before))
         if place := [column for column in PLACE if column in rows]:
             somewhere = untimed.filter(pl.any_horizontal(pl.col(place).is_not_null()))
-            placed.append(_listens(somewhere, part.source, graph))
+            placed.append(_listens(somewhere, part.source, before))
         song_rows.append(songs := having(untimed, "song"))
         artist_rows.append(artists := having(lacking(untimed, "song"), "artist"))
         if songs.height and artists.height:
             # In one file, the rows with a song and those without are different plays.
-            songs = having(with_song_artists(songs, graph.songs), "artist")
+            songs = having(with_song_artists(songs, before.songs), "artist")
             songs_beside.append(songs.join(artists, ["user", "artist"], "semi"))
 
     song_counts = _replacing(before, summed(song_rows, "song"), "song")
@@ -56,7 +63,7 @@ def add_plays(
     moved = without(places, old_places, places.columns)
     for level, frames in (("song", song_rows), ("artist", artist_rows)):
         skipped[reasons.ALREADY_STORED] += _unchanged(frames, level, before, after, moved)
-    return rejoined(after, others)
+    return after
 
 
 def located(rows: pl.DataFrame) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphrec.listening import Listening, Text, table
-from graphrec.merging import reasons
+from graphrec.merging import reasons, slices
 from graphrec.merging.folding import join_songs
 from graphrec.merging.frames import among, distinct, stacked, without
 from graphrec.merging.ids import made, refuse_other_names, refuse_shared_ids
@@ -70,10 +70,14 @@ def _declare(graph: Listening, declared: pl.DataFrame) -> Listening:
 
 def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame) -> Listening:
     """The graph with `songs`, of which `changed` may have a new artist or title."""
-    after = graph.but(songs=songs)
+
+    def relink(before: Listening, _: pl.Expr) -> Listening:
+        listens = with_song_artists(before.listens, songs)
+        return retotalled(before, before.but(songs=songs, listens=listens))
+
     if without(graph.songs, songs, ["id", "artist"]).height:
-        listens = with_song_artists(graph.listens, songs)
-        after = retotalled(graph, after.but(listens=listens))
+        graph = slices.changed(graph, graph.users["id"], relink)
+    after = graph.but(songs=songs)
     artists = distinct([changed.drop_nulls("title")["artist"]]).drop_nulls()
     return join_songs(after, artists) if len(artists) else after
 

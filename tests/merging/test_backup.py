@@ -48,7 +48,7 @@ def test_a_failed_export_leaves_the_earlier_one(folder, monkeypatch, step):
         if len(calls) == 2:
             raise OSError("No space left on device")
         if len(arguments) == 2:
-            os.replace(*arguments)
+            arguments[0].replace(arguments[1])
 
     monkeypatch.setattr(step, second_call_fails)
     with pytest.raises(StoreError, match="No space"):

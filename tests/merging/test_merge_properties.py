@@ -1,14 +1,16 @@
 """Random loads, drawn from so few names and ids that they keep running into one another."""
 
+from unittest.mock import patch
+
 import polars as pl
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphrec.errors import InputError
 from graphrec.listening import Listening
-from graphrec.merging import merge, users_touched
+from graphrec.merging import frames, merge, users_touched
 from graphrec.merging.edits import merge_artists, without_user
-from graphrec.merging.folding import rejoined, split_by_user
+from graphrec.merging.slices import only, rejoined
 from tests.merging.loads import NOON, backup, batch, check_sound, export, in_turn, part
 
 SOURCES = ["spotify-extended", "spotify-account", "lastfm", "maloja"]
@@ -96,10 +98,20 @@ def test_the_touched_users_rows_are_enough(graph, one):
     load = batch(one)
     users, whole = users_touched(load), attempt(graph, load)
     if whole and users is not None:
-        theirs, others = split_by_user(graph, pl.Series(users, dtype=pl.Categorical))
-        narrow = merge(theirs, load)
-        assert rejoined(narrow.listening, others).equals(whole.listening)
+        theirs = pl.col("user").is_in(users)
+        narrow = merge(only(graph, theirs), load)
+        assert rejoined(narrow.listening, only(graph, ~theirs)).equals(whole.listening)
         assert (narrow.skipped, narrow.matched) == (whole.skipped, whole.matched)
+
+
+@settings(max_examples=15)
+@given(graphs(), loads)
+def test_slices_of_users_give_the_same_result(graph, load):
+    if whole := attempt(graph, load):
+        with patch.object(frames, "ROWS_AT_ONCE", 3):
+            sliced = merge(graph, load)
+        assert sliced.listening.equals(whole.listening)
+        assert sliced.skipped == whole.skipped
 
 
 @settings(max_examples=20)
