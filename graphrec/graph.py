@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from graphrec import models, saving
 from graphrec.errors import NotBuiltError, SettingError
-from graphrec.jobs import choosing, counting, serving, social
+from graphrec.jobs import choosing, counting, regions, serving, social
 from graphrec.jobs.lookup import Kind, Lookup
+from graphrec.jobs.regions import Region, Typical, Whereabouts
 from graphrec.models.base import Model
 from graphrec.models.lists import Ask, check_length
 from graphrec.progress import collected_notices, task
@@ -19,6 +20,7 @@ from graphrec.store import open_store
 from graphrec.store.base import Session, Store
 from graphrec.store.memo import Memo
 from graphrec.store.queries import check_reading, query
+from graphrec.store.state import Built
 from graphrec.store.walk import GraphWalk
 from graphrec.vocabulary import Level
 
@@ -223,10 +225,35 @@ class Graph:
         chosen = self.store.read(lambda session: choosing.level_of(session.state, level))
         return social.communities(self.listening(), chosen, n)
 
+    def regions(self) -> list[Region]:
+        """The continents, countries and states where people listen."""
+        return list(self.store.read(lambda session: regions.by_id(session, self.memo)).values())
+
+    def whereabouts(self, user: str) -> Whereabouts:
+        """The regions and the exact points where a user listens."""
+        return self.store.read(lambda session: regions.whereabouts(session, self.memo, str(user)))
+
+    def typical(
+        self, region: str, *, n: int = 10, level: str | None = None
+    ) -> list[Typical]:
+        """What a region, such as "DE" or "DE/Bavaria", hears more than others do."""
+        check_length(n)
+        return self.store.read(
+            lambda session: regions.typical(
+                session, self.memo, region, choosing.level_of(session.state, level), n
+            )
+        )
+
     def cypher(self, text: str, /, **parameters: Any) -> list[dict[str, Any]]:
         """Run a read-only query."""
         check_reading(text)
         return self.store.read(lambda session: session.records(text, parameters))
+
+    def saved_cypher(self, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
+        """Run one of the queries that `graphrec cypher --saved` lists."""
+        from graphrec.jobs.exploring import run_saved
+
+        return run_saved(self.store, self.memo, name, parameters)
 
     def friend(self, one: str, other: str) -> bool:
         """Like `unfriend`, `hide` and `unhide`, it returns whether anything changed."""
@@ -278,6 +305,9 @@ class Graph:
 
         return getattr(editing, name)(self._writable, self.memo, *arguments)
 
+    def _walk(self, session: Session, level: Level, built: Built | None) -> GraphWalk:
+        return GraphWalk(session, level, built, self.memo)
+
     def _served(
         self,
         wanted: Model,
@@ -291,7 +321,7 @@ class Graph:
             chosen = choosing.level_of(state, level)
             model = choosing.completed(wanted, state, chosen, as_built=True)
             built = choosing.build_for(model, state, chosen)
-            walk = GraphWalk(session, chosen, built, self.memo)
+            walk = self._walk(session, chosen, built)
             work = prepare(walk, Lookup(session, self.memo), model)
             usable = built is not None if self.read_only else choosing.is_current(built, state)
             if not usable and model.name != "popular":

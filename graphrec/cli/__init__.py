@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import graphrec
-from graphrec.cli import data, demo, editing, lists, output, research
+from graphrec.cli import cypher, data, demo, editing, lists, output, research, serve
 
 app = typer.Typer(
     help="Explainable music recommendations from a graph of listeners, friends and places.",
@@ -20,7 +20,8 @@ app = typer.Typer(
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Recommend": (demo.demo, lists.recommend, lists.similar, lists.people, lists.communities),
-    "Data": (data.load, data.stats, data.build, data.cypher, data.export),
+    "Serve": (serve.serve,),
+    "Data": (data.load, data.stats, data.build, cypher.cypher, data.export),
     "Edit": (editing.friend, editing.unfriend, editing.hide, editing.merge_artists, editing.forget),
     "Research": (research.evaluate, research.tune, research.reproduce),
 }

@@ -1,35 +1,60 @@
 """A tour on generated data, in a graph of its own."""
 
 import tempfile
-from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 import graphrec
 from graphrec.cli.lists import print_list
+from graphrec.cli.serve import DEFAULT_PORT, Port, require_web, run_server
+
+if TYPE_CHECKING:
+    from graphrec.graph import Graph
 
 _BETAS = (0.0, 0.1, 0.3, 0.6)
+_SERVED_MODELS = ("auto", "user", "item", "geo")
 
 
-def demo() -> None:
+def demo(
+    serve: Annotated[bool, Option("--serve", help="Open it in a browser, with sliders.")] = False,
+    port: Port = DEFAULT_PORT,
+) -> None:
     """Show one list changing as friends count for more, on generated data."""
+    if serve:
+        require_web()
     from graphrec.demo import SHOWCASE_USER, community
 
     with (
         tempfile.TemporaryDirectory(prefix="graphrec-demo-") as folder,
-        graphrec.open(Path(folder)) as graph,
+        graphrec.open(folder) as graph,
     ):
         graph.add(community())
-        graph.build("user")
         counts = graph.stats()
         print(
             f"This community is generated: {counts.users} listeners, {counts.artists} invented "
             f"artists, {counts.friendships} friendships and {counts.locations} places.\n"
-            "It lives in a temporary graph. No graph of yours is touched."
+            "It lives in a temporary graph. No graph of yours is touched.",
+            flush=True,
         )
-        for beta in _BETAS:
-            found = graph.recommend(SHOWCASE_USER, model="user", n=6, beta=beta)
-            shared = sum(any(why.kind == "friend" for why in item.because) for item in found)
-            print()
-            print_list(
-                found, f"{SHOWCASE_USER} at β = {beta:g}: friends heard {shared} of {len(found)}"
-            )
-        print("\nNext: `graphrec load PATH`, then `graphrec recommend USER --beta 0.2`.")
+        if serve:
+            from graphrec.web.guard import Access
+
+            for level in ("artist", "song"):
+                graph.build(*_SERVED_MODELS, level=level)
+            run_server(folder, Access(), port, browse=f"user={SHOWCASE_USER}")
+        else:
+            _print_tour(graph, SHOWCASE_USER)
+
+
+def _print_tour(graph: "Graph", user: str) -> None:
+    graph.build("user")
+    for beta in _BETAS:
+        found = graph.recommend(user, model="user", n=6, beta=beta)
+        shared = sum(any(why.kind == "friend" for why in item.because) for item in found)
+        print()
+        print_list(found, f"{user} at β = {beta:g}: friends heard {shared} of {len(found)}")
+    print(
+        "\nNext: `graphrec demo --serve` for the slider, or `graphrec load PATH` and then "
+        "`graphrec recommend USER --beta 0.2`."
+    )

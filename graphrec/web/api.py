@@ -1,0 +1,102 @@
+"""The routes under /api. Their docstrings are the API's reference page."""
+
+import json
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Path, Query, Response
+from pydantic_core import to_json
+from starlette.convertors import PathConvertor, register_url_convertor
+
+import graphrec
+from graphrec.jobs.regions import Typical
+from graphrec.progress import collected_notices
+from graphrec.results import Match, Recommendation
+from graphrec.web import parameters as asks
+from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
+
+NOTES_HEADER = "Graphrec-Notes"
+_LONGEST_NOTES = 3000  # proxies refuse long headers
+
+PathId = Annotated[str, Path(max_length=asks.LONGEST_ID, description="Percent-encoded.")]
+
+
+class _AnyText(PathConvertor):
+    regex = r"[\s\S]+"
+
+
+register_url_convertor("text", _AnyText())
+
+
+def add_api(app: FastAPI, graph: PublicGraph) -> None:
+    def route(path: str, shape: Any) -> Callable[[Callable[..., Response]], Any]:
+        return app.get(f"/api{path}", response_model=shape)
+
+    @route("/users/{id:text}/recommendations", list[Recommendation])
+    def recommendations(id: PathId, query: Annotated[asks.ListQuery, Query()]) -> Response:
+        """A listener's list, with reasons. Friends are named; other neighbours are counted."""
+        return _answer(lambda: graph.list_for(id, **vars(query)))
+
+    @route("/recommendations", list[Recommendation])
+    def any_list(query: Annotated[asks.AskerQuery, Query()]) -> Response:
+        """A list for a newcomer's likes and place, or for a stored listener."""
+        return _answer(lambda: graph.list_for(**vars(query) | {"near": query.point()}))
+
+    @route("/artists/{id:text}/similar", list[Match])
+    def similar_artists(id: PathId, query: Annotated[asks.SimilarQuery, Query()]) -> Response:
+        """The artists most like one, which is given by id or name."""
+        return _answer(lambda: graph.alike("artist", id, query.model, query.n))
+
+    @route("/similar", list[Match])
+    def similar(query: Annotated[asks.ItemQuery, Query()]) -> Response:
+        """The artists or songs most like one."""
+        return _answer(lambda: graph.alike(query.kind, query.id, query.model, query.n))
+
+    @route("/search", list[Match])
+    def search(query: Annotated[asks.SearchQuery, Query()]) -> Response:
+        """Artists, songs or users by name. An item's score is its number of listeners."""
+        return _answer(lambda: graph.search(query.kind, query.q, query.n))
+
+    @route("/listener", Listener)
+    def listener(query: Annotated[asks.ListenerQuery, Query()]) -> Response:
+        """A listener's friends, and where they listen, to about 10 km."""
+        return _answer(lambda: graph.listener(query.user))
+
+    @route("/regions", list[MappedRegion])
+    def regions() -> Response:
+        """The continents, countries and states where people listen."""
+        return _answer(graph.mapped_regions)
+
+    @route("/typical", list[Typical])
+    def typical(query: Annotated[asks.TypicalQuery, Query()]) -> Response:
+        """What a region hears more than others do."""
+        return _answer(lambda: graph.typical_of(query.region, query.level, query.n))
+
+    @route("/graph", Overview)
+    def overview() -> Response:
+        """The graph's size, and the models that can answer at each level, the default first."""
+        return _answer(graph.overview)
+
+    @route("/health", dict[str, str])
+    def health() -> Response:
+        """Whether the graph can be read. Its revision is new after each load or build."""
+        status = {"status": "ok", "version": graphrec.__version__}
+        return _answer(lambda: status | {"revision": graph.state().token})
+
+    @app.get("/land.json", include_in_schema=False)
+    def land() -> Response:
+        from graphrec.web.atlas import land
+
+        return _answer(land)
+
+
+def _answer(work: Callable[[], Any]) -> Response:
+    """Our own results need no validation, so they go straight to JSON."""
+    with collected_notices() as heard:
+        response = Response(to_json(work()), media_type="application/json")
+    notes = list(dict.fromkeys(heard))
+    while len(json.dumps(notes)) > _LONGEST_NOTES:
+        notes.pop()
+    if notes:
+        response.headers[NOTES_HEADER] = json.dumps(notes)  # printable ASCII, whatever the names
+    return response

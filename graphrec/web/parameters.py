@@ -1,0 +1,89 @@
+"""What a request may ask for, and its limits."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from graphrec.errors import SettingError
+
+LONGEST_LIST = 200
+LONGEST_ID = 1000
+LONGEST_SPEC = 200
+LONGEST_SEARCH = 200
+MOST_LIKES = 50
+
+Id = Annotated[str, Field(max_length=LONGEST_ID)]
+Length = Annotated[int, Field(ge=1, le=LONGEST_LIST, description="How many.")]
+Level = Annotated[
+    Literal["artist", "song"] | None,
+    Field(description="By default artist, or song where the data has no artists."),
+]
+Spec = Annotated[str, Field(max_length=LONGEST_SPEC)]
+
+
+class Parameters(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_absent(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in given.items() if value != ""}
+
+
+class ListQuery(Parameters):
+    n: Length = 10
+    beta: float = Field(0, ge=0, lt=1, description="How much friends count.")
+    discover: float = Field(0, ge=0, le=1, description="How far to lean toward the long tail.")
+    model: Spec | None = Field(
+        None, description="A built model, such as user:q=2. By default auto, or else a built one."
+    )
+    level: Level = None
+
+
+class AskerQuery(ListQuery):
+    user: Id | None = Field(None, description="A stored listener.")
+    like: list[Id] = Field(
+        [], max_length=MOST_LIKES, description="A newcomer's artist, by name or as id:311."
+    )
+    near: str | None = Field(None, max_length=60, description="A newcomer's LAT,LON.")
+    country: str | None = Field(None, max_length=100, description="A newcomer's country.")
+
+    def point(self) -> tuple[float, float] | None:
+        if self.near is None:
+            return None
+        try:
+            latitude, longitude = map(float, self.near.split(","))
+        except ValueError:
+            raise SettingError("near: Give LAT,LON, such as 52.5,13.4.") from None
+        if not (abs(latitude) <= 90 and abs(longitude) <= 180) or latitude == longitude == 0:
+            raise SettingError(
+                "near: Give a latitude from -90 to 90, then a longitude from -180 to 180. "
+                "0,0 stands for an unknown place."
+            )
+        return latitude, longitude
+
+
+class SimilarQuery(Parameters):
+    n: Length = 10
+    model: Spec | None = Field(None, description="By default item, or else a built one.")
+
+
+class ItemQuery(SimilarQuery):
+    kind: Literal["artist", "song"] = Field("artist", description="What the id stands for.")
+    id: Id = Field(description="An id or a name.")
+
+
+class SearchQuery(Parameters):
+    q: str = Field("", max_length=LONGEST_SEARCH, description="A part of a name.")
+    kind: Literal["artist", "song", "user"] = Field("artist", description="What to look for.")
+    n: Length = 10
+
+
+class ListenerQuery(Parameters):
+    user: Id = Field(description="A stored listener.")
+
+
+class TypicalQuery(Parameters):
+    region: Id = Field(description="Such as Europe, DE or DE/Bavaria.")
+    n: Length = 10
+    level: Level = None

@@ -1,0 +1,192 @@
+"""The graph as callers of the API may see it: read-only, with no strangers and no exact places."""
+
+from collections import defaultdict
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from graphrec import models
+from graphrec.errors import NotFoundError, SettingError
+from graphrec.graph import Graph, PathLike
+from graphrec.jobs import choosing, counting
+from graphrec.jobs.lookup import Lookup
+from graphrec.jobs.regions import Haunt, Region, Typical
+from graphrec.jobs.serving import stored_profile
+from graphrec.results import Match, Recommendation
+from graphrec.store.base import Session
+from graphrec.store.state import Built, State
+from graphrec.store.walk import GraphWalk
+from graphrec.vocabulary import LEVELS, Level
+
+# The one setting that needs no build and has no bound of its own.
+MOST_FRIENDS_OF_FRIENDS = 1000
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A model that can answer now."""
+
+    name: str
+    takes_beta: bool
+    takes_place: bool
+
+
+@dataclass(frozen=True)
+class Overview:
+    users: int
+    artists: int
+    songs: int
+    locations: int
+    friendships: int
+    models: dict[Level, list[Offer]]  # for each level that has plays, the default first
+
+
+@dataclass(frozen=True)
+class Listener:
+    id: str
+    friends: list[str]
+    regions: list[Region]
+    haunts: list[Haunt]
+
+
+@dataclass(frozen=True)
+class MappedRegion(Region):
+    latitude: float | None  # of the middle of its towns
+    longitude: float | None
+
+
+class PublicGraph(Graph):
+    def __init__(self, db: PathLike | None = None) -> None:
+        super().__init__(db, read_only=True)
+
+    def overview(self) -> Overview:
+        def read(session: Session) -> Overview:
+            state, size = session.state, counting.stats(session)
+            offers = {
+                level: [_offer(name) for name in _ready(state, level)]
+                for level in LEVELS
+                if state.sizes.get(level)
+            }
+            counts = size.users, size.artists, size.songs, size.locations, size.friendships
+            return Overview(*counts, offers)
+
+        return self.store.read(
+            lambda session: self.memo.get("overview", session.state.token, lambda: read(session))
+        )
+
+    def state(self) -> State:
+        return self.store.read(lambda session: session.state)
+
+    def list_for(
+        self,
+        user: str | None,
+        *,
+        model: str | None,
+        level: str | None,
+        near: tuple[float, float] | None = None,
+        **asked: Any,
+    ) -> list[Recommendation]:
+        if model is None:
+            state = self.state()
+            model = _ready(state, choosing.level_of(state, level))[0]
+        elif ":" in model:
+            _check_work(model)
+        if near is not None:
+            from graphrec.web.coarse import snapped
+
+            latitude, longitude = snapped(*near)
+            near = float(latitude), float(longitude)
+        try:
+            found = self.recommend(user, model=model, level=level, near=near, **asked)
+        except NotFoundError:
+            if user is None:
+                raise
+            raise _no_user(user) from None
+        return [item.without_strangers() for item in found]
+
+    def alike(self, kind: Level, key: str, model: str | None, n: int) -> list[Match]:
+        if model is None:
+            built = _builds(self.state(), kind)
+            comparing = [name for name in built if "item" in built[name].item_edges]
+            model = min(comparing, key=lambda name: name != "item", default="item")
+        return self.similar(kind, key, model=model, n=n)
+
+    def listener(self, user: str) -> Listener:
+        def friends(session: Session) -> list[str]:
+            walk = GraphWalk(session, "artist", None, self.memo)
+            return list(stored_profile(walk, Lookup(session, self.memo), user).friends)
+
+        try:
+            circle, places = self.store.read(friends), self.whereabouts(user)
+        except NotFoundError:
+            raise _no_user(user) from None
+        if not places.regions and not places.haunts:
+            return Listener(user, circle, [], [])
+        from graphrec.web.atlas import is_narrow
+        from graphrec.web.coarse import snapped
+
+        cells: dict[tuple[float, ...], float] = defaultdict(float)
+        for haunt in places.haunts:
+            cell = snapped(haunt.latitude, haunt.longitude)
+            cells[tuple(round(float(angle), 2) for angle in cell)] += haunt.share
+        haunts = [Haunt(north, east, round(share, 2)) for (north, east), share in cells.items()]
+        wide = [region for region in places.regions if not is_narrow(region.id)]
+        return Listener(user, circle, wide, haunts)
+
+    def mapped_regions(self) -> list[MappedRegion]:
+        from graphrec.web.atlas import extents, is_narrow
+
+        return [
+            MappedRegion(*astuple(region), *extents().get(region.id, (None, None))[:2])
+            for region in self.regions()
+            if not is_narrow(region.id)
+        ]
+
+    def typical_of(self, region: str, level: str | None, n: int) -> list[Typical]:
+        from graphrec.web.atlas import is_narrow
+
+        if is_narrow(region):
+            raise SettingError(f"{region} is too small a region to be served. Ask for a wider one.")
+        return self.typical(region, n=n, level=level)
+
+    def _walk(self, session: Session, level: Level, built: Built | None) -> GraphWalk:
+        if built and session.state.sizes.get("places") and _reads_coordinates(built.name):
+            from graphrec.web.coarse import CoarseWalk
+
+            return CoarseWalk(session, level, built, self.memo)
+        return super()._walk(session, level, built)
+
+
+def _reads_coordinates(name: str) -> bool:
+    """The cult models read places too, but only as regions."""
+    return any(
+        "places" in models.signals_of(factor) and not factor.startswith("cult")
+        for factor in name.split("+")
+    )
+
+
+def _builds(state: State, level: Level) -> dict[str, Built]:
+    builds = (built for _, built in sorted(state.models.items()))
+    return {built.name: built for built in builds if built.level == level and not built.outdated}
+
+
+def _ready(state: State, level: Level) -> list[str]:
+    names = _builds(state, level).keys() - {"popular"}
+    first = [name for name in (models.DEFAULT_MODEL, "user") if name in names]
+    return [*first, *sorted(names.difference(first)), "popular"]
+
+
+def _offer(name: str) -> Offer:
+    return Offer(name, models.parse(name).takes_beta, "places" in models.signals_of(name))
+
+
+def _check_work(spec: str) -> None:
+    model = models.parse(spec)
+    if model.name == "friends" and model.settings.neighbours > MOST_FRIENDS_OF_FRIENDS:
+        raise SettingError(
+            f"model: friends takes at most neighbours={MOST_FRIENDS_OF_FRIENDS} in a request."
+        )
+
+
+def _no_user(user: str) -> NotFoundError:
+    """Without the library's hint, which names other users."""
+    return NotFoundError(f"There is no user {user[:200]!r}.")

@@ -1,0 +1,98 @@
+// The controls: they report changes, and show the choices in force.
+
+import { get } from "./api.js";
+import { combobox } from "./combobox.js";
+import { byId, counted, html } from "./dom.js";
+
+const ABOUT = {
+  auto: "Weighs every kind of evidence, as learned from this graph.",
+  user: "What the most similar listeners play.",
+  cf: "Similar listeners, compared by play counts.",
+  item: "Music that shares its listeners with yours.",
+  ease: "Learned weights from your music to the rest.",
+  rp3beta: "Short random walks from your music.",
+  als: "Hidden factors of taste.",
+  tags: "Music that is tagged like yours.",
+  friends: "What friends play, and their friends.",
+  geo: "What people play in the same places.",
+  popular: "The most heard, for everyone alike.",
+};
+
+let shown;
+
+export async function searchMusic(graph, q, n) {
+  const found = await get("api/search", { kind: graph.artists ? "artist" : "song", q, n });
+  return found.map(({ id, name, score }) => ({ like: `id:${id}`, name, detail: counted(score, "listener") }));
+}
+
+export function connectDesk(change, addLike) {
+  for (const key of ["mode", "level", "model", "country"]) {
+    byId(key).addEventListener("change", ({ target }) => change({ [key]: target.value }));
+  }
+  for (const key of ["beta", "discover"]) {
+    byId(key).addEventListener("input", ({ target }) => change({ [key]: target.valueAsNumber }));
+  }
+  combobox(byId("listener"), (q) => get("api/search", { kind: "user", q, n: 8 }), ({ id }) => {
+    byId("listener").value = id;
+    change({ user: id });
+  });
+  combobox(byId("like"), (q) => searchMusic(shown.graph, q, 8), (option) => {
+    byId("like").value = "";
+    addLike(option);
+  });
+  byId("likes").addEventListener("click", ({ target }) => {
+    const chip = target.closest("button");
+    if (!chip) return;
+    change({ likes: shown.view.likes.filter(({ like }) => like !== chip.value) });
+    byId("like").focus();
+  });
+}
+
+export function showDesk(view, graph, regions) {
+  if (shown?.view.user !== view.user) byId("listener").value = view.user;
+  if (shown?.view.offers !== view.offers) {
+    byId("model").replaceChildren(...view.offers.map(({ name }) => new Option(name)));
+  }
+  const countries = regions.filter(({ level }) => level === "country");
+  if (shown?.regions !== regions) {
+    countries.sort((one, other) => one.name.localeCompare(other.name));
+    byId("country").replaceChildren(new Option("Anywhere", ""), ...countries.map(({ id, name }) => new Option(name, id)));
+  }
+  shown = { view, graph, regions };
+
+  for (const radio of byId("mode").elements) radio.checked = view.stored === (radio.value === "listener");
+  for (const radio of byId("level").elements) {
+    radio.checked = radio.value === view.level;
+    radio.disabled = !graph.models[radio.value];
+  }
+  byId("listener-field").hidden = !view.stored;
+  byId("likes-field").hidden = view.stored;
+  byId("country-field").hidden = view.stored || !view.offer.takes_place || !countries.length;
+  byId("country").value = view.country;
+  byId("likes").replaceChildren(...view.likes.map(({ like, name }) =>
+    html("li", {}, html("button", { class: "chip", value: like, "aria-label": `Remove ${name}` }, html("bdi", {}, name), " ×"))));
+  byId("model").value = view.offer.name;
+  byId("model-hint").textContent = ABOUT[view.offer.name] ?? "";
+
+  const idle = whyFriendsAreIdle(view, graph);
+  byId("beta").disabled = Boolean(idle);
+  byId("beta-hint").textContent = idle ?? "From taste alone to friends first.";
+  showFader("beta", view.beta, "β ");
+  showFader("discover", view.discover, "");
+  const sizes = { listener: graph.users, artist: graph.artists, song: graph.songs };
+  byId("counts").textContent = Object.entries(sizes)
+    .filter(([, size]) => size).map(([noun, size]) => counted(size, noun)).join(" · ");
+}
+
+function whyFriendsAreIdle(view, graph) {
+  if (!graph.friendships) return "This graph has no friendships.";
+  if (!view.stored) return "A newcomer has no friends here yet.";
+  return view.offer.takes_beta ? null : `The ${view.offer.name} model has no such dial.`;
+}
+
+function showFader(id, value, symbol) {
+  const input = byId(id);
+  input.value = value;
+  input.style.setProperty("--filled", value / input.max);
+  byId(`${id}-reading`).textContent = symbol + value.toFixed(2);
+}

@@ -1,0 +1,61 @@
+// The API's reference page, drawn from its OpenAPI description. Each route can be tried.
+
+import { get, request } from "./api.js";
+import { byId, html } from "./dom.js";
+
+const LIMITS = { minimum: "≥ ", maximum: "≤ ", exclusiveMaximum: "< ", maxLength: "length ≤ ", maxItems: "count ≤ " };
+
+const definite = (schema) => schema.anyOf?.find(({ type }) => type !== "null") ?? schema;
+
+function shapeOf(given, schemas) {
+  const schema = given.$ref ? schemas[given.$ref.split("/").pop()] : definite(given);
+  if (schema.items) return `[${shapeOf(schema.items, schemas)}]`;
+  if (!schema.properties) return schema.type;
+  const fields = Object.entries(schema.properties).map(([name, part]) =>
+    (part.items?.$ref ? `${name}: ${shapeOf(part, schemas)}` : name));
+  return `{${fields.join(", ")}}`;
+}
+
+function field({ name, required, description, schema }) {
+  const kind = definite(schema);
+  const limits = Object.keys(LIMITS).filter((key) => key in kind).map((key) => LIMITS[key] + kind[key]);
+  const facts = [required && "required", kind.enum?.join(" or ") ?? kind.type, ...limits].filter(Boolean);
+  return html("label", {},
+    html("code", {}, name),
+    html("input", { name, placeholder: schema.default ?? "", ...(required && { required }) }),
+    html("span", {}, description, html("small", {}, facts.join(", "))));
+}
+
+function route(path, { description, parameters = [], responses }, schemas) {
+  const answer = html("pre", { tabindex: 0, hidden: "" });
+  async function onsubmit(event) {
+    event.preventDefault();
+    const values = Object.fromEntries(new FormData(event.target));
+    const filled = path.slice(1).replace(/{(\w+)}/, (_, name) => {
+      const text = encodeURIComponent(values[name]);
+      delete values[name];
+      return text;
+    });
+    try {
+      const { response, url } = await request(filled, values);
+      answer.textContent = `GET /${url} → ${response.status}\n${JSON.stringify(await response.json(), null, 2)}`;
+    } catch (error) {
+      answer.textContent = error.message;
+    }
+    answer.hidden = false;
+  }
+  return html("section", {},
+    html("h2", {}, html("small", {}, "GET "), path),
+    html("p", {}, description),
+    html("p", {}, "Gives ", html("code", {}, shapeOf(responses[200].content["application/json"].schema, schemas))),
+    html("form", { onsubmit }, parameters.map(field), html("button", { class: "action" }, "Try it")),
+    answer);
+}
+
+try {
+  const { info, paths, components } = await get("openapi.json");
+  byId("about").textContent = info.description;
+  byId("routes").append(...Object.entries(paths).map(([path, methods]) => route(path, methods.get, components.schemas)));
+} catch (error) {
+  byId("about").textContent = error.message;
+}

@@ -1,0 +1,15 @@
+// The kinds of reason, in the order in which they are drawn. Each has a colour of the same name.
+
+export const KINDS = {
+  friend: { label: "Friends", link: "friend", lead: "" },
+  neighbour: { label: "Similar listeners", link: "alike", lead: "" },
+  artist: { label: "Own artists", link: "plays", lead: "like " },
+  song: { label: "Own songs", link: "plays", lead: "like " },
+  tag: { label: "Tags", link: "tag", lead: "tagged " },
+  place: { label: "Places", link: "listens in", lead: "heard in " },
+  popular: { label: "Popularity", link: "everyone", lead: "" },
+};
+
+export const ofKind = (item, kind) => item.because.filter((reason) => reason.kind === kind);
+
+export const total = (reasons) => reasons.reduce((sum, reason) => sum + reason.contribution, 0);

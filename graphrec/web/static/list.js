@@ -1,0 +1,97 @@
+// The ranked list. Rows are kept from one answer to the next, and glide to their new places.
+
+import { byId, counted, html } from "./dom.js";
+import { KINDS, ofKind, total } from "./kinds.js";
+import { showDetails } from "./reasons.js";
+import { sleeve } from "./sleeve.js";
+
+const GLIDE = { duration: 420, easing: "cubic-bezier(.2, .8, .2, 1)" };
+const stillness = matchMedia("(prefers-reduced-motion: reduce)");
+const list = byId("list");
+let rows = new Map();
+
+// `resting` holds each item's rank with both sliders at 0.
+export function showList(items, view, resting) {
+  const focused = document.activeElement;
+  const tops = new Map([...rows.values()].map(({ element }) => [element, topOf(element)]));
+  const best = Math.max(...items.map(({ score }) => score), Number.MIN_VALUE);
+  rows = new Map(items.map((item) => {
+    const key = `${view.level}/${item.id}`;
+    const row = rows.get(key) ?? newRow(item);
+    row.show(item, view, best, resting);
+    return [key, row];
+  }));
+  list.replaceChildren(...[...rows.values()].map(({ element }) => element));
+  if (list.contains(focused)) focused.focus({ preventScroll: true });
+  if (!stillness.matches) glide(tops);
+
+  const kinds = Object.keys(KINDS).filter((kind) => items.some((item) => total(ofKind(item, kind))));
+  byId("legend").replaceChildren(...kinds.map((kind) => html("li", { class: kind }, KINDS[kind].label)));
+}
+
+const topOf = (element) => element.getBoundingClientRect().top - list.getBoundingClientRect().top;
+
+function glide(tops) {
+  for (const element of list.children) {
+    for (const animation of element.getAnimations()) animation.cancel();
+    const shift = tops.get(element) - topOf(element);
+    if (!tops.has(element)) element.animate({ opacity: [0, 1], translate: ["0 14px", "0 0"] }, GLIDE);
+    else if (Math.abs(shift) > 1) element.animate({ translate: [`0 ${shift}px`, "0 0"] }, GLIDE);
+  }
+}
+
+function newRow({ id }) {
+  const head = html("button", { class: "row", "aria-expanded": false });
+  const details = html("div", { class: "details", hidden: "" });
+  const element = html("li", {}, head, details);
+  const picture = sleeve(id);
+  let draw;
+  head.addEventListener("click", () => {
+    details.hidden = !details.hidden;
+    head.setAttribute("aria-expanded", !details.hidden);
+    draw();
+  });
+
+  function show(item, view, best, resting) {
+    const friends = ofKind(item, "friend").length;
+    element.classList.toggle("from-friends", friends > 0);
+    head.replaceChildren(
+      html("span", { class: "rank" }, String(item.rank), movement(item, resting)),
+      picture,
+      html("span", { class: "words" },
+        html("span", { class: "title" },
+          html("bdi", { class: "name" }, item.name),
+          item.artist && html("bdi", { class: "by" }, item.artist),
+          friends && html("span", { class: "badge" }, counted(friends, "friend"))),
+        html("span", { class: "why" }, inWords(item))),
+      bar(item, best));
+    draw = () => details.hidden || showDetails(details, item, view);
+    draw();
+  }
+  return { element, show };
+}
+
+function movement({ id, rank }, resting) {
+  if (!resting) return null;
+  if (!resting.has(id)) return html("small", { class: "up" }, "new");
+  const rise = resting.get(id) - rank;
+  const way = rise > 0 ? "up" : "down";
+  return rise && html("small", { class: way, role: "img", "aria-label": `${way} ${Math.abs(rise)}` },
+    `${rise > 0 ? "↑" : "↓"}${Math.abs(rise)}`);
+}
+
+function inWords(item) {
+  const kinds = [...new Set(item.because.map(({ kind }) => kind))].slice(0, 3);
+  const phrases = kinds.map((kind) => {
+    const [first, ...others] = ofKind(item, kind);
+    return KINDS[kind].lead + first.name + (others.length ? ` +${others.length}` : "");
+  });
+  return [...(item.fallback ? ["Popular, to fill the list"] : []), ...phrases].join(" · ");
+}
+
+function bar(item, best) {
+  return html("span", { class: "bar", "aria-hidden": true }, Object.keys(KINDS).map((kind) => {
+    const share = total(ofKind(item, kind)) / best;
+    return share > 0 && html("i", { class: kind, "--share": share });
+  }));
+}
