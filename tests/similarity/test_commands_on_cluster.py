@@ -1,0 +1,52 @@
+import json
+import subprocess
+
+import pytest
+
+from benchmarks.generate import tweets
+from benchmarks.harness import GRAPHREC
+from tests.dask_cluster import dask_cluster
+
+__all__ = ["dask_cluster"]
+
+
+def graphrec(*arguments):
+    done = subprocess.run([*GRAPHREC, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def blocks_run(cluster):
+    with cluster.client() as client:
+        return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+@pytest.fixture(scope="module")
+def listens(tmp_path_factory):
+    path = tmp_path_factory.mktemp("generated") / "listens.csv"
+    tweets(users=600, artists=400, listens=9_000).write_csv(path)
+    return path
+
+
+def test_evaluate_gives_the_same_figures(dask_cluster, listens):
+    models = ["-m", "item", "-m", "user:neighbours=all", "-m", "cf+geo:score=grow"]
+    command = ["evaluate", listens, *models, "--protocol", "halves", "--json"]
+    before = blocks_run(dask_cluster)
+    spread = json.loads(graphrec(*command, "--scheduler", dask_cluster.address))
+    assert blocks_run(dask_cluster) > before
+    alone = json.loads(graphrec(*command))
+    for ours, theirs in zip(spread["results"], alone["results"], strict=True):
+        assert ours["metrics"] == theirs["metrics"]
+
+
+def test_build_stores_the_same_edges(dask_cluster, listens, tmp_path):
+    query = "MATCH (a)-[s:SIMILAR]->(b) RETURN s.model, a.id, b.id, s.rank, s.score"
+    edges, before = [], blocks_run(dask_cluster)
+    for name, options in (("alone", []), ("spread", ["--scheduler", dask_cluster.address])):
+        db = ["--db", tmp_path / name]
+        graphrec("load", listens, *db)
+        graphrec("build", "-m", "user:neighbours=9", "-m", "item:neighbours=9", *db, *options)
+        edges.append(sorted(graphrec("cypher", query, "--csv", *db).splitlines()))
+    assert blocks_run(dask_cluster) > before
+    assert len(edges[0]) > 5_000
+    assert edges[0] == edges[1]
