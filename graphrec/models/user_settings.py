@@ -33,7 +33,7 @@ class SeededSettings(UserSettings):
 
 
 class DistanceSettings(UserSettings):
-    scale: float = Field(1.0, gt=0, description="the distance in km that halves a similarity")
+    scale: float = Field(1.0, ge=0.001, le=1e6, description="the km that halve a similarity")
 
 
 class GeoSettings(DistanceSettings, SeededSettings):

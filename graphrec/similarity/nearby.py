@@ -4,7 +4,7 @@ Moving one mixture onto another costs at least the distance between their centre
 of centres rules out whole boxes of users, and then single ones, against the k-th best so far.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -55,7 +55,7 @@ def nearest_places(
     tree = _tree(parts)
     tastes = taste and Tastes.of(taste[0][tree.rows], *taste[1:])
     shared = tree, tastes, float(scale), float(unplaced)
-    return search(_search, shared, tree.rows, len(tree.parts), k)
+    return search(_find, shared, tree.rows, len(tree.parts), k)
 
 
 @kernel
@@ -105,6 +105,11 @@ def _tree(parts: NDArray) -> Tree:
             spans[2 * node : 2 * node + 2, :2] = (first, middle), (middle, end)
     everyone = np.concatenate([rows, np.flatnonzero(missing)])
     return Tree(everyone, parts[rows], centres[rows], spans, boxes)
+
+
+def _find(*arguments: Any) -> None:
+    # A worker imports this by name; sent the kernel itself, it would compile it again.
+    _search(*arguments)
 
 
 @kernel

@@ -4,7 +4,7 @@ Users with the same home regions form a group, so that an index is worked out on
 """
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +55,7 @@ def nearest_regions(
     groups = _groups(homes.sorted_indices(), hashes)
     tastes = taste and Tastes.of(taste[0][groups.rows], *taste[1:])
     shared = groups, np.uint64(seed), tastes, float(unplaced)
-    return search(_search, shared, groups.rows, int(groups.starts[-1]), k)
+    return search(_find, shared, groups.rows, int(groups.starts[-1]), k)
 
 
 def _groups(homes: csr_array, hashes: NDArray) -> Groups:
@@ -66,6 +66,11 @@ def _groups(homes: csr_array, hashes: NDArray) -> Groups:
     starts = np.searchsorted(group_of[rows], np.arange(len(numbers)))
     regions = homes[rows[starts[:-1]]]
     return Groups(rows, hashes[rows], group_of[rows], starts, Rows.of(regions), Rows.of(regions.T))
+
+
+def _find(*arguments: Any) -> None:
+    # A worker imports this by name; sent the kernel itself, it would compile it again.
+    _search(*arguments)
 
 
 @kernel

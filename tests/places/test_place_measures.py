@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from graphrec.blocks import run_one, running_on
 from graphrec.errors import DataError
 from graphrec.models import USER_SIMILARITIES, parse
 from graphrec.models.measures import geo
@@ -130,7 +131,7 @@ def test_pairs_rows_and_nearest_agree_in_any_company(spec):
     assert values.min() >= 0 and values.max() > 0
     np.testing.assert_allclose(similarity.rows(people, everyone)[askers, others], values, 1e-12)
     unpruned = Measure.nearest_to(similarity, people, everyone, 4)
-    assert_same_edges(pickle.loads(pickle.dumps(similarity)).nearest(people, 4), unpruned)
+    assert_same_edges(similarity.nearest(people, 4), unpruned)
     for pair in range(0, len(values), 37):
         alone = between(spec, profiles[askers[pair]], profiles[others[pair]])
         assert alone == pytest.approx(values[pair], rel=1e-12)
@@ -153,6 +154,21 @@ def test_pruning_changes_no_neighbour(spec, k):
     people, similarity = People.of(crowd(600, seed=1)), measure(spec)
     unpruned = similarity.nearest_to(people, np.arange(600), k)
     assert_same_edges(similarity.nearest(people, k), unpruned)
+
+
+@pytest.mark.parametrize("spec", ["cf+geo", "cult-state", "geo+cult-state", *SAMPLED])
+def test_blocks_can_be_sent_to_another_process_without_their_kernels(spec):
+    sent = []
+
+    def by_pickle(function, shared, blocks):
+        sent.extend(pickle.dumps((function, shared, block)) for block in blocks)
+        yield from (run_one(*pickle.loads(job)) for job in sent[-len(blocks) :])
+
+    people = People.of(crowd(20))
+    with running_on(by_pickle):
+        found = measure(spec).nearest(people, 3)
+    assert_same_edges(found, measure(spec).nearest(people, 3))
+    assert sent and not any(b"numba" in job for job in sent)
 
 
 def test_rows_are_the_same_when_compiled(monkeypatch):
