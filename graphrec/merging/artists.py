@@ -61,19 +61,19 @@ def _declare(directory: Directory, declared: pl.DataFrame) -> bool:
             continue
         artist = directory.artists.setdefault(key, Artist(None, None, origin))
         before = artist.name, artist.mbid
-        if name and artist.name and origin != artist.origin:
+        if name and artist.name and origin != artist.origin and (key, origin) not in seen:
             contested.append((key, artist.name, name))
         if name and not artist.name:
             artist.name = name
         elif name and artist.name and (origin or not artist.origin):
             other = name
-            if key not in seen:
+            if (key, origin) not in seen:
                 other, artist.name = artist.name, name
             if name_key(other) != name_key(artist.name):
                 directory.add_alias(Alias(other, None, key), origin)
                 named = True
         if name:
-            seen.add(key)
+            seen.add((key, origin))
         artist.mbid = artist.mbid or mbid
         artist.origin = artist.origin or origin
         named |= before != (artist.name, artist.mbid)

@@ -58,7 +58,7 @@ def _declare(graph: Listening, declared: pl.DataFrame) -> Listening:
     stored = graph.songs.filter(among("id", declared["id"]))
     titles = stacked([stored, declared]).drop_nulls("title")
     public = pl.col("origin").is_not_null()
-    contested = titles.filter(public).join(titles.filter(~public), "id")
+    contested = titles.filter(public).join(titles.filter(~public).unique("id", keep="first"), "id")
     refuse_other_names("song", contested.select("id", "title", "title_right").rows())
 
     songs = first_known(declared.filter(public), stored.filter(public), declared, stored)

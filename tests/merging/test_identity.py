@@ -114,6 +114,13 @@ def test_own_ids_that_mean_something_else_are_refused(level):
             in_turn(*order)
 
 
+@pytest.mark.parametrize("level", ["artist", "song"])
+def test_a_table_that_names_a_research_id_twice_can_be_loaded_again(level):
+    crowd = listens(f"user {level}_id", ("u", "7"), origin="mmtd")
+    own = listens(f"user {level}_id {level}", *(("me", "7", name) for name in "AABC"))
+    assert plays(in_turn(crowd, own, own), level) == {("u", "7"): 1, ("me", "7"): 4}
+
+
 def test_a_corrected_name_still_answers_to_the_old_one():
     mine = listens("user artist", ("me", "Adda"))
     first, second = (catalogue(("7", name), origin=None) for name in ("Adda", "Ada"))
