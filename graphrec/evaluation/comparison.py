@@ -117,6 +117,8 @@ class Comparison:
         members = groups(*np.mean(self.habits, axis=0))
         if "new" in members:
             notice(f"{members['new'].sum():,} test users have no plays in training: group new.")
+        if 2 * self.facts[0]["held_out_unseen"] > self.facts[0]["held_out"]:
+            notice(f"Most held-out {self.level}s are not in training, and count as misses.")
         if self.figures:
             self.figures.curves = {spec: sweeps.curve(marks) for spec, marks in scores.items()}
         settings = {

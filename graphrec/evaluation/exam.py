@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,8 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from graphrec import progress
-from graphrec.blocks import row_blocks, run_blocks, run_one
+from graphrec import memory, progress
+from graphrec.blocks import run_blocks, run_one
 from graphrec.errors import DataError
 from graphrec.holdout.metrics import METRICS, find_hits
 from graphrec.holdout.protocols import Fold, drawn
@@ -22,8 +23,8 @@ from graphrec.models.lists import Ask, Lists, rank_lists
 from graphrec.vocabulary import Level, Vocabulary
 
 USERS_IN_A_BLOCK = 256
-# Similarities or list places in one block: a few hundred MB a thread, with their copies.
-CELLS_IN_A_BLOCK = 8_000_000
+CELLS_IN_A_BLOCK = 8_000_000  # similarities, or places in lists
+BYTES_A_CELL = 32  # with the copies made while scoring
 
 
 @dataclass
@@ -96,19 +97,23 @@ class Exam:
 
     def score(self, model: Model, sizes: Sequence[int], ask: Ask) -> Scores:
         ask.check(model, max(sizes))
+        blocks = self.blocks(model, sizes)
         job = self, model, self.fitted(model), sizes, ask
         # One user first: what is made on first use is then made once, not by every thread.
         run_one(_marks_of_block, job, slice(0, 1))
-        blocks = self.blocks(model, sizes)
         return self.total(run_blocks(_marks_of_block, job, blocks, f"Scoring {model.spec}"), sizes)
 
     def blocks(self, model: Model, sizes: Sequence[int]) -> list[slice]:
         """They depend on the data alone, so sums come out alike on any number of threads."""
-        cells = float(sum(sizes))
+        cells = np.full(len(self.users), float(sum(sizes)))
         if getattr(model.settings, "neighbours", None) == "all":
-            cells += self._item_pairs_a_user if model.name == "item" else len(self.data.users)
-        size = int(np.clip(CELLS_IN_A_BLOCK // cells, 1, USERS_IN_A_BLOCK))
-        return row_blocks(len(self.users), size)
+            cells += self._item_pairs if model.name == "item" else len(self.data.users)
+            memory.require(
+                cells.max() * BYTES_A_CELL, f"Scoring {model.spec}", "Use neighbours=400."
+            )
+        cells = np.maximum(cells, CELLS_IN_A_BLOCK / USERS_IN_A_BLOCK)
+        _, starts = np.unique((np.cumsum(cells) - cells) // CELLS_IN_A_BLOCK, return_index=True)
+        return [slice(*ends) for ends in pairwise([*starts.tolist(), len(cells)])]
 
     def mark(self, block: slice, lists: Sequence[Lists], sizes: Sequence[int]) -> list[Marks]:
         truth, held = self.truth[block], self.held[block]
@@ -159,11 +164,11 @@ class Exam:
         return self.data.listeners < listeners[last_of_head]
 
     @cached_property
-    def _item_pairs_a_user(self) -> float:
-        """A bound on the similarities that a test user's items have, on average."""
+    def _item_pairs(self) -> NDArray:
+        """For each test user, a bound on the similarities that their items have."""
         heard = self.data.heard
         reach = np.minimum(np.diff(heard.indptr) @ heard, len(self.data.items))
-        return float((heard[self.rows] @ reach).mean())
+        return heard[self.rows] @ reach
 
 
 def _marks_of_block(

@@ -126,8 +126,8 @@ def _read(paths: Paths, into: Listening, read_options: ReadOptions) -> Listening
     batch = read(_listed(paths), **(read_options or {}))
     for bad in batch.bad_rows:
         notice(f"Skipped {bad.file}, line {bad.line}: {bad.reason}")
-    if batch.skipped.total() > len(batch.bad_rows):
-        notice(f"Skipped {batch.skipped.total():,} of {batch.read:,} rows in all.")
+    for reason, count in (+batch.skipped).items():
+        notice(f"Skipped {count:,} of {batch.read:,} rows: {reason}.")
     return merge(into, batch).listening
 
 

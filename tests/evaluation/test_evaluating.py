@@ -4,11 +4,12 @@ import math
 import numpy as np
 import pytest
 
-from graphrec.errors import DataError, SettingError
+from graphrec.errors import DataError, SettingError, TooLargeError
 from graphrec.evaluation import evaluate, exam
 from graphrec.holdout import protocols
 from graphrec.listening import Listening, table
 from graphrec.models import parse
+from graphrec.progress import collected_notices
 from tests.dask_cluster import dask_cluster
 
 __all__ = ["dask_cluster"]
@@ -125,6 +126,18 @@ def test_blocks_shrink_when_every_neighbour_is_kept(town, monkeypatch):
     assert 1 == counts[0] < counts[1] < counts[2]
     for spec, expected in zip(specs, before, strict=True):
         assert whole.score(parse(spec), [10], exam.Ask()).means() == pytest.approx(expected)
+
+
+def test_a_user_whose_similarities_cannot_fit_is_refused(village, monkeypatch):
+    monkeypatch.setenv("GRAPHREC_MEMORY_GB", "0.00001")
+    with pytest.raises(TooLargeError, match="neighbours=400"):
+        evaluate(village, "item:neighbours=all")
+
+
+def test_a_test_file_with_other_ids_is_remarked_on(train, write):
+    with collected_notices() as heard:
+        evaluate(train, "popular", test=write("test.csv", HEADER, "u1,Y", "u2,Z"))
+    assert heard == ["Most held-out artists are not in training, and count as misses."]
 
 
 def test_beta_and_discovery_move_the_lists(town):

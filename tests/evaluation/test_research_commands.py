@@ -64,8 +64,8 @@ def test_reproduce_prints_our_tables_beside_the_published_ones(run, village_csv)
     assert json.loads(run("reproduce", "lu", village_csv, "--json")[1]) == as_json(expected)
     out = run("reproduce", "lu", village_csv)[1]
     assert all(f"Table {number}" in out for number in range(1, 6))
-    assert f"{expected.findings['table_2']['ours'][0]['map@500']:.4f}" in out
-    assert "0.1289" in out
+    assert f"{expected.findings['table_2']['ours'][0]['map@500']:.5f}" in out
+    assert "0.12889" in out
 
 
 @pytest.mark.parametrize(

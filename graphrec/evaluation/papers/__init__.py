@@ -75,7 +75,8 @@ def reproduce(
         "Settings": listed(findings["settings"]),
         "Versions": listed(findings["versions"]),
     }
-    document = Document(experiment.TITLE, *experiment.described(findings), record)
+    lead, sections = experiment.described(findings)
+    document = Document(experiment.TITLE, lead, sections, record)
     if report:
         write_page(document, report)
     return Reproduction(findings, document)

@@ -15,7 +15,7 @@ from graphrec.evaluation.sources import Split, level_of
 from graphrec.evaluation.sweeps import ALPHAS, BETAS, over_alpha_and_q, variant
 from graphrec.holdout.protocols import Fold, drawn
 from graphrec.holdout.splits import among
-from graphrec.listening import Id, Listening, table
+from graphrec.listening import Listening, table
 from graphrec.models import parse
 from graphrec.models.dataset import Dataset
 from graphrec.models.lists import Ask, rank_lists
@@ -39,8 +39,8 @@ GRIDS = {
     ),
     "table_4": ("user:neighbours=all,counts=true", (0.087798, 0.083760), (0.086420, 0.088297)),
 }
-# The paper does not say which settings gave Table 5. These are its best for the user model.
-SOCIAL_MODEL = "user:neighbours=all,alpha=0.5,q=4"
+# The paper does not say which settings gave Table 5. A low q lets the list change in steps.
+SOCIAL_MODEL = "user:neighbours=all,alpha=0.5,q=2"
 PUBLISHED_FRIEND_PLACES = (
     (4, 7, 8, 10),
     (3, 7, 8, 9, 10),
@@ -57,7 +57,7 @@ def run(
     level = level_of(listening, "song" if listening.song_plays.height else "artist")
     exam = Exam.of(_fold(listening, test, level, seed, users), level)
     popular = exam.score(parse("popular"), [500], ASK).means()["map@500"]
-    findings = {
+    findings: dict[str, Any] = {
         "protocol": "halves" if test is None else "given",
         "settings": {"level": level, "neighbours": "all", "fallback": False},
         "data": {"users": len(exam.data.users), "test_users": len(exam.users)},
@@ -84,7 +84,7 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
         f"tested by {split}, with no popular fallback. The paper trained on 100,000 users of the "
         "Taste Profile and tested 10,000; with fewer, expect lower figures."
     )
-    values = (f"{value:.4f}" for value in findings["table_1"].values())
+    values = (f"{value:.5f}" for value in findings["table_1"].values())
     baseline = Table(
         "Table 1: popularity, mAP@500", ["model", "ours", "published"], [["popular", *values]]
     )
@@ -136,9 +136,7 @@ def _friends_turned_up(exam: Exam, seed: int) -> dict[str, Any]:
     row = rng.choice(able[lengths >= np.median(lengths)])
     if made_up:
         pair = sorted(data.users.ids[each] for each in (row, _made_up_friend(data, row, rng)))
-        friendships = table(
-            "friendships", pl.DataFrame([pair], dict.fromkeys(("user", "friend"), Id), orient="row")
-        )
+        friendships = table("friendships", {"user": pair[:1], "friend": pair[1:]})
         data = Dataset(data.listening.but(friendships=friendships), data.level)
     by_friends = set((data.friends[[row]] @ data.heard).indices.tolist())
     lists = []
@@ -165,9 +163,8 @@ def _made_up_friend(data: Dataset, row: int, rng: np.random.Generator) -> int:
     shared = data.heard @ data.heard[[row]].toarray()[0]
     fitness = shared / np.sqrt(np.maximum(lengths, 1)) * np.where(lengths - shared >= 10, 1, 1e-6)
     fitness[row] = -1
-    return int(
-        rng.choice(np.argsort(-fitness, kind="stable")[: np.clip((fitness > 0).sum(), 1, 20)])
-    )
+    likely = np.argsort(-fitness, kind="stable")[: np.clip((fitness > 0).sum(), 1, 20)]
+    return int(rng.choice(likely))
 
 
 def _grid(title: str, ours: Rows | None, published: Rows) -> Table:
@@ -176,7 +173,7 @@ def _grid(title: str, ours: Rows | None, published: Rows) -> Table:
             return "–"
         value = next(row["map@500"] for row in rows if (row["alpha"], row["q"]) == (alpha, q))
         best = value == max(row["map@500"] for row in rows)
-        return Strong(f"{value:.4f}") if best else f"{value:.4f}"
+        return Strong(f"{value:.5f}") if best else f"{value:.5f}"
 
     return Table(
         f"{title}, mAP@500",

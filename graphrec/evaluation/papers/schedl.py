@@ -97,7 +97,8 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
     lead = (
         f"Users with at least {FEWEST_ARTISTS} artists: {everyone['users']:,}. The paper's models "
         f"on {split}, with no popular fallback. The published figures come from the Million "
-        "Musical Tweets Dataset; on other data, compare the order of the models."
+        "Musical Tweets Dataset; on other data, compare the order of the models. Location "
+        "helps more where the items are venues than where they are music."
     )
     statistics = Table(
         "Table 1: listening events",

@@ -30,11 +30,11 @@ def chart(
     return LineChart(title, label(x), label(y), lines, log_x=x == "n")
 
 
-def curve_charts(curves: Mapping[str, Rows], suffix: str = "") -> list[LineChart]:
+def curve_charts(curves: Mapping[str, Rows]) -> list[LineChart]:
     styles = {name: style for style, name in enumerate(curves)}
     return [
-        chart(f"Precision against recall{suffix}", "recall", "precision", curves, styles),
-        chart(f"Accuracy against N{suffix}", "n", "accuracy", curves, styles),
+        chart("Precision against recall", "recall", "precision", curves, styles),
+        chart("Accuracy against N", "n", "accuracy", curves, styles),
     ]
 
 

@@ -9,7 +9,10 @@ from textwrap import wrap
 from graphrec.evaluation.report.document import Line, LineChart, WhiskerChart
 
 WIDTH, HEIGHT = 460, 300
-COLOURS = ("#0b6bb0", "#d1570a", "#0a8a62", "#a3408f", "#59606b", "#b08600", "#2aa0c8")
+COLOURS = (
+    *("#0b6bb0", "#d1570a", "#0a8a62", "#a3408f", "#59606b", "#b08600"),
+    *("#2aa0c8", "#b3202c", "#6c9a1f", "#6047c2", "#1c2128", "#8a5a3b"),
+)
 MARKERS = (
     "m-3.2 0a3.2 3.2 0 1 0 6.4 0a3.2 3.2 0 1 0 -6.4 0",
     "m-3 -3h6v6h-6z",
