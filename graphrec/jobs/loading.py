@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from graphrec import memory
 from graphrec.errors import NoGraphError
 from graphrec.listening import Listening
 from graphrec.merging import merge, users_touched
@@ -13,6 +14,7 @@ from graphrec.store.difference import difference
 
 # Past this many users, one scan of everybody's plays is quicker than looking each one up.
 _MANY_USERS = 5000
+_BYTES_A_ROW = 200  # at the peak of writing them
 
 
 def load(store: Store, batch: Batch, prefix: str | None, dry_run: bool) -> LoadReport:
@@ -28,6 +30,7 @@ def load(store: Store, batch: Batch, prefix: str | None, dry_run: bool) -> LoadR
             merged = merge(stored.listening, batch, prefix=prefix)
             change = difference("load", stored, merged.listening)
             if change.deltas:
+                _check_room(sum(delta.size for delta in change.deltas.values()))
                 writer.commit(change)
     return LoadReport(
         batch.read,
@@ -41,3 +44,9 @@ def load(store: Store, batch: Batch, prefix: str | None, dry_run: bool) -> LoadR
 def _contents(session: Session, batch: Batch, prefix: str | None) -> Contents:
     users = users_touched(batch, prefix=prefix) if session.state.revision else None
     return Contents(session, users if users is not None and len(users) < _MANY_USERS else None)
+
+
+def _check_room(rows: int) -> None:
+    fitting = int(memory.available() / _BYTES_A_ROW)
+    remedy = f"Load it in parts of at most {fitting:,} rows, each with whole users."
+    memory.require(rows * _BYTES_A_ROW, f"Storing {rows:,} rows", remedy)

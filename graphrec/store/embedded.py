@@ -26,7 +26,7 @@ T = TypeVar("T")
 def open_database(path: Path, size: int, *, read_only: bool) -> Any:
     """`size` is about how many bytes the file has or will have."""
     # Address space, not memory: pages are used as needed. The default is 8 TB for each open file.
-    pool = max(1 << 30, 8 * size)
+    pool = max(1 << 30, (8 if read_only else 2) * size)
     try:
         import ladybug
 
@@ -34,7 +34,7 @@ def open_database(path: Path, size: int, *, read_only: bool) -> Any:
             path,
             read_only=read_only,
             buffer_pool_size=pool,
-            max_db_size=1 << (4 * pool).bit_length(),
+            max_db_size=1 << (8 * pool).bit_length(),
             backend="pybind",
         )
     except (ImportError, RuntimeError) as error:

@@ -235,8 +235,8 @@ def _arrow(rows: pl.DataFrame) -> Any:
     import pyarrow as pa
 
     # Ladybug gives each batch to one thread.
-    table = rows.to_arrow(compat_level=pl.CompatLevel.oldest())
-    return pa.Table.from_batches(table.to_batches(max_chunksize=1 << 17))
+    batches = rows.iter_slices(1 << 17)
+    return pa.concat_tables(part.to_arrow(compat_level=pl.CompatLevel.oldest()) for part in batches)
 
 
 def _count(session: EmbeddedSession, name: str) -> int:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from graphrec.models.measures.base import Measure
 from graphrec.models.people import People
+from graphrec.similarity.hashing import pair_bits
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,4 @@ class Chance(Measure):
 def pair_hash(people: People, askers: NDArray, others: NDArray, seed: int) -> NDArray:
     """A uint64 for each pair that depends on the two ids and the seed, and on no row number."""
     hashes = people.id_hashes
-    return _mixed(_mixed(hashes[askers] + hashes[others]) + np.uint64(seed))
-
-
-def _mixed(bits: NDArray) -> NDArray:
-    """The SplitMix64 finaliser."""
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    return pair_bits(hashes[askers], hashes[others], np.uint64(seed))
