@@ -25,7 +25,7 @@ class ItemSettings(Settings):
     query_keys = Settings.query_keys | {"q"}
 
     neighbours: Neighbours = Field(100, description="how many are kept for each known item")
-    alpha: Alpha = Field(0.5, description="the candidate's share of the denominator")
+    alpha: Alpha = Field(0.2, description="the candidate's share of the denominator")
     shrink: float = Field(0.0, ge=0, description="added to the denominator")
     q: Power = Field(1.0, description="the power of a similarity in a score")
 

@@ -17,7 +17,7 @@ class UserSettings(Settings):
     query_keys = Settings.query_keys | {"q", "score", "friends"}
 
     neighbours: Neighbours = Field(100, description="how many of the most similar are kept")
-    q: Power = Field(3.0, description="the power of a similarity in a score")
+    q: Power = Field(1.0, description="the power of a similarity in a score")
     score: Literal["sum", "grow"] = Field("sum", description="how neighbours become a list")
     friends: Literal["default", "paper"] = Field("default", description="how β rescales friends")
 
@@ -26,6 +26,10 @@ class TasteSettings(UserSettings):
     alpha: Alpha = Field(0.5, description="the asker's share of the denominator")
     counts: bool = Field(False, description="compare play counts, not just what was heard")
     shrink: float = Field(0.0, ge=0, description="added to the denominator")
+
+
+class TasteAloneSettings(TasteSettings):
+    q: Power = Field(3.0, description="the power of a similarity in a score")
 
 
 class SeededSettings(UserSettings):
@@ -55,6 +59,8 @@ _OF_SIMILARITY: dict[str, type[UserSettings]] = {
 
 @cache
 def settings_of(name: str) -> type[UserSettings]:
+    if name == "user":
+        return TasteAloneSettings
     first, *others = (_OF_SIMILARITY[factor] for factor in name.split("+"))
     if not others or issubclass(first, others[0]):
         return first
