@@ -1,4 +1,4 @@
-"""Commands that fill, build, query and export the graph."""
+"""Commands that fill, count, build and export the graph."""
 
 from pathlib import Path
 from typing import Annotated
@@ -82,19 +82,6 @@ def build(
     with graphrec.open(db) as graph:
         graph.build(*models or (), level=level, scheduler=scheduler)
     say("Built.")
-
-
-def cypher(
-    query: Annotated[str, Argument(help="A read-only Cypher query.")],
-    db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
-) -> None:
-    """Run a read-only Cypher query."""
-    with graphrec.open(db) as graph:
-        records = graph.cypher(query)
-    columns = list(records[0]) if records else []
-    show(records, columns, [list(row.values()) for row in records], as_json=as_json, as_csv=as_csv)
 
 
 def export(

@@ -1,0 +1,107 @@
+"""The `cypher` command: a query of the user's own, or a saved one."""
+
+import json
+import re
+from itertools import pairwise
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import graphrec
+from graphrec.cli import options
+from graphrec.cli.output import say, show
+from graphrec.errors import SettingError
+from graphrec.store import schema
+from graphrec.store.saved import saved_queries
+
+_SOURCES = {edges.name: edges.source.name for edges in schema.EDGES}
+
+
+def cypher(
+    query: Annotated[
+        str | None, Argument(help="A read-only Cypher query, or with --saved the name of one.")
+    ] = None,
+    saved: Annotated[
+        bool, Option("--saved", help="Run the saved query of this name. With no name, list them.")
+    ] = False,
+    param: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A parameter, such as listener=2. Repeat for more."),
+    ] = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+    as_csv: options.Csv = False,
+) -> None:
+    """Run a read-only Cypher query: your own, or a saved one."""
+    if saved and query in (None, "list"):
+        _list_saved(as_json=as_json, as_csv=as_csv)
+        return
+    if query is None:
+        raise SettingError("Give a query, or --saved to list the saved ones.")
+    if query in saved_queries() and not saved:
+        raise SettingError(f"To run that saved query, use `graphrec cypher --saved {query}`.")
+    given = dict(map(_pair, param or ()))
+    with graphrec.open(db) as graph:
+        if saved:
+            records = graph.saved_cypher(query, **given)
+        else:
+            records = graph.cypher(query, **{key: _typed(query, key, given[key]) for key in given})
+    if not records and not as_json:
+        say("The query found nothing.")
+        return
+    rows = [list(map(_readable, row.values())) for row in records]
+    show(records, list(records[0]) if records else [], rows, as_json=as_json, as_csv=as_csv)
+
+
+def _list_saved(*, as_json: bool, as_csv: bool) -> None:
+    listing, rows = [], []
+    for saved in saved_queries().values():
+        needs = "Neo4j" if saved.neo4j_only else saved.model and f"build -m {saved.model}"
+        listing.append(
+            {
+                "name": saved.name,
+                "description": saved.description,
+                "parameters": saved.settings,
+                "needs": needs,
+            }
+        )
+        rows.append((saved.name, saved.description, ", ".join(saved.settings), needs))
+    show(listing, list(listing[0]), rows, as_json=as_json, as_csv=as_csv)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (equals and key.strip()):
+        raise SettingError(f"--param takes a pair such as listener=2, not {text!r}.")
+    return key.strip().removeprefix("$"), value
+
+
+def _typed(query: str, key: str, text: str) -> Any:
+    """JSON where it reads as that. Ids and names are text even when they look like numbers."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    named, parameter = r"\b(?:id|name|title)", rf"\${re.escape(key)}\b"
+    compared = rf"{named}\s*(?::|=|<>)\s*{parameter}|{parameter}\s*=\s*\w+\.{named}\b"
+    return text if not isinstance(value, str) and re.search(compared, query) else value
+
+
+def _readable(value: Any) -> Any:
+    """A path as `2 -LISTENED_TO-> Air`."""
+    if not (isinstance(value, dict) and value.keys() == {"nodes", "edges"}):
+        return value
+    nodes, edges = value["nodes"], value["edges"]
+    if not (isinstance(nodes, list) and nodes and all(isinstance(node, dict) for node in nodes)):
+        return value
+    words = [_caption(nodes[0])]
+    for (left, right), edge in zip(pairwise(nodes), edges, strict=False):
+        # A path does not tell its edges' directions. The schema does, where the two ends differ.
+        source = _SOURCES.get(edge["label"]) if left["label"] != right["label"] else ""
+        tail, head = ("<" * (source == right["label"]), ">" * (source == left["label"]))
+        words += f"{tail}-{edge['label']}-{head}", _caption(right)
+    return " ".join(words)
+
+
+def _caption(node: dict[str, Any]) -> str:
+    return str(node.get("name") or node.get("title") or node.get("id"))
