@@ -48,7 +48,7 @@ class Session(ABC):
 
 
 class Writer(Protocol):
-    """Holds the lock among writers."""
+    """Holds the lock among writers, for one commit."""
 
     @property
     def session(self) -> Session: ...

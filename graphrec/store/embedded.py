@@ -186,7 +186,8 @@ class EmbeddedStore(Store):
         return writing(self)
 
     def close(self) -> None:
-        self._open = None
+        with self._lock:
+            self._open = None
 
     def _identity(self) -> tuple[int, ...] | None:
         try:

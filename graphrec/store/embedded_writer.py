@@ -6,8 +6,8 @@ text in its file. Neither matters to a file that is not yet in service.
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +50,13 @@ def writing(store: EmbeddedStore) -> Iterator[Writer]:
             raise StoreError(f"Another graphrec is still writing to {store.path}.") from None
         except OSError as error:
             raise StoreError(f"{store.path} cannot be written: {error.strerror}.") from error
-        if snapshot := store.snapshot():
-            session = stack.enter_context(snapshot.session())
-        else:
-            session = NoGraph(None, State())
-        yield EmbeddedWriter(store, workshop / "next.lbug", session)
+        reading = stack.enter_context(ExitStack())
+        reading.callback(store.close)
+        session: EmbeddedSession = NoGraph(None, State())
+        if store.exists():
+            snapshot = reading.enter_context(closing(Snapshot(store.path)))
+            session = reading.enter_context(snapshot.session())
+        yield EmbeddedWriter(store.path, workshop / "next.lbug", session, reading.close)
 
 
 class NoGraph(EmbeddedSession):
@@ -71,16 +73,19 @@ class NoGraph(EmbeddedSession):
 
 
 class EmbeddedWriter:
-    def __init__(self, store: EmbeddedStore, draft: Path, session: EmbeddedSession) -> None:
-        self._store, self._draft, self.session = store, draft, session
+    def __init__(
+        self, live: Path, draft: Path, session: EmbeddedSession, let_go: Callable[[], None]
+    ) -> None:
+        self._live, self._draft, self.session, self._let_go = live, draft, session, let_go
 
     def commit(self, change: Change) -> None:
-        live = self._store.path
+        live = self._live
         try:
             expected = _Draft(self._draft, live, self.session, change).write()
             self._check(expected, change.state)
             self._draft.chmod(0o600)
             _sync(self._draft, os.O_RDWR)
+            self._let_go()  # Windows replaces no file that is open
             self._draft.replace(live)
         except (OSError, RuntimeError, StoreError) as error:
             full = shutil.disk_usage(live.parent).free < 1 << 20
@@ -90,12 +95,8 @@ class EmbeddedWriter:
             _sync(live.parent, os.O_RDONLY)
 
     def _check(self, expected: dict[str, int], state: State) -> None:
-        written = Snapshot(self._draft)
-        try:
-            with written.session() as session:
-                found = {name: _count(session, name) for name in expected}
-        finally:
-            written.close()
+        with closing(Snapshot(self._draft)) as written, written.session() as session:
+            found = {name: _count(session, name) for name in expected}
         if found != expected or written.state.revision != state.revision:
             raise StoreError("the new file did not hold all its rows")
 
