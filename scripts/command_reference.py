@@ -3,12 +3,12 @@
 python scripts/command_reference.py
 """
 
+import html
+import subprocess
+import sys
 from pathlib import Path
 
-from typer.main import get_command
-
 from graphrec import models
-from graphrec.cli import app
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "commands.md"
 INTRODUCTION = """# Command reference
@@ -18,53 +18,44 @@ INTRODUCTION = """# Command reference
 Results go to standard output; notices and progress go to standard error. A mistake ends with a
 short message and a non-zero exit code. `-m` takes a model's name, with any of its
 [settings](#model-settings) after a colon.
+
+"""
+SETTINGS = """
+## Model settings
+
+Changing a `build` setting replaces the stored build. A `query` setting writes nothing. A product
+such as `cf+geo` takes the settings of both factors, with `q` 1 by default.
+
+| setting | models | meaning | default | kind |
+|---|---|---|---|---|
 """
 
 
-def table(header, rows):
-    lines = [header, ["---"] * len(header), *rows]
-    return "".join(
-        f"| {' | '.join(cell.replace('|', ', ') for cell in line)} |\n" for line in lines
+def commands():
+    typer = [sys.executable, "-m", "typer", "graphrec.cli", "utils", "docs", "--name", "graphrec"]
+    page = html.unescape(subprocess.check_output(typer, encoding="utf-8"))
+    page = page[page.index("## `graphrec ") :].replace(
+        "* `--help`: Show this message and exit.\n", ""
     )
+    for heading in ("Usage", "Arguments", "Options"):
+        page = page.replace(f"**{heading}**:\n\n", "")
+    return page.rstrip() + "\n"
 
 
-def describe(parameter):
-    if parameter.param_type_name == "argument":
-        name = (parameter.metavar or parameter.name).upper()
-    else:
-        name = ", ".join(parameter.opts)
-    default = (
-        parameter.show_default if isinstance(parameter.show_default, str) else parameter.default
-    )
-    choices = ", ".join(map(str, getattr(parameter.type, "choices", ())))
-    return [
-        f"`{name}`",
-        " ".join(filter(None, [parameter.help, choices and f"One of: {choices}."])),
-        "" if default is None or default is False else str(default),
-    ]
-
-
-def settings_rows():
+def settings():
     names_of = {}
     for name in models.MODEL_NAMES:
-        for key, field in type(models.parse(name).settings).model_fields.items():
-            when = "query" if key in models.parse(name).settings.query_keys else "build"
-            row = key, field.description or "", str(field.default).lower(), when
+        kind = type(models.parse(name).settings)
+        for key, field in kind.model_fields.items():
+            when = "query" if key in kind.query_keys else "build"
+            row = key, field.description, str(field.default).lower(), when
             names_of.setdefault(row, []).append(f"`{name}`")
-    return sorted([f"`{key}`", ", ".join(names), *rest] for (key, *rest), names in names_of.items())
+    rows = sorted([f"`{key}`", ", ".join(names), *rest] for (key, *rest), names in names_of.items())
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def render():
-    parts = [INTRODUCTION]
-    for name, command in get_command(app).commands.items():
-        parts.append(f"## graphrec {name}\n\n{' '.join(command.help.split())}\n")
-        parts.append(table(["argument", "meaning", "default"], map(describe, command.params)))
-    parts.append(
-        "## Model settings\n\nA change of a `build` setting replaces the stored build. A `query` "
-        "setting writes nothing.\nA product such as `cf+geo` takes the settings of both factors.\n"
-    )
-    parts.append(table(["setting", "models", "meaning", "default", "kind"], settings_rows()))
-    return "\n".join(parts)
+    return INTRODUCTION + commands() + SETTINGS + settings()
 
 
 if __name__ == "__main__":
