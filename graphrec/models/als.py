@@ -32,11 +32,13 @@ _NOISE = 1e-6  # a score below this says nothing
 
 
 class AlsSettings(Settings):
-    factors: int = Field(128, ge=1, le=2048, description="numbers that describe an item")
-    regularization: float = Field(80.0, gt=0, description="the penalty on their size")
-    confidence: float = Field(20.0, ge=2, description="the weight of a heard item; others weigh 1")
-    iterations: int = Field(10, ge=1, le=200, description="passes over the data")
-    seed: Seed = Field(0, description="seeds the first guess")
+    factors: int = Field(default=128, ge=1, le=2048, description="numbers that describe an item")
+    regularization: float = Field(default=80.0, gt=0, description="the penalty on their size")
+    confidence: float = Field(
+        default=20.0, ge=2, description="the weight of a heard item; others weigh 1"
+    )
+    iterations: int = Field(default=10, ge=1, le=200, description="passes over the data")
+    seed: Seed = Field(default=0, description="seeds the first guess")
 
 
 class Factors(NamedTuple):
@@ -135,7 +137,7 @@ def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
     if not liked.nnz:
         return np.zeros((liked.shape[1], size), np.float32)
     # On a handful of users the full penalty would shrink every factor to nothing.
-    penalty = min(settings.regularization, settings.confidence * liked.nnz**0.25 / 4)
+    penalty = min(settings.regularization, settings.confidence * liked.nnz**0.5 / 10)
     with one_thread(), progress.task("Fitting ALS", settings.iterations) as advance:
         model = AlternatingLeastSquares(
             size,

@@ -19,11 +19,17 @@ if TYPE_CHECKING:
 
 
 class EaseSettings(Settings):
-    regularization: float = Field(30.0, gt=0, description="the ridge penalty, λ")
-    damping: float = Field(0.25, ge=0, le=1, description="items count as listeners^-damping")
-    neighbours: int = Field(100, ge=1, description="how many weights are kept for each known item")
+    regularization: float = Field(default=30.0, gt=0, description="the ridge penalty, λ")
+    damping: float = Field(
+        default=0.25, ge=0, le=1, description="items count as listeners^-damping"
+    )
+    neighbours: int = Field(
+        default=100, ge=1, description="how many weights are kept for each known item"
+    )
     size: int = Field(
-        12_000, ge=2, description="with more users and more items than this, the most heard items"
+        default=12_000,
+        ge=2,
+        description="with more users and more items than this, the most heard items",
     )
 
 

@@ -57,7 +57,7 @@ class Evidence:
         return [name for name, _ in found], table
 
     def _general(self) -> Features:
-        known, liking = self.asker.liked
+        known = self.asker.liked.rows
         fame = np.log(self.knowledge.listeners[known])
         yield "any.listeners", np.log(self.listeners)
         yield "any.devotion", self.knowledge.devotion[self.rows]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from graphrec.models.auto.folds import Lesson, inner_folds, lessons_of
 from graphrec.models.auto.parts import Recipe, fit_parts
-from graphrec.models.auto.ranker import Ranker
+from graphrec.models.auto.ranker import LAYERS, Ranker
 from graphrec.models.auto.recipe import first_recipe, tuned
 from graphrec.models.auto.settings import AutoSettings
 from graphrec.models.base import Fitted
@@ -22,8 +22,8 @@ from graphrec.similarity.blas import one_thread
 _FEWEST_USERS = 30
 _FEWEST_HITS = 300
 _MISSES_KEPT = 0.25
-_UNITS = 48
-_BATCHES = (256, 256, 256, 512, 512, 1024, 2048, 4096)  # larger ones let the weights settle
+_PENALTY = 0.18
+_BATCHES = (512, 512, 512, 1024, 2048, 4096, 8192)  # larger ones let the weights settle
 
 
 def learn(data: Dataset, settings: AutoSettings) -> Fitted:
@@ -47,9 +47,9 @@ def _learned(data: Dataset, settings: AutoSettings) -> tuple[Recipe, Ranker] | N
     random = np.random.default_rng(settings.seed)
     folds = inner_folds(data, settings.lessons, random)
     first = next(folds, None)
-    if first is None:
+    if first is None or not len(first.askers):
         return None
-    recipe = tuned(first_recipe(data, settings), first)
+    recipe = tuned(first_recipe(data, settings), first, settings)
     folds, first = chain([first], folds), None
     taught = (lessons_of(fold, fit_parts(fold.data, settings, recipe), random) for fold in folds)
     features, wanted = _examples(chain.from_iterable(taught), random)
@@ -71,26 +71,30 @@ def _examples(lessons: Iterable[Lesson], random: np.random.Generator) -> tuple[N
 
 
 def train(features: NDArray, wanted: NDArray, seed: int) -> Ranker:
+    """Overwrites `features`, the largest array of a small build."""
     from sklearn.neural_network import MLPClassifier
 
-    lowest, highest = features.min(axis=0), features.max(axis=0)
+    bounds = np.array([features.min(axis=0), features.max(axis=0)])
     mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
     features -= mean
     spread = np.sqrt(np.square(features).mean(axis=0, dtype=np.float64)).astype(np.float32) + 1e-3
     features /= spread
-    network = MLPClassifier(
-        (_UNITS,), learning_rate_init=0.002, random_state=np.random.RandomState(seed)
-    )
-    repeats = math.ceil(100_000 / len(wanted))
+
+    chance = np.random.RandomState(seed)
+    network = MLPClassifier(LAYERS, learning_rate_init=0.001, random_state=chance)
+    penalty = _PENALTY / math.sqrt(len(wanted))
     with task("Learning to rank", len(_BATCHES)) as advance:
         for batch in _BATCHES:
-            size = min(batch, len(wanted))
-            # scikit-learn divides the penalty by the batch's size; it should be by the data's.
-            network.set_params(batch_size=size, alpha=40 * size / len(wanted))
-            for _ in range(repeats):
-                network.partial_fit(features, wanted, classes=[False, True])
+            # Few examples get smaller batches, and so about as many steps.
+            size = min(batch, batch * len(wanted) // 100_000 + 16, len(wanted))
+            # scikit-learn divides the penalty by the size of a batch.
+            network.set_params(batch_size=size, alpha=penalty * size)
+            network.partial_fit(features, wanted, classes=[False, True])
             advance(1)
-    (hidden, output), (hidden_bias, output_bias) = network.coefs_, network.intercepts_
-    hidden = np.ascontiguousarray(hidden.T / spread)
-    output_bias = output_bias + np.float32(math.log(_MISSES_KEPT))
-    return Ranker(lowest, highest, hidden, hidden_bias - hidden @ mean, output[:, 0], output_bias)
+
+    parts = zip(network.coefs_, network.intercepts_, strict=True)
+    layers = [np.column_stack([weights.T, bias]) for weights, bias in parts]
+    layers[0][:, :-1] /= spread
+    layers[0][:, -1] -= layers[0][:, :-1] @ mean
+    layers[-1][:, -1] += math.log(_MISSES_KEPT)
+    return Ranker(bounds, layers)

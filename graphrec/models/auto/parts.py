@@ -59,8 +59,23 @@ def fit_parts(data: Dataset, settings: AutoSettings, recipe: Recipe) -> Fitted:
     if settings.tags and data.tags.nnz:
         _add_tags(data, fitted)
     _add_neighbours(data, fitted)
-    _add_solved(liked, recipe, fitted)
+    if recipe.ease:
+        fitted.arrays |= Rows.of(ease_edges(liked, recipe.ease)).to_arrays("ease")
+    if recipe.als:
+        vectors = factorise(with_tags(liked, data, settings), recipe.als)
+        fitted.arrays["factors"] = _with_blank(vectors)
+        fitted.arrays["confidence"] = np.array([recipe.als.confidence])
     return fitted
+
+
+def with_tags(liked: csr_array, data: Dataset, settings: AutoSettings) -> csr_array:
+    """What ALS is fitted on: each common tag joins the users, as one who likes its items."""
+    if not (settings.tags and data.tags.nnz):
+        return liked
+    tags = tag_vectors(data.tags).T.tocsr()
+    tags = tags[np.flatnonzero(np.diff(tags.indptr) >= 5)]
+    tags.data = 0.1 + 2 * tags.data
+    return vstack([liked, tags], format="csr")
 
 
 def _add_neighbours(data: Dataset, fitted: Fitted) -> None:
@@ -75,14 +90,6 @@ def _add_neighbours(data: Dataset, fitted: Fitted) -> None:
     sizes = np.repeat(roots, np.diff(cosines.indptr)) * roots[cosines.indices]
     cosines.data = np.rint(cosines.data * (sizes + _SHRINK))
     fitted.arrays |= Rows.of(cosines).to_arrays("together")
-
-
-def _add_solved(liked: csr_array, recipe: Recipe, fitted: Fitted) -> None:
-    if recipe.ease:
-        fitted.arrays |= Rows.of(ease_edges(liked, recipe.ease)).to_arrays("ease")
-    if recipe.als:
-        fitted.arrays["factors"] = _with_blank(factorise(liked, recipe.als))
-        fitted.arrays["confidence"] = np.array([recipe.als.confidence])
 
 
 def _add_tags(data: Dataset, fitted: Fitted) -> None:

@@ -8,26 +8,27 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+LAYERS = (64, 32)
+
 
 class Ranker(NamedTuple):
-    lowest: NDArray  # features are held to the range that it learned from
-    highest: NDArray
-    hidden: NDArray  # units × features
-    hidden_bias: NDArray
-    output: NDArray
-    output_bias: NDArray
+    bounds: NDArray  # features are held to the range that it learned from
+    layers: list[NDArray]  # units × (inputs, then the bias); the last has one unit
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Ranker | None:
-        if "ranker.output" not in arrays:
+        if "ranker.bounds" not in arrays:
             return None
-        return cls(*(arrays[f"ranker.{part}"] for part in cls._fields))
+        return cls(arrays["ranker.bounds"], [arrays[f"ranker.{n}"] for n in range(len(LAYERS) + 1)])
 
     def to_arrays(self) -> dict[str, NDArray]:
-        return {f"ranker.{part}": array for part, array in zip(self._fields, self, strict=True)}
+        layers = {f"ranker.{n}": layer for n, layer in enumerate(self.layers)}
+        return layers | {"ranker.bounds": self.bounds}
 
     def log_odds(self, features: NDArray) -> NDArray:
         """For a features × candidates table."""
-        inputs = np.clip(features, self.lowest[:, None], self.highest[:, None])
-        units = np.maximum(self.hidden @ inputs + self.hidden_bias[:, None], 0)
-        return (self.output @ units + self.output_bias).astype(np.float64)
+        units = np.clip(features, *self.bounds[..., None])
+        for layer in self.layers:
+            sums = layer[:, :-1] @ units + layer[:, -1:]
+            units = np.maximum(sums, 0)
+        return sums[0].astype(np.float64)

@@ -12,13 +12,14 @@ import numpy as np
 
 from graphrec import memory
 from graphrec.holdout.metrics import find_hits, ndcg
-from graphrec.models.als import Als, AlsSettings, als_bytes
+from graphrec.models.als import Als, AlsSettings, als_bytes, factorise
 from graphrec.models.auto.folds import InnerFold
-from graphrec.models.auto.parts import Recipe
+from graphrec.models.auto.parts import Recipe, with_tags
 from graphrec.models.auto.settings import AutoSettings
-from graphrec.models.base import Model, Settings
+from graphrec.models.base import Fitted, Model, Settings
 from graphrec.models.dataset import Dataset
 from graphrec.models.ease import Ease, EaseSettings, ease_bytes
+from graphrec.models.strength import strength_matrix
 from graphrec.progress import notice
 
 S = TypeVar("S", bound=Settings)
@@ -40,7 +41,10 @@ def first_recipe(data: Dataset, settings: AutoSettings) -> Recipe:
             factors -= 16
         # The emptier the matrix, the more each listen has to outweigh.
         confidence = float(np.clip(np.sqrt(users * items / data.plays.nnz), 4, 100))
-        als = AlsSettings(factors=factors, confidence=confidence, seed=settings.seed)
+        penalty = min(confidence * data.plays.nnz**0.25 / 4, 100)
+        als = AlsSettings(
+            factors=factors, regularization=penalty, confidence=confidence, seed=settings.seed
+        )
         als = als if _fits("ALS", als_bytes(data.plays, als)) else None
     if settings.ease:
         ease = EaseSettings() if min(users, items) <= 12_000 else EaseSettings(size=8000)
@@ -48,15 +52,23 @@ def first_recipe(data: Dataset, settings: AutoSettings) -> Recipe:
     return Recipe(als, ease)
 
 
-def tuned(recipe: Recipe, fold: InnerFold) -> Recipe:
+def tuned(recipe: Recipe, fold: InnerFold, settings: AutoSettings) -> Recipe:
+    def judge_als(trial: AlsSettings) -> float:
+        liked = with_tags(strength_matrix(fold.data.plays), fold.data, settings)
+        return _judge(fold, Als("als", trial), Fitted(arrays={"factors": factorise(liked, trial)}))
+
+    def judge_ease(trial: EaseSettings) -> float:
+        model = Ease("ease", trial)
+        return _judge(fold, model, model.fit(fold.data))
+
     als, ease = recipe
     if als:
         trials = _ALS_SEARCH // _als_work(fold.data, als.factors)
-        als = _climbed(als, ("regularization", "confidence"), trials, _judge(Als, fold))
+        als = _climbed(als, ("confidence", "regularization"), trials, judge_als)
     if ease:
         users, items = fold.data.plays.shape
         trials = _EASE_SEARCH // (min(users, items) ** 3 + items * fold.data.plays.nnz)
-        ease = _climbed(ease, ("regularization",), min(trials, 3), _judge(Ease, fold))
+        ease = _climbed(ease, ("regularization",), min(trials, 3), judge_ease)
     return Recipe(als, ease)
 
 
@@ -94,15 +106,8 @@ def _climbed(start: S, keys: Sequence[str], trials: float, judge: Callable[[S], 
     return best
 
 
-def _judge(model_type: Callable[[str, S], Model[S]], fold: InnerFold) -> Callable[[S], float]:
-    rows = fold.askers[:: -(-len(fold.askers) // _JUDGES) or 1]
-    held = fold.held[rows]
-
-    def judge(settings: S) -> float:
-        model = model_type("", settings)
-        fitted = model.fit(fold.data)
-        blocks = np.array_split(rows, len(rows) // 128 + 1)
-        items = np.vstack([model.rank(fold.data, fitted, block, 50, 0).items for block in blocks])
-        return float(ndcg(find_hits(items, held), np.diff(held.indptr), 50).sum())
-
-    return judge
+def _judge(fold: InnerFold, model: Model[S], fitted: Fitted) -> float:
+    rows = fold.askers[:: -(-len(fold.askers) // _JUDGES)]
+    held, blocks = fold.held[rows], np.array_split(rows, -(-len(rows) // 128))
+    items = np.vstack([model.rank(fold.data, fitted, block, 50, 0).items for block in blocks])
+    return float(ndcg(find_hits(items, held), np.diff(held.indptr), 50).sum())

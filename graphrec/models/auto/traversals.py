@@ -75,7 +75,7 @@ class GraphRoutes:
 
     def _rows(self, ids: Sequence[str]) -> NDArray:
         rows = self.knowledge.items.rows(ids)
-        for at in sorted(np.flatnonzero(rows < 0), key=ids.__getitem__):
+        for at in sorted(np.flatnonzero(rows < 0).tolist(), key=ids.__getitem__):
             rows[at] = self._newer.setdefault(ids[at], self.knowledge.blank + len(self._newer))
         return rows
 

@@ -1,0 +1,158 @@
+"""How well the default model predicts held-out listens, beside its parts and its peers.
+
+    python -m benchmarks.accuracy [hetrec] [msd] [gowalla] [--only parts|peers|ablation|build]
+
+Peers are tuned on a cut of the training data. Our models run with their default settings.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import accuracy_peers
+from benchmarks.accuracy_peers import AlsPeer
+from benchmarks.harness import GRAPHREC, SHARED_DATA, hardware, print_table, run_child, timed
+from graphrec import models
+from graphrec.evaluation import sources
+from graphrec.evaluation.exam import Exam, Scores
+from graphrec.evaluation.statistics import against_best
+from graphrec.holdout import protocols
+from graphrec.models.base import Model
+from graphrec.models.lists import Ask
+
+SECTIONS = ("parts", "peers", "ablation", "build")
+METRICS = ("ndcg@10", "map@500")
+
+
+@dataclass(frozen=True)
+class Split:
+    folder: str
+    signals: tuple[str, ...]
+    metric: str
+    als: dict[str, float]  # where the search for the peer's settings starts
+
+    @property
+    def train(self) -> list[Path]:
+        files = (SHARED_DATA / self.folder).glob("*.csv")
+        return sorted(file for file in files if file.name != "test.csv")
+
+
+SPLITS = {
+    "hetrec": Split(
+        "hetrec-split",
+        ("friends", "tags"),
+        "ndcg@10",
+        {"factors": 128, "regularization": 80, "alpha": 3},
+    ),
+    "msd": Split("msd-split", (), "map@500", {"factors": 512, "regularization": 100, "alpha": 100}),
+    "gowalla": Split(
+        "gowalla",
+        ("friends", "places"),
+        "ndcg@10",
+        {"factors": 512, "regularization": 40, "alpha": 10},
+    ),
+}
+
+
+def exam_of(split: Split) -> Exam:
+    train = sources.listening_of(split.train)
+    test = sources.held_out(SHARED_DATA / split.folder / "test.csv", train, None)
+    level = train.default_level()
+    return Exam.of(protocols.given(train, test, level), level)
+
+
+def tuned_als(split: Split, exam: Exam, trials: int) -> Model:
+    """The best of the starting settings and those a step to either side, on validation data."""
+    steps = [{}] + [
+        {key: split.als[key] * step}
+        for step in (1.5, 1 / 1.5)
+        for key in ("regularization", "alpha")
+    ]
+    tried = [AlsPeer.of(**split.als | step) for step in steps[:trials]]
+    if len(tried) == 1:
+        return tried[0]
+    listening, level = exam.data.listening, exam.data.level
+    if split.metric == "map@500":
+        cut = protocols.halves(listening, level, seed=0)
+    else:
+        cut = next(protocols.folds(listening, level, seed=0))
+    validation = Exam.of(cut, level)
+    return max(tried, key=lambda peer: score(validation, peer).means()[split.metric])
+
+
+def score(exam: Exam, model: Model) -> Scores:
+    return exam.score(model, (10, 500), Ask())
+
+
+def contenders(split: Split, exam: Exam, sections: list[str], trials: int) -> Iterator[Model]:
+    yield models.parse("auto")
+    if "peers" in sections:
+        yield tuned_als(split, exam, trials)
+    if "parts" in sections:
+        alone = [signal for signal in split.signals if signal != "places"]
+        alone += ["geo"] * ("places" in split.signals)
+        yield from map(models.parse, ["als", "ease", "rp3beta", "item", "user", *alone, "popular"])
+    if "ablation" in sections:
+        dropped = [f"{signal}=false" for signal in split.signals]
+        together = [",".join(dropped)] * (len(dropped) > 1)
+        for setting in (*dropped, *together, "factors=0", "ease=false"):
+            yield models.parse(f"auto:{setting}")
+
+
+def compare(split: Split, sections: list[str], trials: int) -> None:
+    exam = exam_of(split)
+    scores, seconds = {}, {}
+    for model in contenders(split, exam, sections, trials):
+        seconds[model.spec], _ = timed(lambda model=model: exam.fitted(model))
+        scores[model.spec] = score(exam, model)
+    ours = scores["auto"].per_user[split.metric]
+    rows = []
+    for spec, theirs in scores.items():
+        row = {"model": spec} | {metric: f"{theirs.means()[metric]:.4f}" for metric in METRICS}
+        if spec != "auto":
+            values = theirs.per_user[split.metric]
+            (test,) = against_best({"auto": ours, spec: values}).values()
+            row |= {f"auto's {split.metric}": f"{ours.mean() / values.mean() - 1:+.1%}"}
+            row |= {"paired p": f"{test.p:.1g}"}
+        rows.append({"model": spec, "fit s": seconds[spec]} | row)
+    print_table(rows)
+
+
+def time_build(split: Split, lenskit_python: str | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        db = ["--db", Path(folder) / "graph"]
+        run_child([*GRAPHREC, "load", *split.train, *db])
+        runs = {"graphrec build, stored": run_child([*GRAPHREC, "build", *db])}
+    rows = [{"job": job, "s": run.seconds, "peak GB": run.peak_gb} for job, run in runs.items()]
+    # With all of the larger sets' items, LensKit's EASE would need tens of gigabytes.
+    if split is SPLITS["hetrec"]:
+        rows += accuracy_peers.lenskit_ease(SHARED_DATA / split.folder, lenskit_python)
+    print_table(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", nargs="*", help=f"any of {', '.join(SPLITS)}; by default all")
+    parser.add_argument("--only", choices=SECTIONS, action="append", help="may be repeated")
+    parser.add_argument("--trials", type=int, choices=range(1, 6), default=5, help="for ALS")
+    parser.add_argument(
+        "--lenskit-python", help="an interpreter that has LensKit, if ours lacks it"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.data) - set(SPLITS):
+        parser.error(f"no data set {min(unknown)!r}; choose from {', '.join(SPLITS)}")
+    sections = options.only or list(SECTIONS)
+    print(hardware())
+    for name in options.data or SPLITS:
+        print(f"\n{SPLITS[name].folder}\n")
+        if set(sections) - {"build"}:
+            compare(SPLITS[name], sections, options.trials)
+            print()
+        if "build" in sections:
+            time_build(SPLITS[name], options.lenskit_python)
+
+
+if __name__ == "__main__":
+    main()

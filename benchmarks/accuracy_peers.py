@@ -1,0 +1,71 @@
+"""The peers of benchmarks.accuracy, used as their own documentation shows."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from scipy.sparse import csr_matrix
+
+from benchmarks.harness import run_child
+from graphrec.blocks import threads
+from graphrec.models.base import Fitted, Model, Ranked, Settings
+from graphrec.similarity.blas import one_thread
+from graphrec.similarity.scoring import top_dense
+
+_LENSKIT_EASE = """
+import sys, time
+import pandas
+from lenskit.data import from_interactions_df
+from lenskit.knn.ease import EASEScorer
+pairs = pandas.read_csv(sys.argv[1]).iloc[:, :2].set_axis(["user_id", "item_id"], axis=1)
+data = from_interactions_df(pairs)
+start = time.perf_counter()
+EASEScorer(regularization=100).train(data)
+print(time.perf_counter() - start)
+"""
+
+
+class AlsPeerSettings(Settings):
+    factors: int
+    regularization: float
+    alpha: float
+
+
+class AlsPeer(Model[AlsPeerSettings]):
+    """implicit's ALS on log(1 + plays), or on ones where the data has no counts."""
+
+    @classmethod
+    def of(cls, **settings):
+        rounded = {key: round(value, 1) for key, value in settings.items()}
+        return cls("implicit ALS", AlsPeerSettings(**rounded))
+
+    def fit(self, data):
+        weights = csr_matrix(data.plays, dtype=np.float32, copy=True)
+        if weights.data.max() > 1:
+            weights.data = np.log1p(weights.data)
+        settings = self.settings.model_dump(exclude_unset=True)
+        with one_thread():
+            peer = AlternatingLeastSquares(**settings, num_threads=threads(), random_state=0)
+            peer.fit(weights, show_progress=False)
+        return Fitted(arrays={"users": peer.user_factors, "items": peer.item_factors})
+
+    def rank(self, data, fitted, rows, n, beta):
+        with one_thread():
+            scores = fitted.arrays["users"][rows] @ fitted.arrays["items"].T
+        return Ranked(*top_dense(scores, data.excluded[rows], data.tie_rank, n))
+
+    def serve(self, walk, profile, n, beta):
+        raise NotImplementedError("A peer has no graph to serve from.")
+
+
+def lenskit_ease(folder: Path, python: str | None) -> list[dict[str, object]]:
+    """A table row for one fit, without reading the file; none if LensKit is not installed."""
+    python = python or sys.executable
+    if subprocess.run([python, "-c", "import lenskit"], capture_output=True).returncode:
+        print("LensKit is not installed, so its EASE is left out. See --lenskit-python.")
+        return []
+    run = run_child([python, "-c", _LENSKIT_EASE, folder / "train.csv"])
+    seconds = float(run.output.split()[-1])
+    return [{"job": "LensKit EASE, fit alone", "s": seconds, "peak GB": run.peak_gb}]

@@ -1,0 +1,101 @@
+"""How `auto` is fitted: from little data or much, with little memory, and always alike."""
+
+import numpy as np
+import pytest
+
+import graphrec
+from graphrec import models
+from graphrec.demo import community
+from graphrec.evaluation import sources
+from graphrec.evaluation.exam import Exam
+from graphrec.holdout import protocols
+from graphrec.listening import Listening
+from graphrec.models.auto.folds import inner_folds
+from graphrec.models.dataset import Dataset
+from graphrec.models.lists import Ask
+from graphrec.progress import collected_notices
+from tests.samples import write_table
+
+
+def ndcg(exam, spec):
+    return exam.score(models.parse(spec), [10], Ask()).means()["ndcg@10"]
+
+
+def test_it_beats_the_tuned_peer_on_hetrec(shared_data):
+    folder = shared_data / "hetrec-split"
+    train = sources.listening_of([folder / f"{name}.csv" for name in ("train", "friends", "tags")])
+    test = sources.held_out(folder / "test.csv", train, None)
+    exam = Exam.of(protocols.given(train, test, "artist"), "artist")
+    assert ndcg(exam, "auto") >= 0.259
+    assert ndcg(exam, "als") >= 0.24
+    assert ndcg(exam, "ease") >= 0.23
+
+
+def test_it_keeps_up_with_its_parts_on_a_small_community():
+    exam = Exam.of(next(protocols.folds(community(users=120), "artist", 0)), "artist")
+    parts = ("als", "ease", "rp3beta", "item", "user", "tags", "friends", "geo")
+    assert ndcg(exam, "auto") >= 0.97 * max(ndcg(exam, part) for part in parts)
+
+
+def test_a_fit_depends_on_neither_threads_nor_row_order(monkeypatch):
+    listening, model = community(users=100), models.parse("auto:lessons=300")
+    tables = listening.tables().items()
+    shuffled = Listening(**{k: rows.sample(fraction=1, shuffle=True, seed=1) for k, rows in tables})
+    monkeypatch.setenv("GRAPHREC_THREADS", "1")
+    one = model.fit(Dataset(listening, "artist")).arrays
+    monkeypatch.setenv("GRAPHREC_THREADS", "3")
+    other = model.fit(Dataset(shuffled, "artist")).arrays
+    assert "ranker.bounds" in one and one.keys() == other.keys()
+    for name in one:
+        np.testing.assert_array_equal(one[name], other[name], name)
+
+
+def test_an_inner_fold_never_shows_what_it_holds_out():
+    data = Dataset(community(users=60), "artist")
+    folds = list(inner_folds(data, 6000, np.random.default_rng(0)))
+    assert sum(data.plays.nnz - fold.data.plays.nnz for fold in folds) == data.plays.nnz
+    for fold in folds:
+        assert fold.held.nnz and not fold.held.multiply(fold.data.plays).nnz
+
+
+def test_switches_leave_signals_out():
+    data = Dataset(community(users=60), "artist")
+    fitted = models.parse("auto:friends=false,places=false,tags=false,lessons=0").fit(data)
+    assert (set(fitted.user_edges), set(fitted.item_edges)) == ({"user"}, {"item"})
+    model = models.parse("auto:friends=false,places=false,lessons=0")
+    silent = np.array([len(data.users) - 1])
+    assert (model.rank(data, fitted, silent, 5, 0).items == -1).all()
+    assert (model.rank(data, fitted, silent, 5, 0.1).items >= 0).all()
+
+
+def test_a_part_that_does_not_fit_is_left_out(monkeypatch):
+    data = Dataset(community(users=100), "song")
+    monkeypatch.setenv("GRAPHREC_MEMORY_GB", "0.008")
+    with collected_notices() as notices:
+        arrays = models.parse("auto:lessons=300").fit(data).arrays
+    assert [notice.partition(",")[0] for notice in notices] == ["auto leaves out EASE"]
+    assert "ranker.bounds" in arrays and "factors" in arrays and "ease.starts" not in arrays
+
+
+def test_five_people_get_a_simple_model(tmp_path):
+    heard = {"ann": "AB", "bo": "ABC", "cy": "ABCD", "di": "XY", "ed": "XYZ"}
+    rows = [(user, artist) for user, artists in heard.items() for artist in artists]
+    with graphrec.open(tmp_path / "graph") as graph, collected_notices() as notices:
+        graph.load(write_table(tmp_path / "five.csv", "user,artist", rows))
+        assert [item.name for item in graph.recommend("ann", fallback=False)] == ["C", "D"]
+    assert any("too few" in notice for notice in notices)
+
+
+def test_one_person_gets_an_empty_list(tmp_path):
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.load(write_table(tmp_path / "one.csv", "user,artist", [("ann", "A"), ("ann", "B")]))
+        assert graph.recommend("ann") == []
+        assert [item.name for item in graph.recommend(like=["A"])] == ["B"]
+
+
+@pytest.mark.parametrize("name", ["auto", "ease", "als", "rp3beta"])
+def test_a_level_with_no_listens_gives_empty_lists(name):
+    listening = community(users=60)
+    data = Dataset(listening.but(song_plays=listening.song_plays.clear()), "song")
+    model = models.parse(name)
+    assert (model.rank(data, model.fit(data), np.arange(3), 5, 0).items == -1).all()
