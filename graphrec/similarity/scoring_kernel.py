@@ -35,14 +35,21 @@ def _drain(
 ) -> None:
     """Rank the items in `met` whose sum is above `floor`, and set their sums to 0."""
     size, n = np.int64(0), len(items)
-    for item in met:
-        total = sums[item]
-        sums[item] = 0
-        if total > floor:
-            shortlist[0][size], shortlist[1][size] = total, tie_rank[item] << ITEM_BITS | item
-            size += 1
-            if size == 3 * n:
-                size, floor = keep_best(shortlist, size, n, floor)
+    listed, ties, _ = shortlist
+    done = 0
+    while done < len(met):
+        # With no branch in this loop, the cache's misses overlap.
+        fresh, stop = size, min(done + 3 * n - size, len(met))
+        for at in range(done, stop):
+            item = met[np.uint64(at)]
+            listed[np.uint64(size)], ties[np.uint64(size)] = sums[item], item
+            size += sums[item] > floor
+            sums[item] = 0
+        for at in range(fresh, size):
+            ties[at] |= tie_rank[np.uint64(ties[at])] << ITEM_BITS
+        if size >= 2 * n:
+            size, floor = keep_best(shortlist, size, n, floor)
+        done = stop
     _write(shortlist, size, items, scores)
 
 

@@ -92,20 +92,33 @@ def sort_best_first(shortlist: Shortlist, size: int) -> np.ndarray:
     source, target = size, 2 * size
     for at in range(size):
         spare[at], spare[source + at] = key(scores[at]), at
-    width = 1
-    while width < size:
-        for start in range(0, size, 2 * width):
-            left, out = source + start, target + start
-            right = middle = source + min(start + width, size)
-            end = source + min(start + 2 * width, size)
-            while left < middle and right < end:
-                one, other = np.uint64(spare[np.uint64(left)]), np.uint64(spare[np.uint64(right)])
-                ahead = int(spare[one] + (ties[one] < ties[other]) > spare[other])
-                spare[np.uint64(out)] = one if ahead else other
-                left, right, out = left + ahead, right + 1 - ahead, out + 1
-            for at in range(left, middle):
-                spare[out + at - left] = spare[at]
-            for at in range(right, end):
-                spare[out + at - right] = spare[at]
-        source, target, width = target, source, 2 * width
+    runs = 1
+    while runs < size:
+        runs *= 2
+    # Two runs differ in length by at most one, so they can be merged from both ends at once, with
+    # no test for the end of either. Neither end waits for the other.
+    while runs > 1:
+        for pair in range(0, runs, 2):
+            start, middle = pair * size // runs, (pair + 1) * size // runs
+            end = (pair + 2) * size // runs
+            left, right = source + start, source + middle
+            last_left, last_right = right - 1, source + end - 1
+            for done in range((end - start) // 2):
+                one, other = spare[np.uint64(left)], spare[np.uint64(right)]
+                ahead = _is_ahead(spare, ties, one, other)
+                spare[np.uint64(target + start + done)] = one if ahead else other
+                left, right = left + ahead, right + 1 - ahead
+                one, other = spare[np.uint64(last_left)], spare[np.uint64(last_right)]
+                ahead = _is_ahead(spare, ties, one, other)
+                spare[np.uint64(target + end - 1 - done)] = other if ahead else one
+                last_left, last_right = last_left - 1 + ahead, last_right - ahead
+            if (end - start) % 2:
+                spare[target + (start + end) // 2] = spare[left if left <= last_left else right]
+        source, target, runs = target, source, runs // 2
     return spare[source : source + size]
+
+
+@step
+def _is_ahead(keys: np.ndarray, ties: np.ndarray, one: int, other: int) -> int:
+    mine, theirs = np.uint64(one), np.uint64(other)
+    return int(keys[mine] + (ties[mine] < ties[theirs]) > keys[theirs])
