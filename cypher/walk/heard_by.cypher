@@ -5,9 +5,9 @@ UNWIND $seeds AS seed
 WITH seed.id AS source, seed.weight AS weight
 MATCH (v:User {id: source})
 OPTIONAL MATCH (v)-[:<HEARD>]->(i:<Item>)
-WITH i.id AS id, i.<name> AS name, coalesce(i.listeners, 0) AS listeners,
+WITH i.id AS id, coalesce(i.listeners, 0) AS listeners,
      sum(weight) AS score, collect(source) AS via
-WHERE score > 0 AND id IS NOT NULL AND NOT id IN $excluded
-RETURN id, name, listeners, score, via
+WHERE score > 0 AND id IS NOT NULL
+RETURN id, listeners, score, via
 ORDER BY <rounded_score> DESC, listeners DESC, id
-LIMIT $most
+LIMIT <most>

@@ -108,11 +108,20 @@ class GraphWalk:
     def heard_by(
         self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
     ) -> list[Reached]:
+        if not weights:
+            return []
+        # Names and exclusions cost less for the few best than for all that is reached, and
+        # Ladybug sorts everything unless the limit is written out. Powers of two keep the
+        # statements few.
+        barred = set(excluded)
+        most = 1 << (limit + len(barred) - 1).bit_length()
+        text = query("walk/heard_by", most=str(most), **self._blanks)
+        rows = self.session.rows(text, seeds=_seeds(weights))
+        best = [row for row in rows if row[0] not in barred][:limit]
+        names = self.names([row[0] for row in best])
         return [
-            Reached(item, name or item, listeners, score, {user: weights[user] for user in via})
-            for item, name, listeners, score, via in self._best(
-                "heard_by", weights, excluded, limit
-            )
+            Reached(item, names.get(item, item), listeners, score, {v: weights[v] for v in via})
+            for item, listeners, score, via in best
         ]
 
     def similar_to(
@@ -202,12 +211,16 @@ class GraphWalk:
         rest = set(excluded[_EXCLUDED_IN_CYPHER:])
         rows = self._rows(
             name,
-            seeds=[{"id": key, "weight": float(weight)} for key, weight in weights.items()],
+            seeds=_seeds(weights),
             excluded=list(excluded[:_EXCLUDED_IN_CYPHER]),
             most=limit + len(rest),
             **parameters,
         )
         return [row for row in rows if row[0] not in rest][:limit]
+
+
+def _seeds(weights: Mapping[str, float]) -> list[dict[str, object]]:
+    return [{"id": key, "weight": float(weight)} for key, weight in weights.items()]
 
 
 def _paired(keys: Sequence[str] | None, values: Sequence[T]) -> dict[str, T]:
