@@ -40,7 +40,8 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
     @route("/recommendations", list[Recommendation])
     def any_list(query: Annotated[asks.AskerQuery, Query()]) -> Response:
         """A list for a newcomer's likes and place, or for a stored listener."""
-        return _answer(lambda: graph.list_for(**vars(query) | {"near": query.point()}))
+        asked: dict[str, Any] = vars(query) | {"near": query.point()}
+        return _answer(lambda: graph.list_for(**asked))
 
     @route("/artists/{id:text}/similar", list[Match])
     def similar_artists(id: PathId, query: Annotated[asks.SimilarQuery, Query()]) -> Response:
@@ -81,7 +82,7 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
     def health() -> Response:
         """Whether the graph can be read. Its revision is new after each load or build."""
         status = {"status": "ok", "version": graphrec.__version__}
-        return _answer(lambda: status | {"revision": graph.state().token})
+        return _answer(lambda: status | {"revision": graph.revision()})
 
     @app.get("/land.json", include_in_schema=False)
     def land() -> Response:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from fastapi import FastAPI, Response
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 import graphrec
@@ -41,5 +42,6 @@ def create_app(graph: PublicGraph, access: Access) -> ASGIApp:
     for file in STATIC.iterdir():
         if file.suffix in _TYPES:
             response = Response(file.read_bytes(), media_type=_TYPES[file.suffix])
-            app.router.add_route(_PAGES.get(file.name, f"/static/{file.name}"), response, ["GET"])
+            path = _PAGES.get(file.name, f"/static/{file.name}")
+            app.routes.append(Route(path, response, methods=["GET"]))
     return Guard(app, access)

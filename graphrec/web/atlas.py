@@ -52,5 +52,5 @@ def land() -> dict[str, object]:
     # Thinly settled land has a few towns all around it. The sea has them to one side, or many.
     km, towns = tree.query(cells, k=10)
     lopsided = np.linalg.norm(tree.data[towns].mean(axis=2) - cells, axis=2) / km.mean(axis=2)
-    shades[(shades == 0) & (lopsided < 0.62) & (km[..., 0] < 420) & (km[..., -1] > 240)] = 1
+    shades[(shades == 0) & (lopsided < 0.68) & (km[..., 0] < 560) & (km[..., -1] > 240)] = 1
     return {"north": NORTH, "step": STEP, "rows": ["".join(map(str, row)) for row in shades]}

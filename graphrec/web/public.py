@@ -2,17 +2,21 @@
 
 from collections import defaultdict
 from dataclasses import astuple, dataclass
+from hashlib import sha256
 from typing import Any
 
 from graphrec import models
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.graph import Graph, PathLike
-from graphrec.jobs import choosing, counting
+from graphrec.jobs import choosing
 from graphrec.jobs.lookup import Lookup
 from graphrec.jobs.regions import Haunt, Region, Typical
 from graphrec.jobs.serving import stored_profile
+from graphrec.models.friends import FriendSettings
 from graphrec.results import Match, Recommendation
+from graphrec.store import schema
 from graphrec.store.base import Session
+from graphrec.store.queries import query
 from graphrec.store.state import Built, State
 from graphrec.store.walk import GraphWalk
 from graphrec.vocabulary import LEVELS, Level
@@ -60,18 +64,23 @@ class PublicGraph(Graph):
 
     def overview(self) -> Overview:
         def read(session: Session) -> Overview:
-            state, size = session.state, counting.stats(session)
+            users, artists, songs, locations = (
+                session.value(query("read/count_nodes", Label=nodes.name))
+                for nodes in (schema.USER, schema.ARTIST, schema.SONG, schema.LOCATION)
+            )
+            friendships = session.value(query("read/friendships"))
             offers = {
-                level: [_offer(name) for name in _ready(state, level)]
+                level: [_offer(name) for name in _ready(session.state, level)]
                 for level in LEVELS
-                if state.sizes.get(level)
+                if session.state.sizes.get(level)
             }
-            counts = size.users, size.artists, size.songs, size.locations, size.friendships
-            return Overview(*counts, offers)
+            return Overview(users, artists, songs, locations, friendships, offers)
 
-        return self.store.read(
-            lambda session: self.memo.get("overview", session.state.token, lambda: read(session))
-        )
+        return self.store.read(read)
+
+    def revision(self) -> str:
+        """New after any change to the data or to a model."""
+        return sha256(self.state().marker()["state"].encode()).hexdigest()[:16]
 
     def state(self) -> State:
         return self.store.read(lambda session: session.state)
@@ -180,8 +189,8 @@ def _offer(name: str) -> Offer:
 
 
 def _check_work(spec: str) -> None:
-    model = models.parse(spec)
-    if model.name == "friends" and model.settings.neighbours > MOST_FRIENDS_OF_FRIENDS:
+    settings = models.parse(spec).settings
+    if isinstance(settings, FriendSettings) and settings.neighbours > MOST_FRIENDS_OF_FRIENDS:
         raise SettingError(
             f"model: friends takes at most neighbours={MOST_FRIENDS_OF_FRIENDS} in a request."
         )

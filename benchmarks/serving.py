@@ -1,0 +1,200 @@
+"""HTTP requests against the bare Cypher traversal, and many clients during a build, on HetRec.
+
+    python -m benchmarks.serving [--db PATH] [--users 600] [--seconds 60]
+
+Each user is asked once in each way, turn by turn, and the server caches no answer. A request is
+timed from a client in another process, on a connection that stays open. The traversal runs
+straight on Ladybug's driver, and must give the same lists.
+"""
+
+import argparse
+import json
+import random
+import re
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from threading import Event
+
+import ladybug
+import numpy as np
+
+import graphrec
+from benchmarks.harness import GRAPHREC, SHARED_DATA, hardware, print_table, run_child
+from graphrec.store.embedded import open_database
+
+TARGETS = {"user": 1.5, "auto": 4.0}
+CLIENTS = 32
+WARM_UP = 30
+REBUILT = "user:alpha=0.2,neighbours=80"
+
+# The fastest form that we found. The user joins their neighbours with a huge negative weight,
+# which drops known artists for less than any filter does. Names are read for the best ten only.
+TRAVERSAL = """
+MATCH (u:User {id: $user})-[s:SIMILAR]->(v:User)
+WHERE s.build = $build
+WITH collect({id: v.id, weight: s.score ^ 3.0}) AS seeds
+UNWIND list_append(seeds, {id: $user, weight: -1e9}) AS seed
+WITH seed.id AS source, seed.weight AS weight
+MATCH (v:User {id: source})
+OPTIONAL MATCH (v)-[:LISTENED_TO]->(i:Artist)
+WITH i.id AS id, i.listeners AS listeners,
+     sum(weight) AS score, collect(source) AS via, collect(weight) AS shares
+WHERE score > 0
+WITH * ORDER BY score DESC, listeners DESC, id LIMIT 10
+MATCH (a:Artist {id: id})
+RETURN id, a.name, score, via, shares
+ORDER BY score DESC, listeners DESC, id
+"""
+
+
+@contextmanager
+def served(db: Path) -> Iterator[int]:
+    command = [*GRAPHREC, "serve", "--port", "0", "--db", db]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            line = server.stderr.readline()
+            if not (address := re.search(r"127\.0\.0\.1:(\d+)", line)):
+                raise SystemExit(f"The server did not start: {line}")
+            yield int(address[1])
+        finally:
+            server.terminate()
+            print(server.stderr.read(), end="")
+
+
+def client(port: int) -> closing[HTTPConnection]:
+    return closing(HTTPConnection("127.0.0.1", port, timeout=60))
+
+
+def fetch(connection: HTTPConnection, user: str, model: str) -> bytes:
+    connection.request("GET", f"/api/users/{user}/recommendations?model={model}")
+    response = connection.getresponse()
+    body = response.read()
+    if response.status != 200:
+        raise HTTPException(f"{response.status}: {body.decode()}")
+    return body
+
+
+def latencies(db: Path, port: int, users: Sequence[str], build: int) -> bool:
+    driver = ladybug.Connection(open_database(db, db.stat().st_size, read_only=True), num_threads=1)
+    with client(port) as connection:
+        ways: dict[str, Callable[[str], object]] = {
+            "Cypher": lambda u: driver.execute(TRAVERSAL, {"user": u, "build": build}).get_all(),
+            "user": lambda user: fetch(connection, user, "user"),
+            "auto": lambda user: fetch(connection, user, "auto"),
+        }
+        times: dict[str, list[float]] = {way: [] for way in ways}
+        for turn, user in enumerate(users):
+            answers = {}
+            for way in random.Random(turn).sample(list(ways), len(ways)):
+                start = time.perf_counter()
+                answers[way] = ways[way](user)
+                times[way].append(1000 * (time.perf_counter() - start))
+            ours = [item["score"] for item in json.loads(answers["user"]) if not item["fallback"]]
+            np.testing.assert_allclose([row[2] for row in answers["Cypher"]], ours, err_msg=user)
+
+    p95 = {way: float(np.percentile(times[way][WARM_UP:], 95)) for way in ways}
+    print_table(
+        [
+            {
+                "list of ten": way,
+                "median ms": float(np.median(times[way][WARM_UP:])),
+                "p95 ms": p95[way],
+                "p95 ratio": p95[way] / p95["Cypher"],
+                "target": TARGETS.get(way, ""),
+            }
+            for way in ways
+        ]
+    )
+    return all(p95[way] <= most * p95["Cypher"] for way, most in TARGETS.items())
+
+
+def gist(connection: HTTPConnection, user: str) -> str:
+    """An answer, without the last digits in which sums may differ."""
+    body = fetch(connection, user, "user")
+    return repr(json.loads(body, parse_float=lambda text: f"{float(text):.7g}"))
+
+
+def under_load(db: Path, port: int, users: Sequence[str], seconds: float) -> bool:
+    """Each answer must be the old build's or the new one's, and no client may go back in time."""
+
+    def snapshot() -> dict[str, str]:
+        with client(port) as connection:
+            return {user: gist(connection, user) for user in users}
+
+    def keep_asking(seed: int) -> list[tuple[str, str | None]]:
+        chance, heard = random.Random(seed), []
+        with client(port) as connection:
+            while not done.is_set():
+                user = chance.choice(users)
+                try:
+                    heard.append((user, gist(connection, user)))
+                except (HTTPException, OSError):
+                    heard.append((user, None))
+                    connection.close()
+        return heard
+
+    before, done, start = snapshot(), Event(), time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(keep_asking, seed) for seed in range(CLIENTS)]
+        try:
+            time.sleep(seconds / 3)
+            run_child([*GRAPHREC, "build", "-m", REBUILT, "--db", db])
+            time.sleep(max(seconds / 6, start + seconds - time.perf_counter()))
+        finally:
+            done.set()
+    elapsed, after = time.perf_counter() - start, snapshot()
+
+    counts = Counter(dict.fromkeys(("old", "new", "same in both", "mixed", "errors"), 0))
+    for each in clients:
+        seen_new = False
+        for user, answer in each.result():
+            if answer == before[user] == after[user]:
+                counts["same in both"] += 1
+            elif answer == after[user]:
+                counts["new"] += 1
+                seen_new = True
+            elif answer == before[user] and not seen_new:
+                counts["old"] += 1
+            else:
+                counts["errors" if answer is None else "mixed"] += 1
+    print_table([{"clients": CLIENTS, "seconds": elapsed, **counts}])
+    return counts["old"] > 0 and counts["new"] > 0 and counts["mixed"] == counts["errors"] == 0
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--db", type=Path, help="HetRec with user and auto built; it is copied")
+    parser.add_argument("--users", type=int, default=600)
+    parser.add_argument("--seconds", type=float, default=60, help="0 skips the many clients")
+    options = parser.parse_args()
+
+    print(hardware())
+    with tempfile.TemporaryDirectory() as folder:
+        db = Path(folder) / "hetrec.lbug"
+        if options.db:
+            db.write_bytes(options.db.read_bytes())
+        else:
+            run_child([*GRAPHREC, "load", SHARED_DATA / "hetrec-lastfm", "--db", db])
+            run_child([*GRAPHREC, "build", "-m", "user", "-m", "auto", "--db", db])
+        with graphrec.open(db, read_only=True) as graph:
+            everyone = sorted(row["id"] for row in graph.cypher("MATCH (u:User) RETURN u.id AS id"))
+            (build,) = graph.store.read(lambda session: session.state).models["artist/user"].builds
+        users = random.Random(0).sample(everyone, WARM_UP + options.users)
+        with served(db) as port:
+            met = latencies(db, port, users, build)
+            if options.seconds:
+                print()
+                met &= under_load(db, port, users[:300], options.seconds)
+    if not met:
+        raise SystemExit("A target was missed.")
+
+
+if __name__ == "__main__":
+    main()

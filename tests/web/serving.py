@@ -1,0 +1,47 @@
+"""A real server on a loopback port, in this process."""
+
+from contextlib import contextmanager
+from threading import Thread
+
+import httpx
+
+from graphrec.web.app import create_app
+from graphrec.web.guard import Access
+from graphrec.web.public import PublicGraph
+from graphrec.web.server import listening, server_of, url_of
+
+TOKEN = "a-token-for-these-tests"
+MARKUP = "<img src=x onerror=document.title='hacked'><b>bold</b>"
+ODD_IDS = [
+    "AC/DC",
+    "a//b/",
+    "../up",
+    "..",
+    "100%",
+    "%2F",
+    "a b+c?d#e&f",
+    "坂本 龍一",
+    "مستمع",
+    MARKUP,
+]
+
+
+@contextmanager
+def served(db, access=None):
+    """A client of the server. Whatever address `access` names, the socket is on loopback."""
+    with PublicGraph(db) as graph, listening("127.0.0.1", 0) as listener:
+        server = server_of(create_app(graph, access or Access()))
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url_of(listener), trust_env=False, timeout=60) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def get(client, path, **parameters):
+    response = client.get(path, params=parameters)
+    assert response.status_code == 200, response.text
+    return response.json()

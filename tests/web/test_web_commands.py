@@ -1,0 +1,76 @@
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx
+
+import graphrec
+from graphrec.demo import SHOWCASE_USER
+from graphrec.web.server import listening
+from tests.samples import GRAPHREC, run, write_table
+from tests.web.serving import TOKEN, get
+
+
+@contextmanager
+def started(*arguments, **environment):
+    """A client, and what the command said before it listened."""
+    command = [*GRAPHREC, *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, env=os.environ | environment
+    ) as server:
+        try:
+            said = ""
+            while not (url := re.search(r"http://127\.0\.0\.1:\d+/", said)):
+                line = server.stderr.readline()
+                assert line, said
+                said += line
+            with httpx.Client(base_url=url[0], trust_env=False, timeout=60) as client:
+                yield client, said
+        finally:
+            server.terminate()
+        assert (server.stderr.read(), server.wait()) == ("", 0)
+
+
+def test_serve_builds_the_default_only_if_nothing_is_built(tmp_path, demo_db):
+    rows = [("ann", "A"), ("bob", "A"), ("bob", "B")]
+    with graphrec.open(tmp_path) as graph:
+        graph.load(write_table(tmp_path / "listens.csv", "user,artist", rows))
+    with started("serve", "--db", tmp_path) as (client, said):
+        assert "Building auto" in said
+        assert get(client, "/api/users/ann/recommendations", model="auto")[0]["name"] == "B"
+
+    with started("serve", "--db", demo_db, GRAPHREC_TOKEN=TOKEN) as (client, said):
+        assert "Building" not in said and TOKEN not in said
+        assert client.get("/api/health").status_code == 401
+
+
+def test_serve_explains_why_it_cannot_start(tmp_path, demo_db):
+    missing = run("serve", "--port", 0, db=tmp_path, check=False)
+    assert missing.returncode == 1 and "There is no graph" in missing.stderr
+    with listening("127.0.0.1", 0) as taken:
+        busy = run("serve", "--port", taken.getsockname()[1], db=demo_db, check=False)
+    assert busy.returncode == 1 and "Cannot listen" in busy.stderr
+
+
+def test_the_demo_opens_its_page_and_leaves_nothing_behind(tmp_path):
+    opened, script, temporary = tmp_path / "opened", tmp_path / "browser.py", tmp_path / "tmp"
+    script.write_text(f"import sys; open({str(opened)!r}, 'w').write(sys.argv[1])")
+    temporary.mkdir()
+    browser = f"{sys.executable} {script} %s"
+    with started("demo", "--serve", BROWSER=browser, TMPDIR=str(temporary)) as (client, _):
+        for level, offers in get(client, "/api/graph")["models"].items():
+            names = [offer["name"] for offer in offers]
+            assert names == ["auto", "user", "geo", "item", "popular"]
+            for name in names:
+                assert get(
+                    client, "/api/recommendations", user=SHOWCASE_USER, model=name, level=level
+                )
+        for _ in range(200):
+            if opened.exists() and opened.read_text():
+                break
+            time.sleep(0.05)
+        assert opened.read_text() == f"{client.base_url}#user={SHOWCASE_USER}"
+    assert not list(temporary.glob("graphrec-*"))
