@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from graphrec.errors import InputError, SettingError
 from graphrec.results import Recommendation
 
 LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
+# Where a spreadsheet would start a formula. Some split a row at semicolons or tabs.
+_FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?= *[=+\-@])")
 
 
 @contextmanager
@@ -36,11 +39,8 @@ def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[An
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    # A spreadsheet would run it as a formula.
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
 def list_row(item: Recommendation) -> tuple[Any, ...]:

@@ -48,6 +48,8 @@ def _options(
 def main() -> None:
     # `kill` then clears up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A pipe's own encoding may lack the letters of a name.
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         with output.reporting():
             app(prog_name="graphrec")
