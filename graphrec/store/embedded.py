@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from decimal import Decimal
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -139,6 +140,8 @@ def _edge_query(name: str, table: Edges) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Decimal):  # how a sum of integers arrives
+        return int(value) if value == int(value) else float(value)
     if isinstance(value, list):
         return [_plain(part) for part in value]
     if not isinstance(value, dict):

@@ -209,6 +209,8 @@ def test_cypher_is_read_only(graph, tmp_path):
         "// a path\nMATCH p = (:User {id: $id})-[:LISTENED_TO]->(a:Artist) RETURN p, a;",
         id="hermit",
     )
+    (total,) = graph.cypher("MATCH ()-[r:LISTENED_TO]->() RETURN sum(r.plays) AS plays")
+    assert json.dumps(total["plays"]) == str(graph.stats().plays)
     assert (row["a"]["label"], row["a"]["name"]) == ("Artist", "Unshared")
     assert row["p"]["edges"] == [{"label": "LISTENED_TO", "plays": 3}]
 
