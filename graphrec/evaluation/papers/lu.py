@@ -28,16 +28,20 @@ PUBLISHED_POPULAR = 0.02256
 # Each table's model, and its published mAP@500 for q = 1, 2, … at alpha 0 and at alpha 0.5.
 GRIDS = {
     "table_2": (
-        "item:neighbours=all",
+        "item:neighbours=all,shrink=0",
         (0.12303, 0.12889, 0.12472, 0.12177, 0.11998),
         (0.12817, 0.10912, 0.09968, 0.09482, 0.09193),
     ),
     "table_3": (
-        "user:neighbours=all",
+        "user:neighbours=all,shrink=0",
         (0.08655, 0.10171, 0.10741, 0.10436, 0.10112),
         (0.08587, 0.10382, 0.11408, 0.11778, 0.11738),
     ),
-    "table_4": ("user:neighbours=all,counts=true", (0.087798, 0.083760), (0.086420, 0.088297)),
+    "table_4": (
+        "user:neighbours=all,shrink=0,counts=true",
+        (0.087798, 0.083760),
+        (0.086420, 0.088297),
+    ),
 }
 # The paper does not say which settings gave Table 5. A low q lets the list change in steps.
 SOCIAL_MODEL = "user:neighbours=all,alpha=0.5,q=2"

@@ -112,13 +112,13 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
         labels=2,
     )
     correlation = Table(
-        "Pearson's r between the most active and all",
+        "Most active against all",
         ["over N", "ours", "published"],
         [
             [key, "–" if ours is None else f"{ours:.4f}", f"{pearson['published'][key]:.4f}"]
             for key, ours in pearson["ours"].items()
         ],
-        "The mean over the paper's models that do not use geo.",
+        "Pearson's r, as a mean over the paper's models that do not use geo.",
     )
     return lead, [
         Section("The data", tables=[statistics]),

@@ -193,10 +193,10 @@ def _figures(figures: Figures, several_folds: bool) -> list[Section]:
 
 def _discovery(series: Mapping[str, Rows]) -> Table:
     def change(row: Mapping[str, float], plain: float) -> str:
-        return f"{row['ndcg@10'] / plain - 1:+.0%}" if plain and row["discover"] else "–"
+        return f"{row['ndcg@10'] / plain - 1:+.1%}" if plain and row["discover"] else "–"
 
     return Table(
-        "Lists of 10",
+        "Discovery, in lists of 10",
         ["model", "discover", "nDCG", "change", "long tail", "coverage", "novelty"],
         [
             [
