@@ -39,7 +39,7 @@ def _drain(
     done = 0
     while done < len(met):
         # With no branch in this loop, the cache's misses overlap.
-        fresh, stop = size, min(done + 3 * n - size, len(met))
+        fresh, stop = size, min(done + 3 * n - int(size), len(met))
         for at in range(done, stop):
             item = met[np.uint64(at)]
             listed[np.uint64(size)], ties[np.uint64(size)] = sums[item], item
