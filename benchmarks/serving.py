@@ -4,7 +4,8 @@
 
 Each user is asked once in each way, turn by turn, and the server caches no answer. A request is
 timed from a client in another process, on a connection that stays open. The traversal runs
-straight on Ladybug's driver, and must give the same lists.
+straight on Ladybug's driver, and must give the same lists. The server keeps the artists' ids and
+names in memory, which one statement cannot.
 """
 
 import argparse
@@ -45,9 +46,10 @@ WITH seed.id AS source, seed.weight AS weight
 MATCH (v:User {id: source})
 OPTIONAL MATCH (v)-[:LISTENED_TO]->(i:Artist)
 WITH i.id AS id, i.listeners AS listeners,
-     sum(weight) AS score, collect(source) AS via, collect(weight) AS shares
-WHERE score > 0
-WITH * ORDER BY score DESC, listeners DESC, id LIMIT 10
+     sum(weight) AS total, collect(source) AS via, collect(weight) AS shares
+WHERE total > 0
+WITH id, listeners, via, shares, round(total, 13) AS score
+ORDER BY score DESC, listeners DESC, id LIMIT 10
 MATCH (a:Artist {id: id})
 RETURN id, a.name, score, via, shares
 ORDER BY score DESC, listeners DESC, id
@@ -96,8 +98,9 @@ def latencies(db: Path, port: int, users: Sequence[str], build: int) -> bool:
                 start = time.perf_counter()
                 answers[way] = ways[way](user)
                 times[way].append(1000 * (time.perf_counter() - start))
-            ours = [item["score"] for item in json.loads(answers["user"]) if not item["fallback"]]
-            np.testing.assert_allclose([row[2] for row in answers["Cypher"]], ours, err_msg=user)
+            ours = [item["id"] for item in json.loads(answers["user"]) if not item["fallback"]]
+            if ours != [row[0] for row in answers["Cypher"]]:
+                raise SystemExit(f"The traversal and the server disagree on user {user}.")
 
     p95 = {way: float(np.percentile(times[way][WARM_UP:], 95)) for way in ways}
     print_table(

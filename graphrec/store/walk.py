@@ -116,7 +116,7 @@ class GraphWalk:
         barred = set(excluded)
         most = 1 << (limit + len(barred) - 1).bit_length()
         text = query("walk/heard_by", most=str(most), **self._blanks)
-        rows = self.session.rows(text, seeds=_seeds(weights))
+        rows = self.session.rows(text, seeds=seeds_of(weights))
         best = [row for row in rows if row[0] not in barred][:limit]
         names = self.names([row[0] for row in best])
         return [
@@ -211,7 +211,7 @@ class GraphWalk:
         rest = set(excluded[_EXCLUDED_IN_CYPHER:])
         rows = self._rows(
             name,
-            seeds=_seeds(weights),
+            seeds=seeds_of(weights),
             excluded=list(excluded[:_EXCLUDED_IN_CYPHER]),
             most=limit + len(rest),
             **parameters,
@@ -219,7 +219,7 @@ class GraphWalk:
         return [row for row in rows if row[0] not in rest][:limit]
 
 
-def _seeds(weights: Mapping[str, float]) -> list[dict[str, object]]:
+def seeds_of(weights: Mapping[str, float]) -> list[dict[str, object]]:
     return [{"id": key, "weight": float(weight)} for key, weight in weights.items()]
 
 

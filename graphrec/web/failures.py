@@ -40,7 +40,7 @@ def add_failures(app: FastAPI) -> None:
             return failure(409, str(error))
         if isinstance(error, NotFoundError):
             return failure(404, str(error))
-        return failure(422, _DASHES.sub("", str(error)).replace("-m ", "model="))
+        return failure(422, _DASHES.sub("", str(error)).replace("Try -m ", "Try model="))
 
     @app.exception_handler(Exception)
     async def crashed(request: Request, error: Exception) -> JSONResponse:

@@ -16,10 +16,12 @@ from graphrec.models.friends import FriendSettings
 from graphrec.results import Match, Recommendation
 from graphrec.store import schema
 from graphrec.store.base import Session
+from graphrec.store.embedded import EmbeddedSession
 from graphrec.store.queries import query
 from graphrec.store.state import Built, State
 from graphrec.store.walk import GraphWalk
 from graphrec.vocabulary import LEVELS, Level
+from graphrec.web.resident import ResidentWalk
 
 # The one setting that needs no build and has no bound of its own.
 MOST_FRIENDS_OF_FRIENDS = 1000
@@ -162,6 +164,8 @@ class PublicGraph(Graph):
             from graphrec.web.coarse import CoarseWalk
 
             return CoarseWalk(session, level, built, self.memo)
+        if isinstance(session, EmbeddedSession):
+            return ResidentWalk(session, level, built, self.memo)
         return super()._walk(session, level, built)
 
 

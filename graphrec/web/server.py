@@ -33,6 +33,7 @@ def server_of(app: ASGIApp) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         http="h11",  # unlike httptools, it bounds the size of a request's head
+        h11_max_incomplete_event_size=1 << 20,  # so that the guard can say why a URL is refused
         ws="none",
         lifespan="off",
         access_log=False,  # URLs hold listeners' ids and newcomers' positions

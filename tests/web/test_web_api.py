@@ -1,5 +1,6 @@
 import json
 from dataclasses import asdict
+from itertools import product
 from urllib.parse import quote
 
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 
 import graphrec
 from graphrec.demo import SHOWCASE_USER, community
-from tests.samples import crowd, ids, listener, write_table
+from graphrec.web.public import PublicGraph
+from tests.samples import assert_same_list, crowd, ids, listener, write_table
 from tests.web.serving import ODD_IDS, get, served
 
 LIST = f"/api/users/{SHOWCASE_USER}/recommendations"
@@ -32,6 +34,18 @@ def test_a_list_is_the_librarys_without_strangers(demo, demo_db, asked):
     with graphrec.open(demo_db, read_only=True) as graph:
         expected = graph.recommend(SHOWCASE_USER, **asked)
     assert get(demo, LIST, **asked) == [asdict(item.without_strangers()) for item in expected]
+
+
+@pytest.mark.parametrize("level", ["artist", "song"])
+def test_the_servers_own_traversal_breaks_ties_as_the_library_does(tmp_path, level):
+    with graphrec.open(tmp_path) as graph, PublicGraph(tmp_path) as public:
+        graph.load(crowd(tmp_path / "crowd"))
+        graph.build("user", "friends", level=level)
+        for user in ["hermit", "silent", *map(listener, range(20))]:
+            for model, n in product(["user", "user:q=0", "friends:further=0"], [1, 5, 200]):
+                asked = {"model": model, "n": n, "level": level}
+                expected = [(item.id, item.score) for item in graph.recommend(user, **asked)]
+                assert_same_list(public.list_for(user, **asked), expected)
 
 
 def test_blank_parameters_take_the_best_built_model(demo):

@@ -1,0 +1,2 @@
+MATCH (i:<Item>)
+RETURN offset(id(i)), i.id, i.<name>, coalesce(i.listeners, 0)
