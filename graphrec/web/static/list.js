@@ -81,7 +81,7 @@ function movement({ id, rank }, resting) {
 }
 
 function inWords(item) {
-  const kinds = [...new Set(item.because.map(({ kind }) => kind))].slice(0, 3);
+  const kinds = [...new Set(item.because.map(({ kind }) => kind))].slice(0, 2);
   const phrases = kinds.map((kind) => {
     const [first, ...others] = ofKind(item, kind);
     return KINDS[kind].lead + first.name + (others.length ? ` +${others.length}` : "");
