@@ -37,6 +37,7 @@ class Evidence:
         self.together = self._table(knowledge.together.take(known), len(known))
         sizes = np.sqrt(knowledge.listeners[known, None] * self.listeners, dtype=np.float32)
         self.cosines = self.together / (sizes + 3)
+        self.ease = self._table(knowledge.ease.take(known), len(known)) if knowledge.ease else None
         self.local = np.zeros((2, len(self.items)))
         for level, region in enumerate(asker.regions):
             if knowledge.local and region >= 0:
@@ -89,10 +90,9 @@ class Evidence:
         yield from _votes("items.cosine", liking, self.cosines)
         yield from _votes("items.cosine3", liking, self.cosines**2 * self.cosines)
         yield from _votes("items.follows", liking, follows**2)
-        if knowledge.ease:
-            weights = self._table(knowledge.ease.take(known), len(known))
-            yield from _scaled("items.ease", liking @ weights)
-            yield "items.ease_best", np.sqrt(weights.max(axis=0))
+        if self.ease is not None:
+            yield from _scaled("items.ease", liking @ self.ease)
+            yield "items.ease_best", np.sqrt(self.ease.max(axis=0))
         if knowledge.factors:
             mine, theirs = knowledge.factors.vectors[known], knowledge.factors.vectors[self.rows]
             scores = theirs @ (knowledge.factors.pulls(known, liking) @ mine).astype(np.float32)

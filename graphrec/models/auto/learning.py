@@ -19,8 +19,9 @@ from graphrec.models.dataset import Dataset
 from graphrec.progress import notice, task
 from graphrec.similarity.blas import one_thread
 
-_FEWEST_USERS = 30
-_FEWEST_HITS = 300
+_FEWEST_USERS = 15
+_FEWEST_HITS = 150
+_HITS_FOR_TRUST = 2500
 _MISSES_KEPT = 0.25
 _PENALTY = 0.18
 _BATCHES = (512, 512, 512, 1024, 2048, 4096, 8192)  # larger ones let the weights settle
@@ -28,20 +29,22 @@ _BATCHES = (512, 512, 512, 1024, 2048, 4096, 8192)  # larger ones let the weight
 
 def learn(data: Dataset, settings: AutoSettings) -> Fitted:
     with one_thread():
-        learned = _learned(data, settings)
+        recipe = first_recipe(data, settings)
+        learned = _learned(data, settings, recipe)
         if learned is None:
-            notice(
-                f"auto has too few {data.level} listens to learn from, so it adds up the votes "
-                f"of similar listeners, similar {data.level}s, friends, tags and places."
-            )
-            return fit_parts(data, settings, Recipe(None, None))
+            if settings.lessons:
+                notice(
+                    "auto has too few listens to learn from, so it adds up the votes of similar "
+                    f"{data.level}s and listeners, and of any friends, tags and places."
+                )
+            return fit_parts(data, settings, recipe._replace(als=None))
         recipe, ranker = learned
         fitted = fit_parts(data, settings, recipe)
     fitted.arrays |= ranker.to_arrays()
     return fitted
 
 
-def _learned(data: Dataset, settings: AutoSettings) -> tuple[Recipe, Ranker] | None:
+def _learned(data: Dataset, settings: AutoSettings, guess: Recipe) -> tuple[Recipe, Ranker] | None:
     if np.count_nonzero(np.diff(data.plays.indptr) > 1) < _FEWEST_USERS:
         return None
     random = np.random.default_rng(settings.seed)
@@ -49,7 +52,7 @@ def _learned(data: Dataset, settings: AutoSettings) -> tuple[Recipe, Ranker] | N
     first = next(folds, None)
     if first is None or not len(first.askers):
         return None
-    recipe = tuned(first_recipe(data, settings), first, settings)
+    recipe = tuned(guess, first, settings)
     folds, first = chain([first], folds), None
     taught = (lessons_of(fold, fit_parts(fold.data, settings, recipe), random) for fold in folds)
     features, wanted = _examples(chain.from_iterable(taught), random)
@@ -97,4 +100,4 @@ def train(features: NDArray, wanted: NDArray, seed: int) -> Ranker:
     layers[0][:, :-1] /= spread
     layers[0][:, -1] -= layers[0][:, :-1] @ mean
     layers[-1][:, -1] += math.log(_MISSES_KEPT)
-    return Ranker(bounds, layers)
+    return Ranker(bounds, layers, min(math.sqrt(wanted.sum() / _HITS_FOR_TRUST), 1.0))

@@ -14,16 +14,18 @@ LAYERS = (64, 32)
 class Ranker(NamedTuple):
     bounds: NDArray  # features are held to the range that it learned from
     layers: list[NDArray]  # units × (inputs, then the bias); the last has one unit
+    trust: float  # from 0 to 1; the rest of the say goes to a vote with set weights
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Ranker | None:
         if "ranker.bounds" not in arrays:
             return None
-        return cls(arrays["ranker.bounds"], [arrays[f"ranker.{n}"] for n in range(len(LAYERS) + 1)])
+        layers = [arrays[f"ranker.{n}"] for n in range(len(LAYERS) + 1)]
+        return cls(arrays["ranker.bounds"], layers, arrays["ranker.trust"].item())
 
     def to_arrays(self) -> dict[str, NDArray]:
         layers = {f"ranker.{n}": layer for n, layer in enumerate(self.layers)}
-        return layers | {"ranker.bounds": self.bounds}
+        return layers | {"ranker.bounds": self.bounds, "ranker.trust": np.array([self.trust])}
 
     def log_odds(self, features: NDArray) -> NDArray:
         """For a features × candidates table."""

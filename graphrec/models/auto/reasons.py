@@ -42,13 +42,14 @@ def explained(scores: Scores, places: NDArray, routes: GraphRoutes) -> list[Cand
     return [
         Candidate(
             key,
-            names[walk.level].get(key, key),
+            names[walk.level][key],
             listeners,
             score,
             [Reason(*cause, named[cause], share) for cause, share in causes_of.items()]
             or [popularity(listeners, score)],
         )
         for key, score, listeners, causes_of in zip(ids, values, audiences, found, strict=True)
+        if key in names[walk.level]  # the arrays may outlive an item
     ]
 
 

@@ -29,12 +29,15 @@ _ALS_SEARCH = 8e9
 _EASE_SEARCH = 4e10
 _TRIALS = 5
 _JUDGES = 600
+_FEWEST_TO_JUDGE = 500  # held-out pairs; with fewer, a search would follow noise
 
 
 def first_recipe(data: Dataset, settings: AutoSettings) -> Recipe:
     """A guess from the data's shape."""
     users, items = data.plays.shape
     als = ease = None
+    if not items:
+        return Recipe(als, ease)
     if settings.factors:
         factors = min(settings.factors, max(users // 8, 8))
         while factors > 32 and _als_work(data, factors) > _ALS_WORK:
@@ -61,6 +64,8 @@ def tuned(recipe: Recipe, fold: InnerFold, settings: AutoSettings) -> Recipe:
         model = Ease("ease", trial)
         return _judge(fold, model, model.fit(fold.data))
 
+    if fold.held.nnz < _FEWEST_TO_JUDGE:
+        return recipe
     als, ease = recipe
     if als:
         trials = _ALS_SEARCH // _als_work(fold.data, als.factors)

@@ -16,8 +16,8 @@ from graphrec.models.auto.routes import DEPTH, Routes
 KINDS = ("taste", "items", "tags", "friends", "places")
 FRIENDS = KINDS.index("friends")
 
-# With no ranker to ask, each kind of evidence has a set weight.
-_SET_WEIGHTS = np.array([1.0, 1.0, 0.2, 0.3, 0.2])
+# In the vote that stands in for a ranker, each kind of evidence has a set weight.
+_SET_WEIGHTS = np.array([0.3, 1.0, 0.2, 0.2, 0.15])
 _LEAST_SHARE = 0.02
 
 
@@ -46,13 +46,13 @@ class Scores:
     def __init__(self, evidence: Evidence, beta: float) -> None:
         self.evidence = evidence
         self._ranker = evidence.knowledge.ranker if len(evidence.asker.liked.rows) else None
+        self._votes = _votes(evidence)
+        self.values = self._votes.sum(axis=0) / _SET_WEIGHTS.sum() + 1e-6
         if self._ranker:
             self._names, self._features = evidence.features()
             self._log_odds = self._ranker.log_odds(self._features)
-            self.values = 1 / (1 + np.exp(-np.clip(self._log_odds, -60, 30)))
-        else:
-            self._votes = _votes(evidence)
-            self.values = self._votes.sum(axis=0) / _SET_WEIGHTS.sum() + 1e-6
+            chances = 1 / (1 + np.exp(-np.clip(self._log_odds, -60, 30)))
+            self.values = chances**self._ranker.trust * self.values ** (1 - self._ranker.trust)
 
         # β marks down whatever is not the friends' favourite, so a score stays below 1.
         self._gains = np.ones(len(self.values))
@@ -87,11 +87,11 @@ def _votes(evidence: Evidence) -> NDArray:
     liking, friends = asker.liked.weights, evidence.by_friends.sum(axis=0)
     votes = np.zeros((len(KINDS), len(evidence.items)))
     votes[0] = evidence.neighbours.weights**2 @ evidence.by_neighbours
-    votes[1] = liking @ evidence.cosines
+    votes[1] = liking @ (evidence.cosines if evidence.ease is None else evidence.ease)
     if evidence.likeness is not None:
         votes[2] = liking @ np.maximum(evidence.likeness, 0) ** 4
     # For someone who has heard nothing, any friend's music comes before all else.
-    votes[3] = friends if len(liking) else np.sign(friends) * (friends + 3 * friends.max(initial=0))
+    votes[3] = friends if len(liking) else np.sign(friends) * (friends + 4 * friends.max(initial=0))
     nearby = np.sqrt(asker.nearby.weights) @ np.sign(evidence.by_nearby)
     votes[4] = _relative(np.array([nearby, *evidence.local])).T @ [1, 1, 0.3]
     return _relative(votes) * _SET_WEIGHTS[:, None]
