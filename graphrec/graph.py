@@ -233,9 +233,7 @@ class Graph:
         """The regions and the exact points where a user listens."""
         return self.store.read(lambda session: regions.whereabouts(session, self.memo, str(user)))
 
-    def typical(
-        self, region: str, *, n: int = 10, level: str | None = None
-    ) -> list[Typical]:
+    def typical(self, region: str, *, n: int = 10, level: str | None = None) -> list[Typical]:
         """What a region, such as "DE" or "DE/Bavaria", hears more than others do."""
         check_length(n)
         return self.store.read(
