@@ -27,9 +27,18 @@ class Vocabulary:
     def __contains__(self, key: object) -> bool:
         return key in self.row
 
+    def __reduce__(self) -> tuple[type[Vocabulary], tuple[list[str]]]:
+        return Vocabulary, (self.ids,)  # a worker is not sent the look-up tables
+
     @cached_property
     def row(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.ids)}
+
+    @cached_property
+    def _categorical(self) -> pl.Series:
+        import polars as pl
+
+        return pl.Series(self.ids, dtype=pl.Categorical)
 
     def rows(self, ids: Sequence[str]) -> NDArray:
         """An unknown id gets -1."""
@@ -43,12 +52,21 @@ class Vocabulary:
         import numpy as np
         import polars as pl
 
-        known = pl.Series(self.ids, dtype=pl.String).cast(column.dtype).to_physical().to_numpy()
+        known = self._categorical.to_physical().to_numpy()
         codes = column.to_physical()
         beyond = max(int(known.max(initial=0)), int(codes.max() or 0)) + 1  # type: ignore[arg-type]
-        row_of_code = np.full(beyond + 1, -1, np.int32)
+        row_of_code = np.full(beyond, -1, np.int32)
         row_of_code[known] = np.arange(len(self))
-        return row_of_code[codes.fill_null(beyond).to_numpy()]
+        return pl.Series(row_of_code).gather(codes).fill_null(-1).to_numpy()
+
+    @classmethod
+    def of(cls, column: pl.Series) -> Vocabulary:
+        """The distinct ids of a categorical column. Polars sorts them as Python does."""
+        distinct = column.unique()
+        ordered = distinct.gather(distinct.cast(str).arg_sort())
+        vocabulary = cls(ordered.to_list())
+        vocabulary._categorical = ordered
+        return vocabulary
 
     def to_array(self) -> NDArray:
         import numpy as np

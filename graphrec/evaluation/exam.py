@@ -70,7 +70,7 @@ class Exam:
         data = Dataset(fold.train, level)
         if not len(data.items):
             raise DataError(f"The split leaves no plays of {level}s to train on.")
-        users = Vocabulary(fold.held["user"].unique().to_list())
+        users = Vocabulary.of(fold.held["user"])
         held = np.bincount(users.encode(fold.held["user"]))
         return cls(data, users, matrix(fold.held, users, data.items), held)
 
@@ -79,7 +79,7 @@ class Exam:
 
     @cached_property
     def rows(self) -> NDArray:
-        return self.data.users.rows(self.users.ids)
+        return self.data.users.encode(pl.Series(self.users.ids, dtype=Id))
 
     def sample(self, count: int, seed: int) -> Self:
         """The same training data and fit, with at most `count` test users."""

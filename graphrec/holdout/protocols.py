@@ -103,6 +103,6 @@ def _shuffled(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 def _lots(column: pl.Series, seed: int) -> NDArray:
     """A 64-bit number for each cell. Polars' own hash may change from version to version."""
-    ids = Vocabulary(column.unique().to_list())
+    ids = Vocabulary.of(column)
     digests = (blake2b(f"{seed} {key}".encode(), digest_size=8).digest() for key in ids.ids)
     return np.frombuffer(b"".join(digests), "<u8")[ids.encode(column)]

@@ -1,5 +1,6 @@
 """The tables at one level as matrices, each made when a model first asks for it."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +10,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec import places
+from graphrec.blocks import threads
 from graphrec.listening import Listening
 from graphrec.models.people import People, binary
 from graphrec.vocabulary import Level, Vocabulary
+
+_ROWS_FOR_THREADS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +25,12 @@ class Dataset:
 
     @cached_property
     def users(self) -> Vocabulary:
-        return Vocabulary(self.listening.users["id"].to_list())
+        return Vocabulary.of(self.listening.users["id"])
 
     @cached_property
     def items(self) -> Vocabulary:
         """Only what somebody heard: an item that exists in held-out rows alone stays unseen."""
-        return Vocabulary(self.listening.plays(self.level)["item"].unique().to_list())
+        return Vocabulary.of(self.listening.plays(self.level)["item"])
 
     @cached_property
     def plays(self) -> csr_array:
@@ -71,7 +75,7 @@ class Dataset:
 
     @cached_property
     def artists(self) -> Vocabulary:
-        return Vocabulary(self.listening.artists["id"].to_list())
+        return Vocabulary.of(self.listening.artists["id"])
 
     @cached_property
     def artist_of(self) -> NDArray:
@@ -86,7 +90,7 @@ class Dataset:
 
     @cached_property
     def tag_names(self) -> Vocabulary:
-        return Vocabulary(self.listening.taggings["tag"].unique().to_list())
+        return Vocabulary.of(self.listening.taggings["tag"])
 
     @cached_property
     def tags(self) -> csr_array:
@@ -99,7 +103,7 @@ class Dataset:
     @cached_property
     def people(self) -> People:
         visits = places.visits(self.listening)
-        locations = Vocabulary(visits["location"].unique().to_list())
+        locations = Vocabulary.of(visits["location"])
         regions = matrix(visits, self.users, locations)
         mixtures = places.mixtures(self.listening, self.users)
         return People(self.users, self.items, self.plays, mixtures, locations, regions)
@@ -107,6 +111,15 @@ class Dataset:
 
 def matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_array:
     """From a row column, a column column and perhaps a value column. Unknown ids are left out."""
+    if frame.height > _ROWS_FOR_THREADS and threads() > 1:
+        halves = frame[: frame.height // 2], frame[frame.height // 2 :]
+        with ThreadPoolExecutor(2) as pool:
+            first, second = pool.map(lambda half: _matrix(half, rows, columns), halves)
+        return first + second
+    return _matrix(frame, rows, columns)
+
+
+def _matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_array:
     row, column = rows.encode(frame.to_series(0)), columns.encode(frame.to_series(1))
     values = frame.to_series(2).cast(pl.Float64).to_numpy() if frame.width > 2 else None
     values = np.ones(frame.height) if values is None else values

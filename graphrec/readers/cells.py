@@ -21,6 +21,7 @@ def rows(
     quoted: bool = False,
     header: tuple[int, str] | None = None,
     width: tuple[int, int] | None = None,
+    shortcut: text.Shortcut | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Columns `line`, `fault` and the named cells: all in order, or some by their position.
 
@@ -31,12 +32,15 @@ def rows(
     else:
         positions = {name: position for position, name in enumerate(names) if name}
     fewest, most = width or (len(names), len(names))
-    frames = text.lines(file, after=header[0] if header else 0)
+    frames = text.lines(file, header[0] if header else 0, shortcut)
     if quoted:
         frames = _with_whole_rows(frames, separator, fewest)
     # Blank, only separators, or a ruled line.
     empty = pl.col("text").str.contains(r'^[\s",;|\x1a]*(?:[-=]{3}[-=\s",;|]*)?$')
     for frame in frames:
+        if "text" not in frame:
+            yield frame
+            continue
         frame = frame.filter(~empty)
         if header:  # files that were joined end to end repeat it
             frame = frame.filter(pl.col("text") != header[1])

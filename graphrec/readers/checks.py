@@ -1,7 +1,11 @@
 """Turning a reader's text into checked rows, and accounting for every row left out."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -38,6 +42,16 @@ def checked(file: File, reading: Reading, load: Load) -> Batch:
     return _Checker(file, reading, load).run()
 
 
+def _one_ahead(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Cut the next block into cells while this one is checked."""
+    fetch = partial(copy_context().run, next, iter(frames), None)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(fetch)
+        while (frame := coming.result()) is not None:
+            coming = pool.submit(fetch)
+            yield frame
+
+
 class _Checker:
     def __init__(self, file: File, reading: Reading, load: Load) -> None:
         self.file, self.reading, self.load = file, reading, load
@@ -49,7 +63,7 @@ class _Checker:
         self.countries: dict[str, str | None] = {}
 
     def run(self) -> Batch:
-        kept = [self._usable(frame) for frame in self.reading.frames if frame.height]
+        kept = [self._usable(frame) for frame in _one_ahead(self.reading.frames) if frame.height]
         if not any(frame.height for frame in kept):
             return self.batch
         rows = self.times.settle(pl.concat(kept, how="diagonal", rechunk=False))
@@ -70,6 +84,8 @@ class _Checker:
         self.batch.read += frame.height
         if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
             frame = frame.with_columns(user=pl.lit(self._owner()))
+        if "clean" in frame:  # its ids need no trimming or checking
+            frame = frame.cast({name: Id for name in frame.columns if self.schema.get(name) == Id})
         cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
         frame = frame.with_columns(pl.col(cells).str.strip_chars())
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)

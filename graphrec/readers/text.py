@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,9 @@ from graphrec.errors import InputError
 from graphrec.progress import notice
 from graphrec.readers import limits
 from graphrec.readers.files import File
+
+# The cells of a block in which every line is a clean row, with a column `clean`; or else None.
+Shortcut = Callable[[str], pl.DataFrame | None]
 
 BLOCK_BYTES = 16 * limits.MB
 # Stands for bytes that are not text, so that their row can be skipped. U+FFFD occurs in real names.
@@ -91,10 +94,14 @@ def _with_plain_line_ends(text: str) -> str:
     return re.sub(r"\r+\n|\r(?!\t)", "\n", text) if "\r" in text else text
 
 
-def lines(file: File, after: int = 0) -> Iterator[pl.DataFrame]:
+def lines(file: File, after: int = 0, shortcut: Shortcut | None = None) -> Iterator[pl.DataFrame]:
     """Columns `line` (from 1) and `text`, for the lines past number `after`."""
     done = 0
     for text in _whole_lines(file):
+        if shortcut and (cells := shortcut(text)) is not None:
+            yield cells.with_row_index("line", done + 1)
+            done += cells.height
+            continue
         # The added line keeps Polars from taking the first bytes for a sign of compression.
         frame = pl.read_lines(
             b"\n" + text.encode(errors="replace"),
