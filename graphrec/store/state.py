@@ -31,7 +31,7 @@ class Built:
 @dataclass(frozen=True)
 class State:
     revision: int = 0
-    token: str = ""  # new with each revision
+    token: str = ""  # new with each change to the data
     last_build: int = 0
     # For each signal (artist, song, friends, tags, places): rows now, and rows ever changed.
     sizes: dict[str, int] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphrec.geocoder import _towns
+from graphrec.geocoder import town_index
 from graphrec.similarity.mixtures import degrees, earth_points
 
 NARROW_KM = 10.0
@@ -27,7 +27,7 @@ def is_narrow(region: str) -> bool:
 @cache
 def extents() -> dict[str, Extent]:
     """By the id of a country or a state."""
-    tree, regions = _towns()
+    tree, regions = town_index()
     towns = regions.with_row_index("town")
     found = {}
     for keys in (["country"], ["country", "state"]):
@@ -43,7 +43,7 @@ def extents() -> dict[str, Extent]:
 @cache
 def land() -> dict[str, object]:
     """A grid of dots. A digit says how settled its cell is, and 0 is sea or wilderness."""
-    tree, _ = _towns()
+    tree, _ = town_index()
     latitudes, longitudes = np.meshgrid(
         np.arange(NORTH, SOUTH, -STEP), np.arange(-180 + STEP / 2, 180, STEP), indexing="ij"
     )
