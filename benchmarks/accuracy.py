@@ -89,7 +89,9 @@ def score(exam: Exam, model: Model) -> Scores:
 def contenders(split: Split, exam: Exam, sections: list[str], trials: int) -> Iterator[Model]:
     yield models.parse("auto")
     if "peers" in sections:
-        yield tuned_als(split, exam, trials)
+        # A search can lose by chance, so the peer also runs with its known good settings.
+        peers = tuned_als(split, exam, trials), AlsPeer.of(**split.als)
+        yield from {peer.spec: peer for peer in peers}.values()
     if "parts" in sections:
         alone = [signal for signal in split.signals if signal != "places"]
         alone += ["geo"] * ("places" in split.signals)
@@ -105,7 +107,8 @@ def compare(split: Split, sections: list[str], trials: int) -> None:
     exam = exam_of(split)
     scores, seconds = {}, {}
     for model in contenders(split, exam, sections, trials):
-        seconds[model.spec], _ = timed(lambda model=model: exam.fitted(model))
+        took, _ = timed(lambda model=model: exam.fitted(model))
+        seconds[model.spec] = f"{took:.1f}"
         scores[model.spec] = score(exam, model)
     ours = scores["auto"].per_user[split.metric]
     rows = []

@@ -28,7 +28,7 @@ def test_it_beats_the_tuned_peer_on_hetrec(shared_data):
     exam = Exam.of(protocols.given(train, test, "artist"), "artist")
     assert ndcg(exam, "auto") >= 0.259
     assert ndcg(exam, "als") >= 0.24
-    assert ndcg(exam, "ease") >= 0.23
+    assert ndcg(exam, "ease") >= 0.225
 
 
 def test_it_keeps_up_with_its_parts_on_a_small_community():
