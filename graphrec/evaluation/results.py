@@ -13,7 +13,7 @@ from graphrec.evaluation.exam import Scores
 from graphrec.evaluation.statistics import Interval, Paired, against_best, interval
 from graphrec.models.base import Model
 
-_LIBRARIES = ("numpy", "scipy", "numba", "polars", "POT", "implicit", "lightgbm")
+_LIBRARIES = ("numpy", "scipy", "numba", "polars", "POT", "implicit", "scikit-learn")
 Rows = list[dict[str, float]]
 
 
