@@ -42,7 +42,12 @@ def compare(folder: Path, scale: float) -> None:
     sides = {"graphrec": with_graphrec, "implicit": with_implicit}
     for side in sides.values():
         side(small / "train.txt", small / "test.txt")
-    results = {name: side(full / "train.txt", full / "test.txt") for name, side in sides.items()}
+    results = {}
+    for name, side in sides.items():
+        with (full / "train.txt").open("rb") as stream:  # so that neither side waits for the disk
+            while stream.read(1 << 24):
+                pass
+        results[name] = side(full / "train.txt", full / "test.txt")
     print_table(
         [
             {"library": name, "seconds": run.seconds, "CPU seconds": run.cpu_seconds}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Level = Literal["artist", "song"]
 LEVELS: tuple[Level, ...] = ("artist", "song")
+_ROWS_AT_ONCE = 100_000  # they stay in the cache
 
 
 class Vocabulary:
@@ -47,6 +48,9 @@ class Vocabulary:
         row = self.row
         return np.fromiter((row.get(key, -1) for key in ids), np.int32, len(ids))
 
+    def rows_of(self, others: Vocabulary) -> NDArray:
+        return self.encode(others._categorical)
+
     def encode(self, column: pl.Series) -> NDArray:
         """`rows` for a long categorical column, by one look-up in an array."""
         import numpy as np
@@ -62,7 +66,7 @@ class Vocabulary:
     @classmethod
     def of(cls, column: pl.Series) -> Vocabulary:
         """The distinct ids of a categorical column. Polars sorts them as Python does."""
-        distinct = column.unique()
+        distinct = distinct_ids(column)
         ordered = distinct.gather(distinct.cast(str).arg_sort())
         vocabulary = cls(ordered.to_list())
         vocabulary._categorical = ordered
@@ -76,3 +80,17 @@ class Vocabulary:
     @classmethod
     def from_array(cls, array: NDArray) -> Vocabulary:
         return cls(json.loads(array.tobytes()))
+
+
+def distinct_ids(column: pl.Series) -> pl.Series:
+    """`unique` for a categorical column. Marking codes in an array is quicker than hashing them."""
+    if len(column) < _ROWS_AT_ONCE or column.has_nulls():
+        return column.unique()
+    import numpy as np
+
+    codes = column.to_physical()
+    seen_at = np.full(int(codes.max()) + 1, -1, np.int32)  # type: ignore[arg-type]
+    for start in range(0, len(column), _ROWS_AT_ONCE):
+        part = codes[start : start + _ROWS_AT_ONCE].to_numpy()
+        seen_at[part] = np.arange(start, start + len(part), dtype=np.int32)
+    return column.gather(seen_at[seen_at >= 0])

@@ -7,7 +7,7 @@ from graphrec.listening import Id
 from graphrec.models import dataset
 from graphrec.models.people import People
 from graphrec.profile import Profile
-from graphrec.vocabulary import Vocabulary
+from graphrec.vocabulary import Vocabulary, distinct_ids
 
 ids = st.text(max_size=3)
 plays = st.dictionaries(st.sampled_from("abcdef"), st.integers(1, 9))
@@ -18,6 +18,14 @@ def test_a_column_and_a_list_give_one_vocabulary(known, asked):
     vocabulary = Vocabulary.of(pl.Series(known, dtype=Id))
     assert vocabulary.ids == sorted(set(known))
     assert vocabulary.encode(pl.Series(asked, dtype=Id)).tolist() == vocabulary.rows(asked).tolist()
+
+
+@given(st.lists(ids | st.none()))
+def test_marking_codes_finds_the_distinct_ids(values):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("graphrec.vocabulary._ROWS_AT_ONCE", 2)
+        found = distinct_ids(pl.Series(values, dtype=Id)).to_list()
+    assert (len(found), set(found)) == (len(set(values)), set(values))
 
 
 @given(st.lists(st.tuples(st.sampled_from("uvw"), st.sampled_from("abc"), st.integers(1, 9))))

@@ -67,10 +67,10 @@ class Exam:
 
     @classmethod
     def of(cls, fold: Fold, level: Level) -> Self:
-        data = Dataset(fold.train, level)
+        users = Vocabulary.of(fold.held["user"])
+        data = Dataset(fold.train, level, users)
         if not len(data.items):
             raise DataError(f"The split leaves no plays of {level}s to train on.")
-        users = Vocabulary.of(fold.held["user"])
         held = np.bincount(users.encode(fold.held["user"]))
         return cls(data, users, matrix(fold.held, users, data.items), held)
 
@@ -79,7 +79,7 @@ class Exam:
 
     @cached_property
     def rows(self) -> NDArray:
-        return self.data.users.encode(pl.Series(self.users.ids, dtype=Id))
+        return self.data.users.rows_of(self.users)
 
     def sample(self, count: int, seed: int) -> Self:
         """The same training data and fit, with at most `count` test users."""

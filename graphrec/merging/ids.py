@@ -10,6 +10,7 @@ from graphrec.errors import InputError
 from graphrec.merging.frames import renamed
 from graphrec.names import name_key
 from graphrec.readers.batch import Part
+from graphrec.vocabulary import distinct_ids
 
 MADE = "name:"
 ESCAPED = "name::"  # takes the place of MADE in an id that a file gave
@@ -54,7 +55,7 @@ def with_graph_ids(part: Part, prefix: str | None) -> Part:
     rows = part.rows
     for column in ("artist_id", "song_id"):
         if column in rows:
-            keys = rows[column].unique().drop_nulls().cast(pl.String)
+            keys = distinct_ids(rows[column]).drop_nulls().cast(pl.String)
             keys = keys if prefix else keys.filter(keys.str.starts_with(MADE))
             rows = renamed(rows, column, {key: prefixed(key, prefix) for key in keys})
     for column in ("user", "friend"):

@@ -8,6 +8,7 @@ import polars as pl
 from graphrec.listening import Count, Id, Text
 from graphrec.merging.frames import looked_up
 from graphrec.readers.batch import Part
+from graphrec.vocabulary import distinct_ids
 
 
 def mentions_in(parts: Sequence[Part], columns: Sequence[str], catalogue: str) -> pl.DataFrame:
@@ -21,7 +22,7 @@ def mentions_in(parts: Sequence[Part], columns: Sequence[str], catalogue: str) -
     for number, part in enumerate(parts):
         if present := [column for column in columns if column in part.rows]:
             if len(present) == 1 and present[0].endswith("_id"):
-                values = part.rows[present[0]].unique().to_frame()
+                values = distinct_ids(part.rows[present[0]]).to_frame()
             else:
                 values = part.rows.group_by(present).agg(rows=pl.len().cast(Count))
             found.append(

@@ -12,6 +12,7 @@ from graphrec.merging.edits import without_unused
 from graphrec.merging.frames import among, distinct
 from graphrec.progress import notice
 from graphrec.readers.batch import Part
+from graphrec.vocabulary import distinct_ids
 
 MOST_UNPLAYED = 50_000
 
@@ -43,7 +44,7 @@ def drop_unplayed(graph: Listening, parts: Sequence[Part]) -> Listening:
         songs = graph.songs.filter(pl.col("origin") == origin)
         if songs.height <= MOST_UNPLAYED:
             continue
-        unplayed = songs.filter(~among("id", graph.song_plays["song"].unique()))
+        unplayed = songs.filter(~among("id", distinct_ids(graph.song_plays["song"])))
         if unplayed.height > MOST_UNPLAYED:
             notice(
                 f"Dropped {unplayed.height:,} songs of {origin} that nobody played. "

@@ -22,6 +22,8 @@ _ROWS_FOR_THREADS = 2_000_000
 class Dataset:
     listening: Listening
     level: Level
+    # The only users who will be ranked, where that is known. A fit may skip what they cannot need.
+    askers: Vocabulary | None = None
 
     @cached_property
     def users(self) -> Vocabulary:

@@ -44,7 +44,17 @@ class ItemNeighbours(Model[ItemSettings]):
     def fit(self, data: Dataset) -> Fitted:
         if self.settings.neighbours == "all":
             return Fitted()
-        return Fitted(item_edges={PART: self._nearest(data, self.settings.neighbours)})
+        if data.askers is None:
+            return Fitted(item_edges={PART: self._nearest(data, self.settings.neighbours)})
+        import numpy as np
+        from scipy.sparse import csr_array
+
+        known = np.zeros(len(data.items), bool)
+        known[data.heard[data.users.rows_of(data.askers)].indices] = True
+        edges = self._nearest(data, self.settings.neighbours, np.flatnonzero(known))
+        starts = edges.indptr[np.append(0, np.cumsum(known))]  # other items get empty rows
+        shape = len(known), len(known)
+        return Fitted(item_edges={PART: csr_array((edges.data, edges.indices, starts), shape)})
 
     def build(self, data: Dataset) -> Fitted:
         from graphrec.models.edges import neighbours_to_store
@@ -70,11 +80,13 @@ class ItemNeighbours(Model[ItemSettings]):
         known = dict.fromkeys(profile.plays, 1.0)
         return by_items(walk, walk.similar_to(known, PART, self.settings.q, profile.excluded, n))
 
-    def _nearest(self, data: Dataset, k: int) -> csr_array:
+    def _nearest(self, data: Dataset, k: int, rows: NDArray | None = None) -> csr_array:
         from graphrec.similarity import nearest
 
         # An edge leaves the known item, and alpha belongs to the candidate at its other end.
-        return nearest(data.heard.T, k, 1 - self.settings.alpha, shrink=self.settings.shrink)
+        return nearest(
+            data.heard.T, k, 1 - self.settings.alpha, shrink=self.settings.shrink, rows=rows
+        )
 
     def _all_edges(self, data: Dataset, known: NDArray) -> csr_array:
         alpha = self.settings.alpha

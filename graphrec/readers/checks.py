@@ -85,7 +85,8 @@ class _Checker:
         if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
             frame = frame.with_columns(user=pl.lit(self._owner()))
         if "clean" in frame:  # its ids need no trimming or checking
-            frame = frame.cast({name: Id for name in frame.columns if self.schema.get(name) == Id})
+            ids = [name for name in frame.columns if self.schema.get(name) == Id]
+            frame = frame.lazy().with_columns(pl.col(ids).cast(Id)).collect(engine="streaming")
         cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
         frame = frame.with_columns(pl.col(cells).str.strip_chars())
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)

@@ -64,10 +64,11 @@ def blocks(file: File, size: int | None = None, quiet: bool = False) -> Iterator
     while True:
         # Not held open: after an error, Windows could not remove an unpacked file.
         with file.path.open("rb") as stream:
+            # Ending on a line's end saves copying the block, and splits no character.
+            stream.seek(offset + (size or BLOCK_BYTES) - 1)
+            rest = len(stream.readline(limits.LINE_BYTES))
             stream.seek(offset)
-            block = stream.read(size or BLOCK_BYTES)
-            if decoder is None and not block[-1:].isascii():
-                block += stream.readline(limits.LINE_BYTES)  # never judge half a character
+            block = stream.read((size or BLOCK_BYTES) - 1 + rest)
         if not block:
             break
         offset += len(block)

@@ -67,7 +67,7 @@ class Times:
             )
         if self.doubt and self.proven == {"mdy"}:
             rows = rows.with_columns(time=pl.coalesce("month_first", "time"))
-        return rows.drop("month_first", strict=False)
+        return rows.drop("month_first") if "month_first" in rows else rows  # `drop` copies chunks
 
     def _from_numbers(self, cells: pl.Series) -> pl.Series:
         # A spreadsheet's 1.7E+09 has lost the time of day, so exponents are not read.
