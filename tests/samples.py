@@ -8,6 +8,10 @@ import sys
 
 import pytest
 
+from graphrec.listening import Listening
+from graphrec.merging import merge
+from graphrec.readers import read
+
 GRAPHREC = (sys.executable, "-m", "graphrec")
 
 
@@ -62,3 +66,8 @@ def assert_same_list(found, expected):
     for item, (_, score) in zip(found, expected, strict=True):
         assert item.fallback == (score == 0)
         assert sum(reason.contribution for reason in item.because) == pytest.approx(item.score)
+
+
+def from_files(paths, into=None):
+    """Files as tables, with no database."""
+    return merge(into or Listening(), read(paths)).listening

@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -80,22 +78,6 @@ def users_touched(batch: Batch, *, prefix: str | None = None) -> list[str] | Non
     if batch.backups:
         return None
     return sorted(set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"]))
-
-
-def from_files(
-    paths: Sequence[str | Path],
-    *,
-    into: Listening | None = None,
-    prefix: str | None = None,
-    **read_options: Any,
-) -> Listening:
-    """Read files into tables, with no database.
-
-    To read a test file against training tables, pass as `into` their artists, songs and aliases.
-    """
-    from graphrec.readers import read
-
-    return merge(into or Listening(), read(paths, **read_options), prefix=prefix).listening
 
 
 def _matched(

@@ -11,40 +11,27 @@ from functools import cache
 from typing import TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from graphrec.profile import Profile
-from graphrec.similarity.mixtures import FIELDS, FLOOR, degrees, earth_points
+from graphrec.similarity.cells import coarse_mixtures
 from graphrec.store.walk import GraphWalk
 from graphrec.web.atlas import is_narrow
 
 T = TypeVar("T")
 Arrays = Mapping[str, NDArray]
 
-CELL_DEGREES = 0.1
-CELL_KM = 11.1
 
+class WideRegionsWalk(GraphWalk):
+    """The graph for `auto`, which coarsens positions itself but names regions in its reasons."""
 
-def snapped(latitudes: ArrayLike, longitudes: ArrayLike) -> tuple[NDArray, NDArray]:
-    """Rings near the poles have fewer cells, so that no cell is narrow."""
-    rings = np.floor(np.clip(latitudes, -89.99, 89.99) / CELL_DEGREES)
-    north = (rings + 0.5) * CELL_DEGREES
-    width = 360 / np.floor(360 / CELL_DEGREES * np.cos(np.radians(north)))
-    east = (np.floor((np.asarray(longitudes) + 180) % 360 / width) + 0.5) * width - 180
-    return north, east
-
-
-def coarse_mixtures(mixtures: NDArray) -> NDArray:
-    """Each component sits in the middle of its cell, and spreads over a whole number of cells."""
-    parts = mixtures.astype(np.float64).reshape(-1, FIELDS)
-    parts[:, 1:4] = earth_points(*snapped(*degrees(parts[:, 1:4])))
-    cells = np.floor(np.sqrt(parts[:, 4:7].sum(axis=1, keepdims=True)) / CELL_KM)
-    parts[:, 4:7], parts[:, 7:] = FLOOR + (cells * CELL_KM) ** 2 / 3, 0
-    return parts.reshape(mixtures.shape).astype(mixtures.dtype)
+    def profile(self, user: str) -> Profile | None:
+        profile = super().profile(user)
+        return profile and _in_wide_regions(profile)
 
 
 class CoarseWalk(GraphWalk):
-    """The graph for a model that reads coordinates."""
+    """The graph for a model that reads exact coordinates."""
 
     def profile(self, user: str) -> Profile | None:
         profile = super().profile(user)
@@ -57,13 +44,18 @@ class CoarseWalk(GraphWalk):
         return super().restored(_from_coarse_arrays(restore))
 
 
-def _coarse(profile: Profile) -> Profile:
+def _in_wide_regions(profile: Profile) -> Profile:
     regions = {key: plays for key, plays in profile.regions.items() if not is_narrow(key)}
+    return replace(profile, regions=regions)
+
+
+def _coarse(profile: Profile) -> Profile:
+    profile = _in_wide_regions(profile)
     if not profile.mixture:
-        return replace(profile, regions=regions)
+        return profile
     mixture = coarse_mixtures(np.array(profile.mixture)).tolist()
     # The stored edges hold exact distances, so the neighbours are found afresh.
-    return replace(profile, regions=regions, mixture=mixture, built=False)
+    return replace(profile, mixture=mixture, built=False)
 
 
 @cache  # the function is the key under which its result is kept

@@ -102,7 +102,7 @@ class PublicGraph(Graph):
         elif ":" in model:
             _check_work(model)
         if near is not None:
-            from graphrec.web.coarse import snapped
+            from graphrec.similarity.cells import snapped
 
             latitude, longitude = snapped(*near)
             near = float(latitude), float(longitude)
@@ -132,8 +132,8 @@ class PublicGraph(Graph):
             raise _no_user(user) from None
         if not places.regions and not places.haunts:
             return Listener(user, circle, [], [])
+        from graphrec.similarity.cells import snapped
         from graphrec.web.atlas import is_narrow
-        from graphrec.web.coarse import snapped
 
         cells: dict[tuple[float, ...], float] = defaultdict(float)
         for haunt in places.haunts:
@@ -161,9 +161,10 @@ class PublicGraph(Graph):
 
     def _walk(self, session: Session, level: Level, built: Built | None) -> GraphWalk:
         if built and session.state.sizes.get("places") and _reads_coordinates(built.name):
-            from graphrec.web.coarse import CoarseWalk
+            from graphrec.web.coarse import CoarseWalk, WideRegionsWalk
 
-            return CoarseWalk(session, level, built, self.memo)
+            walk = WideRegionsWalk if built.name == "auto" else CoarseWalk
+            return walk(session, level, built, self.memo)
         if isinstance(session, EmbeddedSession):
             return ResidentWalk(session, level, built, self.memo)
         return super()._walk(session, level, built)

@@ -14,9 +14,8 @@ from graphrec import saving
 from graphrec.demo import community
 from graphrec.errors import InputError, NoGraphError, NotBuiltError, NotFoundError, SettingError
 from graphrec.listening import Listening
-from graphrec.merging import from_files
 from graphrec.store import schema
-from tests.samples import crowd, ids, listener, write_table
+from tests.samples import crowd, from_files, ids, listener, write_table
 
 LISTENS = "user,artist,song,plays,time,latitude,longitude"
 

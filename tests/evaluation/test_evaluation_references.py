@@ -3,7 +3,7 @@
 import pytest
 
 from graphrec.evaluation import evaluate, reproduce
-from graphrec.merging import from_files
+from tests.samples import from_files
 
 HETREC = {
     "popular": (0.081, 0.056),

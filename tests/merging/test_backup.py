@@ -6,9 +6,10 @@ import pytest
 from graphrec.demo import community
 from graphrec.errors import InputError, StoreError
 from graphrec.listening import Listening
-from graphrec.merging import from_files, merge
+from graphrec.merging import merge
 from graphrec.readers.backup import MANIFEST, is_backup, read_backup, write_backup
 from tests.merging.loads import backup, catalogue, check_sound, export, in_turn, listens, plays
+from tests.samples import from_files
 
 GRAPH = community(users=12)
 

@@ -1,9 +1,10 @@
 import pytest
 
 from graphrec.errors import InputError
-from graphrec.merging import from_files, merge, unplayed
+from graphrec.merging import merge, unplayed
 from graphrec.readers import read
 from tests.merging.loads import catalogue, export, in_turn, listens, load, part, plays
+from tests.samples import from_files
 
 MBID, OTHER_MBID = (f"{digit * 8}-0000-0000-0000-000000000000" for digit in "ab")
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import graphrec
 from graphrec.demo import SHOWCASE_USER
 from graphrec.errors import SettingError
+from graphrec.similarity.cells import snapped
 from graphrec.similarity.mixtures import earth_points
-from graphrec.web.coarse import snapped
 from graphrec.web.guard import Access
 from tests.samples import write_table
 from tests.web.serving import TOKEN, get, served
@@ -73,7 +73,8 @@ def test_moving_people_within_their_cells_changes_no_answer(tmp_path):
                     each["near"] = "{},{}".format(each["near"][0] + 0.02 * moved, each["near"][1])
                 answers.append(get(client, "/api/recommendations", **each))
             public.append(answers)
-    assert all(one != other for one, other in zip(*exact, strict=True))
+    differs = [one != other for one, other in zip(*exact, strict=True)]
+    assert differs == [not each["model"].startswith("auto") for each in asked]
     assert public[0] == public[1]
 
 
@@ -139,3 +140,11 @@ def test_every_route_asks_for_the_token(demo_db):
             assert client.get("/api/graph", headers={"Authorization": wrong}).status_code == 401
         client.headers["Authorization"] = f"Bearer {TOKEN}"
         assert get(client, "/api/graph")["users"] == 240
+
+
+def test_the_api_gives_the_default_models_own_list(demo, demo_db):
+    with graphrec.open(demo_db, read_only=True) as graph:
+        assert graph.whereabouts(SHOWCASE_USER).haunts
+        expected = [(item.id, pytest.approx(item.score)) for item in graph.recommend(SHOWCASE_USER)]
+    found = get(demo, "/api/recommendations", user=SHOWCASE_USER)
+    assert [(item["id"], item["score"]) for item in found] == expected

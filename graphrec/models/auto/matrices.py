@@ -33,7 +33,7 @@ def asker_at(data: Dataset, fitted: Fitted, knowledge: Knowledge, row: int, soci
     friends = _row(data.friends, row).rows[:MOST_FRIENDS] if social else NO_ROWS
     nearby, mixture, regions = NOBODY, None, np.array([-1, -1])
     if knowledge.mixtures is not None and np.isfinite(knowledge.mixtures[row, 0]):
-        nearby, mixture = _row(fitted.user_edges[PLACE], row), data.people.mixtures[row]
+        nearby, mixture = _row(fitted.user_edges[PLACE], row), knowledge.mixtures[row]
     if knowledge.local:
         visited, plays = _row(data.people.regions, row)
         names = [data.people.locations.ids[region] for region in visited]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from graphrec.models.strength import strength_matrix
 from graphrec.models.tags import tag_vectors
 from graphrec.similarity import nearest
 from graphrec.similarity.blas import one_thread
+from graphrec.similarity.cells import coarse_mixtures
 from graphrec.similarity.scoring import top_per_row
 from graphrec.vocabulary import Vocabulary
 
@@ -115,6 +117,8 @@ def _add_tags(data: Dataset, fitted: Fitted) -> None:
 def _add_places(data: Dataset, fitted: Fitted) -> None:
     people = data.people
     if Geo().placed(people).any():
+        # Finer positions add no accuracy, and scores made from them could give them away.
+        people = replace(people, mixtures=coarse_mixtures(people.mixtures))
         fitted.user_edges[PLACE] = Geo().nearest(
             people, _each(_USER_EDGES // 3, len(data.users), NEARBY)
         )

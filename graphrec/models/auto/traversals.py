@@ -21,6 +21,7 @@ from graphrec.models.auto.routes import ITEM, PLACE, TAG, TASTE
 from graphrec.models.rows import Entries
 from graphrec.models.walk import Walk
 from graphrec.profile import Profile
+from graphrec.similarity.cells import coarse_mixtures
 from graphrec.similarity.emd import component_emd
 from graphrec.similarity.mixtures import components
 
@@ -43,7 +44,10 @@ class GraphRoutes:
         theirs = [heard.get(friend, ()) for friend in self.friends]
         source = np.repeat(np.arange(len(theirs)), np.array([*map(len, theirs)], int))
         items = self._rows([item for items in theirs for item in items])
-        located = knowledge.mixtures is not None and profile.mixture is not None
+        nearby, mixture = NOBODY, None
+        if knowledge.mixtures is not None and profile.mixture is not None:
+            mixture = coarse_mixtures(np.array(profile.mixture))
+            nearby = self._nearby(row, mixture)
         regions = np.array([-1, -1])
         if knowledge.local:
             regions = knowledge.regions.rows(home_regions(profile.regions))
@@ -54,8 +58,8 @@ class GraphRoutes:
             self._stored(TASTE) if profile.built else None,
             knowledge.users.rows(self.friends),
             Entries(source, items, np.ones(len(items))),
-            self._nearby(row) if located else NOBODY,
-            np.array(profile.mixture) if located else None,
+            nearby,
+            mixture,
             regions,
         )
 
@@ -84,11 +88,11 @@ class GraphRoutes:
         rows = self.knowledge.users.rows([*edges])
         return Weighted(rows[rows >= 0], np.array([*edges.values()])[rows >= 0])
 
-    def _nearby(self, row: int) -> Weighted:
+    def _nearby(self, row: int, mixture: NDArray) -> Weighted:
         """The stored place edges or, for a profile that the build never saw, what they would be."""
         if self.profile.built:
             return self._stored(PLACE).best(NEARBY)
-        mine = components(self.profile.mixture or ())
+        mine = components(mixture)
         users, centres = self.knowledge.centres
         # Close mixtures have close centres, and centres are far cheaper to compare.
         gaps = np.square(centres - mine[0, :, 0] @ mine[0, :, 1:4]).sum(axis=1)
