@@ -41,9 +41,8 @@ def load(
     rows += ((f"skipped: {reason}", count) for reason, count in report.skipped.items())
     show(report, ("rows", "count"), rows, as_json=as_json, as_csv=as_csv)
     for owner, artists in report.matched.items():
-        say(
-            f"The graph already knew {artists['known']:,} of {owner}'s {artists['artists']:,} artists."
-        )
+        known, total = artists["known"], artists["artists"]
+        say(f"The graph already knew {known:,} of {owner}'s {total:,} artists.")
     if dry_run:
         say("This was a dry run: nothing was written.")
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphrec.similarity.ties import rounded
+
 LAYERS = (64, 32)
 
 
@@ -29,8 +31,9 @@ class Ranker(NamedTuple):
 
     def log_odds(self, features: NDArray) -> NDArray:
         """For a features × candidates table."""
-        units = np.clip(features, *self.bounds[..., None])
+        # Products vary in their last bits with the threads used. In float64 those can be dropped.
+        units = np.clip(features, *self.bounds[..., None]).astype(np.float64)
         for layer in self.layers:
             sums = layer[:, :-1] @ units + layer[:, -1:]
             units = np.maximum(sums, 0)
-        return sums[0].astype(np.float64)
+        return rounded(sums[0])
