@@ -1,6 +1,6 @@
 """Load, build, recommend and add one export, at 10K and at 100K generated users.
 
-python -m benchmarks.scale [--store embedded|neo4j] [--users 100000] [--model auto]
+python -m benchmarks.scale [--store embedded|neo4j] [--users 100000] [--models auto user]
 
 Neo4j is started for the run, through scripts/neo4j-local. Its own memory is not in the peaks.
 """
@@ -14,7 +14,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import polars as pl
@@ -26,6 +26,7 @@ from tests.neo4j_server import local_neo4j
 
 PAIRS_A_USER, SONGS_A_USER = 50, 2
 REQUESTS = 300
+PASSWORD = secrets.token_hex(12)
 
 
 @contextmanager
@@ -35,20 +36,25 @@ def empty_store(store: str, folder: Path) -> Iterator[str]:
             yield str(Path(home, "graph"))
             return
         memory = ("--heap", "2g", "--page-cache", "3g")
-        with local_neo4j(Path(home), secrets.token_hex(12), memory, java_options="") as server:
+        with local_neo4j(Path(home), PASSWORD, memory, java_options="") as server:
             os.environ.update(NEO4J_USERNAME=server.username, NEO4J_PASSWORD=server.password)
             yield server.uri
 
 
-def warm_p95(db: str, model: str, users: int) -> float:
-    """In milliseconds, over different users."""
-    seconds = []
-    with graphrec.open(db, read_only=True) as graph:
-        for user in random.Random(0).sample(range(users), 2 * REQUESTS):
-            start = time.perf_counter()
-            graph.recommend(str(user), model=model)
-            seconds.append(time.perf_counter() - start)
-    return 1000 * statistics.quantiles(seconds[REQUESTS:], n=20)[-1]
+def warm_p95(dbs: dict[int, str], model: str) -> list[float]:
+    """In milliseconds for each graph, over different users. The graphs take turns."""
+    seconds: dict[int, list[float]] = {users: [] for users in dbs}
+    asked = {users: random.Random(0).sample(range(users), 2 * REQUESTS) for users in dbs}
+    with ExitStack() as stack:
+        graphs = {
+            n: stack.enter_context(graphrec.open(db, read_only=True)) for n, db in dbs.items()
+        }
+        for turn in range(2 * REQUESTS):
+            for users, graph in graphs.items():
+                start = time.perf_counter()
+                graph.recommend(str(asked[users][turn]), model=model)
+                seconds[users].append(time.perf_counter() - start)
+    return [1000 * statistics.quantiles(each[REQUESTS:], n=20)[-1] for each in seconds.values()]
 
 
 def write_export(listens: Path, path: Path) -> None:
@@ -58,7 +64,7 @@ def write_export(listens: Path, path: Path) -> None:
     plays.with_columns(time=1_700_000_000 + 300 * pl.int_range(pl.len())).write_csv(path)
 
 
-def measure(store: str, users: int, model: str, folder: Path) -> dict[str, float]:
+def measure(store: str, db: str, users: int, models: list[str], folder: Path) -> dict[str, float]:
     listens, export = folder / "listens.csv", folder / "export.csv"
     plays = generate.challenge(users, SONGS_A_USER * users, PAIRS_A_USER * users)
     generate.write_listens(plays, listens)
@@ -71,23 +77,21 @@ def measure(store: str, users: int, model: str, folder: Path) -> dict[str, float
         print(f"{users:,} users, {name}: {run.seconds:.1f} s, {run.peak_gb:.2f} GB", flush=True)
         return run.output
 
-    with empty_store(store, folder) as db:
-        record("bare write", [GRAPHREC[0], "-m", "benchmarks.bare", listens, db])
-    with empty_store(store, folder) as db:
+    with empty_store(store, folder) as other_db:
+        record("bare write", [GRAPHREC[0], "-m", "benchmarks.bare", listens, other_db])
 
-        def command(name: str, *arguments: object) -> str:
-            return record(name, [*GRAPHREC, *arguments, "--db", db])
+    def command(name: str, *arguments: object) -> str:
+        return record(name, [*GRAPHREC, *arguments, "--db", db])
 
-        assert json.loads(command("load", "load", listens, "--json"))["stored"] == plays.nnz
-        command("build", "build", "-m", model)
-        command("recommend", "recommend", "7", "-m", model)
-        figures[f"warm {model} p95, ms"] = warm_p95(db, model, users)
-        command("add an export", "load", export, "--user", "me")
-        found = json.loads(command("their list", "recommend", "me", "-m", model, "--json"))
-        assert len(found) == 10 and not found[0]["fallback"]
-        if model != "user":
-            command("build user", "build", "-m", "user")
-            figures["warm user p95, ms"] = warm_p95(db, "user", users)
+    model, *others = models
+    assert json.loads(command("load", "load", listens, "--json"))["stored"] == plays.nnz
+    command("build", "build", "-m", model)
+    command("recommend", "recommend", "7", "-m", model)
+    command("add an export", "load", export, "--user", "me")
+    found = json.loads(command("their list", "recommend", "me", "-m", model, "--json"))
+    assert len(found) == 10 and not found[0]["fallback"]
+    for other in others:
+        command(f"build {other}", "build", "-m", other)
     # `popular` has no similarity work, which leaves reading, splitting and scoring.
     record("evaluate", [*GRAPHREC, "evaluate", listens, "-m", "popular", "--protocol", "halves"])
     figures["load ÷ bare write"] = figures["load, s"] / figures["bare write, s"]
@@ -100,11 +104,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--store", choices=["embedded", "neo4j"], default="embedded")
     parser.add_argument("--users", type=int, default=100_000)
-    parser.add_argument("--model", default="auto")
+    parser.add_argument("--models", nargs="+", default=["auto", "user"])
     options = parser.parse_args()
     sizes = options.users // 10, options.users
-    with tempfile.TemporaryDirectory() as folder:
-        small, large = (measure(options.store, n, options.model, Path(folder)) for n in sizes)
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        dbs = {users: stack.enter_context(empty_store(options.store, folder)) for users in sizes}
+        small, large = (measure(options.store, dbs[n], n, options.models, folder) for n in sizes)
+        for model in options.models:
+            name = f"warm {model} p95, ms"
+            small[name], large[name] = warm_p95(dbs, model)
     print(hardware())
     print_table(
         [
