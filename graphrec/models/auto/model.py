@@ -18,6 +18,7 @@ from graphrec.models.base import Fitted, Model, Ranked
 from graphrec.models.user import by_people
 from graphrec.models.walk import Candidate, Walk
 from graphrec.profile import Profile
+from graphrec.similarity.blas import one_thread
 
 if TYPE_CHECKING:
     from graphrec.models.dataset import Dataset
@@ -36,8 +37,6 @@ class Auto(Model[AutoSettings]):
         return learn(data, self.settings)
 
     def rank(self, data: Dataset, fitted: Fitted, rows: NDArray, n: int, beta: float) -> Ranked:
-        from graphrec.similarity.blas import one_thread
-
         knowledge = Knowledge(fitted.arrays)
         ranked = Ranked(np.full((len(rows), n), -1, np.int32), np.zeros((len(rows), n)))
         with one_thread():
@@ -53,8 +52,9 @@ class Auto(Model[AutoSettings]):
     def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
         knowledge = walk.restored(Knowledge)
         routes = GraphRoutes(walk, knowledge, profile, self._social(beta))
-        stretches = leading(knowledge, routes.asker(), routes, n, beta)
-        found = [item for scores, best in stretches for item in explained(scores, best, routes)]
+        with one_thread():
+            stretches = leading(knowledge, routes.asker(), routes, n, beta)
+            found = [item for scores, best in stretches for item in explained(scores, best, routes)]
         return found or _from_new_listens(walk, profile, n)
 
     def _social(self, beta: float) -> bool:
