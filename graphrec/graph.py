@@ -27,6 +27,7 @@ from graphrec.vocabulary import Level
 if TYPE_CHECKING:
     import networkx as nx
 
+    from graphrec.jobs.editing import Editor
     from graphrec.listening import Listening
 
 T = TypeVar("T")
@@ -255,25 +256,25 @@ class Graph:
 
     def friend(self, one: str, other: str) -> bool:
         """Like `unfriend`, `hide` and `unhide`, it returns whether anything changed."""
-        return self._edit("set_friendship", one, other, True)
+        return self._editor.set_friendship(one, other, True)
 
     def unfriend(self, one: str, other: str) -> bool:
-        return self._edit("set_friendship", one, other, False)
+        return self._editor.set_friendship(one, other, False)
 
     def hide(self, user: str, artist: str) -> bool:
         """Never suggest this artist, or their songs, to this user."""
-        return self._edit("set_hidden", user, artist, True)
+        return self._editor.set_hidden(user, artist, True)
 
     def unhide(self, user: str, artist: str) -> bool:
-        return self._edit("set_hidden", user, artist, False)
+        return self._editor.set_hidden(user, artist, False)
 
     def merge_artists(self, keep: str, drop: str) -> None:
         """Give all that `drop` has to `keep`, now and in later loads."""
-        self._edit("merge_artists", keep, drop)
+        self._editor.merge_artists(keep, drop)
 
     def forget(self, user: str) -> None:
         """Remove a user and all that was derived from them, and refit every model."""
-        self._edit("forget", user)
+        self._editor.forget(user)
 
     def export(self, folder: PathLike) -> None:
         """Write Parquet tables that `load` reads back to an equal graph."""
@@ -298,10 +299,11 @@ class Graph:
             raise SettingError("This graph was opened read-only.")
         return self.store
 
-    def _edit(self, name: str, *arguments: Any) -> Any:
-        from graphrec.jobs import editing
+    @property
+    def _editor(self) -> Editor:
+        from graphrec.jobs.editing import Editor
 
-        return getattr(editing, name)(self._writable, self.memo, *arguments)
+        return Editor(self._writable, self.memo)
 
     def _walk(self, session: Session, level: Level, built: Built | None) -> GraphWalk:
         return GraphWalk(session, level, built, self.memo)

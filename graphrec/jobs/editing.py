@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -17,51 +17,54 @@ from graphrec.store.difference import difference
 from graphrec.store.memo import Memo
 
 
-def set_friendship(store: Store, memo: Memo, one: str, other: str, present: bool) -> bool:
-    if one == other:
-        raise SettingError("A friendship needs two different users.")
-    with _editing(store, memo) as (writer, lookup):
-        pair = sorted([lookup.user(one), lookup.user(other)])
-        return _set_row(writer, "friend" if present else "unfriend", "friendships", pair, present)
+@dataclass(frozen=True)
+class Editor:
+    store: Store
+    memo: Memo
 
+    def set_friendship(self, one: str, other: str, present: bool) -> bool:
+        if one == other:
+            raise SettingError("A friendship needs two different users.")
+        with self._editing() as (writer, lookup):
+            pair = sorted([lookup.user(one), lookup.user(other)])
+            return _set_row(
+                writer, "friend" if present else "unfriend", "friendships", pair, present
+            )
 
-def set_hidden(store: Store, memo: Memo, user: str, artist: str, present: bool) -> bool:
-    with _editing(store, memo) as (writer, lookup):
-        pair = [lookup.user(user), lookup.item("artist", artist, prefer="name")]
-        return _set_row(writer, "hide", "hides", pair, present)
+    def set_hidden(self, user: str, artist: str, present: bool) -> bool:
+        with self._editing() as (writer, lookup):
+            pair = [lookup.user(user), lookup.item("artist", artist, prefer="name")]
+            return _set_row(writer, "hide", "hides", pair, present)
 
+    def merge_artists(self, keep: str, drop: str) -> None:
+        with self._editing() as (writer, lookup):
+            keep, drop = (lookup.item("artist", text, prefer=None) for text in (keep, drop))
+            stored = Contents(writer.session)
+            merged = edits.merge_artists(stored.listening, keep, drop)
+            change = difference("merge-artists", stored, merged)
+            # The next list builds them again, so a run of merges costs one build.
+            outdated = {
+                key: replace(built, user_edges={}, item_edges={}, arrays=[], outdated=True)
+                for key, built in change.state.models.items()
+            }
+            change.state = replace(change.state, models=outdated)
+            writer.commit(change)
 
-def merge_artists(store: Store, memo: Memo, keep: str, drop: str) -> None:
-    with _editing(store, memo) as (writer, lookup):
-        keep, drop = (lookup.item("artist", text, prefer=None) for text in (keep, drop))
-        stored = Contents(writer.session)
-        merged = edits.merge_artists(stored.listening, keep, drop)
-        change = difference("merge-artists", stored, merged)
-        # The next list builds them again, so a run of merges costs one build.
-        outdated = {
-            key: replace(built, user_edges={}, item_edges={}, arrays=[], outdated=True)
-            for key, built in change.state.models.items()
-        }
-        change.state = replace(change.state, models=outdated)
-        writer.commit(change)
+    def forget(self, user: str) -> None:
+        with self._editing() as (writer, lookup):
+            lookup.user(user)
+            stored = Contents(writer.session)
+            rest = edits.without_user(stored.listening, user)
+            change = difference("forget", stored, rest)
+            building.refit(change, rest)
+            writer.commit(change)
+        self.memo.clear()
 
-
-def forget(store: Store, memo: Memo, user: str) -> None:
-    with _editing(store, memo) as (writer, lookup):
-        lookup.user(user)
-        stored = Contents(writer.session)
-        rest = edits.without_user(stored.listening, user)
-        change = difference("forget", stored, rest)
-        building.refit(change, rest)
-        writer.commit(change)
-    memo.clear()
-
-
-@contextmanager
-def _editing(store: Store, memo: Memo) -> Iterator[tuple[Writer, Lookup]]:
-    building.require_graph(store)
-    with store.writing() as writer:
-        yield writer, Lookup(writer.session, memo)
+    @contextmanager
+    def _editing(self) -> Iterator[tuple[Writer, Lookup]]:
+        building.require_graph(self.store)
+        with self.store.writing() as writer:
+            yield writer, Lookup(writer.session, self.memo)
 
 
 def _set_row(writer: Writer, job: str, name: str, pair: list[str], present: bool) -> bool:

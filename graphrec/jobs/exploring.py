@@ -62,9 +62,6 @@ def _shown(value: Any) -> Any:
     """A path without its people's homes and coordinates."""
     if not isinstance(value, dict):
         return value
-    # Where an OPTIONAL MATCH finds no path, Ladybug gives one with blank edges.
-    if any(edge["label"] is None for edge in value["edges"]):
-        return None
     nodes = [
         {"label": "User", "id": node.get("id")} if node["label"] == "User" else node
         for node in value["nodes"]

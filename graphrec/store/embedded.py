@@ -147,6 +147,9 @@ def _plain(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     if "_NODES" in value:
+        # Where an OPTIONAL MATCH finds no path, Ladybug gives one with blank edges.
+        if any(edge["_LABEL"] is None for edge in value["_RELS"]):
+            return None
         return {"nodes": _plain(value["_NODES"]), "edges": _plain(value["_RELS"])}
     if "_LABEL" in value:
         known = {key: part for key, part in value.items() if key[0] != "_" and part is not None}

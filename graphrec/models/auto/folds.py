@@ -34,12 +34,8 @@ class InnerFold(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    user: int
-    newcomer: bool
-    names: list[str]
     features: NDArray  # features × candidates
     wanted: NDArray
-    held: int
 
 
 def inner_folds(data: Dataset, lists: int, random: np.random.Generator) -> Iterator[InnerFold]:
@@ -70,7 +66,7 @@ def lessons_of(fold: InnerFold, fitted: Fitted, random: np.random.Generator) -> 
             evidence = Evidence(knowledge, asker, routes, DEPTH)
             if len(evidence.items):
                 wanted = np.isin(evidence.items, held, kind="sort")
-                yield Lesson(user, asker is not askers[0], *evidence.features(), wanted, len(held))
+                yield Lesson(evidence.features()[1], wanted)
 
 
 def _just_arrived(asker: Asker, random: np.random.Generator) -> Asker:
