@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from graphrec import models, saving
-from graphrec.errors import NotBuiltError, SettingError
+from graphrec.errors import DataError, NotBuiltError, SettingError
 from graphrec.jobs import choosing, counting, regions, serving, social
 from graphrec.jobs.lookup import Kind, Lookup
 from graphrec.jobs.regions import Region, Typical, Whereabouts
@@ -280,18 +280,21 @@ class Graph:
         """Write Parquet tables that `load` reads back to an equal graph."""
         from graphrec.readers.backup import write_backup
 
-        write_backup(self.listening(), Path(folder))
+        listening = self.listening()
+        if listening.users.is_empty():  # it would replace an earlier backup with nothing
+            raise DataError("The graph holds no users, so there is nothing to export.")
+        write_backup(listening, Path(folder))
 
     def to_networkx(self) -> nx.DiGraph:
         from graphrec.jobs.graphml import as_networkx
 
         return self.store.read(as_networkx)
 
-    def export_graphml(self, path: PathLike) -> None:
-        import networkx as nx
+    def export_graphml(self, path: PathLike) -> Path:
+        """Write a .graphml file, and return its path. Any other name is a folder to hold one."""
+        from graphrec.jobs.graphml import write_graphml
 
-        with saving.replacing(Path(path)) as draft:
-            nx.write_graphml(self.to_networkx(), draft)
+        return write_graphml(self.to_networkx(), Path(path))
 
     @property
     def _writable(self) -> Store:

@@ -5,7 +5,7 @@ import zipfile
 
 import polars as pl
 
-FAMOUS = ("Portishead", "Air", "Radiohead", "Tricky", "Massive Attack")
+FAMOUS = ("Portishead", "Air", "Radiohead", "Radio Head", "Massive Attack")
 
 
 def write_all(folder, generated):

@@ -42,7 +42,7 @@ def load(
     show(report, ("rows", "count"), rows, as_json=as_json, as_csv=as_csv)
     for owner, artists in report.matched.items():
         known, total = artists["known"], artists["artists"]
-        say(f"The graph already knew {known:,} of {owner}'s {total:,} artists.")
+        say(f"Artists of {owner} that the graph already knew: {known:,} of {total:,}.")
     if dry_run:
         say("This was a dry run: nothing was written.")
 
@@ -84,7 +84,7 @@ def build(
 
 
 def export(
-    path: Annotated[Path, Argument(help="The folder to write, or with --graphml the file.")],
+    path: Annotated[Path, Argument(help="The folder to write, or a .graphml file.")],
     graphml: Annotated[
         bool, Option("--graphml", help="Write GraphML, without coordinates, to look at.")
     ] = False,
@@ -92,9 +92,8 @@ def export(
 ) -> None:
     """Back the graph up as Parquet tables that `load` reads back."""
     with graphrec.open(db) as graph:
-        if graphml:
-            path = path / "graph.graphml" if path.is_dir() else path
-            graph.export_graphml(path)
+        if graphml or path.suffix.lower() == ".graphml":
+            path = graph.export_graphml(path)
         else:
             graph.export(path)
     say(f"Wrote {path}.")

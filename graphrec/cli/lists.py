@@ -9,10 +9,12 @@ from typer import Argument, Option
 import graphrec
 from graphrec.cli import options
 from graphrec.cli.output import print_table, say, show
-from graphrec.errors import SettingError
+from graphrec.errors import DataError, SettingError
 
 if TYPE_CHECKING:
     from graphrec.results import Recommendation
+
+_NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything new to them."
 
 User = Annotated[str, Argument(help="A user's id.")]
 
@@ -64,6 +66,8 @@ def recommend(
             graph.recommend_all(out, **asked)
     if out:
         if not everyone:
+            if not found:
+                raise DataError(_NOTHING_LEFT)
             saving.save_list(found, out, user or "")
         say(f"Wrote {out}.")
     elif as_json or as_csv:
@@ -73,7 +77,7 @@ def recommend(
     elif found:
         print_list(found)
     else:
-        say("Nothing is left to recommend: this listener knows all that the graph holds.")
+        say(_NOTHING_LEFT)
 
 
 def print_list(found: Sequence["Recommendation"], title: str | None = None) -> None:
@@ -130,6 +134,8 @@ def people(
     """Suggest friends, by shared taste and mutual friends."""
     with graphrec.open(db) as graph:
         found = graph.people(user, n=n, level=level)
+    if not found:
+        say(f"Nobody new shares an artist, a song or a friend with {user}.")
     rows = [
         (person.id, person.score, len(person.mutual_friends), ", ".join(person.shared))
         for person in found

@@ -1,10 +1,13 @@
 """The graph for NetworkX, Gephi and their like: without coordinates, single listens or models."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
+from graphrec import saving
+from graphrec.errors import InputError
 from graphrec.store import schema
 from graphrec.store.base import Session
 
@@ -28,6 +31,20 @@ def as_networkx(session: Session) -> nx.DiGraph:
             else:
                 graph.add_edge(*ends, kind=edges.name, **row)
     return graph
+
+
+def write_graphml(graph: nx.DiGraph, path: Path) -> Path:
+    if path.suffix.lower() != ".graphml":
+        try:
+            path.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"{path} cannot be a folder: {error.strerror}. Name a folder or a .graphml file."
+            ) from None
+        path /= "graph.graphml"
+    with saving.replacing(path) as draft:
+        nx.write_graphml(graph, draft)
+    return path
 
 
 def _key(nodes: schema.Nodes, key: str) -> str:

@@ -68,6 +68,10 @@ def recommendations(
     walk: GraphWalk, model: Model, profile: Profile, n: int, ask: Ask
 ) -> list[Recommendation]:
     found = serve_list(model, walk, profile, n, ask)
+    if ask.beta and not profile.friends:
+        notice("β changes nothing here: this listener has no friends in the graph.")
+    if found and found[0].fallback:
+        notice(f"Model {model.name} found nothing to go on, so these are the most heard.")
     artists = walk.artist_names_of([item.id for item in found]) if walk.level == "song" else {}
     return [
         Recommendation(

@@ -138,6 +138,8 @@ def _report(load: Load, passed_over: list[str]) -> None:
         notice(f"Passed over, as not listening data: {_some(passed_over)}.")
     if load.columns_ignored:
         notice(f"Columns not used: {_some(list(load.columns_ignored))}. --column can map them.")
+    if load.renamed:
+        notice(f"The listens of {_some(sorted(load.renamed))} are loaded as those of {load.user}.")
     if load.user and not load.user_was_needed:
         notice("--user was not needed: these files name their own users.")
 

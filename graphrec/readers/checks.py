@@ -76,7 +76,9 @@ class _Checker:
         unknown = [name for name, code in self.countries.items() if code is None]
         if unknown := sorted(name[:40] for name in unknown if name.lower() not in _UNKNOWN_COUNTRY):
             notice(f"{self.file.name}: these countries are not known: {', '.join(unknown[:5])}.")
-        reading = self.reading
+        reading, user = self.reading, self.load.user
+        if user and reading.owner not in (None, user):
+            self.load.renamed.add(str(reading.owner))
         part = Part(reading.table, rows, self.file.name, reading.source, reading.origin)
         return replace(self.batch, parts=[part])
 
@@ -121,7 +123,8 @@ class _Checker:
         advice = ", or name its user column with --column user=HEADER"
         raise InputError(
             f"{self.file.name} does not say whose it is. Add --user NAME"
-            f"{advice if self.reading.source == 'table' else ''}."
+            f"{advice if self.reading.source == 'table' else ''}. "
+            "Load one person's files at a time."
         )
 
     def _counts(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:

@@ -52,6 +52,7 @@ class Load:
     date_order: DateOrder | None
     strict: bool
     user_was_needed: bool = False
+    renamed: set[str] = field(default_factory=set)  # owners whom `user` overrode
     columns_found: set[str] = field(default_factory=set)
     columns_ignored: dict[str, None] = field(default_factory=dict)
     _surveys: dict[Callable[[Head], Any], list[Any]] = field(default_factory=dict)

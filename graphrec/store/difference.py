@@ -44,6 +44,7 @@ class _Difference:
         return self.change.put(table, delta(table, old, new))
 
     def _count(self, signal: str, changed: int, size: int) -> None:
+        """`size` is never below the number of nodes, or one first row would outdate a model."""
         self.changes[signal] = self.changes.get(signal, 0) + changed
         self.sizes[signal] = size
 
@@ -112,7 +113,7 @@ class _Difference:
         self._put(schema.LOCATION, session.nodes(schema.LOCATION), locations.drop("parent"))
         parents = locations.select("id", "parent").drop_nulls()
         self._put(schema.IN, session.edges(schema.IN), parents)
-        self._count("places", len(moved), max(everyone["source"].n_unique(), len(moved)))
+        self._count("places", len(moved), max(self.new.users.height, 1))
 
     def _links(self) -> None:
         by = (
@@ -121,14 +122,16 @@ class _Difference:
         self._put(schema.BY, *by)
         self._put(schema.HIDES, self.old.hides, self.new.hides)
         friends = self._put(schema.FRIEND, self.old.friendships, self.new.friendships)
-        self._count("friends", friends.size, self.new.friendships.height)
+        self._count(
+            "friends", friends.size, max(self.new.friendships.height, self.new.users.height)
+        )
 
     def _tags(self) -> None:
         session = self.stored.session
         counts = self.new.taggings.group_by("artist", "tag").agg(pl.col("count").sum())
         self._put(schema.TAG, session.nodes(schema.TAG), counts.select(pl.col("tag").unique()))
         tagged = self._put(schema.TAGGED, session.edges(schema.TAGGED), counts)
-        self._count("tags", tagged.size, counts.height)
+        self._count("tags", tagged.size, max(counts.height, self.new.artists.height))
 
 
 def _listeners(plays: pl.DataFrame) -> pl.DataFrame:

@@ -33,7 +33,7 @@ class State:
     revision: int = 0
     token: str = ""  # new with each change to the data
     last_build: int = 0
-    # For each signal (artist, song, friends, tags, places): rows now, and rows ever changed.
+    # For each signal (artist, song, friends, tags, places): its size now, and rows ever changed.
     sizes: dict[str, int] = field(default_factory=dict)
     changes: dict[str, int] = field(default_factory=dict)
     models: dict[str, Built] = field(default_factory=dict)  # by `model_key`

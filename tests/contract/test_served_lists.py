@@ -223,3 +223,26 @@ def test_hetrec(graph, shared_data):
     for user, beta in (("2", 0.2), ("2", 0), ("1543", 0.5), ("28", 0.1)):
         found = graph.recommend(user, model="user", beta=beta, n=50)
         assert_same_list(found, reference.user(user, 50, beta))
+
+
+def test_a_first_place_friend_or_tag_does_not_outdate_a_model(graph, tmp_path):
+    graph.load(crowd(tmp_path / "crowd") / "listens.csv")
+    graph.build("auto:lessons=0")
+    graph.load(
+        write_table(tmp_path / "l.csv", "user,artist,country", [("me", "Band 1", "DE")]),
+        write_table(tmp_path / "t.csv", "artist,tag", [("Band 1", "folk")]),
+    )
+    graph.friend("me", "hermit")
+    assert 0 < graph.stats().models[0].behind < 0.1
+
+
+def test_a_place_alone_never_lists_one_residents_library(graph, tmp_path):
+    rows = [
+        ("alone", "Secret", 52.5, 13.4),
+        ("a", "Local", 35.7, 139.7),
+        ("b", "Local", 35.7, 139.7),
+    ]
+    graph.load(write_table(tmp_path / "l.csv", "user,artist,latitude,longitude", rows))
+    assert graph.recommend(country="DE", fallback=False) == []
+    for place in ({"country": "JP"}, {"near": (52.5, 13.4)}):
+        assert [item.name for item in graph.recommend(**place, fallback=False)] == ["Local"]

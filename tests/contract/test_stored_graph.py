@@ -12,7 +12,14 @@ import pytest
 import graphrec
 from graphrec import saving
 from graphrec.demo import community
-from graphrec.errors import InputError, NoGraphError, NotBuiltError, NotFoundError, SettingError
+from graphrec.errors import (
+    DataError,
+    InputError,
+    NoGraphError,
+    NotBuiltError,
+    NotFoundError,
+    SettingError,
+)
 from graphrec.listening import Listening
 from graphrec.store import schema
 from tests.samples import crowd, from_files, ids, listener, write_table
@@ -255,3 +262,16 @@ def test_graphml_holds_the_graph_and_no_coordinates(graph, tmp_path):
     heard = {read.nodes[end]["label"]: edge["plays"] for end, edge in read["User:u"].items()}
     assert heard == dict.fromkeys(["<Low>", "W", "Bavaria", "Germany", "Europe"], 3)
     assert "48.14" not in (tmp_path / "g.graphml").read_text()
+
+
+def test_an_export_replaces_no_graph_and_no_backup_with_nothing(tmp_path):
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.load(write_table(tmp_path / "l.csv", "user,artist", [("u", "A")]))
+        with pytest.raises(InputError, match="graphml file"):
+            graph.export_graphml(tmp_path / "graph")
+        assert graph.export_graphml(tmp_path / "out").name == "graph.graphml"
+        graph.export(tmp_path / "backup")
+        graph.forget("u")
+        with pytest.raises(DataError, match="nothing to export"):
+            graph.export(tmp_path / "backup")
+        assert graph.load(tmp_path / "backup").stored

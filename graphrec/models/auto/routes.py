@@ -62,7 +62,17 @@ def candidates(
         local = knowledge.local.take(regions[:1])
         limit = depth if alone else depth // 8
         found.append(most_reached(knowledge, asker, local, local.values, limit))
-    return np.unique(np.concatenate(found))
+    items = np.unique(np.concatenate(found))
+    return _heard_by_several(knowledge, asker, items) if alone and not len(asker.friends) else items
+
+
+def _heard_by_several(knowledge: Knowledge, asker: Asker, items: NDArray) -> NDArray:
+    """A list made from a place alone must not be one resident's library."""
+    shared = [np.flatnonzero(np.bincount(knowledge.liked.take(asker.nearby.rows).columns) > 1)]
+    if knowledge.local:
+        local = knowledge.local.take(asker.regions[asker.regions >= 0])
+        shared.append(local.columns[local.values > 1])
+    return np.intersect1d(items, np.concatenate(shared))
 
 
 def most_reached(
