@@ -77,7 +77,7 @@ def test_quick_commands_import_nothing_heavy(built, arguments):
     traced = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in traced.stderr.splitlines()}
     assert "graphrec.cli" in imported
-    assert not imported & {"numba", "sklearn", "polars", "pandas", "neo4j"}
+    assert not imported & {"numba", "sklearn", "scipy", "polars", "pandas", "neo4j"}
 
 
 def test_names_stay_text_in_a_terminal(tmp_path):

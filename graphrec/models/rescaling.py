@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from graphrec.errors import SettingError
@@ -22,6 +23,17 @@ def rescales(beta: float, literal: bool) -> bool:
     return literal or friend_factor(beta) > 1
 
 
+def with_friends(
+    nearest: Mapping[str, float], friends: Mapping[str, float], beta: float, literal: bool
+) -> dict[str, float]:
+    """One user's `nearest` with new weights for their friends, whose similarities are given."""
+    # A friend with nothing in common stays below every friend with shared taste, unless literal.
+    positive = [alike for alike in (*nearest.values(), *friends.values()) if alike > 0]
+    floor = min(positive) / 2 if positive and not literal else 1.0
+    turned = {friend: friend_factor(beta) * (alike or floor) for friend, alike in friends.items()}
+    return {user: weight for user, weight in {**nearest, **turned}.items() if weight > 0}
+
+
 def rescaled(
     nearest: csr_array,
     rows: NDArray,
@@ -30,11 +42,10 @@ def rescaled(
     beta: float,
     literal: bool,
 ) -> csr_array:
-    """`nearest` with new weights for each row's friends, whose similarities are given."""
+    """`with_friends` for a block of users, one a row."""
     import numpy as np
     from scipy.sparse import csr_array
 
-    # A friend with nothing in common stays below every friend with shared taste, unless literal.
     floor = np.full(nearest.shape[0], np.inf)
     if not literal:
         np.minimum.at(floor, nearest.tocoo().row, nearest.data)

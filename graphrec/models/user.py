@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from graphrec.models.base import Fitted, Model, Ranked
-from graphrec.models.rescaling import rescaled, rescales
+from graphrec.models.rescaling import rescaled, rescales, with_friends
 from graphrec.models.user_settings import UserSettings, settings_of
 from graphrec.models.walk import Candidate, Reached, Reason, Walk
 from graphrec.profile import Profile
@@ -91,7 +91,8 @@ class UserNeighbours(Model[UserSettings]):
         if self.name not in ("user", "cf") and (note := self.measure.note(profile)):
             notice(note)
         if profile.friends and self._rescales(beta):
-            weights = self._with_friends(walk, profile, weights, beta)
+            alike = self._alike(profile, walk.profiles(profile.friends))
+            weights = with_friends(weights, alike, beta, self._literal)
         if self.settings.score == "grow":
             weights = dict.fromkeys(self._grown(walk, profile, weights, n), 1.0)
         else:
@@ -117,20 +118,18 @@ class UserNeighbours(Model[UserSettings]):
     def _rescales(self, beta: float) -> bool:
         return rescales(beta, self._literal)
 
-    def _with_friends(
-        self, walk: Walk, profile: Profile, weights: Mapping[str, float], beta: float
-    ) -> dict[str, float]:
+    def _alike(self, profile: Profile, others: Sequence[Profile]) -> dict[str, float]:
+        if self.name == "user":  # importing SciPy would double the time of a command
+            taste = self.settings.model_dump(include={"alpha", "counts", "shrink"})
+            return {other.id: _taste(profile.plays, other.plays, **taste) for other in others}
         import numpy as np
 
         from graphrec.models.people import People
 
-        near = [Profile(user) for user in weights.keys() - set(profile.friends)]
-        people = People.of([profile, *near, *walk.profiles(profile.friends)])
-        friends = people.users.rows(profile.friends)
-        asker = np.full_like(friends, people.users.row[profile.id])
-        alike = self.measure.pairs(people, asker, friends)
-        nearest = _as_row(people, weights)
-        return _by_id(people, rescaled(nearest, 0 * friends, friends, alike, beta, self._literal))
+        people, ids = People.of([profile, *others]), [other.id for other in others]
+        rows = people.users.rows(ids)
+        alike = self.measure.pairs(people, np.full_like(rows, people.users.row[profile.id]), rows)
+        return dict(zip(ids, alike.tolist(), strict=True))
 
     def _grown(
         self, walk: Walk, profile: Profile, weights: Mapping[str, float], n: int
@@ -177,6 +176,17 @@ def by_people(item: Reached, profile: Profile) -> Candidate:
         for user, share in item.via.items()
     ]
     return Candidate(item.id, item.name, item.listeners, item.score, because)
+
+
+def _taste(
+    mine: Mapping[str, int], theirs: Mapping[str, int], alpha: float, counts: bool, shrink: float
+) -> float:
+    """`measures.Taste` for one pair."""
+    if not counts:
+        mine, theirs = dict.fromkeys(mine, 1), dict.fromkeys(theirs, 1)
+    shared = sum(mine[item] * theirs[item] for item in mine.keys() & theirs.keys())
+    own, other = (sum(plays**2 for plays in row.values()) for row in (mine, theirs))
+    return shared / (own**alpha * other ** (1 - alpha) + shrink) if shared else 0.0
 
 
 def _as_row(people: People, weights: Mapping[str, float]) -> csr_array:
