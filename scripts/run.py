@@ -27,7 +27,9 @@ def main(arguments):
     if failed := subprocess.call(install, cwd=ROOT):
         return failed
     if testing:
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT)
+        # Two workers, each with its own Neo4j, and no idle BLAS threads spinning beside them.
+        pytest = [PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadfile", *arguments[1:]]
+        return subprocess.call(pytest, cwd=ROOT, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
     child = subprocess.Popen([PYTHON, "-m", "graphrec", *arguments])
     try:
         return child.wait()

@@ -1,10 +1,12 @@
 """A real Neo4j for tests: always one that they start, never one named by the environment."""
 
+import getpass
 import os
 import secrets
 import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -13,6 +15,7 @@ from pathlib import Path
 
 import neo4j
 import pytest
+from filelock import FileLock
 
 SCRIPT = Path(__file__).resolve().parents[1] / "scripts" / "neo4j-local"
 IMAGE = "neo4j:5.26-community"
@@ -62,7 +65,10 @@ def local_neo4j(
     require_java_and_maven()
     home.mkdir(parents=True, exist_ok=True)
     log, port = home / "output.log", free_port()
+    # One start at a time, or two test workers would both run Maven on a fresh machine.
+    turn = FileLock(Path(tempfile.gettempdir(), f"graphrec-neo4j-{getpass.getuser()}.lock"))
     with ExitStack() as cleanup:
+        cleanup.enter_context(turn)
         process = subprocess.Popen(
             [SCRIPT, "--home", home / "server", "--port", str(port), *memory],
             env={**os.environ, "NEO4J_PASSWORD": password, "JAVA_OPTS": java_options},
@@ -75,6 +81,7 @@ def local_neo4j(
             if process.poll() is not None or time.monotonic() > deadline:
                 raise RuntimeError(f"Neo4j did not start:\n{log.read_text(errors='replace')}")
             time.sleep(0.05)
+        turn.release()
         yield Neo4jServer(f"bolt://127.0.0.1:{port}", USERNAME, password, cleanup.close)
 
 

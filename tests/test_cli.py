@@ -58,7 +58,7 @@ def test_a_list_as_json_csv_and_a_table(built):
         ("recommend", "either a user"),
         ("recommend --all", "--out"),
         ("recommend --near Berlin", "LAT,LON"),
-        ("recommend hermit -m user --out /no/such/folder/list.csv", "cannot be written"),
+        ("recommend hermit -m popular --out /no/such/folder/list.csv", "cannot be written"),
         ("load no-such-file.csv", "no-such-file.csv"),
         ("forget hermit", "--yes"),
     ],

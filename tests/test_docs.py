@@ -80,7 +80,8 @@ class Reader:
             result = CliRunner().invoke(app, words[1:], catch_exceptions=False)
             assert result.exit_code == 0, (line, result.output)
         elif words[0] == "curl":
-            (url,) = (word for word in words if word.startswith("http://127.0.0.1:"))
+            (url,) = (word for word in words if word.startswith("http"))
+            assert url.startswith(tuple(self.addresses.values())), "the page started no server"
             with urllib.request.urlopen(url) as response:
                 assert response.read()
         elif line.startswith("python -m benchmarks."):  # minutes to hours each
