@@ -68,7 +68,10 @@ export function combobox(input, search, pick) {
     if (step) {
       event.preventDefault();
       if (list.hidden) suggest(input.value);
-      else if (options.length) activate((active + step + options.length) % options.length);
+      else if (options.length) {
+        searching = false; // later matches would replace the one being chosen
+        activate((active + step + options.length) % options.length);
+      }
     } else if (event.key === "Enter") {
       if (list.hidden && !searching && input.value) suggest(input.value);
       if (searching) entered = true;
