@@ -112,7 +112,7 @@ class Graph:
 
     def model(self, spec: str, level: Level) -> Model:
         """The model that `spec` stands for here, tuned settings included."""
-        state = self.store.read(lambda session: session.state)
+        state = self.store.state()
         return choosing.completed(models.parse(spec), state, level, as_built=False)
 
     def remember(self, model: Model, level: Level) -> None:

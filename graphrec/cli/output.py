@@ -21,6 +21,11 @@ def say(message: str) -> None:
     print(_CONTROLS.sub("\ufffd", message), file=sys.stderr)
 
 
+def check_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise SettingError("Choose --json or --csv, not both.")
+
+
 def show(
     result: Any,
     columns: Sequence[str],
@@ -31,8 +36,7 @@ def show(
     title: str | None = None,
 ) -> None:
     """`result` as JSON, or its `rows` as CSV or a table."""
-    if as_json and as_csv:
-        raise SettingError("Choose --json or --csv, not both.")
+    check_one_format(as_json, as_csv)
     if as_json:
         print_json(result)
     elif as_csv:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import graphrec
 from graphrec.cli import options
-from graphrec.cli.output import print_json, print_table, say, show
+from graphrec.cli.output import check_one_format, print_json, print_table, say, show
 from graphrec.errors import SettingError
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def evaluate(
     as_csv: options.Csv = False,
 ) -> None:
     """Compare models on held-out listens. No graph is changed."""
-    _check_one_format(as_json, as_csv)
+    check_one_format(as_json, as_csv)
     cutoffs = _cutoffs(at)
     from graphrec import evaluation
     from graphrec.evaluation.report import of_evaluation
@@ -123,7 +123,7 @@ def tune(
     as_csv: options.Csv = False,
 ) -> None:
     """Search a model's settings on validation rows, and store the winner in the graph."""
-    _check_one_format(as_json, as_csv)
+    check_one_format(as_json, as_csv)
     from graphrec import evaluation
 
     with _source([*(train or ()), *(paths or ())], db, read_only=dry_run) as source:
@@ -211,12 +211,6 @@ def _cutoffs(text: str) -> list[int]:
         return [int(word) for word in text.split(",")]
     except ValueError:
         raise SettingError(f"--at takes lengths such as 10,500, not {text!r}.") from None
-
-
-def _check_one_format(as_json: bool, as_csv: bool) -> None:
-    """`show` would say so too, but only after the work."""
-    if as_json and as_csv:
-        raise SettingError("Choose --json or --csv, not both.")
 
 
 def _print_document(document: "Document") -> None:

@@ -34,7 +34,7 @@ def serve(
 
     access = Access(host, os.environ.get("GRAPHREC_TOKEN") or None)
     with graphrec.open(db) as graph:
-        state = graph.store.read(lambda session: session.state)
+        state = graph.store.state()
         if all(built.outdated for built in state.models.values()):
             say(f"The graph has no built model. Building {DEFAULT_MODEL} first.")
             graph.build(DEFAULT_MODEL)

@@ -8,15 +8,19 @@ from graphrec.store.queries import query
 from graphrec.store.state import State
 
 
-def stats(session: Session) -> Stats:
+def counts(session: Session) -> tuple[int, int, int, int, int]:
+    """Of users, artists, songs, locations and friendships."""
     users, artists, songs, locations = (
         session.value(query("read/count_nodes", Label=nodes.name))
         for nodes in (schema.USER, schema.ARTIST, schema.SONG, schema.LOCATION)
     )
-    friendships = session.value(query("read/friendships"))
+    return users, artists, songs, locations, session.value(query("read/friendships"))
+
+
+def stats(session: Session) -> Stats:
     plays = sum(int(session.value(query(f"read/{level}_plays")) or 0) for level in schema.HEARD)
     built = model_statuses(session.state)
-    return Stats(users, artists, songs, locations, friendships, plays, built, session.unfinished)
+    return Stats(*counts(session), plays, built, session.unfinished)
 
 
 def model_statuses(state: State) -> list[ModelStatus]:

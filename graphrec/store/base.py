@@ -63,6 +63,9 @@ class Store(ABC):
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
         """Run `job` on one consistent revision. It may be run again, so it changes nothing."""
 
+    def state(self) -> State:
+        return self.read(lambda session: session.state)
+
     @abstractmethod
     def exists(self) -> bool: ...
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -75,7 +75,7 @@ class GraphWalk:
         mixtures: dict[str, Any] = {}
         regions: dict[str, dict[str, int]] = {}
         if self.session.state.sizes.get("places"):
-            mixtures = _by_first(self._rows("mixtures", users=users))
+            mixtures = {row[0]: row[1] for row in self._rows("mixtures", users=users)}
             regions = {row[0]: _paired(*row[1:]) for row in self._rows("regions", users=users)}
         return [
             Profile(
@@ -226,7 +226,3 @@ def seeds_of(weights: Mapping[str, float]) -> list[dict[str, object]]:
 def _paired(keys: Sequence[str] | None, values: Sequence[T]) -> dict[str, T]:
     """Ladybug collects no rows into null, and a missing edge still has its default value."""
     return dict(zip(keys, values, strict=True)) if keys else {}
-
-
-def _by_first(rows: Iterable[Sequence[Any]]) -> dict[str, Any]:
-    return {row[0]: row[1] for row in rows}

@@ -8,16 +8,14 @@ from typing import Any
 from graphrec import models
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.graph import Graph, PathLike
-from graphrec.jobs import choosing
+from graphrec.jobs import choosing, counting
 from graphrec.jobs.lookup import Lookup
 from graphrec.jobs.regions import Haunt, Region, Typical
 from graphrec.jobs.serving import stored_profile
 from graphrec.models.friends import FriendSettings
 from graphrec.results import Match, Recommendation
-from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.embedded import EmbeddedSession
-from graphrec.store.queries import query
 from graphrec.store.state import Built, State
 from graphrec.store.walk import GraphWalk
 from graphrec.vocabulary import LEVELS, Level
@@ -66,26 +64,18 @@ class PublicGraph(Graph):
 
     def overview(self) -> Overview:
         def read(session: Session) -> Overview:
-            users, artists, songs, locations = (
-                session.value(query("read/count_nodes", Label=nodes.name))
-                for nodes in (schema.USER, schema.ARTIST, schema.SONG, schema.LOCATION)
-            )
-            friendships = session.value(query("read/friendships"))
             offers = {
                 level: [_offer(name) for name in _ready(session.state, level)]
                 for level in LEVELS
                 if session.state.sizes.get(level)
             }
-            return Overview(users, artists, songs, locations, friendships, offers)
+            return Overview(*counting.counts(session), offers)
 
         return self.store.read(read)
 
     def revision(self) -> str:
         """New after any change to the data or to a model."""
-        return sha256(self.state().marker()["state"].encode()).hexdigest()[:16]
-
-    def state(self) -> State:
-        return self.store.read(lambda session: session.state)
+        return sha256(self.store.state().marker()["state"].encode()).hexdigest()[:16]
 
     def list_for(
         self,
@@ -97,7 +87,7 @@ class PublicGraph(Graph):
         **asked: Any,
     ) -> list[Recommendation]:
         if model is None:
-            state = self.state()
+            state = self.store.state()
             model = _ready(state, choosing.level_of(state, level))[0]
         elif ":" in model:
             _check_work(model)
@@ -116,7 +106,7 @@ class PublicGraph(Graph):
 
     def alike(self, kind: Level, key: str, model: str | None, n: int) -> list[Match]:
         if model is None:
-            built = _builds(self.state(), kind)
+            built = _builds(self.store.state(), kind)
             comparing = [name for name in built if "item" in built[name].item_edges]
             model = min(comparing, key=lambda name: name != "item", default="item")
         return self.similar(kind, key, model=model, n=n)
