@@ -31,7 +31,8 @@ def _added(before: Listening, parts: Sequence[Part], skipped: Counter[str]) -> L
     stamped, placed = [table("listens")], [table("listens")]
     song_rows, artist_rows, songs_beside = [table("song_plays")], [table("artist_plays")], []
     for part in parts:
-        rows = part.rows if "plays" in part.rows else part.rows.with_columns(plays=pl.lit(1, Count))
+        plays = pl.col("plays").fill_null(1) if "plays" in part.rows else pl.lit(1, Count)
+        rows = part.rows.with_columns(plays=plays)
         untimed = lacking(rows, "time")
         stamped.append(_listens(having(rows, "time"), part.source, before))
         if place := [column for column in PLACE if column in rows]:

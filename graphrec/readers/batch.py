@@ -9,7 +9,8 @@ from graphrec.listening import PLACE, Count, Id, Listening
 
 # A frame holds only the columns that its file has: a column of nulls costs memory too.
 COLUMNS: dict[str, dict[str, pl.DataType]] = {
-    # Each row has a user and an artist or a song, by id, by name or both. Absent `plays` is 1.
+    # Each row has a user and an artist or a song, by id, by name or both. A row that states no
+    # count has no `plays`, or null.
     "listens": {
         "user": Id,
         "artist_id": Id,
@@ -19,8 +20,11 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "song": Id,
         "plays": Count,
         "time": Count,  # Unix seconds, UTC
+        "date_only": pl.Boolean(),  # the file gave no clock, so `time` is that day's midnight
         **PLACE,
     },
+    # When plays of private sessions ran. One that was paused began as early as `earliest`.
+    "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
     "friendships": {"user": Id, "friend": Id},
     "homes": {"user": Id, **PLACE},
     "tags": {"user": Id, "artist_id": Id, "artist": Id, "tag": Id, "count": Count},

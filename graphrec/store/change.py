@@ -85,6 +85,7 @@ class Change:
     deltas: dict[Table, Delta] = field(default_factory=dict)
     similar: list[EdgeSet] = field(default_factory=list)
     arrays: dict[str, bytes] = field(default_factory=dict)
+    erases: bool = False  # what it drops is private, and must not stay in the file's bytes
 
     def put(self, table: Table, rows: Delta) -> Delta:
         if rows.size:

@@ -105,10 +105,11 @@ class _Draft:
     def __init__(self, path: Path, live: Path, old: EmbeddedSession, change: Change) -> None:
         self.path, self.live, self.old, self.change = path, live, old, change
         # A dropped node must leave no trace, which only a new file makes sure of.
-        self.anew = isinstance(old, NoGraph) or any(
+        drops_nodes = any(
             table in schema.PUBLIC_NODES and rows.dropped.height
             for table, rows in change.deltas.items()
         )
+        self.anew = isinstance(old, NoGraph) or change.erases or drops_nodes
         self.counts: dict[str, int] = {}
         self.connection: Any = None
 
