@@ -15,11 +15,19 @@ from graphrec.jobs.regions import Region, Typical, Whereabouts
 from graphrec.models.base import Model
 from graphrec.models.lists import Ask, check_length
 from graphrec.progress import collected_notices, task
-from graphrec.results import Community, LoadReport, Match, Person, Recommendation, Stats
+from graphrec.results import (
+    CheckReport,
+    Community,
+    LoadReport,
+    Match,
+    Person,
+    Recommendation,
+    Stats,
+)
 from graphrec.store import open_store
 from graphrec.store.base import Session, Store
 from graphrec.store.memo import Memo
-from graphrec.store.queries import check_reading, query
+from graphrec.store.queries import query
 from graphrec.store.state import Built
 from graphrec.store.walk import GraphWalk
 from graphrec.vocabulary import Level
@@ -100,6 +108,12 @@ class Graph:
 
     def stats(self) -> Stats:
         return self.store.read(counting.stats, unfinished_ok=True)
+
+    def check(self) -> CheckReport:
+        """Read the whole graph, and tell whether it is as it was written."""
+        from graphrec.jobs.checking import check
+
+        return check(self.store)
 
     def build(self, *specs: str, level: str | None = None, scheduler: str | None = None) -> None:
         """Fit and store these models: with none, the default and all that were built before."""
@@ -245,8 +259,7 @@ class Graph:
 
     def cypher(self, text: str, /, **parameters: Any) -> list[dict[str, Any]]:
         """Run a read-only query."""
-        check_reading(text)
-        return self.store.read(lambda session: session.records(text, parameters))
+        return self.store.query(text, parameters)
 
     def saved_cypher(self, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
         """Run one of the queries that `graphrec cypher --saved` lists."""

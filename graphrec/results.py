@@ -92,6 +92,14 @@ class LoadReport:
 
 
 @dataclass(frozen=True)
+class CheckReport:
+    """`whole` is true if there are no `problems`."""
+
+    whole: bool
+    problems: list[str]
+
+
+@dataclass(frozen=True)
 class ModelStatus:
     model: str
     level: str

@@ -47,7 +47,10 @@ def test_the_files_are_the_owners_alone(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "words"),
-    [("MATCH (g:GraphRec) SET g.format = 2", "format 2"), ("DROP TABLE GraphRec", "someone else")],
+    [
+        ("MATCH (g:GraphRec) SET g.format = 99", "format 99"),
+        ("DROP TABLE GraphRec", "someone else"),
+    ],
 )
 def test_a_newer_or_foreign_graph_is_refused_untouched(tmp_path, statement, words):
     path = tmp_path / "store" / "graph"

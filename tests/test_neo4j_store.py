@@ -45,9 +45,9 @@ def test_someone_elses_database_is_refused_untouched(neo4j_db, neo4j_server, tmp
 def test_a_newer_format_is_refused(neo4j_db, neo4j_server, tmp_path):
     with graphrec.open(neo4j_db) as graph:
         graph.load(crowd(tmp_path / "crowd"))
-        in_browser(neo4j_server, "MATCH (g:GraphRec) SET g.format = 2")
+        in_browser(neo4j_server, "MATCH (g:GraphRec) SET g.format = 99")
         for job in (graph.stats, graph.build):
-            with pytest.raises(StoreError, match="format 2"):
+            with pytest.raises(StoreError, match="format 99"):
                 job()
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from graphrec.store.queries import check_reading
 from graphrec.store.schema import Edges, Nodes
 from graphrec.store.state import State
 
@@ -65,6 +66,11 @@ class Store(ABC):
 
     def state(self) -> State:
         return self.read(lambda session: session.state)
+
+    def query(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """Run a user's own query, which may only read the graph."""
+        check_reading(text)
+        return self.read(lambda session: session.records(text, parameters))
 
     @abstractmethod
     def exists(self) -> bool: ...

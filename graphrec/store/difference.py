@@ -24,7 +24,10 @@ class _Difference:
         self.stored, self.old, self.new = stored, stored.listening, new
         state = stored.session.state
         self.sizes, self.changes = dict(state.sizes), dict(state.changes)
-        state = replace(state, revision=state.revision + 1, token=uuid4().hex)
+        token = uuid4().hex
+        state = replace(
+            state, revision=state.revision + 1, token=token, graph_id=state.graph_id or token
+        )
         self.change = Change(job, replace(state, sizes=self.sizes, changes=self.changes))
         listened = pl.concat([self._plays(level) for level in LEVELS])
         relogged = _unshared(self.old.listens, new.listens)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from graphrec.vocabulary import Level
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)

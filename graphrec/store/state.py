@@ -38,6 +38,7 @@ class State:
     changes: dict[str, int] = field(default_factory=dict)
     models: dict[str, Built] = field(default_factory=dict)  # by `model_key`
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
+    graph_id: str = ""  # stays the same through every write, and tells whose a backup is
 
     @property
     def default_level(self) -> Level:
@@ -56,12 +57,13 @@ class State:
 
     @classmethod
     def from_marker(cls, version: int, text: str) -> Self:
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             raise StoreError(
-                f"This graph has format {version}, and this graphrec reads format {FORMAT}. "
+                f"This graph has format {version}, and this graphrec reads up to {FORMAT}. "
                 "Upgrade graphrec to open it. Nothing was changed."
             )
         fields = json.loads(text)
+        fields.setdefault("graph_id", fields["token"])  # format 1 has none
         fields["models"] = {key: Built(**built) for key, built in fields["models"].items()}
         return cls(**fields)
 
