@@ -57,7 +57,7 @@ class BadRow:
 
 @dataclass
 class Batch:
-    """`read` equals the rows of all parts and backups plus all that were skipped."""
+    """`read` counts the rows of all parts and backups, and those skipped, but no private spans."""
 
     parts: list[Part] = field(default_factory=list)
     backups: list[Listening] = field(default_factory=list)  # folders written by `export`

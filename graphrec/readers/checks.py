@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -18,7 +17,7 @@ from graphrec.readers.batch import COLUMNS, BadRow, Batch, Part
 from graphrec.readers.files import File
 from graphrec.readers.reading import MBID, Load, Reading, reason
 from graphrec.readers.text import UNREADABLE
-from graphrec.readers.times import Times
+from graphrec.readers.times import UNSETTLED, Times
 
 NAMED_BAD_ROWS = 5  # for each file and reason
 
@@ -52,6 +51,10 @@ def _one_ahead(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield frame
 
 
+def _as_name(user: pl.Expr) -> pl.Expr:
+    return user.str.strip_chars().str.normalize("NFC")
+
+
 class _Checker:
     def __init__(self, file: File, reading: Reading, load: Load) -> None:
         self.file, self.reading, self.load = file, reading, load
@@ -64,14 +67,23 @@ class _Checker:
 
     def run(self) -> Batch:
         kept = [self._usable(frame) for frame in _one_ahead(self.reading.frames) if frame.height]
-        if not any(frame.height for frame in kept):
-            return self.batch
+        if any(frame.height for frame in kept):
+            self._add(self.reading.table, self._whole(kept))
+        if kept and self.reading.private_spans and (spans := self.reading.private_spans()).height:
+            spans = self._with_user(spans).with_columns(_as_name(pl.col("user")))
+            schema = pl.Schema(COLUMNS["private_spans"])
+            self._add("private_spans", spans.select(schema.names()).cast(schema))
+        return self.batch
+
+    def _add(self, table: str, rows: pl.DataFrame) -> None:
+        reading = self.reading
+        self.batch.parts.append(Part(table, rows, self.file.name, reading.source, reading.origin))
+
+    def _whole(self, kept: list[pl.DataFrame]) -> pl.DataFrame:
         rows = self.times.settle(pl.concat(kept, how="diagonal", rechunk=False))
         # A column with no value says nothing, and keys may be missing from a stretch of JSON.
         rows = rows.select(
-            pl.col(name).fill_null(1) if name in ("plays", "count") else name
-            for name in self.schema
-            if name in rows and rows[name].null_count() < rows.height
+            name for name in self.schema if name in rows and rows[name].null_count() < rows.height
         )
         unknown = [name for name, code in self.countries.items() if code is None]
         if unknown := sorted(name[:40] for name in unknown if name.lower() not in _UNKNOWN_COUNTRY):
@@ -79,13 +91,12 @@ class _Checker:
         reading, user = self.reading, self.load.user
         if user and reading.owner not in (None, user):
             self.load.renamed.add(str(reading.owner))
-        part = Part(reading.table, rows, self.file.name, reading.source, reading.origin)
-        return replace(self.batch, parts=[part])
+        return rows
 
     def _usable(self, frame: pl.DataFrame) -> pl.DataFrame:
         self.batch.read += frame.height
         if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
-            frame = frame.with_columns(user=pl.lit(self._owner()))
+            frame = self._with_user(frame)
         if "clean" in frame:  # its ids need no trimming or checking
             ids = [name for name in frame.columns if self.schema.get(name) == Id]
             frame = frame.lazy().with_columns(pl.col(ids).cast(Id)).collect(engine="streaming")
@@ -94,7 +105,7 @@ class _Checker:
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
         if self.reading.origin is None:  # a Mac may save é as two characters
             people = [name for name in ("user", "friend") if name in cells]
-            frame = frame.with_columns(pl.col(people).str.normalize("NFC"))
+            frame = frame.with_columns(_as_name(pl.col(people)))
         names = [name for name in cells if self.schema[name] == Id]
         rules: Rules = [
             (pl.col(name).str.contains(UNREADABLE, literal=True), "unreadable text")
@@ -111,10 +122,16 @@ class _Checker:
         if "artist_mbid" in frame:
             mbid = pl.col("artist_mbid").str.to_lowercase()
             frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
-        schema = self.schema | {"month_first": pl.Int64()}
+        schema = self.schema | UNSETTLED
         return frame.select(
             pl.col(name).cast(kind) for name, kind in schema.items() if name in frame
         )
+
+    def _with_user(self, frame: pl.DataFrame) -> pl.DataFrame:
+        user = pl.lit(self._owner())
+        if "owner" in frame and not self.load.user:
+            user = pl.coalesce("owner", user)
+        return frame.with_columns(user=user)
 
     def _owner(self) -> str:
         self.load.user_was_needed = True

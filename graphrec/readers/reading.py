@@ -36,6 +36,8 @@ class Reading:
     origin: str | None = None
     owner: str | None = None  # the username that an export carries
     separator: str | None = None  # of a table that a person may have saved, in any locale
+    # Once the frames are read: the columns of "private_spans", with `owner` in place of `user`.
+    private_spans: Callable[[], pl.DataFrame] | None = None
 
 
 # For a file that has no rows of its own, but serves another: HetRec's names of tags, say.

@@ -55,7 +55,7 @@ def parquet(file: File, load: Load) -> Reading:
         if kind.is_nested():
             raise InputError(f"{file.name}: the column '{schema.names()[position]}' is nested.")
         if ours == "time" and kind in (pl.Datetime, pl.Date):
-            columns[ours] = column.dt.epoch("s")
+            columns[ours] = column
         elif kind.is_float():  # whole numbers with gaps are often saved as floats
             columns[ours] = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
         else:
@@ -160,9 +160,9 @@ def _with_one_time(frame: pl.DataFrame) -> pl.DataFrame:
         return frame
     if "time" not in frame:
         return frame.rename({"date": "time"})
-    if frame.schema["time"] != pl.String:
+    if frame.schema["time"] != pl.String and not frame["time"].has_nulls():
         return frame
-    time = pl.col("time").fill_null("")
+    time = pl.col("time").cast(pl.String).fill_null("")
     clock_only = time.str.contains(r"^\s*(?:\d{1,2}:\d\d|$)")
     return frame.with_columns(
         time=pl.when(clock_only).then(pl.col("date") + " " + time).otherwise(time)

@@ -24,6 +24,10 @@ _ZONE_HOURS = {"": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1,
 _ZONE_HOURS |= {"eet": 2, "eest": 3, "msk": 3, "jst": 9, "aest": 10, "aedt": 11}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?"
+_ZERO_CLOCK = r"(?i)[ t](?:0?0:00(?::00(?:[.,]0+)?)?|12:00(?::00)? ?a\.?m\.?)(?:$|[^:.,\d])"
+
+# What `read` notes about each row for `settle`.
+UNSETTLED = {"month_first": pl.Int64(), "midnight": pl.Boolean()}
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Times:
     doubt: tuple[int, str] | None = None
 
     def read(self, cells: pl.Series, lines: pl.Series) -> pl.DataFrame:
-        """Columns `time` and `bad_time`, and `month_first` while the order is open."""
+        """Columns `time` and `bad_time`, and maybe `date_only` and those of `UNSETTLED`."""
         other = None
         if cells.dtype == pl.String:
             seconds = self._from_numbers(cells)
@@ -50,15 +54,18 @@ class Times:
                 day_first, other = self._from_words(spelled, lines)
                 seconds = seconds.fill_null(day_first)
         else:
-            seconds = cells
+            seconds = cells.dt.epoch("s")
         time = pl.col("time")
         frame = pl.DataFrame({"time": seconds, "given": cells.is_not_null()}).select(
             pl.when(time >= (_FIRST_YEAR if self.export else 1)).then(time),
             bad_time=pl.col("given") & ~time.is_between(-DAY, _YEAR_2100).fill_null(False),
         )
+        if not self.export:
+            frame = frame.with_columns(_days(cells, frame["time"]))
         return frame if other is None else frame.with_columns(month_first=other)
 
     def settle(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Decide what only the whole file shows: the order of dates, and whether it has clocks."""
         if self.doubt and len(self.proven) != 1:
             line, value = self.doubt
             raise InputError(
@@ -67,7 +74,15 @@ class Times:
             )
         if self.doubt and self.proven == {"mdy"}:
             rows = rows.with_columns(time=pl.coalesce("month_first", "time"))
-        return rows.drop("month_first") if "month_first" in rows else rows  # `drop` copies chunks
+        if "midnight" in rows:
+            dated = rows["time"].is_not_null()
+            # Spreadsheets and pandas add 00:00:00 to a date.
+            padded = (
+                rows["midnight"].sum() == dated.sum() and rows["time"].min() != rows["time"].max()
+            )
+            date_only = dated if padded else rows["date_only"].fill_null(False)
+            rows = rows.with_columns(date_only=date_only if date_only.any() else None)
+        return rows
 
     def _from_numbers(self, cells: pl.Series) -> pl.Series:
         # A spreadsheet's 1.7E+09 has lost the time of day, so exponents are not read.
@@ -109,6 +124,19 @@ class Times:
             return dmy.fill_null(mdy), None
         self.doubt = self.doubt or (lines.filter(doubtful)[0], cells.filter(doubtful)[0])
         return dmy.fill_null(mdy), mdy
+
+
+def _days(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:
+    """Which times were written with no clock, and which are at midnight in their own zone."""
+    midnight = date_only = (seconds % 900 == 0).fill_null(False)  # zones differ by quarter hours
+    if midnight.any():
+        written = cells.set(~midnight, None).cast(pl.String)
+        midnight = (seconds % DAY == 0) | written.str.contains(_ZERO_CLOCK)
+        date_only = midnight & ~written.str.contains(r":|^\d{9}")
+    return [
+        date_only.fill_null(False).alias("date_only"),
+        midnight.fill_null(False).alias("midnight"),
+    ]
 
 
 def _from_layout(cells: pl.Series, layout: str) -> pl.Series:

@@ -43,8 +43,11 @@ def load(write):
 
     def load(content, **options):
         batch = read([content if hasattr(content, "exists") else write(content)], **options)
-        assert batch.read == sum(part.rows.height for part in batch.parts) + batch.skipped.total()
-        batch.rows = [row for part in batch.parts for row in part.rows.rows()]
+        spans = [part for part in batch.parts if part.table == "private_spans"]
+        batch.spans = [row for part in spans for row in part.rows.rows()]
+        counted = [part for part in batch.parts if part.table != "private_spans"]
+        batch.rows = [row for part in counted for row in part.rows.rows()]
+        assert batch.read == len(batch.rows) + batch.skipped.total()
         batch.bad = [(bad.line, bad.reason) for bad in batch.bad_rows]
         return batch
 

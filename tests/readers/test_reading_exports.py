@@ -53,13 +53,35 @@ def test_a_play_takes_thirty_seconds(load, play, key):
     assert (len(batch.rows), batch.skipped) == (1, {"played under 30 seconds": 2})
 
 
-def test_private_sessions_stay_out_in_both_forms(load, zipped):
-    files = {
-        "a.json": [account(), account(trackName="Open")],
-        "b.json": [stream(incognito_mode=True)],
-    }
-    batch = load(zipped(files), user="me")
-    assert (batch.rows, batch.skipped) == ([("me", "Air", "Open", MINUTE)], {"private session": 2})
+def test_a_private_play_leaves_only_its_span(load):
+    batch = load([stream(incognito_mode=True)], user="me", strict=True)
+    assert batch.spans == [("me", TIME - 1100, TIME - 200, TIME)]
+    assert (batch.rows, batch.read, batch.skipped) == ([], 1, {"private session": 1})
+    assert batch.parts[0].rows.columns == ["user", "earliest", "start", "end"]
+
+
+@pytest.mark.parametrize(
+    ("before", "ms", "earliest", "start"),
+    [(300, 200_000, 300, 200), (100, 200_000, 200, 200), (5000, 4000, 904, 4), (50, None, 50, 0)],
+)
+def test_a_private_span_reaches_back_to_the_users_previous_record(
+    load, before, ms, earliest, start
+):
+    records = [
+        stream(username="ann", incognito_mode=True, ms_played=ms),
+        stream(username="bob", ts=TIME - 10),
+        PODCAST | {"username": "ann", "ts": TIME - before, "incognito_mode": True},
+    ]
+    assert load(records).spans == [("ann", TIME - earliest, TIME - start, TIME)]
+
+
+@pytest.mark.parametrize(
+    ("offline", "stamp", "spans"),
+    [(True, TIME - 9000, 2), (True, (TIME - 9000) * 1000, 2), (True, 1, 1), (False, TIME, 1)],
+)
+def test_an_offline_private_play_has_a_span_where_it_began(load, offline, stamp, spans):
+    batch = load([stream(incognito_mode=True, offline=offline, offline_timestamp=stamp)], user="me")
+    assert batch.spans[1:] == [("me", TIME - 9000, TIME - 9000, TIME - 8800)] * (spans - 1)
 
 
 def test_spotify_account_data_among_its_other_files(load, zipped, notices):

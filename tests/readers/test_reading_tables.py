@@ -205,7 +205,7 @@ def test_a_file_with_no_usable_row_is_an_error_and_the_next_load_works(load, con
         (
             "artist,tag,count\nAir,french,2\nAir,pop,\n",
             "tags",
-            [("Air", "french", 2), ("Air", "pop", 1)],
+            [("Air", "french", 2), ("Air", "pop", None)],
         ),
         ("user,artist,tag\nann,Air,french\n", "tags", [("ann", "Air", "french")]),
         ("user,artist,plays,tag\nann,Air,2,french\n", "listens", [("ann", "Air", 2)]),
@@ -267,7 +267,7 @@ def test_parquet_keeps_its_types_apart_from_ours(load, tmp_path):
         }
     ).with_columns(pl.col("time").dt.convert_time_zone("Asia/Tokyo")).write_parquet(path)
     batch = load(path)
-    assert batch.rows == [("7", "1", 2, 1704153600, 1.5, -3), ("8", "2", 1, None, None, None)]
+    assert batch.rows == [("7", "1", 2, 1704153600, 1.5, -3), ("8", "2", None, None, None, None)]
     assert batch.bad == [(3, "negative plays")]
 
 
@@ -283,5 +283,5 @@ def test_json_keys_may_come_and_go(load, monkeypatch):
     records = [{"user": 7, "artist": 311}] * 20 + [{"artist": "Air"}] * 20
     records += [{"user": 2**70, "artist": "Air", "plays": 2, "line": [1]}]
     batch = load(as_lines(records))
-    assert batch.rows == [("7", "311", 1)] * 20 + [(str(2**70), "Air", 2)]
+    assert batch.rows == [("7", "311", None)] * 20 + [(str(2**70), "Air", 2)]
     assert batch.skipped == {"no user": 20}

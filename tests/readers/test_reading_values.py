@@ -1,7 +1,8 @@
 """Times and counts in their many spellings."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -75,6 +76,37 @@ def test_whatever_strftime_writes_is_read_back(column, seconds, layout):
 def test_date_and_clock_may_have_a_column_each(load):
     assert load("user,artist,date,time\nann,Air,2024-03-22,16:55\n").rows[0][2] == MOMENT
     assert load("user,artist,date\nann,Air,2024-03-22\n").rows[0][2] == MOMENT - 60_900
+
+
+def date_only(batch):
+    rows = batch.parts[0].rows
+    return rows["date_only"].to_list() if "date_only" in rows else [False] * rows.height
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2024-01-01", "1 Jan 2024", "20240101", "2024-01-01 10:00", ""], [1, 1, 1, 0, 0]),
+        (["45292", "45292.5"], [1, 0]),
+        (["2024-01-01 00:00:00", "2024-01-02 00:00:00", ""], [1, 1, 0]),
+        (["2024-01-01 00:00:00+01:00", "2024-07-02T00:00:00+02:00"], [1, 1]),
+        (["1704067200000", "1704153600000"], [1, 1]),
+        (["2024-01-01 00:00:00", "1704067200"], [0, 0]),
+        (["2024-01-01 00:00", "2024-01-02 00:00", "2024-01-02 10:00:00+00:00"], [0, 0, 0]),
+    ],
+)
+def test_times_with_no_clock_are_marked(load, cells, expected):
+    rows = "".join(f"ann,Air,{cell},true\n" for cell in cells)
+    assert date_only(load("user,artist,time,date_only\n" + rows)) == expected
+
+
+def test_a_date_column_and_a_parquet_date_have_no_clock(load, tmp_path):
+    split = "user,artist,date,time\nann,Air,2024-01-01,\nann,Air,2024-01-01,0:00\n"
+    assert date_only(load(split)) == [True, False]
+    for name in ("date", "time"):
+        rows = pl.DataFrame({"user": "ann", "artist": "Air", name: date(2024, 1, 1)})
+        rows.write_parquet(tmp_path / "dated")
+        assert load(tmp_path / "dated").rows == [("ann", "Air", 1704067200, True)]
 
 
 def test_an_ambiguous_date_names_line_value_and_option(column):
