@@ -36,6 +36,11 @@ class Neo4jServer:
     def driver(self) -> neo4j.Driver:
         return neo4j.GraphDatabase.driver(self.uri, auth=(self.username, self.password))
 
+    def run(self, text: str, **parameters: object) -> list[tuple]:
+        """A statement from outside graphrec, as if typed in Browser."""
+        with self.driver() as driver:
+            return [tuple(row) for row in driver.execute_query(text, parameters).records]
+
     def wipe(self) -> None:
         """Delete every node and relationship. Constraints and indexes stay."""
         with self.driver() as driver, driver.session(database="neo4j") as session:

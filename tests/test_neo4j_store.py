@@ -6,18 +6,12 @@ from tests.neo4j_server import free_port
 from tests.samples import crowd, ids, listener, run, run_json
 
 
-def in_browser(server, text, **parameters):
-    with server.driver() as driver:
-        return [tuple(row) for row in driver.execute_query(text, parameters).records]
-
-
 def test_edits_made_in_browser_count(neo4j_db, neo4j_server, tmp_path):
     user = listener(0)
     with graphrec.open(neo4j_db) as graph:
         graph.load(crowd(tmp_path / "crowd") / "listens.csv")
         graph.build("user")
-        in_browser(
-            neo4j_server,
+        neo4j_server.run(
             "MATCH (a:User {id: $user}), (b:User {id: 'hermit'}) "
             "CREATE (a)-[:FRIEND]->(b), (b)-[:FRIEND]->(a), (a)-[:FRIEND]->(a)",
             user=user,
@@ -28,24 +22,24 @@ def test_edits_made_in_browser_count(neo4j_db, neo4j_server, tmp_path):
         assert graph.unfriend(user, "hermit")
         assert graph.stats().friendships == 0
 
-        in_browser(neo4j_server, "MATCH (u:User {id: 'hermit'}) DETACH DELETE u")
+        neo4j_server.run("MATCH (u:User {id: 'hermit'}) DETACH DELETE u")
         graph.build("user")
         assert "hermit" not in graph.listening().artist_plays["user"].to_list()
 
 
 def test_someone_elses_database_is_refused_untouched(neo4j_db, neo4j_server, tmp_path):
-    in_browser(neo4j_server, "CREATE (:User {name: 'theirs'})")
+    neo4j_server.run("CREATE (:User {name: 'theirs'})")
     with graphrec.open(neo4j_db) as graph:
         for job in (graph.stats, lambda: graph.load(crowd(tmp_path / "crowd"))):
             with pytest.raises(StoreError, match="someone else's"):
                 job()
-    assert in_browser(neo4j_server, "MATCH (n) RETURN count(n)") == [(1,)]
+    assert neo4j_server.run("MATCH (n) RETURN count(n)") == [(1,)]
 
 
 def test_a_newer_format_is_refused(neo4j_db, neo4j_server, tmp_path):
     with graphrec.open(neo4j_db) as graph:
         graph.load(crowd(tmp_path / "crowd"))
-        in_browser(neo4j_server, "MATCH (g:GraphRec) SET g.format = 99")
+        neo4j_server.run("MATCH (g:GraphRec) SET g.format = 99")
         for job in (graph.stats, graph.build):
             with pytest.raises(StoreError, match="format 99"):
                 job()

@@ -23,6 +23,14 @@ from graphrec.progress import notice
 from graphrec.store import schema
 from graphrec.store.base import WAITING, Session, Store, Writer
 from graphrec.store.queries import query
+from graphrec.store.server_diagnosis import explain_unreachable
+from graphrec.store.server_failures import (
+    SECONDS_TO_RETRY_A_READ,
+    SECONDS_TO_RETRY_A_WRITE,
+    error_name,
+    retry,
+)
+from graphrec.store.server_lock import is_abandoned
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -32,6 +40,10 @@ T = TypeVar("T")
 
 OLDEST_SERVER = (5, 26)
 _SECONDS_TO_CONNECT = 5
+_SECONDS_A_POLL = 0.05
+_POLLS_A_PROBE = 5
+_POLLS_IN_SILENCE = 6
+_URI = re.compile(r"(bolt|neo4j)(\+s|\+ssc)?://(\[.+\]|[^:/]+)(:(?P<port>\d{1,5}))?/?(\?.*)?")
 _state_of = lru_cache(maxsize=2)(State.from_marker)
 
 
@@ -41,6 +53,7 @@ class Marker(NamedTuple):
     busy: bool | None  # rows are being changed
     unfinished: str | None  # the job whose journal is being applied
     debris: bool | None  # edges, arrays or a journal that are not in service may exist
+    step: str | None  # new with each transaction that a writer commits
 
 
 class ServerSession(Session):
@@ -54,7 +67,7 @@ class ServerSession(Session):
         self.unfinished = self.marker.unfinished if self.marker else None
 
     def marker_now(self) -> Marker | None:
-        rows = self.rows(query("read/marker"))
+        rows = self.rows(query("neo4j/marker"))
         return Marker(*rows[0]) if rows else None
 
     def refuse_foreign(self) -> None:
@@ -65,9 +78,6 @@ class ServerSession(Session):
                 f"This Neo4j database is someone else's: it has {found[0][0]} nodes that graphrec "
                 "did not make. Use an empty one."
             )
-
-    def writer_is_alive(self) -> bool:
-        return bool(self.value(query("neo4j/writers")))
 
     def rows(self, text: str, /, **parameters: Any) -> list[list[Any]]:
         return self.driver_session.run(text, parameters).values()
@@ -133,9 +143,13 @@ class ServerStore(Store):
             raise StoreError(
                 "Keep the login out of the URI: set NEO4J_USERNAME and NEO4J_PASSWORD."
             )
-        if not re.fullmatch(r"(bolt|neo4j)(\+s|\+ssc)?://(\[.+\]|[^:/]+)(:\d+)?/?(\?.*)?", uri):
+        parts = _URI.fullmatch(uri)
+        if not parts or int(parts["port"] or 0) > 65535:
             raise StoreError(f"{uri} is not a Neo4j URI. One looks like bolt://localhost:7687.")
         self.name = uri
+        # With these, a server of a cluster answers only once it has all that we saw or wrote.
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._abandoned: Marker | None = None
 
     @cached_property
     def _driver(self) -> neo4j.Driver:
@@ -152,7 +166,7 @@ class ServerStore(Store):
         except ValueError as error:
             raise StoreError(f"{self.name} is not a Neo4j URI: {error}.") from None
         try:
-            agent = driver.get_server_info().agent
+            agent = self._greet(driver)
             version = tuple(
                 int(part) for part in agent.partition("/")[2].split(".")[:2] if part.isdigit()
             )
@@ -163,12 +177,31 @@ class ServerStore(Store):
             raise
         return driver
 
+    def _greet(self, driver: neo4j.Driver) -> str:
+        """The server's name and version. An address that never worked is not retried."""
+        try:
+            return driver.get_server_info().agent
+        except Neo4jError:
+            raise
+        except Exception as error:  # where no Bolt is spoken, the driver raises private kinds too
+            raise self._unreachable(error) from error
+
+    def _unreachable(self, error: Exception) -> StoreError:
+        cause = explain_unreachable(self.name, error)
+        return StoreError(f"Cannot reach Neo4j at {self.name}. {cause}")
+
+    def _session(self, mode: str) -> neo4j.Session:
+        return self._driver.session(
+            database=os.environ.get("NEO4J_DATABASE"),
+            default_access_mode=mode,
+            bookmark_manager=self._bookmarks,
+        )
+
     @contextmanager
     def connected(self, mode: str) -> Iterator[neo4j.Session]:
+        """A session of the driver, whose failures become ours."""
         try:
-            with self._driver.session(
-                database=os.environ.get("NEO4J_DATABASE"), default_access_mode=mode
-            ) as session:
+            with self._session(mode) as session:
                 yield session
         except AuthError:
             raise StoreError(
@@ -176,22 +209,21 @@ class ServerStore(Store):
                 "Set NEO4J_USERNAME and NEO4J_PASSWORD."
             ) from None
         except ServiceUnavailable as error:
-            cause = str(error).splitlines()[0].rstrip(":")
-            raise StoreError(
-                f"Cannot reach Neo4j at {self.name}. Is it running? {cause}"
-            ) from error
+            raise self._unreachable(error) from error
         except (Neo4jError, DriverError) as error:
+            if "Bookmark" in error_name(error):  # the database may have been restored from a dump
+                self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
             cause = getattr(error, "message", None) or str(error)
             raise StoreError(f"Neo4j at {self.name} failed: {cause}") from error
 
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
-        with self.connected(neo4j.READ_ACCESS) as driver_session:
+        def read_one_revision(session: ServerSession) -> T:
             while True:
-                session = self._settled(ServerSession(driver_session))
+                self._wait_until_settled(session)
                 if session.unfinished and not unfinished_ok:
                     raise StoreError(
                         f"The last `{session.unfinished}` is unfinished: it was cut short. "
-                        "Run it again to complete it."
+                        "Run it again, or any other write such as `graphrec build`, to complete it."
                     )
                 try:
                     answer = job(session)
@@ -201,27 +233,44 @@ class ServerStore(Store):
                 else:
                     if _unmoved(session):
                         return answer
+                session.refresh()
 
-    def _settled(self, session: ServerSession) -> ServerSession:
+        return self._reading(read_one_revision)
+
+    def _reading(self, work: Callable[[ServerSession], T]) -> T:
+        with self.connected(neo4j.READ_ACCESS) as driver_session:
+            return retry(lambda: work(ServerSession(driver_session)), SECONDS_TO_RETRY_A_READ)
+
+    def _wait_until_settled(self, session: ServerSession) -> None:
+        """Until no rows are changing, or whoever changed them is known to be gone."""
+        polls, moved_at = 0, time.monotonic()
+        while (marker := session.marker) and marker.busy and marker != self._abandoned:
+            if (polls := polls + 1) % _POLLS_A_PROBE == 0 and self._writer_is_gone(moved_at):
+                self._abandoned = marker
+            elif polls == _POLLS_IN_SILENCE:
+                notice(WAITING)
+            time.sleep(_SECONDS_A_POLL)
+            session.refresh()
+            if session.marker != marker:
+                moved_at = time.monotonic()
         if not session.marker:
             session.refuse_foreign()
             raise NoGraphError(self.name)
-        polls = 0
-        while session.marker and session.marker.busy:
-            alive = session.writer_is_alive()
-            if (polls := polls + 1) == 20:
-                notice(WAITING)
-            time.sleep(0.05 if alive else 0)
-            session.refresh()
-            if not alive and not session.writer_is_alive():
-                break
-        return session
+
+    def _writer_is_gone(self, moved_at: float) -> bool:
+        try:
+            with self._session(neo4j.WRITE_ACCESS) as driver_session:
+                return is_abandoned(driver_session)
+        except (Neo4jError, DriverError):
+            # We may not write, or there is no leader just now. A live writer would move the marker.
+            return time.monotonic() - moved_at > SECONDS_TO_RETRY_A_WRITE
 
     def exists(self) -> bool:
-        with self.connected(neo4j.READ_ACCESS) as driver_session:
-            session = ServerSession(driver_session)
+        def has_marker(session: ServerSession) -> bool:
             session.refuse_foreign()
             return session.marker is not None
+
+        return self._reading(has_marker)
 
     def writing(self) -> AbstractContextManager[Writer]:
         from graphrec.store.server_writer import writing

@@ -5,53 +5,77 @@ writer can finish it after a kill. New edges and arrays of models are written as
 marker switches to them.
 """
 
-import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from io import BytesIO
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
-import neo4j
 import polars as pl
+from neo4j import WRITE_ACCESS
+from neo4j.exceptions import Neo4jError
 
+from graphrec.errors import StoreError
 from graphrec.progress import notice, task
 from graphrec.store import blobs, schema
-from graphrec.store.base import WAITING, Writer
-from graphrec.store.change import Change, Delta, EdgeSet, frame
+from graphrec.store.base import Writer
+from graphrec.store.change import Change, EdgeSet, frame
 from graphrec.store.queries import query
-from graphrec.store.schema import Nodes, Table
+from graphrec.store.schema import Edges, Nodes
 from graphrec.store.server import ServerSession, ServerStore
+from graphrec.store.server_batches import (
+    ROWS_A_TRANSACTION,
+    Deltas,
+    RowBatch,
+    check_sizes,
+    fit_one_transaction,
+    split_into_batches,
+)
+from graphrec.store.server_failures import (
+    SECONDS_TO_RETRY_A_WRITE,
+    is_bad_value,
+    is_too_heavy,
+    retry,
+)
+from graphrec.store.server_journal import JOURNAL, journal_pieces
+from graphrec.store.server_lock import Statement, Steps, WriteLock
+from graphrec.store.server_recovery import Recovery, Refusal
 
-ROWS_A_TRANSACTION = 20_000
-_JOURNAL = Nodes("GraphRecJournal", {"id": "STRING", "data": "BLOB"})
 _LOCK = Nodes("GraphRecLock", {"id": "STRING"})
-
-Statement = tuple[str, dict[str, Any], int]  # text, parameters, rows
+_LONGEST_REASON = 160
 
 
 @contextmanager
 def writing(store: ServerStore) -> Iterator[Writer]:
-    with (
-        store.connected(neo4j.WRITE_ACCESS) as driver_session,
-        store.connected(neo4j.WRITE_ACCESS) as holder,
-    ):
-        session = ServerSession(driver_session)
+    """Hold the lock, on a graph in which no earlier write is unfinished."""
+    with store.connected(WRITE_ACCESS) as driver_session, store.connected(WRITE_ACCESS) as holder:
+        session = _WriterSession(driver_session)
         session.refuse_foreign()
         _constrain(session)
-        if session.writer_is_alive():
-            notice(WAITING)
-        with holder.begin_transaction(metadata={"graphrec": "writer"}) as lock:
-            lock.run(query("neo4j/lock")).consume()
+        lock = WriteLock(holder)
+        try:
+            retry(lock.hold, SECONDS_TO_RETRY_A_WRITE)
             session.refresh()
-            writer = ServerWriter(session, lock)
+            last = session.marker.step if session.marker else None
+            writer = ServerWriter(session, Steps(driver_session, lock, last))
             writer.recover()
             yield writer
-            lock.rollback()
+        finally:
+            lock.release()
+
+
+class _WriterSession(ServerSession):
+    """A writer's job cannot start again as a reader's does, so each query is retried."""
+
+    def rows(self, text: str, /, **parameters: Any) -> list[list[Any]]:
+        return retry(partial(super().rows, text, **parameters), SECONDS_TO_RETRY_A_WRITE)
+
+    def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
+        return retry(partial(super().edges, table, sources), SECONDS_TO_RETRY_A_WRITE)
 
 
 def _constrain(session: ServerSession) -> None:
     present = {name for (name,) in session.rows(query("neo4j/constraints"))}
-    for nodes in (*schema.NODES, _JOURNAL, _LOCK):
+    for nodes in (*schema.NODES, JOURNAL, _LOCK):
         if (name := f"graphrec_{nodes.name}") not in present:
             session.rows(
                 query("neo4j/create_constraint", name=name, Label=nodes.name, key=nodes.key)
@@ -59,25 +83,28 @@ def _constrain(session: ServerSession) -> None:
 
 
 class ServerWriter:
-    def __init__(self, session: ServerSession, lock: neo4j.Transaction) -> None:
-        self.session, self._lock = session, lock
+    """Commits changes while the lock is held."""
+
+    def __init__(self, session: ServerSession, steps: Steps) -> None:
+        self.session, self._steps = session, steps
 
     def recover(self) -> None:
-        """Finish or clear away what a killed writer left."""
+        """Finish or clear away what a killed or failed writer left."""
         marker = self.session.marker
         if marker and marker.unfinished:
             notice(f"Completing the unfinished `{marker.unfinished}`.")
-            deltas, final = self._read_journal()
-            self._apply(deltas, again=True)
-            self._mark(**final, unfinished=None, busy=False)
+            if left_out := self._finish_journal():
+                notice(left_out)
         elif marker and marker.busy:
             self._mark(busy=False)
         if marker and marker.debris:
             self._sweep()
 
     def commit(self, change: Change) -> None:
+        """Write the change. Past a limit, nothing of it is written."""
+        check_sizes(change.deltas)
         old = self.session.state
-        journalled = sum(map(_weight, change.deltas.items())) > ROWS_A_TRANSACTION
+        journalled = not fit_one_transaction(change.deltas)
         aside = journalled or change.similar or change.arrays
         retiring = old.models and (old.builds, old.arrays) != (
             change.state.builds,
@@ -91,132 +118,104 @@ class ServerWriter:
             self._put_blobs(schema.ARRAYS, change.arrays)
             for edges in change.similar:
                 self._add_similar(edges)
-            if journalled:
-                self._write_journal(change)
+            for pieces in journal_pieces(change) if journalled else ():
+                self._put_blobs(JOURNAL, pieces)
         except KeyboardInterrupt:
-            self._sweep()
+            with suppress(StoreError):  # if a commit was cut off, the next writer sweeps
+                self._sweep()
             raise
+        left_out = ""
         if journalled:
-            self._mark(busy=True, unfinished=change.job)
-            self._apply(change.deltas, again=False)
-            self._mark(**change.state.marker(), unfinished=None, busy=False)
+            left_out = self._apply_journalled(change)
         elif change.deltas:
             self._apply_at_once(change)
         else:
             self._mark(**change.state.marker())
         if aside or retiring:
-            self._sweep(edges=bool(set(old.builds) - set(change.state.builds)))
+            self._sweep(edges=bool(set(old.builds) - set(self.session.state.builds)))
+        if left_out:
+            raise StoreError(left_out)
 
     def _mark(self, **properties: Any) -> None:
-        self._lock.run("RETURN 1").consume()  # fails if the lock was lost with its connection
-        self.session.rows(query("neo4j/set_marker"), properties=properties)
+        self._steps.write([_marking(properties)])
         self.session.refresh()
 
     def _apply_at_once(self, change: Change) -> None:
+        batches = split_into_batches(change.deltas, again=False)
+        statements = [*(batch.statement() for batch in batches), _marking(change.state.marker())]
         # Readers can see a commit half applied, so they wait for this one too.
         self._mark(busy=True)
-        with self.session.driver_session.begin_transaction() as transaction:
-            for text, parameters, _ in _statements(change.deltas, again=False):
-                transaction.run(text, parameters).consume()
-            transaction.run(query("neo4j/set_marker"), properties=change.state.marker()).consume()
+        try:
+            self._steps.write(statements)
+        except Neo4jError:
+            self._mark(busy=False)
+            raise
         self._mark(busy=False)
 
-    def _apply(self, deltas: Mapping[Table, Delta], *, again: bool) -> None:
+    def _apply_journalled(self, change: Change) -> str:
+        """Returns what was left out, which the server's own constraints can make necessary."""
+        self._mark(busy=True, unfinished=change.job)
+        if self._apply(change.deltas, again=False):
+            return self._finish_journal()
+        self._mark(**change.state.marker(), unfinished=None, busy=False)
+        return ""
+
+    def _finish_journal(self) -> str:
+        recovery = Recovery(self.session, self._steps, partial(self._apply, again=True))
+        self._mark(**recovery.finish().marker(), unfinished=None, busy=False)
+        return recovery.report()
+
+    def _apply(self, deltas: Deltas, *, again: bool) -> list[Refusal]:
+        """The first time round it stops at a refusal, and leaves the rest to recovery."""
+        refusals: list[Refusal] = []
         with task("Writing the graph", sum(delta.size for delta in deltas.values())) as advance:
-            for text, parameters, rows in _statements(deltas, again=again):
-                self.session.rows(text, **parameters)
-                advance(rows)
+            for batch in split_into_batches(deltas, again=again):
+                for refusal in self._write_or_halve(batch):
+                    if not again:
+                        return [refusal]
+                    refusals.append(refusal)
+                advance(batch.rows.height)
+        return refusals
+
+    def _write_or_halve(self, batch: RowBatch) -> Iterator[Refusal]:
+        """Halving gets a batch into a small heap, and finds the rows that Neo4j refuses."""
+        try:
+            self._steps.write([batch.statement()])
+        except Neo4jError as error:
+            if batch.rows.height > 1 and (is_bad_value(error) or is_too_heavy(error)):
+                for half in batch.halve():
+                    yield from self._write_or_halve(half)
+            elif is_bad_value(error) and batch.verb != "DELETE":
+                yield Refusal(batch.table, batch.rows, (error.message or "")[:_LONGEST_REASON])
+            else:
+                raise
 
     def _add_similar(self, edges: EdgeSet) -> None:
         text = query("neo4j/add_similar", Label=edges.nodes.name)
+        names = {"model": edges.model, "level": edges.level, "build": edges.build}
         lists = edges.rows.group_by("source", maintain_order=True).agg("target", "score")
         batch = pl.col("target").list.len().cum_sum() // ROWS_A_TRANSACTION
         with task(f"Storing {edges.model}", edges.rows.height) as advance:
             for rows in lists.with_columns(batch=batch).partition_by("batch", include_key=False):
-                self.session.rows(
-                    text, rows=rows.rows(), model=edges.model, level=edges.level, build=edges.build
-                )
+                self._steps.write([(text, {"rows": rows.rows(), **names})])
                 advance(int(rows["target"].list.len().sum()))
 
     def _put_blobs(self, table: Nodes, pieces: Mapping[str, bytes]) -> None:
-        for key, data in pieces.items():
-            self.session.rows(_put_query(table, "MERGE"), id=[key], data=[data])
-
-    def _write_journal(self, change: Change) -> None:
-        self._put_blobs(
-            _JOURNAL, blobs.pieces("marker", json.dumps(change.state.marker()).encode())
-        )
-        for table, delta in change.deltas.items():
-            for kind, rows in delta._asdict().items():
-                buffer = BytesIO()
-                rows.write_parquet(buffer)
-                self._put_blobs(_JOURNAL, blobs.pieces(f"{table.name}/{kind}", buffer.getvalue()))
-
-    def _read_journal(self) -> tuple[dict[Table, Delta], dict[str, Any]]:
-        stored = blobs.read(self.session, _JOURNAL, blobs.stored_ids(self.session, _JOURNAL))
-        deltas = {
-            table: Delta(
-                *(frame(table, pl.read_parquet(stored[f"{name}/{kind}"])) for kind in Delta._fields)
-            )
-            for name, table in schema.TABLES.items()
-            if f"{name}/added" in stored
-        }
-        return deltas, json.loads(stored["marker"])
+        for piece in pieces.items():
+            self._steps.write([RowBatch(table, "MERGE", frame(table, [piece])).statement()])
 
     def _sweep(self, *, edges: bool = True) -> None:
         state = self.session.state
         with task("Clearing away old edges"):
             if edges:
-                self.session.rows(query("neo4j/sweep_similar"), builds=state.builds)
-            for table, kept in ((schema.ARRAYS, set(state.arrays)), (_JOURNAL, set())):
+                text = query("neo4j/sweep_similar")
+                self.session.rows(text, builds=state.builds, step=self._steps.last)
+            for table, kept in ((schema.ARRAYS, set(state.arrays)), (JOURNAL, set())):
                 for key in set(blobs.stored_ids(self.session, table)) - kept:
-                    self.session.rows(_drop_query(table), id=[key])
+                    piece = frame(table, [(key, None)])
+                    self._steps.write([RowBatch(table, "DELETE", piece).statement()])
         self._mark(debris=False)
 
 
-def _weight(entry: tuple[Table, Delta]) -> int:
-    """About how many rows' worth of heap a delta takes."""
-    table, delta = entry
-    if table is not schema.LEDGER:
-        return delta.size
-    return sum(int(rows.estimated_size()) for rows in delta) // 500
-
-
-def _statements(deltas: Mapping[Table, Delta], *, again: bool) -> Iterator[Statement]:
-    """In order, nodes before their edges. With `again`, some may have been run before."""
-    for table in schema.TABLES.values():
-        if table not in deltas:
-            continue
-        added, updated, dropped = deltas[table]
-        for text, rows in (
-            (_drop_query(table), dropped.select(table.keys)),
-            (_put_query(table, "MERGE"), updated),
-            (_put_query(table, "MERGE" if again else "CREATE"), added),
-        ):
-            # In order of their keys, a batch touches few pages and few locks.
-            step = 1 if table is schema.LEDGER else ROWS_A_TRANSACTION
-            for batch in rows.sort(table.keys[0]).iter_slices(step):
-                yield text, batch.to_dict(as_series=False), batch.height
-
-
-def _blanks(table: Table) -> dict[str, str]:
-    if isinstance(table, Nodes):
-        return {"Label": table.name, "key": table.key}
-    ends = {"From": table.source.name, "To": table.target.name, "key": table.target.key}
-    return {"TYPE": table.name, **ends}
-
-
-def _drop_query(table: Table) -> str:
-    return query(f"neo4j/drop_{'nodes' if isinstance(table, Nodes) else 'edges'}", **_blanks(table))
-
-
-def _put_query(table: Table, verb: str) -> str:
-    kind, variable = ("nodes", "n") if isinstance(table, Nodes) else ("edges", "r")
-    names = list(table.columns)[len(table.keys) :]
-    assignments = ", ".join(f"{variable}.{name} = ${name}[row]" for name in names)
-    return query(
-        f"neo4j/put_{kind}",
-        VERB=verb,
-        assignments=assignments and f"SET {assignments}",
-        **_blanks(table),
-    )
+def _marking(properties: dict[str, Any]) -> Statement:
+    return query("neo4j/set_marker"), {"properties": properties}

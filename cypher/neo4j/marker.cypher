@@ -1,0 +1,2 @@
+MATCH (g:GraphRec)
+RETURN g.format, g.state, g.busy, g.unfinished, g.debris, g.step
