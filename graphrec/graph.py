@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from graphrec import models, saving
-from graphrec.errors import DataError, NotBuiltError, SettingError
+from graphrec.errors import NotBuiltError, SettingError
 from graphrec.jobs import choosing, counting, regions, serving, social
 from graphrec.jobs.lookup import Kind, Lookup
 from graphrec.jobs.regions import Region, Typical, Whereabouts
 from graphrec.models.base import Model
 from graphrec.models.lists import Ask, check_length
+from graphrec.overwriting import replacing
 from graphrec.progress import collected_notices, task
 from graphrec.results import (
     CheckReport,
@@ -73,10 +74,17 @@ class Graph:
         encoding: str | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
         prefix: str | None = None,
+        counts: Literal["add", "replace"] | None = None,
         strict: bool = False,
         dry_run: bool = False,
     ) -> LoadReport:
-        """Add files, folders and archives, each in whichever format its content shows."""
+        """Add files, folders and archives, each in whichever format its content shows.
+
+        A load that would lower a stored count is refused, unless `counts` says that the files hold
+        a new period ("add") or new totals ("replace").
+        """
+        if counts not in (None, "add", "replace"):
+            raise SettingError(f"--counts must be add or replace, not {counts!r}.")
         store = self.store if dry_run else self._writable
         store.exists()  # a wrong password is told before a long read
         from graphrec.jobs.loading import load
@@ -90,7 +98,7 @@ class Graph:
             date_order=date_order,
             strict=strict,
         )
-        return load(store, batch, prefix, dry_run)
+        return load(store, batch, prefix, counts, dry_run)
 
     def add(self, listening: Listening) -> LoadReport:
         """Add tables that are in memory, as `load` adds an export."""
@@ -98,7 +106,7 @@ class Graph:
         from graphrec.readers import Batch
 
         rows = sum(table.height for table in listening.tables().values())
-        return load(self._writable, Batch(backups=[listening], read=rows), None, dry_run=False)
+        return load(self._writable, Batch(backups=[listening], read=rows))
 
     def listening(self) -> Listening:
         """All that the graph knows, as tables."""
@@ -174,8 +182,12 @@ class Graph:
         beta: float = 0.0,
         discover: float = 0.0,
         level: str | None = None,
+        force: bool = False,
     ) -> None:
-        """Write every user's list to a CSV or Parquet file, naming no strangers."""
+        """Write every user's list to a CSV or Parquet file, naming no strangers.
+
+        It replaces an earlier list, and any other file only with `force`.
+        """
         ask, wanted = Ask(beta, discover), models.parse(model)
         ask.check(wanted, n)
         saving.check_suffix(Path(out), ".csv", ".parquet")
@@ -188,7 +200,7 @@ class Graph:
                     yield user, serving.recommendations(walk, model, profile, n, ask)
                     advance(1)
 
-        with saving.replacing(Path(out)) as draft:
+        with replacing(Path(out), saving.LIST, force) as draft:
             self._served(wanted, level, lambda *at: lambda: saving.write_lists(draft, lists(*at)))
 
     def similar(
@@ -289,25 +301,25 @@ class Graph:
         """Remove a user and all that was derived from them, and refit every model."""
         self._editor.forget(user)
 
-    def export(self, folder: PathLike) -> None:
-        """Write Parquet tables that `load` reads back to an equal graph."""
-        from graphrec.readers.backup import write_backup
+    def export(self, folder: PathLike, *, force: bool = False) -> None:
+        """Write Parquet tables that `load` reads back to an equal graph.
 
-        listening = self.listening()
-        if listening.users.is_empty():  # it would replace an earlier backup with nothing
-            raise DataError("The graph holds no users, so there is nothing to export.")
-        write_backup(listening, Path(folder))
+        It replaces an earlier backup of this graph, and anything else only with `force`.
+        """
+        from graphrec.jobs.exporting import export
+
+        export(self.store, Path(folder), force)
 
     def to_networkx(self) -> nx.DiGraph:
         from graphrec.jobs.graphml import as_networkx
 
         return self.store.read(as_networkx)
 
-    def export_graphml(self, path: PathLike) -> Path:
+    def export_graphml(self, path: PathLike, *, force: bool = False) -> Path:
         """Write a .graphml file, and return its path. Any other name is a folder to hold one."""
         from graphrec.jobs.graphml import write_graphml
 
-        return write_graphml(self.to_networkx(), Path(path))
+        return write_graphml(self.to_networkx(), Path(path), force)
 
     @property
     def _writable(self) -> Store:

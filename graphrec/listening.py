@@ -42,6 +42,12 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "hides": {"user": Id, "artist": Id},
     # The id, name and MBID of an artist who was merged into `artist`.
     "aliases": {"id": Id, "name": Text, "mbid": Text, "artist": Id},
+    # Who supplied an artist's MBID or further name: see `merging.spellings`.
+    "spellings": {"user": Id, "artist": Id, "key": Id, "is_mbid": pl.Boolean()},
+    # The files whose counts were loaded for a user, and whether later totals replaced any of them.
+    "count_files": {"user": Id, "digest": Id, "superseded": pl.Boolean()},
+    # When plays of private sessions ran. One that was paused began as early as `earliest`.
+    "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
 }
 
 
@@ -71,6 +77,9 @@ class Listening:
     taggings: pl.DataFrame = field(default_factory=lambda: table("taggings"))
     hides: pl.DataFrame = field(default_factory=lambda: table("hides"))
     aliases: pl.DataFrame = field(default_factory=lambda: table("aliases"))
+    spellings: pl.DataFrame = field(default_factory=lambda: table("spellings"))
+    count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
+    private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {column.name: getattr(self, column.name) for column in fields(self)}

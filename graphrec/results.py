@@ -80,6 +80,20 @@ class Community:
 
 
 @dataclass(frozen=True)
+class CountChange:
+    """A stored count of plays or tags, before and after a load."""
+
+    user: str | None  # a tag may have none
+    item: str
+    before: int
+    after: int
+
+    def __str__(self) -> str:
+        owner = f"{self.user}, " if self.user else ""
+        return f"{owner}{self.item}: {self.before:,} to {self.after:,}"
+
+
+@dataclass(frozen=True)
 class LoadReport:
     """`read` equals `stored` plus all that were `skipped`."""
 
@@ -89,6 +103,10 @@ class LoadReport:
     bad_rows: list[dict[str, str | int]] = field(default_factory=list)  # file, line, reason
     # For the owner of each personal file: {"known": …, "artists": …}
     matched: dict[str, dict[str, int]] = field(default_factory=dict)
+    counts_raised: int = 0
+    counts_lowered: int = 0
+    count_examples: list[CountChange] = field(default_factory=list)  # the largest changes
+    private_removed: int = 0  # stored listens that fall in a private session
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ import csv
 import json
 import os
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from graphrec.errors import InputError, SettingError
+from graphrec.errors import SettingError
+from graphrec.overwriting import Output, read_start, replacing
 from graphrec.results import Recommendation
 
 LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
@@ -18,17 +17,24 @@ LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?= *[=+\-@])")
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A private draft that takes the place of `path` if all goes well."""
-    try:
-        with tempfile.TemporaryDirectory(prefix=".graphrec-", dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.touch(mode=0o600)
-            yield draft
-            draft.replace(path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
+def _is_list(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix == ".jspf":
+        ours = r'\{\s*"playlist": \{\s*"title": "Recommended.*",\s*"creator": "graphrec",'
+        return re.match(ours, read_start(path)) is not None
+    if suffix == ".csv":
+        columns = read_start(path).partition("\n")[0].split(",")
+    else:
+        import polars as pl
+
+        try:
+            columns = pl.scan_parquet(path, glob=False).collect_schema().names()
+        except pl.exceptions.PolarsError:
+            return False
+    return tuple(columns) in (LIST_COLUMNS, ("user", *LIST_COLUMNS))
+
+
+LIST = Output("list", _is_list)
 
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -69,12 +75,19 @@ def write_lists(draft: Path, lists: Iterable[tuple[str, Sequence[Recommendation]
 
 
 def save_list(
-    items: Sequence[Recommendation], path: str | os.PathLike[str], user: str = ""
+    items: Sequence[Recommendation],
+    path: str | os.PathLike[str],
+    user: str = "",
+    *,
+    force: bool = False,
 ) -> None:
-    """One list as CSV, Parquet or, for songs, a JSPF playlist. It names no strangers."""
+    """One list as CSV, Parquet or, for songs, a JSPF playlist. It names no strangers.
+
+    It replaces an earlier list, and any other file only with `force`.
+    """
     path = Path(path)
     suffix = check_suffix(path, ".csv", ".parquet", ".jspf")
-    with replacing(path) as draft:
+    with replacing(path, LIST, force) as draft:
         if suffix != ".jspf":
             write_lists(draft, [(user, items)])
             return

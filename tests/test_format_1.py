@@ -38,7 +38,9 @@ def test_it_opens_whole_and_unchanged(stored, tmp_path):
     before = (tmp_path / "old").read_bytes()
     assert asdict(stored.stats()) == EXPECTED["stats"]
     tables = stored.listening().tables()
-    assert {name: rows.height for name, rows in tables.items()} == EXPECTED["rows"]
+    assert {name: rows.height for name, rows in tables.items() if rows.height} == {
+        name: rows for name, rows in EXPECTED["rows"].items() if rows
+    }
     assert stored.model("item", "artist").settings.q == 2  # as tuned
     assert_serves_the_stored_builds(stored)
     assert (tmp_path / "old").read_bytes() == before

@@ -1,7 +1,7 @@
 """Commands that fill, count, build and export the graph."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -17,6 +17,14 @@ def load(
     encoding: options.Encoding = None,
     date_order: options.DateOrder = None,
     prefix: options.Prefix = None,
+    counts: Annotated[
+        Literal["add", "replace"] | None,
+        Option(
+            help="Whether counts are of a new period, or new totals.",
+            case_sensitive=False,
+            show_default="raise counts, and stop before lowering one",
+        ),
+    ] = None,
     strict: Annotated[bool, Option("--strict", help="Stop at the first bad row.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Report, and write nothing.")] = False,
     db: options.Db = None,
@@ -32,6 +40,7 @@ def load(
             encoding=encoding,
             date_order=date_order,
             prefix=prefix,
+            counts=counts,
             strict=strict,
             dry_run=dry_run,
         )
@@ -43,6 +52,14 @@ def load(
     for owner, artists in report.matched.items():
         known, total = artists["known"], artists["artists"]
         say(f"Artists of {owner} that the graph already knew: {known:,} of {total:,}.")
+    if report.count_examples:
+        say(f"Stored counts raised: {report.counts_raised:,}. Lowered: {report.counts_lowered:,}.")
+        for change in report.count_examples:
+            say(f"  {change}")
+        if counts is None:
+            say("They were taken as new totals. Counts of a new period need --counts add.")
+    if report.private_removed:
+        say(f"Stored listens removed, as part of a private session: {report.private_removed:,}.")
     if dry_run:
         say("This was a dry run: nothing was written.")
 
@@ -88,12 +105,13 @@ def export(
     graphml: Annotated[
         bool, Option("--graphml", help="Write GraphML, without coordinates, to look at.")
     ] = False,
+    force: options.Force = False,
     db: options.Db = None,
 ) -> None:
     """Back the graph up as Parquet tables that `load` reads back."""
     with graphrec.open(db) as graph:
         if graphml or path.suffix.lower() == ".graphml":
-            path = graph.export_graphml(path)
+            path = graph.export_graphml(path, force=force)
         else:
-            graph.export(path)
+            graph.export(path, force=force)
     say(f"Wrote {path}.")

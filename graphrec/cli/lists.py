@@ -10,6 +10,7 @@ import graphrec
 from graphrec.cli import options
 from graphrec.cli.output import print_table, say, show
 from graphrec.errors import DataError, SettingError
+from graphrec.overwriting import check_target
 
 if TYPE_CHECKING:
     from graphrec.results import Recommendation
@@ -37,6 +38,7 @@ def recommend(
     out: Annotated[
         Path | None, Option(metavar="FILE", help="Save as .csv, .parquet or, for songs, .jspf.")
     ] = None,
+    force: options.Force = False,
     db: options.Db = None,
     as_json: options.Json = False,
     as_csv: options.Csv = False,
@@ -48,6 +50,8 @@ def recommend(
         if level == "artist":
             raise SettingError("A playlist holds songs: use --level song.")
         level = "song"
+    if out and not everyone:
+        check_target(out, saving.LIST, force)
     asked: dict[str, Any] = {
         "model": model,
         "n": n,
@@ -63,12 +67,12 @@ def recommend(
         elif out is None or user or like or near or country:
             raise SettingError("--all takes --out FILE, and no user, likes or place.")
         else:
-            graph.recommend_all(out, **asked)
+            graph.recommend_all(out, force=force, **asked)
     if out:
         if not everyone:
             if not found:
                 raise DataError(_NOTHING_LEFT)
-            saving.save_list(found, out, user or "")
+            saving.save_list(found, out, user or "", force=force)
         say(f"Wrote {out}.")
     elif as_json or as_csv:
         show(

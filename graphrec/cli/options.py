@@ -35,6 +35,9 @@ Discover = Annotated[float, Option(help="How far to lean toward the long tail, f
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
+Force = Annotated[
+    bool, Option("--force", help="Replace what is there, even if it is not our earlier output.")
+]
 
 Owner = Annotated[
     str | None, Option("--user", metavar="NAME", help="Whose listens a personal export holds.")

@@ -58,6 +58,7 @@ def evaluate(
         bool, Option("--through-graph", help="Score Cypher's lists, on a scratch store.")
     ] = False,
     report: Report = None,
+    force: options.Force = False,
     scheduler: options.Scheduler = None,
     user: options.Owner = None,
     column: options.Columns = None,
@@ -90,6 +91,7 @@ def evaluate(
             tune=tuned,
             through_graph=through_graph,
             report=report,
+            force=force,
             scheduler=scheduler,
             read_options=_read_options(user, column, encoding, date_order),
         )
@@ -162,6 +164,7 @@ def reproduce(
     ] = None,
     seed: Seed = 0,
     report: Report = None,
+    force: options.Force = False,
     scheduler: options.Scheduler = None,
     column: options.Columns = None,
     encoding: options.Encoding = None,
@@ -179,6 +182,7 @@ def reproduce(
         pool=pool,
         emd=emd,
         report=report,
+        force=force,
         scheduler=scheduler,
         read_options=_read_options(None, column, encoding, date_order),
     )

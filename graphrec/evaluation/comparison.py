@@ -15,7 +15,7 @@ from graphrec.cluster import on_cluster
 from graphrec.errors import SettingError
 from graphrec.evaluation import sweeps
 from graphrec.evaluation.exam import Exam, Scores
-from graphrec.evaluation.report import check_target, of_evaluation, write_page
+from graphrec.evaluation.report import check_report, of_evaluation, write_page
 from graphrec.evaluation.results import Evaluation, Figures, results_of, versions
 from graphrec.evaluation.sources import (
     Paths,
@@ -59,6 +59,7 @@ def evaluate(
     tune: bool = False,
     through_graph: bool = False,
     report: str | Path | None = None,
+    force: bool = False,
     scheduler: str | None = None,
     read_options: ReadOptions = None,
 ) -> Evaluation:
@@ -66,7 +67,7 @@ def evaluate(
     split = split_of(protocol, test is not None, seed, test_users, after)
     ask, cutoffs = Ask(beta, discover, fallback), sorted(set(cutoffs))
     parsed = _checked_models(models, ask, cutoffs)
-    check_target(report)
+    check_report(report, force)
 
     listening = listening_of(source, read_options)
     hidden = None if test is None else held_out(test, listening, read_options)
@@ -83,7 +84,7 @@ def evaluate(
         run.score(folds)
     evaluation = run.evaluation(split.protocol)
     if report:
-        write_page(of_evaluation(evaluation), report)
+        write_page(of_evaluation(evaluation), report, force)
     return evaluation
 
 

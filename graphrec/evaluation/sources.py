@@ -128,7 +128,7 @@ def _read(paths: Paths, into: Listening, read_options: ReadOptions) -> Listening
         notice(f"Skipped {bad.file}, line {bad.line}: {bad.reason}")
     for reason, count in (+batch.skipped).items():
         notice(f"Skipped {count:,} of {batch.read:,} rows: {reason}.")
-    return merge(into, batch).listening
+    return merge(into, batch, remember_files=False).listening
 
 
 def _listed(paths: Paths) -> list[str | Path]:

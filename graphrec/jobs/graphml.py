@@ -6,8 +6,8 @@ from typing import Any
 
 import networkx as nx
 
-from graphrec import saving
 from graphrec.errors import InputError
+from graphrec.overwriting import Output, read_start, replacing
 from graphrec.store import schema
 from graphrec.store.base import Session
 
@@ -33,7 +33,8 @@ def as_networkx(session: Session) -> nx.DiGraph:
     return graph
 
 
-def write_graphml(graph: nx.DiGraph, path: Path) -> Path:
+def write_graphml(graph: nx.DiGraph, path: Path, force: bool) -> Path:
+    """Write to a .graphml file, or to one in the folder `path`. Returns the file's path."""
     if path.suffix.lower() != ".graphml":
         try:
             path.mkdir(mode=0o700, exist_ok=True)
@@ -42,9 +43,17 @@ def write_graphml(graph: nx.DiGraph, path: Path) -> Path:
                 f"{path} cannot be a folder: {error.strerror}. Name a folder or a .graphml file."
             ) from None
         path /= "graph.graphml"
-    with saving.replacing(path) as draft:
+    with replacing(path, Output("GraphML file", _is_ours), force) as draft:
         nx.write_graphml(graph, draft)
     return path
+
+
+def _is_ours(path: Path) -> bool:
+    """An editor that saves the file adds keys of its own, such as the nodes' positions."""
+    start = read_start(path)
+    keys = set(re.findall(r'<key id="d\d+" for="\w+" attr.name="([^"]*)"', start))
+    known = {"kind", "label", "plays", "count", "hidden", *_SHOWN}
+    return '<node id="User:' in start and {"kind", "label"} <= keys <= known
 
 
 def _key(nodes: schema.Nodes, key: str) -> str:

@@ -6,6 +6,7 @@ from graphrec import memory
 from graphrec.errors import NoGraphError
 from graphrec.listening import Listening
 from graphrec.merging import merge, users_touched
+from graphrec.merging.counts import CountMode
 from graphrec.readers.batch import Batch
 from graphrec.results import LoadReport
 from graphrec.store.base import Session, Store
@@ -17,18 +18,30 @@ _MANY_USERS = 5000
 _BYTES_A_ROW = 200  # at the peak of writing them
 
 
-def load(store: Store, batch: Batch, prefix: str | None, dry_run: bool) -> LoadReport:
+def load(
+    store: Store,
+    batch: Batch,
+    prefix: str | None = None,
+    counts: CountMode | None = None,
+    dry_run: bool = False,
+) -> LoadReport:
+    """Merge a batch into the graph, in one write. With `dry_run`, only tell what would change."""
     if dry_run:
         try:
             old = store.read(lambda session: _contents(session, batch, prefix).listening)
         except NoGraphError:
             old = Listening()
-        merged = merge(old, batch, prefix=prefix)
+        merged = merge(old, batch, prefix=prefix, counts=counts)
     else:
         with store.writing() as writer:
             stored = _contents(writer.session, batch, prefix)
-            merged = merge(stored.listening, batch, prefix=prefix)
+            merged = merge(stored.listening, batch, prefix=prefix, counts=counts)
             change = difference("load", stored, merged.listening)
+            if merged.erased:  # the models have learned from the private plays
+                change.erases = True
+                from graphrec.jobs.building import refit
+
+                refit(change, merged.listening)
             if change.deltas:
                 _check_room(sum(delta.size for delta in change.deltas.values()))
                 writer.commit(change)
@@ -38,6 +51,10 @@ def load(store: Store, batch: Batch, prefix: str | None, dry_run: bool) -> LoadR
         dict(merged.skipped.most_common()),
         [asdict(row) for row in batch.bad_rows],
         {user: {"known": known, "artists": of} for user, (known, of) in merged.matched.items()},
+        merged.raised,
+        merged.lowered,
+        merged.examples,
+        merged.erased,
     )
 
 

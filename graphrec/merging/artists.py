@@ -12,6 +12,7 @@ from graphrec.merging.folding import fold_artists
 from graphrec.merging.frames import among, distinct, ids
 from graphrec.merging.ids import refuse_other_names, refuse_shared_ids
 from graphrec.merging.mentions import mentions_in, with_resolved
+from graphrec.merging.spellings import record_spellings
 from graphrec.names import name_key
 from graphrec.readers.batch import Part
 
@@ -47,10 +48,10 @@ def add_artists(
     # Those with an MBID go first, so that the other names under it are known to the rest.
     mentions = mentions.sort(pl.col("artist_mbid").is_null(), maintain_order=True)
     found = ids(resolve(*row) for row in mentions.select(*COLUMNS, "origin").iter_rows())
-    parts = with_resolved(parts, mentions.with_columns(id=found), COLUMNS, "artist")
+    resolved = with_resolved(parts, mentions.with_columns(id=found), COLUMNS, "artist")
     merged = fold_artists(directory.written_to(graph), joined)
-    reasons.count_catalogue(parts, "artist", graph.artists, merged.artists, skipped)
-    return merged, parts
+    reasons.count_catalogue(resolved, "artist", graph.artists, merged.artists, skipped)
+    return record_spellings(graph, merged, parts, resolved), resolved
 
 
 def _declare(directory: Directory, declared: pl.DataFrame) -> bool:

@@ -8,10 +8,11 @@ from graphrec.listening import PLACE, Listening
 from graphrec.merging import reasons, timed
 from graphrec.merging.directory import Directory
 from graphrec.merging.folding import fold_artists
-from graphrec.merging.frames import having, lacking, largest, renamed, stacked, without
+from graphrec.merging.frames import having, lacking, largest, renamed, semi_join, stacked, without
 from graphrec.merging.ids import is_made, made, prefixed, refuse_other_names, refuse_shared_ids
 from graphrec.merging.people import TAGGING
 from graphrec.merging.songs import first_known, with_catalogue
+from graphrec.merging.spellings import IS_NAME, compacted, spelled_out
 from graphrec.merging.totals import retotalled
 
 
@@ -91,7 +92,9 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     users = stacked([graph.users, backup.users]).sort(homeless, maintain_order=True)
     users = users.group_by("id").agg(pl.col("origin").max(), pl.col(*PLACE).first())
 
-    raw = stacked([timed.unpacked(having(side.listens, "time")) for side in (graph, backup)])
+    raw = _union_of_listens(graph, backup)
+    artists = stacked([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
+    files = stacked([graph.count_files, backup.count_files])
     places = lacking(graph.listens, "time")
     more_places = without(lacking(backup.listens, "time"), places, timed.SAME_ITEM)
     taggings = stacked([graph.taggings, backup.taggings]).group_by(TAGGING)
@@ -103,5 +106,23 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         friendships=stacked([graph.friendships, backup.friendships]).unique(),
         taggings=taggings.agg(pl.col("count").max()),
         hides=stacked([graph.hides, backup.hides]).unique(),
+        private_spans=stacked([graph.private_spans, backup.private_spans]).unique(),
+        count_files=files.unique(["user", "digest"], keep="first"),
+        spellings=stacked([spelled_out(side, artists) for side in (graph, backup)]),
     )
-    return retotalled(both, both)
+    return retotalled(both, compacted(both))
+
+
+def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:
+    """The timed listens of both. Of two counts for one day the larger stands, with its places."""
+    rows = stacked(
+        [
+            timed.unpacked(having(side.listens, "time")).with_columns(side=number)
+            for number, side in enumerate((graph, backup))
+        ]
+    )
+    days = rows.filter(timed.IS_DAY)
+    totals = days.group_by(*timed.SAME_LISTEN, "side").agg(pl.col("plays").sum())
+    larger = totals.sort(-pl.col("plays"), "side").unique(timed.SAME_LISTEN, keep="first")
+    days = semi_join(days, larger, [*timed.SAME_LISTEN, "side"])
+    return stacked([rows.filter(~timed.IS_DAY), days]).drop("side")

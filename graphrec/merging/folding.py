@@ -8,6 +8,7 @@ from graphrec.listening import Listening, table
 from graphrec.merging.frames import among, ids, renamed, stacked, summed
 from graphrec.merging.ids import made
 from graphrec.merging.slices import changed
+from graphrec.merging.spellings import compacted, folded_spellings
 from graphrec.merging.timed import counted_once
 from graphrec.merging.titles import song_ids
 from graphrec.merging.totals import retotalled
@@ -26,8 +27,9 @@ def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
         taggings=taggings.agg(pl.col("count").sum()),
         hides=renamed(graph.hides, "artist", into).unique(),
         aliases=renamed(graph.aliases, "artist", into),
+        spellings=folded_spellings(graph, into),
     )
-    return join_songs(graph, ids(set(into.values())))
+    return join_songs(compacted(graph), ids(set(into.values())))
 
 
 def join_songs(graph: Listening, artists: pl.Series) -> Listening:

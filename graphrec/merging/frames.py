@@ -62,6 +62,21 @@ def without(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.D
     return frame.join(other.select(on), on=on, how="anti", nulls_equal=True, maintain_order="left")
 
 
+def semi_join(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
+    """The rows that `without` leaves out."""
+    if frame.is_empty() or other.is_empty():
+        return frame.clear()
+    return frame.join(other.select(on), on=on, how="semi", nulls_equal=True, maintain_order="left")
+
+
+def sum_by(frames: Sequence[pl.DataFrame], key: Sequence[str]) -> pl.DataFrame:
+    """One row for each key, with its plays added up."""
+    if len(key) == 2:
+        return summed(frames, key[1])
+    rows = stacked([frame.select(*key, "plays") for frame in frames])
+    return rows.group_by(key).agg(pl.col("plays").sum())
+
+
 def summed(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
     """One row for each user and item, with their plays added up."""
     return _per_pair(frames, level, pl.col("plays").sum())

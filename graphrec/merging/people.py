@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from graphrec.listening import PLACE, Count, Listening, Text, table
+from graphrec.listening import PLACE, Listening, Text, table
 from graphrec.merging import reasons
+from graphrec.merging.counts import CountRule
 from graphrec.merging.frames import among, distinct, having, stacked, without
 from graphrec.merging.ids import refuse_shared_ids
-from graphrec.merging.plays import located, merged_by_hand
+from graphrec.merging.plays import located
 from graphrec.merging.songs import first_known
 from graphrec.readers.batch import Part
 
@@ -60,15 +61,16 @@ def add_friendships(graph: Listening, parts: Sequence[Part], skipped: Counter[st
     return graph.but(friendships=stacked([graph.friendships, new]))
 
 
-def add_tags(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
-    """Tags count as plays do: they add up within a load, and replace those of an earlier one."""
+def add_tags(
+    graph: Listening, parts: Sequence[Part], rule: CountRule, skipped: Counter[str]
+) -> Listening:
+    """Tags count as plays do. The parts have the columns of `count_files.flag_rows`."""
     if not parts:
         return graph
-    given = stacked([table("taggings", part.rows) for part in parts])
-    rows = having(given, "artist").with_columns(pl.col("count").fill_null(pl.lit(1, Count)))
-    counts = rows.group_by(TAGGING).agg(pl.col("count").sum())
-    floor = graph.taggings.filter(among("artist", merged_by_hand(graph)))
-    counts = stacked([counts, floor]).group_by(TAGGING).agg(pl.col("count").max())
+    given = pl.concat([table("taggings"), *(part.rows for part in parts)], how="diagonal")
+    rows = having(given, "artist")
+    outcome = rule.reconcile(graph.taggings.rename({"count": "plays"}), [rows], TAGGING)
+    counts = outcome.counts.rename({"plays": "count"})
     changed = without(counts, graph.taggings, counts.columns)
     skipped[reasons.UNKNOWN_ARTIST] += given.height - rows.height
     skipped[reasons.ALREADY_STORED] += without(rows, changed, TAGGING).height

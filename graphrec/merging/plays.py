@@ -1,70 +1,45 @@
 """Add a load's listens and counts to the plays of their users."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
-from graphrec.listening import PLACE, Count, Id, Listening, table
+from graphrec.listening import PLACE, Id, Listening, table
 from graphrec.merging import reasons, timed
-from graphrec.merging.frames import among, having, lacking, stacked, summed, without
-from graphrec.merging.ids import LEARNED
+from graphrec.merging.counts import CountRule
+from graphrec.merging.frames import having, lacking, semi_join, stacked, summed, without
+from graphrec.merging.ids import is_personal
 from graphrec.merging.slices import changed
-from graphrec.merging.totals import retotalled, with_song_artists
+from graphrec.merging.tallies import add_tallies
+from graphrec.merging.totals import explained, own_rows, with_song_artists, with_totals
 from graphrec.readers.batch import Part
+from graphrec.vocabulary import Level
+
+_FLAGS = ("seen", "binding", "date_only")
 
 
 def add_plays(
-    graph: Listening, parts: Sequence[Part], users: pl.Series, skipped: Counter[str]
+    graph: Listening,
+    parts: Sequence[Part],
+    users: pl.Series,
+    rule: CountRule,
+    skipped: Counter[str],
 ) -> Listening:
-    """The parts hold ids in `artist` and `song`."""
+    """The parts hold ids in `artist` and `song`, and the flags of `count_files.flag_rows`."""
 
     def add(before: Listening, chosen: pl.Expr) -> Listening:
         theirs = [replace(part, rows=part.rows.filter(chosen)) for part in parts]
-        return _added(before, theirs, skipped)
+        files = [_listens(having(part.rows, "time"), part.source, before) for part in theirs]
+        listens, single = add_tallies(having(before.listens, "time"), files, rule, skipped)
+        listens = _add_timed(listens, table("listens", single), skipped)
+        after = before.but(listens=stacked([listens, lacking(before.listens, "time")]))
+        for level in ("song", "artist"):
+            after = _add_counts(before, after, theirs, level, rule, skipped)
+        return after
 
     return changed(graph, users, add) if parts else graph
-
-
-def _added(before: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
-    stamped, placed = [table("listens")], [table("listens")]
-    song_rows, artist_rows, songs_beside = [table("song_plays")], [table("artist_plays")], []
-    for part in parts:
-        plays = pl.col("plays").fill_null(1) if "plays" in part.rows else pl.lit(1, Count)
-        rows = part.rows.with_columns(plays=plays)
-        untimed = lacking(rows, "time")
-        stamped.append(_listens(having(rows, "time"), part.source, before))
-        if place := [column for column in PLACE if column in rows]:
-            somewhere = untimed.filter(pl.any_horizontal(pl.col(place).is_not_null()))
-            placed.append(_listens(somewhere, part.source, before))
-        song_rows.append(songs := having(untimed, "song"))
-        artist_rows.append(artists := having(lacking(untimed, "song"), "artist"))
-        if songs.height and artists.height:
-            # In one file, the rows with a song and those without are different plays.
-            songs = having(with_song_artists(songs, before.songs), "artist")
-            songs_beside.append(songs.join(artists, ["user", "artist"], "semi"))
-
-    song_counts = _replacing(before, summed(song_rows, "song"), "song")
-    artist_counts = _replacing(before, summed(artist_rows + songs_beside, "artist"), "artist")
-    old_places = lacking(before.listens, "time")
-    new_places = timed.by_place(stacked(placed))
-    places = stacked(
-        [
-            _uncounted(old_places, song_counts, artist_counts),
-            without(
-                new_places, _uncounted(new_places, song_counts, artist_counts), timed.SAME_ITEM
-            ),
-        ]
-    )
-    listens = _add_timed(having(before.listens, "time"), stacked(stamped), skipped)
-    after = before.but(listens=stacked([listens, places]))
-    after = retotalled(before, after, song_counts, artist_counts)
-
-    moved = without(places, old_places, places.columns)
-    for level, frames in (("song", song_rows), ("artist", artist_rows)):
-        skipped[reasons.ALREADY_STORED] += _unchanged(frames, level, before, after, moved)
-    return after
 
 
 def located(rows: pl.DataFrame) -> pl.DataFrame:
@@ -76,36 +51,11 @@ def located(rows: pl.DataFrame) -> pl.DataFrame:
     return locate(rows)
 
 
-def merged_by_hand(graph: Listening) -> pl.Series:
-    by_hand = ~pl.col("id").cast(pl.String).str.ends_with(LEARNED)
-    return graph.aliases.filter(by_hand)["artist"]
-
-
 def _listens(rows: pl.DataFrame, source: str, graph: Listening) -> pl.DataFrame:
+    """Rows of the table `listens`, with their flags."""
     rows = with_song_artists(rows, graph.songs).with_columns(source=pl.lit(source, Id))
-    return located(table("listens", rows))
-
-
-def _replacing(before: Listening, counts: pl.DataFrame, level: str) -> pl.DataFrame:
-    """A merged artist's count may be the sum of several files, so one file never lowers it."""
-    merged = merged_by_hand(before)
-    if merged.is_empty():
-        return counts
-    if level == "song":
-        merged = before.songs.filter(among("artist", merged))["id"]
-    stored = getattr(before, f"{level}_plays").filter(among(level, merged))
-    higher = stored.join(counts, ["user", level]).filter(pl.col("plays") > pl.col("plays_right"))
-    return without(counts, higher, ["user", level])
-
-
-def _uncounted(places: pl.DataFrame, songs: pl.DataFrame, artists: pl.DataFrame) -> pl.DataFrame:
-    """The located rows of the pairs that get no new count."""
-    return stacked(
-        [
-            without(having(places, "song"), songs, ["user", "song"]),
-            without(lacking(places, "song"), artists, ["user", "artist"]),
-        ]
-    )
+    flags = (rows[name].fill_null(False) if name in rows else pl.lit(False) for name in _FLAGS)
+    return located(table("listens", rows)).with_columns(**dict(zip(_FLAGS, flags, strict=True)))
 
 
 def _add_timed(stored: pl.DataFrame, given: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
@@ -121,17 +71,67 @@ def _add_timed(stored: pl.DataFrame, given: pl.DataFrame, skipped: Counter[str])
     return listens
 
 
-def _unchanged(
-    rows: Sequence[pl.DataFrame],
-    level: str,
+def _add_counts(
     before: Listening,
     after: Listening,
-    moved: pl.DataFrame,
-) -> int:
-    """How many untimed rows left the total and the places of their pair as they were."""
+    parts: Sequence[Part],
+    level: Level,
+    rule: CountRule,
+    skipped: Counter[str],
+) -> Listening:
+    """`after`, with the untimed rows of one level in its totals and places."""
     name, pair = f"{level}_plays", ["user", level]
-    if getattr(before, name).is_empty():
-        return 0
-    same = getattr(before, name).join(getattr(after, name), [*pair, "plays"], "semi")
-    same = without(same, moved, pair)
-    return sum(frame.select(pair).join(same, pair, "semi").height for frame in rows)
+    stored = getattr(before, name)
+    counted = [(part, own_rows(lacking(part.rows, "time"), level)) for part in parts]
+    counted = [(part, rows) for part, rows in counted if rows.height]
+    given = [rows for _, rows in counted]
+    counts, moved = table(name), table("listens")
+    if given:
+        beside = [] if rule.mode == "add" else _finer_rows_beside(parts, level, before)
+        floors = explained(after if stored.height else before, level).rename({"plays": "floor"})
+        outcome = rule.reconcile(stored.join(floors, pair, "left"), given + beside, pair)
+        counts = outcome.counts
+
+        somewhere = [_listens(_with_place(rows), part.source, before) for part, rows in counted]
+        old = own_rows(lacking(after.listens, "time"), level)
+        new = timed.by_place(rule.place_rows(old, stacked(somewhere), outcome, pair))
+        others = without(after.listens, old, [*timed.SAME_ITEM, "time"])
+        after = after.but(listens=stacked([others, new]))
+        moved = without(new, old, new.columns)
+    if rule.mode == "add":  # the listens and songs of a new period add to a count, too
+        earlier = explained(before, level).with_columns(-pl.col("plays"))
+        totals = [without(stored, counts, pair), counts, explained(after, level), earlier]
+        counts = summed(totals, level)
+    after = with_totals(before, after, level, counts)
+
+    if stored.height:
+        same = without(semi_join(stored, getattr(after, name), [*pair, "plays"]), moved, pair)
+        skipped[reasons.ALREADY_STORED] += sum(semi_join(rows, same, pair).height for rows in given)
+    return after
+
+
+def _with_place(rows: pl.DataFrame) -> pl.DataFrame:
+    place = [column for column in PLACE if column in rows]
+    return rows.filter(pl.any_horizontal(pl.col(place).is_not_null())) if place else rows.clear()
+
+
+def _finer_rows_beside(parts: Sequence[Part], level: Level, graph: Listening) -> list[pl.DataFrame]:
+    """In one table or export, rows with a time or a song are other plays than those without."""
+    histories = defaultdict(list)
+    for number, part in enumerate(parts):
+        histories[part.source if is_personal(part) else number].append(part.rows)
+    found = []
+    for frames in histories.values():
+        rows = pl.concat(frames, how="diagonal", rechunk=False)
+        bare = own_rows(lacking(rows, "time"), level)
+        if bare.height in (0, rows.height):
+            continue
+        rows = having(with_song_artists(rows, graph.songs), level)
+        rows = semi_join(rows, bare, ["user", level])
+        listens = having(rows, "time")
+        same = [name for name in (*timed.SAME_ITEM, "time", "plays") if name in listens]
+        dated = pl.col("date_only").fill_null(False) if "date_only" in listens else pl.lit(False)
+        found.append(listens.filter(dated | pl.struct(same).is_first_distinct()))
+        if level == "artist":
+            found.append(having(lacking(rows, "time"), "song"))
+    return [rows.with_columns(binding=False) for rows in found if rows.height]

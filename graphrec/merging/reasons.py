@@ -10,6 +10,8 @@ from graphrec.readers.batch import Part
 
 ALREADY_STORED = "already in the graph"
 REPEATED = "repeats another row"
+COPIED = "copy of another file"
+PRIVATE = "private session"
 OTHER_DIRECTION = "friendship listed twice"
 OTHER_EXPORT = "same listen in another export"
 UNKNOWN_ARTIST = "tag of an unknown artist"

@@ -17,6 +17,8 @@ WINDOW = 15 * 60  # seconds; Spotify stamps the end of a play and scrobblers its
 SPOTIFY_FORMS = ("spotify-extended", "spotify-account")
 SAME_ITEM = ["user", "artist", "song"]
 SAME_LISTEN = [*SAME_ITEM, "time", "source"]
+# A table's count for a whole day, which may have a row for each place.
+IS_DAY = (pl.col("source").eq_missing("table")) & (pl.col("time") % 86_400 == 0)
 
 _RICHNESS = [
     pl.col("plays"),
@@ -50,12 +52,17 @@ def unpacked(listens: pl.DataFrame) -> pl.DataFrame:
 
 
 def without_repeats(listens: pl.DataFrame) -> pl.DataFrame:
-    """Of equal listens from one kind of export, the richest; of equally rich ones, the first."""
-    repeated = listens.select(SAME_LISTEN).is_duplicated()
+    """Of equal listens from one kind of export, the richest. The rows of a day are no repeats."""
+    return stacked([richest(listens.filter(~IS_DAY), SAME_LISTEN), listens.filter(IS_DAY)])
+
+
+def richest(listens: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    """For each key, the row with most plays and the finest place; of equal ones, the first."""
+    repeated = listens.select(key).is_duplicated()
     if not repeated.any():
         return listens
     best_first = listens.filter(repeated).sort(_RICHNESS, descending=True, maintain_order=True)
-    return stacked([listens.filter(~repeated), best_first.unique(SAME_LISTEN, keep="first")])
+    return stacked([listens.filter(~repeated), best_first.unique(key, keep="first")])
 
 
 def packed(listens: pl.DataFrame) -> pl.DataFrame:
@@ -115,11 +122,14 @@ def _leaders(items: Sequence[int], sources: Sequence[str], times: Sequence[int])
 
 def counted_once(listens: pl.DataFrame) -> pl.DataFrame:
     """Stored listens, timed or not, after some came to share an item."""
-    timed = packed(without_repeats(unpacked(listens.drop_nulls("time"))))
-    return stacked([timed, by_place(listens.filter(pl.col("time").is_null()))])
+    rows = unpacked(listens.drop_nulls("time"))
+    timed = [richest(rows.filter(~IS_DAY), SAME_LISTEN), by_place(rows.filter(IS_DAY))]
+    return stacked([packed(stacked(timed)), by_place(listens.filter(pl.col("time").is_null()))])
 
 
-def by_place(untimed: pl.DataFrame) -> pl.DataFrame:
-    """One row for each user, item and place."""
-    source = pl.col("source").cast(pl.String).min()
-    return table("listens", untimed.group_by(*SAME_ITEM, *PLACE).agg(pl.col("plays").sum(), source))
+def by_place(counts: pl.DataFrame) -> pl.DataFrame:
+    """One row for each user, item, place and day, if they have one."""
+    groups = counts.group_by(*SAME_ITEM, "time", *PLACE)
+    return table(
+        "listens", groups.agg(pl.col("plays").sum(), pl.col("source").cast(pl.String).min())
+    )

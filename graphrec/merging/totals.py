@@ -4,6 +4,7 @@ import polars as pl
 
 from graphrec.listening import Listening, table
 from graphrec.merging.frames import having, lacking, largest, looked_up, stacked, summed, without
+from graphrec.vocabulary import Level
 
 
 def with_song_artists(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
@@ -14,34 +15,37 @@ def with_song_artists(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(artist=pl.coalesce(artist, "artist") if "artist" in rows else artist)
 
 
-def retotalled(
-    before: Listening,
-    after: Listening,
-    song_counts: pl.DataFrame | None = None,
-    artist_counts: pl.DataFrame | None = None,
-) -> Listening:
-    """`after`, with totals that fit its listens and songs.
-
-    A total of `before` above what its tables explain was a count. It stands unless a new one
-    replaces it.
-    """
-    for level, counts in (("song", song_counts), ("artist", artist_counts)):
-        name, pair = f"{level}_plays", ["user", level]
-        counts = table(name) if counts is None else counts
-        kept = without(getattr(before, name), counts, pair)
-        kept = without(kept, _explained(before, level), [*pair, "plays"]) if kept.height else kept
-        located = summed([_own(lacking(after.listens, "time"), level)], level)
-        totals = largest([stacked([kept, counts]), _explained(after, level), located], level)
-        after = after.but(**{name: totals})
+def retotalled(before: Listening, after: Listening) -> Listening:
+    """`after`, with totals that fit its listens and songs."""
+    for level in ("song", "artist"):
+        after = with_totals(before, after, level, table(f"{level}_plays"))
     return after
 
 
-def _own(listens: pl.DataFrame, level: str) -> pl.DataFrame:
-    return having(listens if level == "song" else lacking(listens, "song"), level)
+def with_totals(
+    before: Listening, after: Listening, level: Level, counts: pl.DataFrame
+) -> Listening:
+    """`after`, with the totals of one level. Songs come before artists.
+
+    A total of `before` above what its tables explain was a count. It stands unless one of `counts`
+    replaces it.
+    """
+    name, pair = f"{level}_plays", ["user", level]
+    kept = without(getattr(before, name), counts, pair)
+    kept = without(kept, explained(before, level), [*pair, "plays"]) if kept.height else kept
+    located = summed([own_rows(lacking(after.listens, "time"), level)], level)
+    totals = largest([stacked([kept, counts]), explained(after, level), located], level)
+    return after.but(**{name: totals})
 
 
-def _explained(graph: Listening, level: str) -> pl.DataFrame:
-    rows = [_own(having(graph.listens, "time"), level)]
+def own_rows(rows: pl.DataFrame, level: Level) -> pl.DataFrame:
+    """The rows that name a song, or those that name an artist alone."""
+    return having(rows if level == "song" else lacking(rows, "song"), level)
+
+
+def explained(graph: Listening, level: Level) -> pl.DataFrame:
+    """Each user's plays of each item that are on record as timed listens or as plays of songs."""
+    rows = [own_rows(having(graph.listens, "time"), level)]
     if level == "artist":
         rows.append(having(with_song_artists(graph.song_plays, graph.songs), "artist"))
     return summed(rows, level)

@@ -4,8 +4,8 @@ import json
 import os
 import shutil
 import tempfile
-from contextlib import suppress
-from hashlib import file_digest
+from hashlib import file_digest, sha256
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 import polars as pl
@@ -13,27 +13,31 @@ import polars as pl
 from graphrec.errors import InputError, StoreError
 from graphrec.listening import SCHEMAS, Listening, table
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "graphrec-backup.json"
 FILES = {MANIFEST, *(f"{name}.parquet" for name in SCHEMAS)}
+_SINCE_FORMAT_2 = ("spellings", "count_files", "private_spans")
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError, pl.exceptions.PolarsError)
 
 
-def is_backup(folder: Path) -> bool:
+def is_backup(folder: Traversable) -> bool:
     """True also of a backup that has lost its manifest, which must not be read as plain tables."""
     return (folder / MANIFEST).is_file() or all(
         (folder / f"{name}.parquet").is_file() for name in ("artist_plays", "song_plays", "aliases")
     )
 
 
-def write_backup(listening: Listening, folder: Path) -> None:
-    """Write into a folder that is new, empty or an earlier backup, which a failure leaves whole."""
+def write_backup(listening: Listening, folder: Path, graph_id: str) -> None:
+    """Write the tables into a folder. A failure leaves an earlier backup whole.
+
+    Files of a backup's names are replaced, whosever they are. All others stay.
+    """
     try:
         folder = folder.resolve()
-        _refuse_other_files(folder)
         folder.parent.mkdir(parents=True, exist_ok=True)
         aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}.unfinished-", dir=folder.parent))
         try:
-            _write_tables(listening, aside / "new")
+            _write_tables(listening, aside / "new", graph_id)
             _swap(aside / "new", folder, aside / "earlier")
         finally:
             if folder.exists() or not (aside / "earlier").exists():
@@ -42,50 +46,43 @@ def write_backup(listening: Listening, folder: Path) -> None:
         raise StoreError(f"Cannot write the backup to {folder}: {error}") from error
 
 
-def read_backup(folder: Path) -> Listening:
+def read_backup(folder: Traversable) -> Listening:
+    """The tables of a backup. Raises `InputError` if it is incomplete, damaged or too new."""
     try:
-        checksums = _manifest(folder)["sha256"]
+        manifest = json.loads(_read(folder, MANIFEST))
+        if manifest["format"] > FORMAT:
+            raise InputError(
+                f"The backup in {folder} has format {manifest['format']}, and this graphrec reads "
+                f"up to {FORMAT}. Upgrade graphrec."
+            )
         tables = {}
         for name in SCHEMAS:
-            path = folder / f"{name}.parquet"
-            if _checksum(path) != checksums[path.name]:
-                raise ValueError(f"{path.name} is not as it was written")
-            tables[name] = table(name, pl.read_parquet(path, glob=False))
-    except FileNotFoundError as error:
-        missing = Path(error.filename).name
-        raise InputError(f"The backup in {folder} is incomplete: it lacks {missing}.") from error
-    except (OSError, ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
+            if manifest["format"] > 1 or name not in _SINCE_FORMAT_2:
+                data = _read(folder, file := f"{name}.parquet")
+                if sha256(data).hexdigest() != manifest["sha256"][file]:
+                    raise ValueError(f"{file} is not as it was written")
+                tables[name] = table(name, pl.read_parquet(data))
+    except _DAMAGE as error:
         raise InputError(f"The backup in {folder} is damaged: {error}") from error
     return Listening(**tables)
 
 
-def _manifest(folder: Path) -> dict:
-    manifest = json.loads((folder / MANIFEST).read_bytes())
-    if manifest["format"] > FORMAT:
-        raise InputError(
-            f"The backup in {folder} has format {manifest['format']}, and this graphrec knows "
-            f"only format {FORMAT}. Upgrade graphrec."
-        )
-    return manifest
+def read_graph_id(folder: Path) -> str | None:
+    """The id of the graph that a backup is of. Format 1 and a damaged manifest tell none."""
+    try:
+        manifest = json.loads(_read(folder, MANIFEST))
+        return manifest["graph"] if manifest["format"] <= FORMAT else None
+    except _DAMAGE:
+        return None
 
 
-def _refuse_other_files(folder: Path) -> None:
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise InputError(f"{folder} is a file. A backup needs a new or empty folder.")
-    names = {path.name for path in folder.iterdir()}
-    if others := names - FILES if MANIFEST in names else names:
-        raise InputError(
-            f"{folder} holds {min(others)}, which is no part of a graphrec backup. "
-            "Choose a new or empty folder."
-        )
-    if names:
-        with suppress(ValueError, LookupError, TypeError):  # a damaged backup may be replaced
-            _manifest(folder)
+def _read(folder: Traversable, name: str) -> bytes:
+    if not (folder / name).is_file():
+        raise InputError(f"The backup in {folder} is incomplete: it lacks {name}.")
+    return (folder / name).read_bytes()
 
 
-def _write_tables(listening: Listening, folder: Path) -> None:
+def _write_tables(listening: Listening, folder: Path, graph_id: str) -> None:
     folder.mkdir(mode=0o700)
     checksums = {}
     for name, rows in listening.tables().items():
@@ -94,15 +91,17 @@ def _write_tables(listening: Listening, folder: Path) -> None:
         rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
         checksums[path.name] = _checksum(path)
     (folder / MANIFEST).touch(mode=0o600)
-    (folder / MANIFEST).write_text(json.dumps({"format": FORMAT, "sha256": checksums}, indent=2))
+    manifest = {"format": FORMAT, "graph": graph_id, "sha256": checksums}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2))
     for path in folder.iterdir():
         with path.open("r+b") as file:
             os.fsync(file.fileno())
 
 
 def _swap(new: Path, folder: Path, earlier: Path) -> None:
-    if folder.exists() and not any(folder.iterdir()):
-        # The folder itself stays: it may be the working directory.
+    names = {path.name for path in folder.iterdir()} if folder.exists() else FILES
+    if not names or names - FILES:
+        # The folder itself stays: it may be the working directory, or hold other files.
         for path in sorted(new.iterdir(), key=lambda path: path.name == MANIFEST):
             shutil.move(path, folder / path.name)
         return

@@ -7,7 +7,7 @@ import polars as pl
 from graphrec.listening import Id, Listening, table
 from graphrec.store import schema
 from graphrec.store.base import Session
-from graphrec.store.ledger import Ledger
+from graphrec.store.ledger import WHOLE_TABLES, Ledger
 
 
 class Contents:
@@ -39,9 +39,8 @@ class Contents:
             song_plays=self._edges(schema.PLAYED, "user", "song", users),
             listens=self._still_there(listens),
             friendships=table("friendships", friendships.unique()),
-            taggings=self._still_there(self.ledger.rows("taggings")),
             hides=self._edges(schema.HIDES, "user", "artist").unique(),
-            aliases=self._still_there(self.ledger.rows("aliases")),
+            **{name: self._still_there(self.ledger.rows(name)) for name in WHOLE_TABLES},
         )
 
     def _edges(

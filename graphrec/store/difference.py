@@ -11,6 +11,7 @@ from graphrec.listening import PLACE, Id, Listening
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, delta, frame
 from graphrec.store.contents import Contents
+from graphrec.store.ledger import WHOLE_TABLES
 from graphrec.vocabulary import LEVELS, Level, Vocabulary
 
 
@@ -36,7 +37,7 @@ class _Difference:
         self._regions(moved)
         self._links()
         pages = stored.ledger.listen_pages(new.listens, relogged["user"].unique())
-        for name in ("taggings", "aliases"):
+        for name in WHOLE_TABLES:
             if _unshared(getattr(self.old, name), getattr(new, name)).height:
                 pages[name] = getattr(new, name)
         if "taggings" in pages:

@@ -16,6 +16,8 @@ from graphrec.store.change import Delta, delta, frame
 from graphrec.store.schema import LEDGER
 
 _PAGES = 32
+# Each of these tables is one page.
+WHOLE_TABLES = ("taggings", "aliases", "spellings", "count_files", "private_spans")
 
 
 def page_of(user: str) -> str:
@@ -25,7 +27,7 @@ def page_of(user: str) -> str:
 class Ledger:
     def __init__(self, session: Session, users: Iterable[str] | None) -> None:
         """With the pages that hold these users' listens, or with all."""
-        wanted = None if users is None else {"taggings", "aliases", *map(page_of, users)}
+        wanted = None if users is None else {*WHOLE_TABLES, *map(page_of, users)}
         self._ids = blobs.stored_ids(session, LEDGER)
         ids = [key for key in self._ids if wanted is None or blobs.name_of(key) in wanted]
         self._pages = blobs.read(session, LEDGER, ids)

@@ -59,7 +59,7 @@ ARTIST = Nodes(
 SONG = Nodes("Song", {"id": "STRING", "title": "STRING", "origin": "STRING", "listeners": "INT64"})
 LOCATION = Nodes("Location", {"id": "STRING", "name": "STRING", "level": "STRING"})
 TAG = Nodes("Tag", {"name": "STRING"})
-# Single listens, who tagged what, and aliases, as Parquet.
+# Single listens and the other tables that no traversal needs, as Parquet.
 LEDGER = Nodes("GraphRecLedger", {"id": "STRING", "data": "BLOB"})
 # The models' named arrays, as .npy.
 ARRAYS = Nodes("GraphRecArray", {"id": "STRING", "data": "BLOB"})

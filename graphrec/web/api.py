@@ -1,7 +1,7 @@
 """The routes under /api. Their docstrings are the API's reference page."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Path, Query, Response
@@ -14,7 +14,6 @@ from graphrec.progress import collected_notices
 from graphrec.results import Match, Recommendation
 from graphrec.web import parameters as asks
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
-from graphrec.web.workers import Workers
 
 NOTES_HEADER = "Graphrec-Notes"
 _LONGEST_NOTES = 3000  # proxies refuse long headers
@@ -30,75 +29,66 @@ register_url_convertor("text", _AnyText())
 
 
 def add_api(app: FastAPI, graph: PublicGraph) -> None:
-    workers = Workers()
-
-    async def answer(work: Callable[[], Any]) -> Response:
-        return await workers.run(lambda: _answer(work))
-
-    def route(path: str, shape: Any) -> Callable[[Callable[..., Awaitable[Response]]], Any]:
+    def route(path: str, shape: Any) -> Callable[[Callable[..., Response]], Any]:
         return app.get(f"/api{path}", response_model=shape)
 
     @route("/users/{id:text}/recommendations", list[Recommendation])
-    async def recommendations(id: PathId, query: Annotated[asks.ListQuery, Query()]) -> Response:
+    def recommendations(id: PathId, query: Annotated[asks.ListQuery, Query()]) -> Response:
         """A listener's list, with reasons. Friends are named; other neighbours are counted."""
-        return await answer(lambda: graph.list_for(id, **vars(query)))
+        return _answer(lambda: graph.list_for(id, **vars(query)))
 
     @route("/recommendations", list[Recommendation])
-    async def any_list(query: Annotated[asks.AskerQuery, Query()]) -> Response:
+    def any_list(query: Annotated[asks.AskerQuery, Query()]) -> Response:
         """A list for a newcomer's likes and place, or for a stored listener."""
         asked: dict[str, Any] = vars(query) | {"near": query.point()}
-        return await answer(lambda: graph.list_for(**asked))
+        return _answer(lambda: graph.list_for(**asked))
 
     @route("/artists/{id:text}/similar", list[Match])
-    async def similar_artists(id: PathId, query: Annotated[asks.SimilarQuery, Query()]) -> Response:
+    def similar_artists(id: PathId, query: Annotated[asks.SimilarQuery, Query()]) -> Response:
         """The artists most like one, which is given by id or name."""
-        return await answer(lambda: graph.alike("artist", id, query.model, query.n))
+        return _answer(lambda: graph.alike("artist", id, query.model, query.n))
 
     @route("/similar", list[Match])
-    async def similar(query: Annotated[asks.ItemQuery, Query()]) -> Response:
+    def similar(query: Annotated[asks.ItemQuery, Query()]) -> Response:
         """The artists or songs most like one."""
-        return await answer(lambda: graph.alike(query.kind, query.id, query.model, query.n))
+        return _answer(lambda: graph.alike(query.kind, query.id, query.model, query.n))
 
     @route("/search", list[Match])
-    async def search(query: Annotated[asks.SearchQuery, Query()]) -> Response:
+    def search(query: Annotated[asks.SearchQuery, Query()]) -> Response:
         """Artists, songs or users by name. An item's score is its number of listeners."""
-        return await answer(lambda: graph.search(query.kind, query.q, query.n))
+        return _answer(lambda: graph.search(query.kind, query.q, query.n))
 
     @route("/listener", Listener)
-    async def listener(query: Annotated[asks.ListenerQuery, Query()]) -> Response:
+    def listener(query: Annotated[asks.ListenerQuery, Query()]) -> Response:
         """A listener's friends, and where they listen, to about 10 km."""
-        return await answer(lambda: graph.listener(query.user))
+        return _answer(lambda: graph.listener(query.user))
 
     @route("/regions", list[MappedRegion])
-    async def regions() -> Response:
+    def regions() -> Response:
         """The continents, countries and states where people listen."""
-        return await answer(graph.mapped_regions)
+        return _answer(graph.mapped_regions)
 
     @route("/typical", list[Typical])
-    async def typical(query: Annotated[asks.TypicalQuery, Query()]) -> Response:
+    def typical(query: Annotated[asks.TypicalQuery, Query()]) -> Response:
         """What a region hears more than others do."""
-        return await answer(lambda: graph.typical_of(query.region, query.level, query.n))
+        return _answer(lambda: graph.typical_of(query.region, query.level, query.n))
 
     @route("/graph", Overview)
-    async def overview() -> Response:
+    def overview() -> Response:
         """The graph's size, and the models that can answer at each level, the default first."""
-        return await answer(graph.overview)
+        return _answer(graph.overview)
 
     @route("/health", dict[str, str])
-    async def health() -> Response:
+    def health() -> Response:
         """Whether the graph can be read. Its revision is new after each load or build."""
         status = {"status": "ok", "version": graphrec.__version__}
-        return await answer(lambda: status | {"revision": graph.revision()})
+        return _answer(lambda: status | {"revision": graph.revision()})
 
     @app.get("/land.json", include_in_schema=False)
-    async def land() -> Response:
-        return await answer(_draw_land)
+    def land() -> Response:
+        from graphrec.web.atlas import land
 
-
-def _draw_land() -> dict[str, object]:
-    from graphrec.web.atlas import land  # slow to import, so not on the event loop
-
-    return land()
+        return _answer(land)
 
 
 def _answer(work: Callable[[], Any]) -> Response:

@@ -8,11 +8,6 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from graphrec.errors import SettingError
-from graphrec.web.connections import BoundedProtocol
-
-LONGEST_HEAD = 128 << 10  # well past the longest URL, so that the guard can say why it refuses one
-_ACCEPTED_AT_ONCE = 16
-_BACKLOG = 2048
 
 
 @contextmanager
@@ -34,23 +29,11 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-class _Server(uvicorn.Server):
-    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        # asyncio accepts a whole backlog before it counts any of it, and would run out of files.
-        # So it is told of a short one, and the system keeps a long one.
-        await super().startup(sockets)
-        for listener in sockets or ():
-            listener.listen(_BACKLOG)
-
-
 def server_of(app: ASGIApp) -> uvicorn.Server:
-    """A server to run on sockets from `listening`."""
     config = uvicorn.Config(
         app,
-        http=BoundedProtocol,
-        loop="asyncio",
-        backlog=_ACCEPTED_AT_ONCE,
-        h11_max_incomplete_event_size=LONGEST_HEAD,
+        http="h11",  # unlike httptools, it bounds the size of a request's head
+        h11_max_incomplete_event_size=1 << 20,  # so that the guard can say why a URL is refused
         ws="none",
         lifespan="off",
         access_log=False,  # URLs hold listeners' ids and newcomers' positions
@@ -59,4 +42,4 @@ def server_of(app: ASGIApp) -> uvicorn.Server:
         server_header=False,
         timeout_graceful_shutdown=5,
     )
-    return _Server(config)
+    return uvicorn.Server(config)

@@ -7,6 +7,7 @@ from graphrec.merging import merge
 from graphrec.readers.batch import COLUMNS, Batch, Part
 
 NOON = 1_700_000_040  # a whole minute
+MIDNIGHT = 1_704_067_200
 
 
 def part(table, columns, *rows, source="table", origin=None):
@@ -29,24 +30,24 @@ def catalogue(*rows, origin="hetrec"):
 
 
 def batch(*parts):
-    return Batch(list(parts), read=sum(part.rows.height for part in parts))
+    return Batch(list(parts), read=sum(p.rows.height for p in parts if p.table != "private_spans"))
 
 
 def backup(graph):
     return Batch(backups=[graph], read=sum(rows.height for rows in graph.tables().values()))
 
 
-def load(*parts, into=None, prefix=None):
-    merged = merge(into or Listening(), batch(*parts), prefix=prefix)
+def load(*parts, into=None, **options):
+    merged = merge(into or Listening(), batch(*parts), **options)
     check_sound(merged.listening)
     assert merged.stored >= 0
     return merged
 
 
-def in_turn(*parts, into=None):
+def in_turn(*parts, into=None, **options):
     graph = into or Listening()
     for one in parts:
-        graph = load(one, into=graph).listening
+        graph = load(one, into=graph, **options).listening
     return graph
 
 

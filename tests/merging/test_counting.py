@@ -18,10 +18,9 @@ def count(number):
     return listens("user artist song plays", ("me", "Ada", "Song", number))
 
 
-def test_counts_add_up_within_a_load_and_replace_across_loads():
+def test_counts_add_up_within_a_load():
     graph = load(count(3), count(4), listens("user artist song", ("me", "Ada", "Song"))).listening
     assert plays(graph) == {ADA: 8}
-    assert plays(in_turn(count(2), into=graph)) == {ADA: 2}
 
 
 def test_long_tables_add_up_slice_by_slice(monkeypatch):
@@ -117,7 +116,8 @@ def test_tag_counts_add_up_and_are_replaced():
     merged = load(catalogue(("7", "Ada")), tags)
     assert merged.listening.taggings.rows() == [(None, "7", "folk", 2)]
     assert merged.skipped == {"tag of an unknown artist": 1}
-    graph = in_turn(part("tags", "artist tag count", ("ada", "folk", 1)), into=merged.listening)
+    fewer = part("tags", "artist tag count", ("ada", "folk", 1))
+    graph = in_turn(fewer, into=merged.listening, counts="replace")
     assert graph.taggings.rows() == [(None, "7", "folk", 1)]
 
 

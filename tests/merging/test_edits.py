@@ -1,8 +1,11 @@
+from itertools import permutations
+
 import pytest
 
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.listening import table
 from graphrec.merging.edits import merge_artists, without_user
+from graphrec.progress import collected_notices
 from tests.merging.loads import catalogue, check_sound, export, in_turn, listens, load, part, plays
 
 
@@ -74,3 +77,64 @@ def test_mistakes_are_named():
         merge_artists(graph, "1", "1")
     with pytest.raises(NotFoundError, match="'me'"):
         without_user(graph, "me")
+
+
+def everything(graph):
+    return str([rows.rows() for rows in graph.tables().values()]).lower()
+
+
+def scrobble(user, artist, mbid=None):
+    return listens("user artist artist_mbid song", (user, artist, mbid, "Shared Song"))
+
+
+@pytest.mark.parametrize("origin", [None, "hetrec"])
+@pytest.mark.parametrize("secret_is_kept", [False, True])
+def test_forgetting_takes_back_a_merged_name_whichever_was_kept(origin, secret_is_kept):
+    crowd = listens("user artist song", ("u", "Air", "Shared Song"), origin=origin)
+    pair = ["name:secret", "name:air"] if secret_is_kept else ["name:air", "name:secret"]
+    graph = merge_artists(in_turn(crowd, scrobble("me", "Secret", "hushed")), *pair)
+    rest = without_user(graph, "me")
+    check_sound(rest)
+    assert "secret" not in everything(rest) and "hushed" not in everything(rest)
+    assert rest.artists["name"].to_list() == ["Air"]
+    assert plays(in_turn(crowd, into=rest), "song") == {("u", "name:air/shared song"): 1}
+
+
+@pytest.mark.parametrize("before_the_merge", [False, True])
+def test_a_merged_name_stays_while_somebody_else_uses_it(before_the_merge):
+    theirs = scrobble("v", "Air Band")
+    graph = in_turn(scrobble("u", "Air"), scrobble("me", "Air Band"), *[theirs] * before_the_merge)
+    graph = in_turn(theirs, into=merge_artists(graph, "name:air", "name:air band"))
+    rest = without_user(graph, "me")
+    assert in_turn(theirs, into=rest).equals(rest)
+    assert "band" not in everything(without_user(rest, "v"))
+
+
+@pytest.mark.parametrize("origin", [None, "lastfm-360k"])
+def test_forgetting_takes_back_an_mbid_once_nobody_supplies_it(origin):
+    crowd = listens("user artist", ("u", "Air"), origin=origin)
+    for order in permutations([crowd, scrobble("me", "Air", "hushed"), scrobble("v", "Air")]):
+        assert "hushed" not in everything(without_user(in_turn(*order), "me"))
+    graph = in_turn(crowd, scrobble("me", "Air", "hushed"), scrobble("v", "Air", "hushed"))
+    assert plays(in_turn(scrobble("w", "Aire", "hushed"), into=without_user(graph, "me")))[
+        "w", "name:air"
+    ]
+
+
+def test_an_mbid_that_a_research_set_supplies_too_stays():
+    crowd = listens("user artist artist_mbid", ("u", "Air", "m1"), origin="lastfm-360k")
+    for order in permutations([crowd, scrobble("me", "Air", "m1")]):
+        assert without_user(in_turn(*order), "me").equals(in_turn(crowd))
+
+
+def test_a_name_that_an_mbid_joined_to_another_goes_with_its_user():
+    for order in permutations([scrobble("me", "Secret", "m1"), scrobble("u", "Air", "m1")]):
+        assert without_user(in_turn(*order), "me").equals(in_turn(scrobble("u", "Air", "m1")))
+
+
+def test_what_format_1_kept_no_record_of_goes_with_any_of_the_artists_listeners():
+    graph = in_turn(scrobble("u", "Air"), scrobble("me", "Secret", "hushed"))
+    graph = merge_artists(graph, "name:air", "name:secret").but(spellings=table("spellings"))
+    with collected_notices() as notices:
+        assert without_user(graph, "me").equals(in_turn(scrobble("u", "Air")))
+    assert "merge it again" in notices[0]

@@ -11,7 +11,7 @@ from graphrec.listening import Listening
 from graphrec.merging import frames, merge, users_touched
 from graphrec.merging.edits import merge_artists, without_user
 from graphrec.merging.slices import only, rejoined
-from tests.merging.loads import NOON, backup, batch, check_sound, export, in_turn, part
+from tests.merging.loads import MIDNIGHT, NOON, backup, batch, check_sound, export, in_turn, part
 
 SOURCES = ["spotify-extended", "spotify-account", "lastfm", "maloja"]
 VALUES = {
@@ -22,9 +22,12 @@ VALUES = {
     "artist_mbid": [None, "m1", "m2"],
     "song": ["One", "one", "Two"],
     "song_id": ["S1", "S2"],
-    "plays": [1, 2, 7],
+    "plays": [1, 2, 7, None],
     "count": [1, 3],
-    "time": [NOON, NOON + 30, NOON + 800, NOON + 1500, None],
+    "time": [NOON, NOON + 30, NOON + 800, NOON + 1500, MIDNIGHT, None],
+    "earliest": [NOON - 300],
+    "start": [NOON],
+    "end": [NOON + 20, NOON + 800],
     "country": [None, "FI", "SE"],
     "tag": ["folk", "jazz"],
 }
@@ -38,6 +41,8 @@ SHAPES = [
     ("listens", "user artist_id artist"),
     ("listens", "user song_id plays time"),
     ("listens", "user song_id song artist"),
+    ("listens", "user artist plays time country"),
+    ("private_spans", "user earliest start end"),
     ("artists", "artist_id artist artist_mbid"),
     ("songs", "song_id song artist"),
     ("songs", "song_id song artist_id"),
@@ -53,6 +58,14 @@ def parts(draw):
     row = st.tuples(*(st.sampled_from(VALUES[column]) for column in columns.split()))
     rows = draw(st.lists(row, min_size=1, max_size=4))
     source = draw(st.sampled_from(["table", *SOURCES])) if "time" in columns else "table"
+    if "time" in columns and source == "table":
+        rows = [(*row, MIDNIGHT in row) for row in rows]
+        columns += " date_only"
+    elif source != "table":  # exports state no counts
+        rows = [
+            [None if n == "plays" else v for n, v in zip(columns.split(), row, strict=True)]
+            for row in rows
+        ]
     return part(
         table, columns, *rows, source=source, origin=draw(st.sampled_from([None, None, "x"]))
     )
@@ -61,11 +74,11 @@ def parts(draw):
 loads = st.lists(parts(), min_size=1, max_size=3).map(lambda drawn: batch(*drawn))
 
 
-def attempt(graph, load):
+def attempt(graph, load, counts=None):
     try:
-        merged = merge(graph, load)
+        merged = merge(graph, load, counts=counts)
     except InputError as error:
-        assert "--prefix" in str(error)
+        assert "--prefix" in str(error) or (counts is None and "--counts add" in str(error))
         return None
     check_sound(merged.listening)
     assert 0 <= merged.stored == load.read - merged.skipped.total()
@@ -85,12 +98,12 @@ def graphs(draw):
     return graph
 
 
-@given(graphs(), loads)
-def test_loading_twice_changes_nothing(graph, load):
-    if once := attempt(graph, load):
-        twice = merge(once.listening, load)
+@given(graphs(), loads, st.sampled_from([None, "add", "replace"]))
+def test_loading_twice_changes_nothing(graph, load, counts):
+    if once := attempt(graph, load, counts):
+        twice = merge(once.listening, load, counts=counts)
         assert twice.listening.equals(once.listening)
-        assert twice.stored == 0
+        assert twice.stored == twice.raised == twice.lowered == 0
 
 
 @given(graphs(), parts())

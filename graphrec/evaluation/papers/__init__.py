@@ -7,7 +7,7 @@ from typing import Any
 from graphrec.cluster import on_cluster
 from graphrec.errors import SettingError
 from graphrec.evaluation.papers import lu, schedl
-from graphrec.evaluation.report import check_target, write_page
+from graphrec.evaluation.report import check_report, write_page
 from graphrec.evaluation.report.comparison import listed
 from graphrec.evaluation.report.document import Document
 from graphrec.evaluation.results import versions
@@ -42,6 +42,7 @@ def reproduce(
     pool: bool = False,
     emd: str | None = None,
     report: str | Path | None = None,
+    force: bool = False,
     scheduler: str | None = None,
     read_options: ReadOptions = None,
 ) -> Reproduction:
@@ -57,7 +58,7 @@ def reproduce(
     if emd is not None and (paper != "schedl" or emd not in ("components", "sampled")):
         raise SettingError("--emd takes components or sampled, and belongs to the paper schedl.")
     split_of(None, False, seed)
-    check_target(report)
+    check_report(report, force)
 
     source, test_files = (source, None) if pool else pair_in(source)
     listening, test = listening_of(source, read_options), None
@@ -78,5 +79,5 @@ def reproduce(
     lead, sections = experiment.described(findings)
     document = Document(experiment.TITLE, lead, sections, record)
     if report:
-        write_page(document, report)
+        write_page(document, report, force)
     return Reproduction(findings, document)

@@ -1,31 +1,27 @@
 """A document as one HTML file that runs nothing and fetches nothing."""
 
-import os
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 
-from graphrec.errors import SettingError
 from graphrec.evaluation.report import svg
 from graphrec.evaluation.report.document import Chart, Document, LineChart, Section, Strong, Table
+from graphrec.overwriting import Output, check_target, read_start, replacing
+
+_BRAND = '<header><p class="brand">graphrec</p>'
+_REPORT = Output("report", lambda path: _BRAND in read_start(path), private=False)
 
 
-def check_target(path: str | Path | None) -> None:
-    """Refuse before the work, not after it, and never write over somebody's data."""
-    if path is None:
-        return
-    path = Path(path)
-    if path.is_dir() or not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise SettingError(f"Cannot write the report to {path}: name a file in a writable folder.")
-    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
-        raise SettingError(f"{path} exists and is not an .html file. Give the report another name.")
+def check_report(path: str | Path | None, force: bool) -> None:
+    """Refuse a place that `write_page` would refuse, before the work and not after it."""
+    if path is not None:
+        check_target(Path(path), _REPORT, force)
 
 
-def write_page(document: Document, path: str | Path) -> None:
-    try:
-        Path(path).write_text(page(document), encoding="utf-8")
-    except OSError as error:
-        raise SettingError(f"Cannot write the report to {path}: {error.strerror}.") from None
+def write_page(document: Document, path: str | Path, force: bool = False) -> None:
+    """It replaces an earlier report, and any other file only with `force`."""
+    with replacing(Path(path), _REPORT, force) as draft:
+        draft.write_text(page(document), encoding="utf-8")
 
 
 def page(document: Document) -> str:
@@ -46,7 +42,7 @@ def page(document: Document) -> str:
 {style}</style>
 </head>
 <body>
-<header><p class="brand">graphrec</p><h1>{escape(document.title)}</h1>
+{_BRAND}<h1>{escape(document.title)}</h1>
 <p class="lead">{escape(document.lead)}</p></header>
 <main>
 {sections}

@@ -1,0 +1,45 @@
+"""Counts from real files, through the command line and into both stores."""
+
+import pytest
+
+from graphrec.errors import InputError, SettingError
+from tests.samples import run, run_json, write_table
+
+
+def month(folder, name, *counts):
+    return write_table(folder / name, "user,artist,plays", [("ann", "Air", n) for n in counts])
+
+
+def test_a_month_is_added_once_and_lowers_nothing(graph, tmp_path):
+    january, february = month(tmp_path, "jan.csv", 500), month(tmp_path, "feb.csv", 3)
+    copy = tmp_path / "jan (1).csv"
+    copy.write_bytes(b"\xef\xbb\xbfPlays;Artist;User\n\n500;Air;ann\n")
+    assert graph.load(january, copy).skipped == {"copy of another file": 1}
+    for dry_run in (True, False):
+        with pytest.raises(InputError, match="ann, Air: 500 to 3"):
+            graph.load(february, dry_run=dry_run)
+    graph.load(month(tmp_path, "blank.csv", ""))
+    assert graph.stats().plays == 500
+    assert [graph.load(february, counts="add").stored for _ in range(2)] == [1, 0]
+    assert graph.stats().plays == 503
+    assert graph.load(february, counts="replace").counts_lowered == 1
+    assert graph.stats().plays == 3
+    with pytest.raises(SettingError, match="add or replace"):
+        graph.load(february, counts="sum")
+
+
+@pytest.mark.parametrize("day", ["2024-01-01", "1 Jan 2024", "01.01.2024"])
+def test_rows_with_a_date_add_up_once(graph, tmp_path, day):
+    rows = [("ann", "Air", 30, day), ("ann", "Air", 4, day), *[("ann", "Low", "", day)] * 3]
+    path = write_table(tmp_path / "days.csv", "user,artist,plays,date", rows)
+    assert [graph.load(path).stored for _ in range(2)] == [5, 0]
+    assert sorted(graph.listening().artist_plays["plays"]) == [3, 34]
+
+
+def test_the_command_reports_raised_counts_in_a_dry_run_too(tmp_path):
+    db, raised = tmp_path / "graph", month(tmp_path, "new.csv", 7)
+    run("load", month(tmp_path, "old.csv", 5), db=db)
+    assert "ann, Air: 5 to 7" in run("load", raised, "--dry-run", db=db).stderr
+    report = run_json("load", raised, "--counts", "add", db=db)
+    assert report["counts_raised"] == 1
+    assert report["count_examples"] == [{"user": "ann", "item": "Air", "before": 5, "after": 12}]

@@ -1,0 +1,96 @@
+"""What must be gone is gone from the store's bytes, its models and its backups."""
+
+import json
+from io import BytesIO
+from itertools import permutations
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from tests.samples import crowd, ids, listener, write_table
+
+START = 1_735_732_800  # 2025-01-01 12:00
+MBID = "0badc0de-0000-4000-8000-000000000000"
+
+
+def traces(graph, folder):
+    """The graph's tables, a new backup, and the embedded file with all Parquet data in it."""
+    graph.export(folder / "backup")
+    tables = [pl.read_parquet(path) for path in (folder / "backup").glob("*.parquet")]
+    data = Path(graph.store.name).read_bytes() if "://" not in graph.store.name else b""
+    for piece in data.split(b"PAR1")[1:]:
+        try:
+            tables.append(pl.read_parquet(BytesIO(b"PAR1" + piece + b"PAR1")))
+        except pl.exceptions.PolarsError:
+            continue
+    return (data.decode("latin-1") + str([table.rows() for table in tables])).lower()
+
+
+def exports(folder, secret):
+    plays = [("Band 1", "Song 1.0", False), (*secret, True), ("Band 2", "Song 2.0", False)]
+    extended, account, scrobbles = [], [], []
+    for number, (artist, song, private) in enumerate(plays):
+        minute = f"2025-01-01T12:{4 * number + 4:02}"
+        extended.append(
+            {
+                "ts": f"{minute}:07Z",
+                "ms_played": 240_000,
+                "master_metadata_album_artist_name": artist,
+                "master_metadata_track_name": song,
+                "incognito_mode": private,
+            }
+        )
+        row = minute.replace("T", " "), artist, song, 240_000
+        account.append(
+            dict(zip(("endTime", "artistName", "trackName", "msPlayed"), row, strict=True))
+        )
+        scrobbles.append((START + 240 * number + 7, artist, song))
+    (folder / "extended.json").write_text(json.dumps(extended))
+    (folder / "account.json").write_text(json.dumps(account))
+    write_table(folder / "lastfm.csv", "uts,artist,track", scrobbles)
+    return [folder / name for name in ("account.json", "lastfm.csv")], [folder / "extended.json"]
+
+
+@pytest.mark.parametrize("order", permutations(range(2)), ids=["marked last", "marked first"])
+def test_a_private_play_is_nowhere_in_either_order(graph, tmp_path, order):
+    friends = write_table(tmp_path / "friends.csv", "user,friend", [("me", listener(1))])
+    graph.load(crowd(tmp_path / "crowd"), friends)
+    first, second = (exports(tmp_path, ("Guilty Pleasure", "Guilty Song"))[at] for at in order)
+    graph.load(*first, user="me")
+    graph.build("user", "item")
+    report = graph.load(*second, user="me")
+    assert (report.private_removed, report.skipped["private session"]) in ((2, 1), (0, 2))
+    assert "guilty" not in traces(graph, tmp_path)
+    assert graph.listening().song_plays.filter(user="me")["plays"].to_list() == [1, 1]
+    assert "guilty" not in str(ids(graph.recommend(listener(1), model="user", beta=0.5, n=100)))
+
+
+def test_a_private_play_of_a_known_song_leaves_no_old_page_behind(graph, tmp_path):
+    rows = [
+        ("bob", "Air", "Talisman"),
+        ("bob", "Band 1", "Song 1.0"),
+        ("bob", "Band 2", "Song 2.0"),
+    ]
+    graph.load(write_table(tmp_path / "crowd.csv", "user,artist,song", rows))
+    unmarked, extended = exports(tmp_path, ("Air", "Talisman"))
+    graph.load(*unmarked, user="me")
+    listen = "('me', 'name:air', 'name:air/talisman'"
+    assert listen in traces(graph, tmp_path)
+    graph.load(*extended, user="me")
+    assert listen not in traces(graph, tmp_path)
+
+
+@pytest.mark.parametrize("pair", permutations(["Band 1", "Guilty Pleasure"]))
+def test_forgetting_takes_back_a_merged_name_and_an_mbid(graph, tmp_path, pair):
+    rows = [("me", "Guilty Pleasure", "", "Song 1.0"), ("me", "Band 2", MBID, "Song 2.0")]
+    mine = write_table(tmp_path / "mine.csv", "user,artist,artist_mbid,song", rows)
+    graph.load(crowd(tmp_path / "crowd"))
+    before = graph.listening()
+    graph.load(mine)
+    graph.build("item")
+    graph.merge_artists(*pair)
+    assert all(word in traces(graph, tmp_path) for word in ("guilty", MBID))
+    graph.forget("me")
+    assert not any(word in traces(graph, tmp_path) for word in ("guilty", MBID))
+    assert graph.listening().equals(before)
