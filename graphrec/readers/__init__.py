@@ -1,20 +1,22 @@
 """Files in, tables out."""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePath
 
 import polars as pl
 
 from graphrec.errors import InputError, SettingError
 from graphrec.progress import notice, task
-from graphrec.readers import files, formats, headers
+from graphrec.readers import files, formats, headers, limits, owners
 from graphrec.readers.backup import read_backup
 from graphrec.readers.batch import BadRow, Batch, Part
 from graphrec.readers.checks import checked
-from graphrec.readers.files import File
+from graphrec.readers.files import File, Found
 from graphrec.readers.reading import COMPANION, DateOrder, Load, UnusableFileError
+from graphrec.readers.spool import Spool
+from graphrec.readers.text import ENCODING_ADVICE
 
 __all__ = ["BadRow", "Batch", "Part", "read"]
 
@@ -33,22 +35,22 @@ def read(
     """Read files, folders and archives, each in whichever format its content shows.
 
     `user` owns the rows of files that name no user. `columns` maps our column names to a table's
-    own. `encoding` is that of files that are not UTF-8. `strict` stops at the first bad row.
+    own. `encoding` is that of tables that are not Unicode. `strict` stops at the first bad row.
     """
     _check_options(user, encoding, date_order)
     load = Load(
         [], user and user.strip(), headers.column_choices(columns or {}), date_order, strict
     )
     batch, passed_over = Batch(), []
-    with tempfile.TemporaryDirectory(prefix="graphrec-") as scratch:
-        found = _find(paths, Path(scratch))
-        load.files = [file for inside in found.values() for file in inside]
-        for file in load.files:
-            file.encoding = encoding
+    with closing(Spool()) as spool:
+        found = _find(paths, spool)
+        load.files = [one for inside in found.values() for one in inside if isinstance(one, File)]
         for path, inside in found.items():
-            passed_over += _read_path(path, inside, load, batch)
+            passed_over += _read_path(path, inside, encoding, load, batch)
     if not (batch.parts or batch.backups):
         raise InputError(f"{', '.join(map(str, paths)) or 'No path given'}: nothing to load.")
+    if load.user:
+        owners.refuse_unlike_histories(batch.parts, load)
     _report(load, passed_over)
     return batch
 
@@ -56,34 +58,44 @@ def read(
 def _check_options(user: str | None, encoding: str | None, date_order: str | None) -> None:
     if user is not None and not user.strip():
         raise SettingError("--user must not be empty.")
+    if user is not None and len(user.strip()) > limits.TEXT_CHARACTERS:
+        raise SettingError(f"--user is past the limit of {limits.TEXT_CHARACTERS} characters.")
     if date_order not in (None, "dmy", "mdy"):
         raise SettingError(f"--date-order must be dmy or mdy, not '{date_order}'.")
     try:
         "a".encode(encoding or "utf-8")
-    except LookupError:
+    except (LookupError, ValueError):
         raise SettingError(f"--encoding {encoding} is not known. Try one like cp1252.") from None
 
 
-def _find(paths: Sequence[str | Path], scratch: Path) -> dict[Path, list[File]]:
+def _find(paths: Sequence[str | Path], spool: Spool) -> dict[Path, list[Found]]:
     """A file that is reached twice is read once, or its plays would be doubled."""
-    found: dict[Path, list[File]] = {}
+    found: dict[Path, list[Found]] = {}
     seen: set[Path] = set()
     # Outer folders first, so that they take in any of their files that are also named.
     given = list(map(Path, paths))
     for path in sorted(given, key=lambda path: len(path.absolute().parts)):
         with _failures_named(str(path)):
             if path.resolve() not in seen:
-                found[path] = files.find(path, scratch, seen)
+                found[path] = files.find(path, spool, seen)
     return {path: found[path] for path in given if path in found}
 
 
-def _read_path(path: Path, inside: list[File], load: Load, batch: Batch) -> list[str]:
+def _read_path(
+    path: Path, inside: list[Found], encoding: str | None, load: Load, batch: Batch
+) -> list[str]:
     """Add the files of one path to `batch`, and return the names of those that are not data."""
-    results, passed_over, causes = [], [], []
+    results: list[Batch | None] = []
+    passed_over, causes = [], []
     for file in inside:
+        if not isinstance(file, File):
+            backup = read_backup(file)
+            rows = sum(table.height for table in backup.tables().values())
+            results.append(Batch(backups=[backup], read=rows))
+            continue
         try:
             with _failures_named(file.name):
-                results.append(_read_file(file, load))
+                results.append(_read_file(replace(file, encoding=encoding), load))
         except UnusableFileError as error:
             if file.direct:
                 raise
@@ -99,17 +111,17 @@ def _read_path(path: Path, inside: list[File], load: Load, batch: Batch) -> list
 
 
 def _read_file(file: File, load: Load) -> Batch | None:
-    if file.path.is_dir():
-        backup = read_backup(file.path)
-        return Batch(backups=[backup], read=sum(rows.height for rows in backup.tables().values()))
     reading = formats.recognise(file, load)
     if reading is COMPANION:
         return None
-    size = file.path.stat().st_size
-    if size < _WORTH_A_BAR:
+    if file.size < _WORTH_A_BAR:
         return checked(file, reading, load)
-    with task(f"Reading {PurePath(file.name).name}", size) as file.advance:
-        return checked(file, reading, load)
+    with task(f"Reading {PurePath(file.name).name}", file.size) as advance:
+        file.watchers.append(advance)
+        try:
+            return checked(file, reading, load)
+        finally:
+            file.watchers.clear()  # another file may read this one again, for its names
 
 
 def _nothing_usable(path: Path, batch: Batch, causes: list[str]) -> str:
@@ -133,7 +145,8 @@ def _failures_named(name: str) -> Iterator[None]:
 def _report(load: Load, passed_over: list[str]) -> None:
     for ours, theirs in load.columns.items():
         if ours not in load.columns_found:
-            raise InputError(f"--column {ours}={theirs}: no table has a column '{theirs}'.")
+            advice = "" if theirs.isascii() else f" {ENCODING_ADVICE}"
+            raise InputError(f"--column {ours}={theirs}: no table has a column '{theirs}'.{advice}")
     if passed_over:
         notice(f"Passed over, as not listening data: {_some(passed_over)}.")
     if load.columns_ignored:

@@ -107,7 +107,7 @@ def _with_whole_rows(
     for frame, following in pairwise(chain(frames, [None])):
         assert frame is not None
         if waiting is not None:
-            frame = pl.concat([waiting, frame])
+            frame = pl.concat([waiting, frame], how="diagonal")
         frame, waiting = _joined(frame, opens, separator, width, last=following is None)
         yield frame
 
@@ -122,11 +122,13 @@ def _joined(
     if not starts:
         return frame, None
     lines: list[str | None] = frame["text"].to_list()
-    unclosed = [False] * len(lines)
+    # Lines that waited for this block may already be known to hold a stray quote.
+    known = frame["unclosed"].fill_null(False) if "unclosed" in frame else [False] * len(lines)
+    unclosed = list(known)
     closes = re.compile(f'{_INSIDE}" *(?:[{separator}]|$)')
     still_open, finished = re.compile(opens), len(lines)
     for start in starts:
-        if (row := lines[start]) is None:
+        if (row := lines[start]) is None or unclosed[start]:
             continue
         if not last and start + limits.LINES_IN_A_ROW > len(lines):
             finished = start
@@ -140,9 +142,26 @@ def _joined(
             if not closes.match(line) or len(row) > limits.LINE_BYTES:
                 break
             if not still_open.match('"' + line):
-                if len(split(row, separator)) >= width:
+                if _is_one_row(row, separator, width):
                     lines[start : end + 1] = [row] + [None] * (end - start)
                     unclosed[start] = False
+                else:
+                    unclosed[end] = True
                 break
     whole = frame.with_columns(text=pl.Series(lines, dtype=pl.String), unclosed=pl.Series(unclosed))
-    return whole[:finished].drop_nulls("text"), frame[finished:] if finished < len(lines) else None
+    return whole[:finished].drop_nulls("text"), whole[finished:] if finished < len(lines) else None
+
+
+def _is_one_row(row: str, separator: str, width: int) -> bool:
+    """Whether quotes enclose a line break, and are not two stray ones with rows between them."""
+    cells = split(row, separator)
+    if len(cells) < width or any(cells[width:]):
+        return False
+    # In prose a space follows each comma. Between cells it does only if the file is padded.
+    outside = re.sub(f'"{_INSIDE}"', "", row)
+    if re.search(f"[{separator}](?! )", outside):
+        row = row.replace(f"{separator} ", " ")
+    first, *between, last = (len(split(line, separator)) for line in row.split("\n") if line)
+    if min(first, last) >= width and (width > 1 or between):
+        return False
+    return between.count(width) < max(2, len(between) / 2)

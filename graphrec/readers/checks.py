@@ -12,10 +12,10 @@ from graphrec.countries import country_code
 from graphrec.errors import InputError
 from graphrec.listening import Id
 from graphrec.progress import notice
-from graphrec.readers import limits, numbers
+from graphrec.readers import limits, numbers, owners
 from graphrec.readers.batch import COLUMNS, BadRow, Batch, Part
 from graphrec.readers.files import File
-from graphrec.readers.reading import MBID, Load, Reading, reason
+from graphrec.readers.reading import MBID, UNREADABLE_TEXT, Load, Reading, reason
 from graphrec.readers.text import UNREADABLE
 from graphrec.readers.times import UNSETTLED, Times
 
@@ -51,8 +51,18 @@ def _one_ahead(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield frame
 
 
-def _as_name(user: pl.Expr) -> pl.Expr:
-    return user.str.strip_chars().str.normalize("NFC")
+def _with_long_text_named(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
+    limit = limits.TEXT_CHARACTERS
+    # Bytes are counted at no cost, and rarely leave any characters to count.
+    suspects = [name for name in cells if (frame[name].str.len_bytes() > limit).any()]
+    if not suspects:
+        return frame
+    too_long = pl.any_horizontal(pl.col(suspects).str.len_chars() > limit)
+    if "skip" in frame:
+        too_long &= pl.col("skip").is_null()
+    return frame.with_columns(
+        fault=pl.coalesce(pl.col("^fault$"), reason(too_long, f"text over {limit} characters"))
+    )
 
 
 class _Checker:
@@ -66,14 +76,25 @@ class _Checker:
         self.countries: dict[str, str | None] = {}
 
     def run(self) -> Batch:
-        kept = [self._usable(frame) for frame in _one_ahead(self.reading.frames) if frame.height]
+        reading, frames = self.reading, self.reading.frames
+        if reading.source in owners.SERVICES:
+            frames = owners.with_users(self.file, reading, self.load)
+        kept = [self._usable(frame) for frame in _one_ahead(frames) if frame.height]
         if any(frame.height for frame in kept):
-            self._add(self.reading.table, self._whole(kept))
-        if kept and self.reading.private_spans and (spans := self.reading.private_spans()).height:
-            spans = self._with_user(spans).with_columns(_as_name(pl.col("user")))
-            schema = pl.Schema(COLUMNS["private_spans"])
-            self._add("private_spans", spans.select(schema.names()).cast(schema))
+            self._add(reading.table, self._whole(kept))
+        if kept and reading.private_spans:
+            self._add_spans(reading.private_spans(pl.concat(frames, how="diagonal")))
         return self.batch
+
+    def _add_spans(self, spans: pl.DataFrame) -> None:
+        if spans["user"].has_nulls():  # its play could not be kept out of that person's other data
+            raise InputError(
+                f"{self.file.name} holds the records of several people, and a private session that "
+                "names none of them. Load each person's export by itself."
+            )
+        spans = spans.filter(pl.col("user").str.len_chars() <= limits.TEXT_CHARACTERS)
+        if spans.height:
+            self._add("private_spans", spans.cast(pl.Schema(COLUMNS["private_spans"])))
 
     def _add(self, table: str, rows: pl.DataFrame) -> None:
         reading = self.reading
@@ -88,28 +109,26 @@ class _Checker:
         unknown = [name for name, code in self.countries.items() if code is None]
         if unknown := sorted(name[:40] for name in unknown if name.lower() not in _UNKNOWN_COUNTRY):
             notice(f"{self.file.name}: these countries are not known: {', '.join(unknown[:5])}.")
-        reading, user = self.reading, self.load.user
-        if user and reading.owner not in (None, user):
-            self.load.renamed.add(str(reading.owner))
         return rows
 
     def _usable(self, frame: pl.DataFrame) -> pl.DataFrame:
         self.batch.read += frame.height
         if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
-            frame = self._with_user(frame)
+            user = owners.sole_user(self.file, self.reading, self.load)
+            frame = frame.with_columns(user=pl.lit(user))
         if "clean" in frame:  # its ids need no trimming or checking
             ids = [name for name in frame.columns if self.schema.get(name) == Id]
             frame = frame.lazy().with_columns(pl.col(ids).cast(Id)).collect(engine="streaming")
         cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
         frame = frame.with_columns(pl.col(cells).str.strip_chars())
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
-        if self.reading.origin is None:  # a Mac may save é as two characters
+        if self.reading.origin is None:
             people = [name for name in ("user", "friend") if name in cells]
-            frame = frame.with_columns(_as_name(pl.col(people)))
+            frame = frame.with_columns(owners.as_username(pl.col(people)))
+        frame = _with_long_text_named(frame, cells)
         names = [name for name in cells if self.schema[name] == Id]
         rules: Rules = [
-            (pl.col(name).str.contains(UNREADABLE, literal=True), "unreadable text")
-            for name in names
+            (pl.col(name).str.contains(UNREADABLE, literal=True), UNREADABLE_TEXT) for name in names
         ]
         for words, group in _NEEDED[self.reading.table].items():
             absent = (pl.col(name).is_null() for name in group if name in frame)
@@ -125,23 +144,6 @@ class _Checker:
         schema = self.schema | UNSETTLED
         return frame.select(
             pl.col(name).cast(kind) for name, kind in schema.items() if name in frame
-        )
-
-    def _with_user(self, frame: pl.DataFrame) -> pl.DataFrame:
-        user = pl.lit(self._owner())
-        if "owner" in frame and not self.load.user:
-            user = pl.coalesce("owner", user)
-        return frame.with_columns(user=user)
-
-    def _owner(self) -> str:
-        self.load.user_was_needed = True
-        if owner := self.load.user or self.reading.owner:
-            return owner
-        advice = ", or name its user column with --column user=HEADER"
-        raise InputError(
-            f"{self.file.name} does not say whose it is. Add --user NAME"
-            f"{advice if self.reading.source == 'table' else ''}. "
-            "Load one person's files at a time."
         )
 
     def _counts(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:

@@ -2,13 +2,12 @@
 
 import gzip
 import os
-import re
 import tarfile
-import tempfile
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -16,6 +15,7 @@ from graphrec.errors import InputError
 from graphrec.progress import Advance
 from graphrec.readers import limits
 from graphrec.readers.backup import is_backup
+from graphrec.readers.spool import Spool, SpooledFile, SpooledPath
 
 # zipfile raises RuntimeError for a password.
 _DAMAGE = (
@@ -29,36 +29,49 @@ _DAMAGE = (
 )
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class File:
-    """A file, or a folder that `export` wrote."""
+    """A file on disk, or one that was unpacked."""
 
     name: str  # as the user knows it: "export.zip/listens/2025/6.jsonl"
-    path: Path
+    content: Path | SpooledFile
     direct: bool  # named by the user, not met in a folder or an archive
-    encoding: str | None = None
-    advance: Advance | None = None  # told of the bytes read
+    packing: float = 1  # the share of its size that it took in its archive
+    encoding: str | None = None  # as its format or the user states it
+    watchers: list[Advance] = field(default_factory=list)  # told of the bytes read
+
+    @property
+    def size(self) -> int:
+        return self.content.stat().st_size if isinstance(self.content, Path) else self.content.size
+
+    def open(self) -> IO[bytes]:
+        return self.content.open("rb")
 
     def starts(self, size: int) -> bytes:
-        with self.path.open("rb") as stream:
+        with self.open() as stream:
             return stream.read(size)
 
 
-def find(path: Path, scratch: Path, seen: set[Path]) -> list[File]:
-    """Whatever has to be unpacked goes below `scratch`. What is `seen` already is left out."""
+# Besides files, a search finds the folders that `export` wrote.
+Found = File | Path | SpooledPath
+
+
+def find(path: Path, spool: Spool, seen: set[Path]) -> list[Found]:
+    """Whatever has to be unpacked goes into `spool`. What is `seen` already is left out."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
     seen.add(path.resolve())
     if path.is_dir():
-        return list(_in_folder(path, scratch, seen))
+        return list(_in_folder(path, spool, seen))
     file = File(str(path), path, direct=True)
     if not path.is_file():  # a pipe can be read only once
         with path.open("rb") as stream:
-            file.path = _Unpacker(file.name, limits.UNPACKED_BYTES, scratch).save(_blocks(stream))
-    return list(_opened(file, scratch))
+            content = _Unpacker(file.name, limits.UNPACKED_BYTES, spool).save(_blocks(stream))
+        file = replace(file, content=content)
+    return _opened(file, spool)
 
 
-def _in_folder(top: Path, scratch: Path, seen: set[Path]) -> Iterator[File]:
+def _in_folder(top: Path, spool: Spool, seen: set[Path]) -> Iterator[Found]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -66,17 +79,20 @@ def _in_folder(top: Path, scratch: Path, seen: set[Path]) -> Iterator[File]:
         seen.add(Path(folder).resolve())
         if is_backup(Path(folder)):
             folders.clear()
-            yield File(folder, Path(folder), direct=False)
+            yield Path(folder)
             continue
         folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
         for path in sorted(Path(folder, name) for name in names if not name.startswith("._")):
             if path.is_file() and path.resolve() not in seen:
                 seen.add(path.resolve())
-                yield from _opened(File(str(path), path, direct=False), scratch)
+                yield from _opened(File(str(path), path, direct=False), spool)
 
 
-def _opened(file: File, scratch: Path) -> Iterator[File]:
-    return _Unpacker(file.name, _allowance(file.path.stat().st_size), scratch).files(file, 0)
+def _opened(file: File, spool: Spool) -> list[Found]:
+    found = list(_Unpacker(file.name, _allowance(file.size), spool).files(file, 0))
+    unpacked = sum(one.size for one in found if isinstance(one, File))
+    packing = file.size / max(unpacked, file.size, 1)
+    return [replace(one, packing=packing) if isinstance(one, File) else one for one in found]
 
 
 def _allowance(packed_bytes: int) -> int:
@@ -95,10 +111,10 @@ class _Unpacker:
 
     name: str
     bytes_left: int
-    scratch: Path
+    spool: Spool
     files_met: int = 0
 
-    def files(self, file: File, depth: int) -> Iterator[File]:
+    def files(self, file: File, depth: int) -> Iterator[Found]:
         start = file.starts(262)
         if start.startswith(b"\x1f\x8b"):
             unpack = self._gzip
@@ -116,21 +132,21 @@ class _Unpacker:
         except _DAMAGE as error:
             raise InputError(f"{file.name} is damaged or needs a password: {error}") from None
         for member in inside:
-            if member is file or member.path.is_dir():
+            if member is file or not isinstance(member, File):
                 yield member
             else:
                 yield from self.files(member, depth + 1)
 
-    def save(self, blocks: Iterable[bytes], target: Path | None = None) -> Path:
-        target = target or self._new_folder() / "unpacked"
-        with target.open("xb") as out:
+    def save(self, blocks: Iterable[bytes]) -> SpooledFile:
+        def counted() -> Iterator[bytes]:
             for block in blocks:
                 self._require(len(block), 0)
                 self.bytes_left -= len(block)
-                out.write(block)
-        return target
+                yield block
 
-    def _gzip(self, file: File) -> list[File]:
+        return self.spool.add(counted())
+
+    def _gzip(self, file: File) -> list[Found]:
         def watched() -> Iterator[bytes]:
             """A gzip file states no true size, so its ratio is checked along the way."""
             for block in _blocks(stream):
@@ -138,11 +154,11 @@ class _Unpacker:
                     raise self._too_large()
                 yield block
 
-        with file.path.open("rb") as packed, gzip.open(packed) as stream:
+        with file.open() as packed, gzip.open(packed) as stream:
             return [File(file.name, self.save(watched()), file.direct)]
 
-    def _zip(self, file: File) -> list[File]:
-        with zipfile.ZipFile(file.path) as archive:
+    def _zip(self, file: File) -> list[Found]:
+        with file.open() as packed, zipfile.ZipFile(packed) as archive:
             if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 return [file]  # a workbook or another office document
             members = [member for member in archive.infolist() if not member.is_dir()]
@@ -152,37 +168,31 @@ class _Unpacker:
             self._require(sum(member.file_size for member in members), len(members))
             return self._members(file, ((m.filename, archive.open(m)) for m in members))
 
-    def _tar(self, file: File) -> list[File]:
-        with tarfile.open(file.path, "r:") as archive:
+    def _tar(self, file: File) -> list[Found]:
+        with file.open() as packed, tarfile.open(fileobj=packed, mode="r:") as archive:
             streams = ((m.name, archive.extractfile(m)) for m in archive if m.isfile())
             return self._members(file, ((name, stream) for name, stream in streams if stream))
 
-    def _members(self, archive: File, members: Iterator[tuple[str, IO[bytes]]]) -> list[File]:
-        """Each folder gets a fresh one of ours, so the archive never decides where to write."""
-        folders: dict[PurePosixPath, Path] = {}
-        files: list[File] = []
+    def _members(self, archive: File, members: Iterator[tuple[str, IO[bytes]]]) -> list[Found]:
+        folders: dict[PurePosixPath, dict[str, SpooledFile]] = defaultdict(dict)
+        saved: list[tuple[PurePosixPath, SpooledFile]] = []
         for name, stream in members:
             self._require(0, 1)
             self.files_met += 1
             inner = PurePosixPath(name.replace("\\", "/").lstrip("/"))
             with stream:
-                if "__MACOSX" in inner.parts or inner.name.startswith("._"):
-                    continue
-                if inner.parent not in folders:
-                    folders[inner.parent] = self._new_folder()
-                target = folders[inner.parent] / inner.name
-                # A backup is known by its files' names, so plain ones are kept.
-                if not re.fullmatch(r"[a-z_-]{4,40}\.[a-z]{1,9}", inner.name) or target.exists():
-                    target = folders[inner.parent] / str(len(files))
-                self.save(_blocks(stream), target)
-                files.append(File(f"{archive.name}/{inner}", target, direct=False))
-        backups = {ours: theirs for theirs, ours in folders.items() if is_backup(ours)}
-        files = [file for file in files if file.path.parent not in backups]
-        files += [File(f"{archive.name}/{name}", path, False) for path, name in backups.items()]
-        return sorted(files, key=lambda file: file.name)
-
-    def _new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self.scratch))
+                if "__MACOSX" not in inner.parts and not inner.name.startswith("._"):
+                    content = self.save(_blocks(stream))
+                    folders[inner.parent].setdefault(inner.name, content)
+                    saved.append((inner, content))
+        paths = {at: SpooledPath(f"{archive.name}/{at}", files) for at, files in folders.items()}
+        backups = {at: path for at, path in paths.items() if is_backup(path)}
+        files = [
+            File(f"{archive.name}/{inner}", content, direct=False)
+            for inner, content in saved
+            if inner.parent not in backups
+        ]
+        return [*sorted(files, key=lambda file: file.name), *backups.values()]
 
     def _require(self, size: int, files: int) -> None:
         if self.files_met + files > limits.ARCHIVE_FILES:

@@ -1,6 +1,7 @@
 """What the Last.fm exporters write: three kinds of CSV, and the API's pages as JSON."""
 
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -12,13 +13,15 @@ from graphrec.readers.text import Head
 _DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"
 
 
-def recognise(head: Head, load: Load) -> Reading | None:
-    if records.is_json(head):
-        if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
-            return None
-        owner = records.first_value(head, "user")
-        return Reading("listens", "lastfm", records.frames(head, _scrobble), owner=owner)
-    return _without_header(head) or _with_header(head)
+def recognise_json(head: Head, load: Load) -> Reading | None:
+    if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
+        return None
+    owner = records.first_value(head, "user")
+    return Reading("listens", "lastfm", records.frames(head, _scrobble), owner=owner)
+
+
+def recognise_csv(head: Head, load: Load) -> Reading | None:
+    return None if records.is_json(head) else _without_header(head) or _with_header(head)
 
 
 def _without_header(head: Head) -> Reading | None:
@@ -48,11 +51,20 @@ def _with_header(head: Head) -> Reading | None:
                 positions | {"time": position},
                 separator=header.separator,
                 quoted=True,
-                header=header.line,
+                header=(header.line[0], ""),  # repeated headers are needed below
                 width=(width, width),
             )
-            return Reading("listens", "lastfm", frames, owner=name.partition("#")[2] or None)
+            return Reading("listens", "lastfm", _owned(frames, name.partition("#")[2]))
     return None
+
+
+def _owned(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataFrame]:
+    """In files that were joined end to end, each header names the owner of the rows below it."""
+    named = pl.col("time").str.extract(r"(?i)^\s*(?:date#|uts\s*$)(.*)")
+    for frame in frames:
+        frame = frame.with_columns(owner=named.forward_fill().fill_null(owner))
+        owner = frame["owner"][-1] if frame.height else owner
+        yield frame.filter(named.is_null())
 
 
 def _scrobble(record: Record) -> Record:
@@ -61,5 +73,6 @@ def _scrobble(record: Record) -> Record:
         "artist_mbid": at(record, "artist", "mbid"),
         "song": record.get("name"),
         "time": at(record, "date", "uts"),
+        "owner": at(record, records.PAGE, "user"),
         "skip": "now playing" if at(record, "@attr", "nowplaying") in ("true", True) else None,
     }

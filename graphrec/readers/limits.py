@@ -9,6 +9,7 @@ ANY_RATIO_BYTES = 250 * MB
 ARCHIVE_FILES = 50_000
 ARCHIVE_DEPTH = 3
 
+TEXT_CHARACTERS = 500  # a name or an id; the longest in HetRec has 126
 LINE_BYTES = 1 * MB
 LINES_IN_A_ROW = 100  # a quoted cell may hold line breaks
 LINES_ABOVE_HEADER = 50
@@ -17,4 +18,5 @@ JSON_DEPTH = 64
 JSON_BYTES = 2_000 * MB  # one document; JSON Lines is streamed
 
 PARQUET_ROWS = 500_000_000
+PARQUET_ROW_BYTES = 64  # what a row counts for, besides its text, in a file's unpacked size
 PLAYS = 10**12

@@ -11,19 +11,13 @@ from graphrec.readers.text import Head
 def recognise(head: Head, load: Load) -> Reading | None:
     if not records.has_keys(head, "listened_at", "track_metadata"):
         return COMPANION if _account(head) else None
-    owner = records.first_value(head, "user_name")
-    if owner is None and load.user is None:
-        accounts = dict(load.survey(_account))
-        folders = PurePath(head.file.name).parents
-        owner = next((accounts[folder] for folder in folders if folder in accounts), None)
+    owner = load.nearest(head.file, _account)
     return Reading("listens", "listenbrainz", records.frames(head, _listen), owner=owner)
 
 
-def _account(head: Head) -> tuple[PurePath, str] | None:
-    """The folder of a `user.json`, and the name in it."""
-    path = PurePath(head.file.name)
-    name = records.first_value(head, "username") if path.name == "user.json" else None
-    return (path.parent, name) if name else None
+def _account(head: Head) -> str | None:
+    is_account = PurePath(head.file.name).name == "user.json"
+    return records.first_value(head, "username") if is_account else None
 
 
 def _listen(record: Record) -> Record:
@@ -41,4 +35,5 @@ def _listen(record: Record) -> Record:
         "artist_mbid": mbid,
         "song": at(track, "track_name"),
         "time": record.get("listened_at"),
+        "owner": record.get("user_name"),
     }

@@ -12,10 +12,12 @@ import polars as pl
 from graphrec.errors import InputError
 from graphrec.readers import limits, text
 from graphrec.readers.files import File
-from graphrec.readers.reading import BROKEN
+from graphrec.readers.reading import BROKEN, UNREADABLE_TEXT
 from graphrec.readers.text import Head
 
 Record = dict[str, Any]
+
+PAGE = "@page"  # the key under which a record gets the `@attr` of its page
 
 _ROWS_IN_A_FRAME = 50_000
 _WRAPPERS = ("scrobbles", "recenttracks", "track", "payload", "listens")
@@ -76,6 +78,9 @@ def framed(records: Iterable[tuple[int, Any]], pick: Callable[[Record], Record])
     lines, rows = [], []
     for line, record in records:
         picked = pick(record) if isinstance(record, dict) else pick({}) | {"fault": BROKEN}
+        # A damaged key may be the one that marks a play as private.
+        if isinstance(record, dict) and text.UNREADABLE in "".join(record):
+            picked["fault"] = UNREADABLE_TEXT
         rows.append({name: cell(value) for name, value in picked.items()})
         lines.append(line)
     schema = {name: pl.String for row in rows for name in row}
@@ -112,7 +117,7 @@ def _by_line(file: File) -> Iterator[tuple[int, Any]]:
 
 
 def _in_document(file: File) -> Iterator[tuple[int, Any]]:
-    if file.path.stat().st_size > limits.JSON_BYTES:
+    if file.size > limits.JSON_BYTES:
         raise InputError(
             f"{file.name} is past the limit of {limits.JSON_BYTES // limits.MB:,} MB for one JSON "
             "document. JSON Lines has no such limit."
@@ -189,9 +194,13 @@ class _Walk:
         if not (key := _wrapper(value)):
             yield start, value
             return
+        about = value.get("@attr")
         del value
         end, self.position = self.position, start + 1
         while self._take() != key:
             self._take()
-        yield from self._value()
+        for inner_start, record in self._value():
+            if about and isinstance(record, dict):
+                record.setdefault(PAGE, about)
+            yield inner_start, record
         self.position = end

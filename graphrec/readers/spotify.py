@@ -4,6 +4,7 @@ Only the fields named here leave the file: never an address, a platform or a use
 """
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 import polars as pl
 
@@ -22,17 +23,26 @@ _SPOTIFY_OPENED = 1_199_145_600  # 2008
 def recognise(head: Head, load: Load) -> Reading | None:
     # A table of the user's own making may have kept these two keys.
     if records.has_keys(head, "ts", "ms_played") and not records.has_keys(head, "artist"):
-        history = _History(head)
         return Reading(
             "listens",
             "spotify-extended",
-            history.plays(),
-            owner=records.first_value(head, "username"),
-            private_spans=history.private_spans,
+            _plays(records.frames(head, _extended)),
+            account=_account_name(head, load),
+            private_spans=_private_spans,
         )
     if records.has_keys(head, "endTime", "msPlayed"):
-        return Reading("listens", "spotify-account", _plays(records.frames(head, _account)))
+        plays = _plays(records.frames(head, _account))
+        return Reading("listens", "spotify-account", plays, account=_account_name(head, load))
     return None
+
+
+def _account_name(head: Head, load: Load) -> str | None:
+    return load.nearest(head.file, _username)
+
+
+def _username(head: Head) -> str | None:
+    is_account = PurePath(head.file.name).name.lower() == "userdata.json"
+    return records.first_value(head, "username") if is_account else None
 
 
 def _plays(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
@@ -53,47 +63,33 @@ def _is_true(name: str) -> pl.Expr:
     return pl.col(name).str.to_lowercase().is_in(["true", "1"])
 
 
-class _History:
-    """An extended history, which notes when each record ran as its plays are read."""
-
-    def __init__(self, head: Head) -> None:
-        self.head = head
-        self.timings: list[pl.DataFrame] = []
-
-    def plays(self) -> Iterator[pl.DataFrame]:
-        times = Times(self.head.file.name, "dmy", export=True)
-        length = pl.col("length").cast(pl.Float64, strict=False).fill_nan(None) / 1000
-        began = pl.col("offline_time").cast(pl.Float64, strict=False)
-        began = pl.when(began < 1e11).then(began).otherwise(began / 1000)
-        for frame in _plays(records.frames(self.head, _extended)):
-            self.timings.append(
-                frame.select(
-                    "owner",
-                    end=times.read(frame["time"].str.strip_chars(), frame["line"])["time"],
-                    seconds=length.clip(0, DAY).round().cast(pl.Int64).fill_null(0),
-                    offline=pl.when(_is_true("offline")).then(began.cast(pl.Int64, strict=False)),
-                    private=pl.col("skip") == _PRIVATE,
-                )
-            )
-            yield frame
-
-    def private_spans(self) -> pl.DataFrame:
-        """When the private plays ran. Call it after `plays` has been read."""
-        timings = pl.concat(self.timings).drop_nulls("end")
-        end, seconds, offline = pl.col("end"), pl.col("seconds"), pl.col("offline")
-        ends = timings.select("owner", "end").unique().sort("end")
-        ends = ends.with_columns(previous=end.shift().over("owner"))
-        private = timings.filter("private").join(
-            ends, on=["owner", "end"], nulls_equal=True, maintain_order="left"
-        )
-        start = end - seconds
-        earliest = pl.min_horizontal(start, pl.max_horizontal(start - LONGEST_PAUSE, "previous"))
-        logged = private.select("owner", earliest=earliest, start=start, end=end)
-        # An offline play is logged when the device next connects, but scrobbled as it began.
-        heard = private.filter(offline.is_between(_SPOTIFY_OPENED, end + DAY)).select(
-            "owner", earliest=offline, start=offline, end=offline + seconds
-        )
-        return pl.concat([logged, heard])
+def _private_spans(plays: pl.DataFrame) -> pl.DataFrame:
+    """When the private plays of an extended history ran."""
+    length = pl.col("length").cast(pl.Float64, strict=False).fill_nan(None) / 1000
+    began = pl.col("offline_time").cast(pl.Float64, strict=False)
+    began = pl.when(began < 1e11).then(began).otherwise(began / 1000)
+    times = Times("", "dmy", export=True).read(plays["time"].str.strip_chars(), plays["line"])
+    timings = plays.select(
+        "user",
+        end=times["time"],
+        seconds=length.clip(0, DAY).round().cast(pl.Int64).fill_null(0),
+        offline=pl.when(_is_true("offline")).then(began.cast(pl.Int64, strict=False)),
+        private=pl.col("skip") == _PRIVATE,
+    ).drop_nulls("end")
+    end, seconds, offline = pl.col("end"), pl.col("seconds"), pl.col("offline")
+    ends = timings.select("user", "end").unique().sort("end")
+    ends = ends.with_columns(previous=end.shift().over("user"))
+    private = timings.filter("private").join(
+        ends, on=["user", "end"], nulls_equal=True, maintain_order="left"
+    )
+    start = end - seconds
+    earliest = pl.min_horizontal(start, pl.max_horizontal(start - LONGEST_PAUSE, "previous"))
+    logged = private.select("user", earliest=earliest, start=start, end=end)
+    # An offline play is logged when the device next connects, but scrobbled as it began.
+    heard = private.filter(offline.is_between(_SPOTIFY_OPENED, end + DAY)).select(
+        "user", earliest=offline, start=offline, end=offline + seconds
+    )
+    return pl.concat([logged, heard])
 
 
 def _extended(record: Record) -> Record:

@@ -1,4 +1,4 @@
-"""Our own tables, as CSV or TSV, Parquet or JSON."""
+"""Our own tables, as CSV, TSV or JSON, and what their columns say in any form."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -8,13 +8,12 @@ from itertools import chain
 import polars as pl
 
 from graphrec.errors import InputError
-from graphrec.readers import cells, headers, limits, records
+from graphrec.readers import cells, headers, records
 from graphrec.readers.batch import COLUMNS
 from graphrec.readers.files import File
 from graphrec.readers.reading import Load, Reading, UnusableFileError
-from graphrec.readers.text import Head
+from graphrec.readers.text import UNREADABLE, EncodingError, Head, in_utf8, wrong_encoding
 
-_ROWS_IN_A_FRAME = 1_000_000
 _THEIRS = "column:"  # keeps a JSON key such as `line` apart from our own columns
 
 
@@ -25,8 +24,12 @@ def recognise(head: Head, load: Load) -> Reading | None:
     # One familiar word is too little to tell a table from the other files of a folder.
     if header is None or (len(header.found) < 2 and not head.file.direct):
         return None
-    table = _table(head.file, header.names, load)
-    positions = _positions(head.file, header.names, table, load)
+    if UNREADABLE in header.line[1] and (
+        head.file.direct or headers.table_of(header.found, has_owner=True)
+    ):
+        raise wrong_encoding(head.file, header.line[0])
+    table = kind_of(head.file, header.names, load)
+    positions = positions_of(head.file, header.names, table, load)
     width = len(header.names)
     # With one column there is nothing to separate, and a name may hold a comma.
     separator = header.separator if header.separator in header.line[1] else "\x1f"
@@ -38,33 +41,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
         header=header.line,
         width=(width, width),
     )
-    return Reading(table, "table", map(_with_one_time, rows), separator=separator)
-
-
-def parquet(file: File, load: Load) -> Reading:
-    scan = pl.scan_parquet(file.path, glob=False, hive_partitioning=False)
-    schema = scan.collect_schema()
-    table = _table(file, schema.names(), load)
-    positions = _positions(file, schema.names(), table, load)
-    height = scan.select(pl.len()).collect().item()
-    if height > limits.PARQUET_ROWS:
-        raise InputError(f"{file.name} is past the limit of {limits.PARQUET_ROWS:,} rows.")
-    columns = {}
-    for ours, position in positions.items():
-        kind, column = schema.dtypes()[position], pl.nth(position)
-        if kind.is_nested():
-            raise InputError(f"{file.name}: the column '{schema.names()[position]}' is nested.")
-        if ours == "time" and kind in (pl.Datetime, pl.Date):
-            columns[ours] = column
-        elif kind.is_float():  # whole numbers with gaps are often saved as floats
-            columns[ours] = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        else:
-            columns[ours] = column.cast(pl.String)
-    frames = (
-        scan.slice(start, _ROWS_IN_A_FRAME).select(**columns).with_row_index("line", start + 1)
-        for start in range(0, height, _ROWS_IN_A_FRAME)
-    )
-    return Reading(table, "table", (_with_one_time(frame.collect()) for frame in frames))
+    return Reading(table, "table", map(with_one_time, rows), separator=separator)
 
 
 def _json(head: Head, load: Load) -> Reading | None:
@@ -75,10 +52,15 @@ def _json(head: Head, load: Load) -> Reading | None:
         frames = records.frames(head, keys.from_record)
     else:
         return None  # exports come with other JSON files that name artists or a user's country
-    first = next((frame for frame in frames if frame.height), None)
+    try:
+        first = next((frame for frame in frames if frame.height), None)
+    except EncodingError:
+        if _json(Head(in_utf8(file)), load):  # only a table is worth stopping for
+            raise
+        return None
     if first is None:
         return None
-    table = _table(file, list(keys.known), load)
+    table = kind_of(file, list(keys.known), load)
     has_user = "user" in headers.match(list(keys.known), load.columns)
 
     def renamed() -> Iterator[pl.DataFrame]:
@@ -86,11 +68,11 @@ def _json(head: Head, load: Load) -> Reading | None:
             names = list(keys.known)
             present = [name for name in names if _THEIRS + name in frame]
             columns = {"user": pl.lit(None, pl.String)} if has_user else {}
-            for ours, position in _positions(file, names, table, load).items():
+            for ours, position in positions_of(file, names, table, load).items():
                 wanted = headers.plain(names[position])
                 if spellings := [name for name in present if headers.plain(name) == wanted]:
                     columns[ours] = pl.coalesce(frame[_THEIRS + name] for name in spellings)
-            yield _with_one_time(frame.select(pl.col("^(line|fault)$"), **columns))
+            yield with_one_time(frame.select(pl.col("^(line|fault)$"), **columns))
 
     return Reading(table, "table", renamed())
 
@@ -126,7 +108,8 @@ class _Keys:
         return self.known[key]
 
 
-def _table(file: File, names: Sequence[str], load: Load) -> str:
+def kind_of(file: File, names: Sequence[str], load: Load) -> str:
+    """Which of our tables has these columns."""
     found = headers.match(names, load.columns)
     table = headers.table_of(found, has_owner=load.user is not None)
     if table is None or (table == "homes" and "user" not in found and not file.direct):
@@ -138,7 +121,8 @@ def _table(file: File, names: Sequence[str], load: Load) -> str:
     return table
 
 
-def _positions(file: File, names: Sequence[str], table: str, load: Load) -> Mapping[str, int]:
+def positions_of(file: File, names: Sequence[str], table: str, load: Load) -> Mapping[str, int]:
+    """Where the columns of `table` are among `names`."""
     found = headers.match(names, load.columns)
     wanted = {*COLUMNS[table], "date"} if table == "listens" else set(COLUMNS[table])
     if table == "tags" and "plays" in found:
@@ -154,7 +138,7 @@ def _positions(file: File, names: Sequence[str], table: str, load: Load) -> Mapp
     return positions
 
 
-def _with_one_time(frame: pl.DataFrame) -> pl.DataFrame:
+def with_one_time(frame: pl.DataFrame) -> pl.DataFrame:
     """A `date` column is the time, or the first half of it where `time` holds only a clock."""
     if "date" not in frame:
         return frame

@@ -2,15 +2,13 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
-from charset_normalizer import from_bytes
 
 from graphrec.errors import InputError
-from graphrec.progress import notice
 from graphrec.readers import limits
 from graphrec.readers.files import File
 
@@ -20,72 +18,98 @@ Shortcut = Callable[[str], pl.DataFrame | None]
 BLOCK_BYTES = 16 * limits.MB
 # Stands for bytes that are not text, so that their row can be skipped. U+FFFD occurs in real names.
 UNREADABLE = "\0"
-codecs.register_error("graphrec", lambda error: (UNREADABLE, getattr(error, "end", 0)))
+UTF_8 = "utf-8"
+ENCODING_ADVICE = "Save the table as UTF-8, or name its encoding, as in --encoding cp1252."
 
-# A few names fit several encodings equally well, so the commonest come first.
-_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp932", "cp1253", "cp1254", "cp1257", "cp1255"]
-_CODE_PAGES += ["cp1256", "cp949", "gbk", "cp950", "cp874"]
-_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UNDECODED = "\udcff"  # half a surrogate pair, which no decoded text holds
+codecs.register_error("graphrec", lambda error: (_UNDECODED, getattr(error, "end", 0)))
 
 
-def _encoding(block: bytes, stated: str | None) -> str:
-    as_utf8 = block.decode(errors="ignore")
-    accented = len(as_utf8) - len(as_utf8.encode("ascii", "ignore"))
-    invalid = len(block) - len(as_utf8.encode())
-    if invalid <= accented and not _is_wide(block):  # UTF-8, at worst with a damaged row
-        return "utf_8"
-    if stated and not block.startswith(_MARKS):
-        return stated
-    if _is_wide(block):
-        choices, sample = _WIDE, block[:200]
-    else:
-        accented_lines = [line for line in block.splitlines() if not line.isascii()]
-        choices, sample = _CODE_PAGES, b"\n".join(accented_lines[:2000])
-    # Names are in no one language, so only the library's measure of garble is used.
-    matches = from_bytes(sample, cp_isolation=choices, threshold=1, preemptive_behaviour=False)
-    ranked = [
-        (round(match.chaos, 1), choices.index(name))
-        for match in matches
-        for name in match.could_be_from_charset
-        if name in choices
-    ]
-    return choices[min(ranked)[1]] if ranked else _CODE_PAGES[0]
+class EncodingError(InputError):
+    """A table has bytes that are not text in the encoding in which it is read."""
 
 
-def _is_wide(block: bytes) -> bool:
-    """Whether this is UTF-16 or UTF-32."""
-    return block.startswith(_MARKS) or block.count(0, 0, 200) > min(len(block), 200) // 4
+def in_utf8(file: File) -> File:
+    """The file as one that is known to be UTF-8, where a damaged row costs only itself."""
+    return replace(file, encoding=UTF_8)
 
 
-def blocks(file: File, size: int | None = None, quiet: bool = False) -> Iterator[str]:
-    """The first block that is not plain ASCII settles the encoding."""
-    decoder, offset = None, 0
+def _is_stated_utf8(file: File) -> bool:
+    return codecs.lookup(file.encoding or "ascii").name.startswith(UTF_8)
+
+
+def _encoding(file: File) -> str:
+    """A stated encoding is for files that are not Unicode, so one load can hold both kinds."""
+    start = file.starts(64)
+    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) and start[2:4] != b"\0\0":
+        return "utf-16"
+    if not file.encoding or _is_stated_utf8(file) or start.startswith(codecs.BOM_UTF8):
+        return UTF_8
+    # UTF-16 with no mark would pass for UTF-8, but for its zero bytes.
+    if b"\0" in start:
+        return file.encoding
+    try:
+        for _ in codecs.iterdecode(_bytes(file, limits.MB), UTF_8):
+            pass
+    except UnicodeDecodeError:
+        return file.encoding
+    return UTF_8
+
+
+def _bytes(file: File, size: int) -> Iterator[bytes]:
+    offset = 0
     while True:
-        # Not held open: after an error, Windows could not remove an unpacked file.
-        with file.path.open("rb") as stream:
-            # Ending on a line's end saves copying the block, and splits no character.
-            stream.seek(offset + (size or BLOCK_BYTES) - 1)
+        # Not held open, as a reader that meets an error leaves this generator unfinished.
+        with file.open() as stream:
+            # Ending on a line's end saves copying the block.
+            stream.seek(offset + size - 1)
             rest = len(stream.readline(limits.LINE_BYTES))
             stream.seek(offset)
-            block = stream.read((size or BLOCK_BYTES) - 1 + rest)
+            block = stream.read(size - 1 + rest)
         if not block:
-            break
+            return
         offset += len(block)
-        if decoder is None and (not block.isascii() or _is_wide(block)):
-            encoding = _encoding(block, file.encoding)
-            decoder = codecs.getincrementaldecoder(encoding)("graphrec")
-            if not (quiet or file.encoding or encoding.startswith("utf")):
-                notice(f"{file.name} was read as {encoding}. If names look wrong, use --encoding.")
-        try:
-            text = decoder.decode(block) if decoder else block.decode()
-        except UnicodeError as error:
-            raise InputError(f"{file.name} is not in the encoding {encoding}: {error}") from None
-        yield text.replace("\ufeff", "")
-        if file.advance:
-            file.advance(len(block))
-    if decoder:
-        yield decoder.decode(b"", final=True)
+        yield block
+
+
+def _decoded(file: File, size: int) -> Iterator[str]:
+    def watched() -> Iterator[bytes]:
+        for block in _bytes(file, size):
+            yield block
+            for advance in file.watchers:
+                advance(len(block))
+
+    try:
+        for text in codecs.iterdecode(watched(), _encoding(file), "graphrec"):
+            yield text.replace("\ufeff", "")
+    except UnicodeError:  # such as UTF-16 that lacks its mark
+        yield _UNDECODED
+
+
+def blocks(file: File) -> Iterator[str]:
+    """The file's text. Bytes that are not text stop the load, unless it is stated to be UTF-8."""
+    for text in _decoded(file, BLOCK_BYTES):
+        if _UNDECODED in text and not _is_stated_utf8(file):
+            raise wrong_encoding(file, _first_undecoded_line(file))
+        yield text.replace(_UNDECODED, UNREADABLE)
+
+
+def _first_undecoded_line(file: File) -> int:
+    line = 1
+    for text in _whole_lines(_decoded(replace(file, watchers=[]), BLOCK_BYTES)):
+        before, found, _ = text.partition(_UNDECODED)
+        line += before.count("\n")
+        if found:
+            break
+    return line
+
+
+def wrong_encoding(file: File, line: int) -> EncodingError:
+    """The error for a line that is not text."""
+    return EncodingError(
+        f"{file.name}, line {line}: this is not {_encoding(file).upper()} text. {ENCODING_ADVICE} "
+        "If it is Unicode with a few damaged rows, --encoding utf-8 skips those."
+    )
 
 
 def _with_plain_line_ends(text: str) -> str:
@@ -98,7 +122,7 @@ def _with_plain_line_ends(text: str) -> str:
 def lines(file: File, after: int = 0, shortcut: Shortcut | None = None) -> Iterator[pl.DataFrame]:
     """Columns `line` (from 1) and `text`, for the lines past number `after`."""
     done = 0
-    for text in _whole_lines(file):
+    for text in _whole_lines(blocks(file)):
         if shortcut and (cells := shortcut(text)) is not None:
             yield cells.with_row_index("line", done + 1)
             done += cells.height
@@ -117,10 +141,10 @@ def lines(file: File, after: int = 0, shortcut: Shortcut | None = None) -> Itera
         yield frame.filter(pl.col("line") > after)
 
 
-def _whole_lines(file: File) -> Iterator[str]:
+def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
     text = ""
     # One block behind, so that a last line with no line end is judged with the others.
-    for block in filter(None, blocks(file)):
+    for block in filter(None, blocks):
         end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
         if len(text) - end > limits.LINE_BYTES:
             end = len(text)  # the caller refuses it, and the rest of it is never read
@@ -142,8 +166,8 @@ class Head:
 
     @cached_property
     def text(self) -> str:
-        unwatched = replace(self.file, advance=None)
-        return next(blocks(unwatched, limits.LINE_BYTES + 1000, quiet=True), "")
+        start = next(_decoded(replace(self.file, watchers=[]), limits.LINE_BYTES + 1000), "")
+        return start.replace(_UNDECODED, UNREADABLE)
 
     @cached_property
     def lines(self) -> list[tuple[int, str]]:

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 import zipfile
 
+import psutil
 import pytest
 
 import graphrec.readers
@@ -13,6 +14,7 @@ from graphrec.errors import InputError
 from graphrec.listening import Listening, table
 from graphrec.readers import limits, read
 from graphrec.readers.backup import write_backup
+from graphrec.readers.checks import checked
 
 TABLE = "user,artist\nann,Air\n"
 ROWS = [("ann", "Air")]
@@ -56,7 +58,7 @@ def test_a_backup_is_read_whole_even_when_zipped(tmp_path):
         users=table("users", {"id": ["ann", "bob"]}),
         friendships=table("friendships", {"user": ["ann"], "friend": ["bob"]}),
     )
-    write_backup(listening, tmp_path / "in" / "backup")
+    write_backup(listening, tmp_path / "in" / "backup", "a graph")
     archive = shutil.make_archive(str(tmp_path / "packed"), "zip", tmp_path / "in")
     for path in (tmp_path / "in" / "backup", tmp_path / "in", archive):
         batch = read([path])
@@ -71,16 +73,29 @@ def test_names_in_an_archive_never_decide_where_to_write(load, zipped, tmp_path,
     assert set(tmp_path.rglob("*")) == {archive, scratch, scratch.parent}
 
 
-def test_unpacked_files_are_private_and_gone_after_ctrl_c(zipped, scratch, monkeypatch):
+def test_unpacked_files_never_have_a_name_on_disk(zipped, scratch, monkeypatch):
     def interrupt(file, *_):
-        assert file.path.is_relative_to(scratch)
-        assert [folder.stat().st_mode & 0o777 for folder in scratch.iterdir()] == [0o700]
+        assert file.starts(100) == TABLE.encode()
+        assert not list(scratch.iterdir())
         raise KeyboardInterrupt
 
     monkeypatch.setattr(graphrec.readers, "checked", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        read([zipped({"plays.csv": TABLE})])
-    assert not list(scratch.iterdir())
+        read([zipped({"inner.gz": gzip.compress(TABLE.encode())})])
+
+
+def test_an_archive_takes_one_descriptor_and_gives_it_back(zipped, monkeypatch):
+    def count(*arguments):
+        during.append(psutil.Process().num_fds())
+        return checked(*arguments)
+
+    archive, during = zipped({f"{n}.csv": TABLE for n in range(40)}), []
+    read([archive])  # Polars opens some of its own at first use
+    before = psutil.Process().num_fds()
+    monkeypatch.setattr(graphrec.readers, "checked", count)
+    assert read([archive]).read == 40
+    assert max(during) <= before + 1
+    assert psutil.Process().num_fds() <= before
 
 
 def test_unpacked_size_is_limited(load, zipped, scratch, monkeypatch):
@@ -121,7 +136,7 @@ def test_line_length_is_limited(load, before, line, end):
 
 
 def test_a_json_document_may_be_one_long_line(load):
-    assert len(load(json.dumps([{"user": "ann", "artist": "x" * 1000}] * 1100)).rows) == 1100
+    assert len(load(json.dumps([{"user": "ann", "artist": "x" * 500}] * 2200)).rows) == 2200
 
 
 @pytest.mark.parametrize("layout", ["{0}\n{0}\n", "[{0},\n{0}]"])

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from graphrec.errors import InputError
+from graphrec.readers import read
 
 TIME = 1744465651  # 2025-04-12 13:47:31 UTC
 MINUTE = TIME - 31
@@ -115,6 +116,14 @@ def test_a_bad_record_is_named_by_its_line(load, odd):
     assert (len(batch.rows), [line for line, _ in batch.bad]) == (2, [len(stream()) + 4])
 
 
+def test_damage_in_a_json_export_costs_one_record(load):
+    records = [stream(master_metadata_track_name=name) for name in ("Jóga", "Alone")]
+    content = json.dumps([*records, stream(incognito_mode=True)], ensure_ascii=False).encode()
+    content = content.replace(b"Alone", b"Al\xffne", 1).replace(b'mode": true', b'm\xffde": true')
+    batch = load(content, user="me", encoding="cp1252")
+    assert ([row[2] for row in batch.rows], batch.skipped) == (["Jóga"], {"unreadable text": 2})
+
+
 def listen(artist="Air", mapping=None):
     track = {"artist_name": artist, "track_name": "Alone", "mbid_mapping": mapping}
     return {"listened_at": TIME, "track_metadata": track}
@@ -216,3 +225,97 @@ def test_rockbox(load):
     assert batch.rows == [("me", "Air", "Song #2", TIME), ("me", "#1 Dads", '"Alone', None)]
     assert batch.skipped == {"skipped on the player": 1, "untagged": 1, "broken row": 1}
     assert batch.bad == [(6, "broken row")]
+
+
+def users(batch):
+    return [row[0] for row in batch.rows]
+
+
+def page(user, *times):
+    return {"recenttracks": {"track": list(map(scrobble, times)), "@attr": {"user": user}}}
+
+
+def named_export(form, *names):
+    """One file with a listen of each name."""
+    if form == "spotify":
+        return [stream(username=name) for name in names]
+    if form == "listenbrainz":
+        return [listen() | {"user_name": name} for name in names]
+    if form == "pages":
+        return [page(name, TIME) for name in names]
+    return "".join(f"Artist;Album;Track;Date#{name}\nAir;;Alone;{TIME}000\n" for name in names)
+
+
+@pytest.mark.parametrize("form", ["spotify", "listenbrainz", "pages", "semicolons"])
+def test_two_people_keep_their_own_or_the_load_stops(load, zipped, form):
+    together = named_export(form, "ann", "bob", "ann")
+    apart = zipped({name: named_export(form, name) for name in ("ann", "bob")})
+    assert users(load(together, strict=True)) == ["ann", "bob", "ann"]
+    assert users(load(apart)) == ["ann", "bob"]
+    for content in (together, apart):
+        with pytest.raises(InputError, match=r"different people.*'ann'.*'bob'"):
+            load(content, user="me")
+    assert users(load(named_export(form, "ann", "Ann"), user="me")) == ["me", "me"]
+
+
+def test_a_record_with_no_username_goes_to_the_files_only_person(load):
+    assert users(load(named_export("spotify", None, "ann", ""))) == ["ann"] * 3
+    several = named_export("spotify", "ann", None, "bob")
+    batch = load(several)
+    assert (users(batch), batch.skipped) == (["ann", "bob"], {"no user": 1})
+    with pytest.raises(InputError, match="private session that names none"):
+        load([*several, stream(incognito_mode=True)])
+
+
+def test_one_person_may_have_another_name_on_each_service(load, zipped):
+    forms = ("spotify", "listenbrainz", "pages")
+    files = {form: named_export(form, f"{form}-name") for form in forms}
+    assert users(load(zipped(files), user="me")) == ["me"] * 3
+
+
+@pytest.mark.parametrize(("name", "record"), [("Userdata.json", account), ("user.json", listen)])
+def test_account_files_tell_two_people_apart(load, zipped, name, record):
+    def downloads(*usernames):
+        files = {f"{n}/{name}": {"username": user} for n, user in enumerate(usernames)}
+        return zipped(files | {f"{n}/listens/0.json": [record()] for n in range(2)})
+
+    assert users(load(downloads("ann", "ann"), user="me")) == ["me", "me"]
+    with pytest.raises(InputError, match=r"'ann'.*'bob'"):
+        load(downloads("ann", "bob"), user="me")
+
+
+def history(form, days, song):
+    """A play on each of these days."""
+    times = [TIME + day * 86_400 for day in days]
+    if form == "lastfm":
+        return "uts,artist,track\n" + "".join(f"{time},Air,{song}\n" for time in times)
+    if form == "extended":
+        return [stream(ts=time, master_metadata_track_name=song) for time in times]
+    return [account(endTime=time, trackName=song) for time in times]
+
+
+@pytest.mark.parametrize(
+    ("form", "name", "days", "song", "one_person"),
+    [
+        ("extended", "Streaming_History_0.json", range(60), "Alone", True),
+        ("extended", "Streaming_History_0.json", range(30), "Other", False),
+        ("extended", "Streaming_History_0.json", [500], "Other", False),
+        ("extended", "Streaming_History_1.json", range(30, 60), "Other", True),
+        ("extended", "Streaming_History_1.json", range(30), "Other", False),
+        ("account", "Streaming_History_0.json", range(20, 380), "Alone", True),
+        ("account", "Streaming_History_0.json", [40], "Other", False),
+        ("account", "Streaming_History_0.json", [500], "Other", True),
+        ("lastfm", "later.csv", range(5, 60), "Alone", True),
+        ("lastfm", "later.csv", range(5, 60), "Other", False),
+    ],
+)
+def test_nameless_exports_of_one_person_agree(zipped, form, name, days, song, one_person):
+    paths = [
+        zipped({"Streaming_History_0.json": history(form, range(30), "Alone")}, "first.zip"),
+        zipped({name: history(form, days, song)}, "second.zip"),
+    ]
+    if one_person:
+        assert len(read(paths, user="me").parts) == 2
+    else:
+        with pytest.raises(InputError, match="different plays for the same period"):
+            read(paths, user="me")

@@ -93,6 +93,21 @@ def test_profiles_give_a_country_and_nothing_else(load, content):
     assert (batch.rows, batch.skipped) == ([(ANN, "KR")], {"no known place": 1})
 
 
+@pytest.mark.parametrize("encoding", [None, "cp1252"])
+def test_a_damaged_or_overlong_row_of_a_research_set_costs_only_itself(load, encoding):
+    names = ["Björk".encode(), b"Bj\xf6rk", b"x" * 501]
+    rows = b"".join(ANN.encode() + b"\t\t" + name + b"\t1\n" for name in names)
+    batch = load(rows, encoding=encoding)
+    assert batch.rows == [(ANN, "Björk", 1)]
+    assert batch.bad == [(2, "unreadable text"), (3, "text over 500 characters")]
+
+
+@pytest.mark.parametrize("saved", ["latin-1", "utf-8"])
+def test_hetrec_tags_ignore_the_encoding_option(load, zipped, saved):
+    files = HETREC | {"tags.dat": "tagID\ttagValue\n5\tespañol\n".encode(saved)}
+    assert tables(load(zipped(files), encoding="cp1251"))["tags"]["tag"].to_list() == ["español"]
+
+
 def test_lastfm_1k(load):
     row = f'user_000009\t2009-05-04T23:08:57Z\t{MBID}\tAir\t\t"Twelve\n'
     batch = load(row + "user_000009\t2009-05-04T23:08:57Z\n" + row)
