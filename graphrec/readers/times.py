@@ -128,14 +128,13 @@ class Times:
 
 def _days(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:
     """Which times were written with no clock, and which are at midnight in their own zone."""
-    midnight = date_only = (seconds % 900 == 0).fill_null(False)  # zones differ by quarter hours
-    if midnight.any():
-        written = cells.set(~midnight, None).cast(pl.String)
-        midnight = (seconds % DAY == 0) | written.str.contains(_ZERO_CLOCK)
-        date_only = midnight & ~written.str.contains(r":|^\d{9}")
+    at = (seconds % 900 == 0).arg_true()  # zones differ by quarter hours
+    written = cells.gather(at).cast(pl.String)
+    midnight = (seconds.gather(at) % DAY == 0) | written.str.contains(_ZERO_CLOCK)
+    date_only = midnight & ~written.str.contains(r":|^\d{9}")
     return [
-        date_only.fill_null(False).alias("date_only"),
-        midnight.fill_null(False).alias("midnight"),
+        pl.repeat(False, len(cells), eager=True).alias(name).scatter(at.filter(marked), True)
+        for name, marked in (("date_only", date_only), ("midnight", midnight))
     ]
 
 
