@@ -3,12 +3,12 @@
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 import graphrec
-from graphrec.cli import cypher, data, demo, editing, lists, output, research, serve
+from graphrec.cli import check, cypher, data, demo, editing, lists, output, research, serve
 
 app = typer.Typer(
     help="Explainable music recommendations from a graph of listeners, friends and places.",
@@ -21,7 +21,7 @@ app = typer.Typer(
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Recommend": (demo.demo, lists.recommend, lists.similar, lists.people, lists.communities),
     "Serve": (serve.serve,),
-    "Data": (data.load, data.stats, data.build, cypher.cypher, data.export),
+    "Data": (data.load, data.stats, data.build, cypher.cypher, data.export, check.check),
     "Edit": (editing.friend, editing.unfriend, editing.hide, editing.merge_artists, editing.forget),
     "Research": (research.evaluate, research.tune, research.reproduce),
 }
@@ -46,16 +46,48 @@ def _options(
 
 
 def main() -> None:
-    # `kill` then clears up as Ctrl-C does.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # A pipe's own encoding may lack the letters of a name.
-    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    """Run the command. Whatever the machine does to it ends in one line, and no traceback."""
+    _stop_on_signals()
+    output.prepare_streams()
     try:
-        with output.reporting():
-            app(prog_name="graphrec")
+        try:
+            with output.reporting():
+                app(prog_name="graphrec")
+        finally:
+            sys.stdout.flush()  # at exit, a failure could no longer be reported
+    except SystemExit as stopped:
+        sys.exit(stopped.code or int(output.notices_were_lost()))
     except graphrec.GraphrecError as error:
-        output.say(f"Error: {error}")
-        sys.exit(1)
+        _fail(str(error))
     except MemoryError:
-        output.say("Error: the machine ran out of memory.")
-        sys.exit(1)
+        _fail("the machine ran out of memory.")
+    except BrokenPipeError:
+        _fail(None)  # the reader has seen enough
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        _fail(f"{where}{str(error.strerror or error).rstrip('.')}.")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _stop_on_signals() -> None:
+    """`kill`, and closing the terminal, clear up as Ctrl-C does."""
+    numbers = [signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        # Both the terminal and the shell send SIGHUP. The second must not cut the clearing short.
+        for number in numbers[1:]:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        signal.signal(number, stop)
+
+
+def _fail(message: str | None) -> NoReturn:
+    if message:
+        output.say(f"Error: {message}")
+    output.discard(sys.stdout)
+    sys.exit(1)

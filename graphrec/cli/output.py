@@ -1,20 +1,61 @@
 """Results to standard output; notices and progress to standard error."""
 
+import io
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
 from functools import cache
-from typing import Any
+from pathlib import Path
+from typing import Any, TextIO
 
 from graphrec import progress
 from graphrec.errors import SettingError
 
 # A name could otherwise send commands to the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _Lossy(io.FileIO):
+    """Standard error. A notice that cannot be shown must not stop a write, or the clearing up."""
+
+    lost = False
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            _Lossy.lost = True
+            return len(data)
+
+
+def prepare_streams() -> None:
+    """Make the standard streams fit for any name, and for a terminal that goes away."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed by the caller
+            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+    # A pipe's own encoding may lack the letters of a name.
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    if sys.platform != "win32":  # its console takes no raw bytes
+        raw = _Lossy(sys.stderr.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(
+            io.BufferedWriter(raw), sys.stderr.encoding, "backslashreplace", line_buffering=True
+        )
+
+
+def notices_were_lost() -> bool:
+    """Whether standard error refused anything."""
+    return _Lossy.lost
+
+
+def discard(stream: TextIO) -> None:
+    """Drop what could not be written, or Python would try again at exit, and complain."""
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def say(message: str) -> None:

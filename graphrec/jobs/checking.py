@@ -1,16 +1,15 @@
 """Whether the graph is whole."""
 
-from graphrec.errors import NoGraphError, StoreError
 from graphrec.results import CheckReport
-from graphrec.store.base import Store
-from graphrec.store.contents import Contents
+from graphrec.store.base import DamagedGraphError, Store
 
 
 def check(store: Store) -> CheckReport:
+    """A store that cannot be reached, or holds no graph of ours, is an error and no verdict."""
     try:
-        store.read(Contents)
-    except NoGraphError:
-        raise
-    except StoreError as error:
-        return CheckReport(False, [str(error)])
-    return CheckReport(True, [])
+        problems = store.find_problems()
+    except DamagedGraphError as error:
+        problems = error.problems
+    if problems:
+        problems[-1] += f" {store.way_back}"
+    return CheckReport(not problems, problems)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from graphrec.store.queries import check_reading
+from graphrec.errors import StoreError
+from graphrec.store.read_only import NEO4J, check_read_only
 from graphrec.store.schema import Edges, Nodes
 from graphrec.store.state import State
 
@@ -21,6 +22,21 @@ T = TypeVar("T")
 WAITING = "Another graphrec is writing to this graph. Waiting for it to finish."
 # Seconds that a second writer waits before it gives up.
 PATIENCE = 3600
+WAY_BACK = (
+    "Put back a copy of the file, or move it aside and run `graphrec load` on your last backup or "
+    "your source files."
+)
+
+
+class DamagedGraphError(StoreError):
+    """The graph is not as it was written."""
+
+    def __init__(self, where: object, *problems: str) -> None:
+        super().__init__(where, *problems)
+        self.where, self.problems = where, list(problems)
+
+    def __str__(self) -> str:
+        return f"{self.where} is damaged. {self.problems[0]} {WAY_BACK}"
 
 
 class Session(ABC):
@@ -59,6 +75,9 @@ class Writer(Protocol):
 
 class Store(ABC):
     name: str
+    way_back = (
+        "Run `graphrec load` on your last backup or your source files, into an empty database."
+    )
 
     @abstractmethod
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
@@ -69,8 +88,17 @@ class Store(ABC):
 
     def query(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
         """Run a user's own query, which may only read the graph."""
-        check_reading(text)
+        check_read_only(text, NEO4J)
         return self.read(lambda session: session.records(text, parameters))
+
+    def find_problems(self) -> list[str]:
+        """Read the whole graph afresh, and say what is wrong with it."""
+        from graphrec.store.invariants import find_problems
+
+        try:
+            return self.read(find_problems, unfinished_ok=True)
+        except (ValueError, TypeError, KeyError):
+            return ["The marker node cannot be read."]
 
     @abstractmethod
     def exists(self) -> bool: ...

@@ -17,11 +17,15 @@ from filelock import FileLock, Timeout
 from graphrec.errors import StoreError
 from graphrec.progress import notice, task
 from graphrec.store import schema
-from graphrec.store.base import PATIENCE, WAITING, Writer
+from graphrec.store.base import PATIENCE, WAITING, DamagedGraphError, Writer
 from graphrec.store.change import Change, Delta, frame
-from graphrec.store.embedded import EmbeddedSession, EmbeddedStore, Snapshot, open_database
+from graphrec.store.database import open_database
+from graphrec.store.embedded import EmbeddedStore, released
+from graphrec.store.embedded_session import EmbeddedSession
 from graphrec.store.queries import query
 from graphrec.store.schema import Edges, Nodes, Table
+from graphrec.store.seal import write_seal
+from graphrec.store.snapshot import Snapshot
 from graphrec.store.state import State
 
 # No edge ends at these, so they can be dropped and copied again like a table of edges.
@@ -31,12 +35,13 @@ _BYTES_A_ROW = 100
 
 @contextmanager
 def writing(store: EmbeddedStore) -> Iterator[Writer]:
-    store.snapshot()  # a newer or foreign file is refused before anything is made beside it
+    store.exists()  # a damaged, newer or foreign file is refused before anything is made beside it
     workshop = store.path.with_name(f"{store.path.name}.writing")
     with ExitStack() as stack:
         try:
+            first = not store.lock_path.exists()
             store.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = FileLock(f"{store.path}.lock", mode=0o600)
+            lock = FileLock(store.lock_path, mode=0o600)
             try:
                 lock.acquire(timeout=0)
             except Timeout:
@@ -46,17 +51,16 @@ def writing(store: EmbeddedStore) -> Iterator[Writer]:
             shutil.rmtree(workshop, ignore_errors=True)  # what a killed writer left
             stack.callback(shutil.rmtree, workshop, ignore_errors=True)
             workshop.mkdir(mode=0o700)
+            if first and store.path.exists() and not store.path.stat().st_size:
+                store.path.unlink()  # beside a lock, it would be taken for an emptied graph
         except Timeout:
             raise StoreError(f"Another graphrec is still writing to {store.path}.") from None
         except OSError as error:
             raise StoreError(f"{store.path} cannot be written: {error.strerror}.") from error
         reading = stack.enter_context(ExitStack())
-        reading.callback(store.close)
-        session: EmbeddedSession = NoGraph(None, State())
-        if store.exists():
-            snapshot = reading.enter_context(closing(Snapshot(store.path)))
-            session = reading.enter_context(snapshot.session())
-        yield EmbeddedWriter(store.path, workshop / "next.lbug", session, reading.close)
+        snapshot, session = reading.enter_context(store.reading()) or (None, NoGraph(None, State()))
+        session.verify()
+        yield EmbeddedWriter(store.path, workshop / "next.lbug", snapshot, session, reading.close)
 
 
 class NoGraph(EmbeddedSession):
@@ -74,19 +78,29 @@ class NoGraph(EmbeddedSession):
 
 class EmbeddedWriter:
     def __init__(
-        self, live: Path, draft: Path, session: EmbeddedSession, let_go: Callable[[], None]
+        self,
+        live: Path,
+        draft: Path,
+        snapshot: Snapshot | None,
+        session: EmbeddedSession,
+        let_go: Callable[[], None],
     ) -> None:
-        self._live, self._draft, self.session, self._let_go = live, draft, session, let_go
+        self._live, self._draft, self._snapshot = live, draft, snapshot
+        self.session, self._let_go = session, let_go
 
     def commit(self, change: Change) -> None:
         live = self._live
         try:
-            expected = _Draft(self._draft, live, self.session, change).write()
+            expected = _Draft(self._draft, self._snapshot, self.session, change).write()
+            write_seal(self._draft)
             self._check(expected, change.state)
             self._draft.chmod(0o600)
             _sync(self._draft, os.O_RDWR)
-            self._let_go()  # Windows replaces no file that is open
-            self._draft.replace(live)
+            self._let_go()
+            with released(live):  # Windows replaces no file that is open
+                self._draft.replace(live)
+        except DamagedGraphError:
+            raise
         except (OSError, RuntimeError, StoreError) as error:
             full = shutil.disk_usage(live.parent).free < 1 << 20
             cause = "the disk is full" if full else str(error).rstrip(".")
@@ -95,21 +109,27 @@ class EmbeddedWriter:
             _sync(live.parent, os.O_RDONLY)
 
     def _check(self, expected: dict[str, int], state: State) -> None:
-        with closing(Snapshot(self._draft)) as written, written.session() as session:
-            found = {name: _count(session, name) for name in expected}
+        try:
+            with closing(Snapshot(self._draft)) as written, written.session() as session:
+                found = {name: _count(session, name) for name in expected}
+        except DamagedGraphError as error:
+            raise StoreError("the new file could not be read back") from error
         if found != expected or written.state.revision != state.revision:
             raise StoreError("the new file did not hold all its rows")
 
 
 class _Draft:
-    def __init__(self, path: Path, live: Path, old: EmbeddedSession, change: Change) -> None:
+    def __init__(
+        self, path: Path, live: Snapshot | None, old: EmbeddedSession, change: Change
+    ) -> None:
         self.path, self.live, self.old, self.change = path, live, old, change
         # A dropped node must leave no trace, which only a new file makes sure of.
         drops_nodes = any(
             table in schema.PUBLIC_NODES and rows.dropped.height
             for table, rows in change.deltas.items()
         )
-        self.anew = isinstance(old, NoGraph) or change.erases or drops_nodes
+        # Nor is a file without a checksum copied: a fault in its indexes would be sealed in.
+        self.anew = not (live and live.file.sealed) or change.erases or drops_nodes
         self.counts: dict[str, int] = {}
         self.connection: Any = None
 
@@ -117,12 +137,13 @@ class _Draft:
         """Returns how many rows each table that it touched should now hold."""
         import ladybug
 
-        size = self.live.stat().st_size if self.live.exists() else 0
+        size = self.live.file.checksum.size if self.live else 0
         rows = sum(delta.size for delta in self.change.deltas.values())
         rows += sum(edges.rows.height for edges in self.change.similar)
         size += _BYTES_A_ROW * rows + sum(map(len, self.change.arrays.values()))
-        if not self.anew:
-            shutil.copyfile(self.live, self.path)
+        if self.live and not self.anew:
+            with self.path.open("wb") as copy:
+                self.live.verify(copy.write)
         deltas = self.change.deltas | self._bookkeeping()
         with (
             task("Writing the graph", len(schema.TABLES) + 2) as advance,
@@ -136,6 +157,8 @@ class _Draft:
             advance(1)
             self._run(query("ladybug/checkpoint"))
             advance(1)
+        if self.live and self.anew:
+            self.live.verify()  # a build may have run for long since the first look
         return self.counts
 
     def _bookkeeping(self) -> dict[Table, Delta]:

@@ -1,0 +1,2 @@
+MATCH (g:GraphRec)
+RETURN g.id, g.builds

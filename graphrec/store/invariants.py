@@ -1,0 +1,79 @@
+"""What holds in every whole graph, in either store."""
+
+from collections.abc import Callable, Iterator
+from io import BytesIO
+from itertools import groupby
+
+import numpy as np
+import polars as pl
+
+from graphrec.errors import StoreError
+from graphrec.store import blobs, schema
+from graphrec.store.base import Session
+
+
+def find_problems(session: Session) -> list[str]:
+    """Those that no edit in Neo4j Browser explains, if it keeps to the docs."""
+    if session.unfinished:
+        return [f"The last `{session.unfinished}` is unfinished. Run it again to complete it."]
+    return [*_check_keys(session), *_check_counts(session), *_check_blobs(session)]
+
+
+def find_stale_totals(session: Session) -> Iterator[str]:
+    """Where derived values differ from their source. An edit by hand leaves them so."""
+    for level, heard in schema.HEARD.items():
+        plays, items = session.edges(heard), session.nodes(heard.target)
+        listeners = plays.group_by(id="target").len()
+        counted = items.join(listeners, on="id", how="left").select(
+            pl.col("len").fill_null(0).ne_missing(pl.col("listeners")).sum()
+        )
+        if wrong := counted.item():
+            yield f"The `listeners` of {wrong:,} {level}s differ from their edges."
+        if plays.height != (size := session.state.sizes.get(level, 0)):
+            yield f"There are {plays.height:,} {heard.name} edges, where {size:,} were written."
+    users, visits = session.nodes(schema.USER), session.edges(schema.LISTENED_IN)
+    if (users["latitude"].is_null() != users["longitude"].is_null()).any():
+        yield "Some homes have only one coordinate."
+    if (users["mixture"].list.len() == 0).any():
+        yield "Some users have an empty mixture."
+    for region in (pl.col("country"), pl.col("country") + "/" + pl.col("state")):
+        homes = users.select(source="id", target=region).drop_nulls()
+        if lost := homes.join(visits, on=["source", "target"], how="anti").height:
+            yield f"{lost:,} users have no LISTENED_IN edge to their home."
+
+
+def _check_keys(session: Session) -> Iterator[str]:
+    for nodes in schema.PUBLIC_NODES:
+        keys = session.nodes(nodes)[nodes.key]
+        if repeats := len(keys) - keys.n_unique():
+            yield f"{repeats:,} {nodes.name} nodes repeat another's {nodes.key}."
+
+
+def _check_counts(session: Session) -> Iterator[str]:
+    for edges in schema.EDGES:
+        rows = session.edges(edges)
+        for name in edges.properties.keys() & {"plays", "count"}:
+            if wrong := (rows[name].fill_null(0) < 1).sum():
+                yield f"{wrong:,} {edges.name} edges have a `{name}` below 1."
+
+
+def _check_blobs(session: Session) -> Iterator[str]:
+    arrays = set(session.state.arrays)
+    stored = set(blobs.stored_ids(session, schema.ARRAYS))
+    if missing := arrays - stored:
+        yield f"{len(missing):,} of the models' arrays are missing."
+    yield from _read_each(session, schema.ARRAYS, sorted(arrays & stored), np.load)
+    ledger = sorted(blobs.stored_ids(session, schema.LEDGER))
+    yield from _read_each(session, schema.LEDGER, ledger, pl.read_parquet)
+
+
+def _read_each(
+    session: Session, table: schema.Nodes, ids: list[str], parse: Callable[[BytesIO], object]
+) -> Iterator[str]:
+    for name, pieces in groupby(ids, blobs.name_of):
+        try:
+            parse(BytesIO(blobs.read(session, table, list(pieces))[name]))
+        except (StoreError, MemoryError):
+            raise
+        except (Exception, pl.exceptions.PanicException):  # damaged bytes raise all kinds
+            yield f"The {table.name} node {name[:100]!r} cannot be read."
