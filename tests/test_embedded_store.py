@@ -1,9 +1,14 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
 import ladybug
+import psutil
 import pytest
 
 import graphrec
 from graphrec.demo import community
-from graphrec.errors import StoreError
+from graphrec.errors import SettingError, StoreError
 from tests.samples import crowd, write_table
 
 
@@ -50,9 +55,10 @@ def test_the_files_are_the_owners_alone(tmp_path):
     [
         ("MATCH (g:GraphRec) SET g.format = 99", "format 99"),
         ("DROP TABLE GraphRec", "someone else"),
+        ("MATCH (a:Artist) SET a.name = 'edited'", "another program"),
     ],
 )
-def test_a_newer_or_foreign_graph_is_refused_untouched(tmp_path, statement, words):
+def test_a_newer_foreign_or_edited_graph_is_refused_untouched(tmp_path, statement, words):
     path = tmp_path / "store" / "graph"
     with graphrec.open(path) as graph:
         graph.load(crowd(tmp_path / "crowd"))
@@ -87,3 +93,48 @@ def test_many_graphs_can_be_open_at_once(tmp_path):
         graph.load(crowd(tmp_path / "crowd"))
     graphs = [graphrec.open(tmp_path / "graph") for _ in range(40)]
     assert {graph.stats().users for graph in graphs} == {42}
+
+
+def held(folder):
+    return [file.path for file in psutil.Process().open_files() if f"{folder}/" in file.path]
+
+
+def test_no_file_is_held_at_the_swap_or_after_closing(tmp_path, monkeypatch):
+    folder, at_swaps, replace = tmp_path / "store", [], Path.replace
+
+    def watched(draft, live):
+        at_swaps.append([path for path in held(folder) if not path.endswith(".lock")])
+        return replace(draft, live)
+
+    with graphrec.open(folder / "graph") as graph, graphrec.open(folder / "graph") as other:
+        graph.load(crowd(tmp_path / "crowd"))
+        monkeypatch.setattr(Path, "replace", watched)
+        for write in (lambda: graph.hide("hermit", "Band 1"), lambda: graph.forget("hermit")):
+            for reader in (graph, other):
+                reader.recommend("silent", model="popular")
+                reader.saved_cypher("shared-listeners")
+            with pytest.raises(SettingError) as kept:  # its traceback holds the statement
+                graph.store.read(lambda session: session.records("RETURN error('x')", {}))
+            assert held(folder)
+            write()
+        graph.stats()
+    assert (at_swaps, held(folder)) == ([[], []], []), kept
+
+
+def test_a_reader_outlives_closing_and_then_lets_go(tmp_path):
+    folder, begun, closed = tmp_path / "store", threading.Event(), threading.Event()
+
+    def job(session):
+        begun.set()
+        closed.wait(60)
+        return session.value("MATCH (u:User) RETURN count(u)")
+
+    graph = graphrec.open(folder / "graph")
+    graph.load(crowd(tmp_path / "crowd"))
+    with ThreadPoolExecutor() as pool:
+        reader = pool.submit(graph.store.read, job)
+        begun.wait(60)
+        graph.close()
+        closed.set()
+        assert reader.result() == 42
+    assert not held(folder)

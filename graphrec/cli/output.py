@@ -36,8 +36,8 @@ class _Lossy(io.FileIO):
 def prepare_streams() -> None:
     """Make the standard streams fit for any name, and for a terminal that goes away."""
     for name in ("stdout", "stderr"):
-        if getattr(sys, name) is None:  # closed by the caller
-            setattr(sys, name, Path(os.devnull).open("w"))  # noqa: SIM115
+        if getattr(sys, name) is None:  # closed by the caller, so writing to it shall fail
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDONLY), "w"))
     # A pipe's own encoding may lack the letters of a name.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     if sys.platform != "win32":  # its console takes no raw bytes

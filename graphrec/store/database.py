@@ -13,6 +13,7 @@ from graphrec.store.schema import MARKER
 from graphrec.store.state import State
 
 _LEAST = 1 << 27
+_LEAST_LIMIT = 1.3e9
 
 
 def open_database(path: Path, size: int, *, read_only: bool) -> Any:
@@ -37,7 +38,7 @@ def open_database(path: Path, size: int, *, read_only: bool) -> Any:
         cause = str(error).rstrip(".")
         if "Mmap for size" in cause or "failed to map" in cause:
             raise TooLargeError(
-                f"The embedded store cannot reserve address space for {path}. Raise `ulimit -v`."
+                "The embedded store cannot reserve address space for the graph. Raise `ulimit -v`."
             ) from error
         if isinstance(error, ImportError) or "_lbug" in cause:
             raise StoreError(
@@ -57,14 +58,27 @@ def read_marker(session: Session, path: Path) -> tuple[int, State]:
     return version, State.from_marker(version, text)
 
 
-def _address_space_left() -> float:
+def require_address_space() -> None:
+    """Refuse a limit under which the libraries would abort as they start, without saying why."""
+    if (limit := _address_space_limit()) < _LEAST_LIMIT:
+        raise TooLargeError(
+            f"`ulimit -v` allows {limit / 1e9:.1f} GB of address space, which is too little for "
+            "the embedded store. Raise it to 4000000 or more."
+        )
+
+
+def _address_space_limit() -> float:
     if sys.platform != "linux":
         return math.inf
     import resource
 
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if limit == resource.RLIM_INFINITY:
-        return math.inf
+    return math.inf if limit == resource.RLIM_INFINITY else limit
+
+
+def _address_space_left() -> float:
+    if (limit := _address_space_limit()) == math.inf:
+        return limit
     import psutil
 
     return limit - psutil.Process().memory_info().vms

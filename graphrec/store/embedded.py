@@ -14,6 +14,7 @@ from weakref import WeakSet
 
 from graphrec.errors import NoGraphError, SettingError, StoreError
 from graphrec.store.base import WAY_BACK, DamagedGraphError, Session, Store, Writer
+from graphrec.store.database import require_address_space
 from graphrec.store.embedded_session import EmbeddedSession
 from graphrec.store.read_only import LADYBUG, check_read_only
 from graphrec.store.snapshot import Snapshot
@@ -36,6 +37,7 @@ class EmbeddedStore(Store):
     way_back = WAY_BACK
 
     def __init__(self, path: Path) -> None:
+        require_address_space()
         path = path.expanduser().resolve()
         self.path = path / self.FILE_NAME if path.is_dir() else path
         self.lock_path = Path(f"{self.path}.lock")

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from traceback import clear_frames
 from typing import TYPE_CHECKING, Any
 
 from graphrec.errors import SettingError, StoreError
@@ -57,15 +58,19 @@ class EmbeddedSession(Session):
     def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
         used = {key: parameters[key] for key in re.findall(r"\$(\w+)", text) if key in parameters}
         try:
-            # A prepared statement is one statement: nothing can follow it after a semicolon.
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                statement = self._connection.prepare(text, used)
-            if not statement.is_success():
-                raise RuntimeError(statement.get_error_message())
-            with self._connection.execute(statement, used) as result:
-                return [_plain(row) for row in result.rows_as_dict()]
+            return self._run_prepared(text, used)
         except (RuntimeError, ValueError, OverflowError, TypeError) as error:
+            clear_frames(error.__traceback__)  # a statement in one would keep the file open
             raise SettingError(f"The query failed: {error}") from None
+
+    def _run_prepared(self, text: str, parameters: dict[str, Any]) -> list[dict[str, Any]]:
+        # A prepared statement is one statement: nothing can follow it after a semicolon.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            statement = self._connection.prepare(text, parameters)
+        if not statement.is_success():
+            raise RuntimeError(statement.get_error_message())
+        with self._connection.execute(statement, parameters) as result:
+            return [_plain(row) for row in result.rows_as_dict()]
 
     def _frame(self, table: Nodes | Edges, text: str, /, **parameters: Any) -> pl.DataFrame:
         import polars as pl
@@ -80,6 +85,7 @@ class EmbeddedSession(Session):
         try:
             return self._connection.execute(text, parameters)
         except RuntimeError as error:
+            clear_frames(error.__traceback__)
             raise EngineError(f"The embedded store failed: {error}") from error
 
 

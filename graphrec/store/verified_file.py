@@ -82,7 +82,7 @@ class VerifiedFile:
 def inspect(path: Path, size: int) -> list[str]:
     """The problems that reading all of the file shows, found in a process of its own."""
     # About ten times what a whole graph of this size takes.
-    limits = 10 + size / 2e6, 2e9 + 50 * size
+    limits = 10 + size / 5e6, 2e9 + 50 * size
     with task("Checking the graph"), closing(Worker()) as worker:
         try:
             return worker.call("graphrec.store.inspection:find_problems", path, limits=limits)
