@@ -2,7 +2,6 @@
 
 import json
 from io import BytesIO
-from itertools import permutations
 from pathlib import Path
 
 import polars as pl
@@ -52,7 +51,7 @@ def exports(folder, secret):
     return [folder / name for name in ("account.json", "lastfm.csv")], [folder / "extended.json"]
 
 
-@pytest.mark.parametrize("order", permutations(range(2)), ids=["marked last", "marked first"])
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["marked last", "marked first"])
 def test_a_private_play_is_nowhere_in_either_order(graph, tmp_path, order):
     friends = write_table(tmp_path / "friends.csv", "user,friend", [("me", listener(1))])
     graph.load(crowd(tmp_path / "crowd"), friends)
@@ -81,7 +80,7 @@ def test_a_private_play_of_a_known_song_leaves_no_old_page_behind(graph, tmp_pat
     assert listen not in traces(graph, tmp_path)
 
 
-@pytest.mark.parametrize("pair", permutations(["Band 1", "Guilty Pleasure"]))
+@pytest.mark.parametrize("pair", [("Band 1", "Guilty Pleasure"), ("Guilty Pleasure", "Band 1")])
 def test_forgetting_takes_back_a_merged_name_and_an_mbid(graph, tmp_path, pair):
     rows = [("me", "Guilty Pleasure", "", "Song 1.0"), ("me", "Band 2", MBID, "Song 2.0")]
     mine = write_table(tmp_path / "mine.csv", "user,artist,artist_mbid,song", rows)
