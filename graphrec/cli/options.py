@@ -47,7 +47,7 @@ Columns = Annotated[
     Option("--column", metavar="OURS=THEIRS", help="Map a table's column, as in artist=Band."),
 ]
 Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The files' text encoding, such as cp1252.")
+    str | None, Option(metavar="NAME", help="That of tables that are not Unicode, such as cp1252.")
 ]
 DateOrder = Annotated[
     Literal["dmy", "mdy"] | None, Option(help="How to read a date such as 01/02/2024.")

@@ -110,6 +110,14 @@ class _Keys:
 
 def kind_of(file: File, names: Sequence[str], load: Load) -> str:
     """Which of our tables has these columns."""
+    plain = set(map(headers.plain, names))
+    if {"rank", "score", "fallback", "because"} <= plain:
+        raise UnusableFileError(f"{file.name} is a list of recommendations, not of listens.")
+    if "incognitomode" in plain:
+        raise InputError(
+            f"{file.name} has Spotify's incognito_mode column, and as a plain table its private "
+            "plays would be stored. Load the JSON files of the extended history instead."
+        )
     found = headers.match(names, load.columns)
     table = headers.table_of(found, has_owner=load.user is not None)
     if table is None or (table == "homes" and "user" not in found and not file.direct):

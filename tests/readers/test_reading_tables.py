@@ -307,3 +307,26 @@ def test_json_keys_may_come_and_go(load, monkeypatch):
     batch = load(as_lines(records))
     assert batch.rows == [("7", "311", None)] * 20 + [(str(2**70), "Air", 2)]
     assert batch.skipped == {"no user": 20}
+
+
+def test_a_saved_list_beside_the_data_is_not_taken_for_listens(tmp_path):
+    (tmp_path / "plays.csv").write_text("user,artist\nann,Air\n")
+    (tmp_path / "list.csv").write_text(
+        "user,rank,id,name,artist,score,fallback,because\nann,1,7,Words,Low,0.5,False,friend bob\n"
+    )
+    assert [part.rows["artist"].to_list() for part in read([tmp_path]).parts] == [["Air"]]
+    with pytest.raises(InputError, match="recommendations"):
+        read([tmp_path / "list.csv"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,artist,Incognito Mode\nann,Air,true\n",
+        '{"user": "ann", "artist": "Air", "incognito_mode": true}\n' * 2,
+    ],
+)
+def test_a_table_that_marks_private_plays_is_refused(tmp_path, text):
+    (tmp_path / "plays").write_text(text)
+    with pytest.raises(InputError, match="private"):
+        read([tmp_path / "plays"])
