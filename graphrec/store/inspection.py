@@ -38,7 +38,8 @@ def find_problems(path: Path) -> list[str]:
             return (
                 ([] if sealed else list(find_blank_pages(session, path)))
                 or [*_check_marker(session), *_check_indexes(session), *_check_edges(session)]
-                or [*invariants.find_problems(session), *invariants.find_stale_totals(session)]
+                or invariants.find_problems(session)
+                or list(invariants.find_stale_totals(session))
             )
     except DamagedGraphError as error:
         return error.problems

@@ -10,6 +10,7 @@ import polars as pl
 from graphrec.errors import StoreError
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
+from graphrec.store.ledger import Ledger
 
 
 def find_problems(session: Session) -> list[str]:
@@ -31,11 +32,19 @@ def find_stale_totals(session: Session) -> Iterator[str]:
             yield f"The `listeners` of {wrong:,} {level}s differ from their edges."
         if plays.height != (size := session.state.sizes.get(level, 0)):
             yield f"There are {plays.height:,} {heard.name} edges, where {size:,} were written."
+    yield from _check_homes(session)
+
+
+def _check_homes(session: Session) -> Iterator[str]:
     users, visits = session.nodes(schema.USER), session.edges(schema.LISTENED_IN)
     if (users["latitude"].is_null() != users["longitude"].is_null()).any():
         yield "Some homes have only one coordinate."
     if (users["mixture"].list.len() == 0).any():
         yield "Some users have an empty mixture."
+    users = users.drop_nulls("country")
+    # A home counts only for a user none of whose listens has a place.
+    located = Ledger(session, users["id"]).rows("listens").drop_nulls("country")
+    users = users.join(located.select(id=pl.col("user").cast(pl.String)), on="id", how="anti")
     for region in (pl.col("country"), pl.col("country") + "/" + pl.col("state")):
         homes = users.select(source="id", target=region).drop_nulls()
         if lost := homes.join(visits, on=["source", "target"], how="anti").height:
