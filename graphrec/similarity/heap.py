@@ -6,29 +6,29 @@ best at every moment, which suits costly scores; for many cheap ones, `shortlist
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from graphrec.similarity.compiling import jit
 from graphrec.similarity.ties import DROPPED_BITS, HALF
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer]
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def key(score: float) -> float:
     """`ties.rounded` for one number."""
     bits = np.float64(score).view(np.int64)
     return np.int64(((bits + HALF) >> DROPPED_BITS) << DROPPED_BITS).view(np.float64)
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _worse(score: float, tie: int, other_score: float, other_tie: int) -> bool:
     mine, other = key(score), key(other_score)
     return (mine < other) | ((mine == other) & (tie > other_tie))
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _sink(scores: Floats, ties: Integers, size: int, score: float, tie: int) -> None:
     at, child = 0, 1
     while child < size:
@@ -41,7 +41,7 @@ def _sink(scores: Floats, ties: Integers, size: int, score: float, tie: int) -> 
     scores[at], ties[at] = score, tie
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def offer(scores: Floats, ties: Integers, size: int, score: float, tie: int) -> int:
     """Keep an entry if it is among the best so far. Returns the new size."""
     if size == len(scores):

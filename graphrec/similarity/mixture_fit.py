@@ -1,10 +1,10 @@
 """Fitting every user's mixture: weighted k-means for a start, then weighted EM."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from graphrec.blocks import row_blocks, run_blocks
+from graphrec.similarity.compiling import jit
 from graphrec.similarity.mixtures import COMPONENTS, FIELDS, FLOOR, WIDTH
 
 # scikit-learn's stopping rule: the gain in mean log-likelihood, and the most steps.
@@ -27,7 +27,7 @@ def _fit_block(shared: tuple[NDArray, NDArray, NDArray], users: slice) -> NDArra
     return _fit_users(starts[users.start : users.stop + 1], points, plays)
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _fit_users(starts: NDArray, points: NDArray, plays: NDArray) -> NDArray:
     mixtures = np.full((len(starts) - 1, WIDTH), np.nan)
     for user in range(len(mixtures)):
@@ -40,7 +40,7 @@ def _fit_users(starts: NDArray, points: NDArray, plays: NDArray) -> NDArray:
     return mixtures
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def first_guess(points: NDArray, weights: NDArray) -> NDArray:
     """k-means from the heaviest point, then from those that the centres so far serve worst."""
     mixture = np.zeros((COMPONENTS, FIELDS))
@@ -75,7 +75,7 @@ def first_guess(points: NDArray, weights: NDArray) -> NDArray:
     return mixture
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def improve(mixture: NDArray, points: NDArray, weights: NDArray) -> None:
     shares = np.empty((len(mixture), len(points)))
     before = -np.inf
@@ -87,7 +87,7 @@ def improve(mixture: NDArray, points: NDArray, weights: NDArray) -> None:
         before = likelihood
 
 
-@njit(nogil=True, cache=True, inline="always")
+@jit(nogil=True, inline="always")
 def _offset(points: NDArray, point: int, mixture: NDArray, part: int) -> tuple[float, float, float]:
     return (
         points[point, 0] - mixture[part, 1],
@@ -96,13 +96,13 @@ def _offset(points: NDArray, point: int, mixture: NDArray, part: int) -> tuple[f
     )
 
 
-@njit(nogil=True, cache=True, inline="always")
+@jit(nogil=True, inline="always")
 def _squared_gap(points: NDArray, point: int, mixture: NDArray, part: int) -> float:
     x, y, z = _offset(points, point, mixture, part)
     return x * x + y * y + z * z
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@jit(nogil=True, error_model="numpy")
 def _expect(mixture: NDArray, points: NDArray, weights: NDArray, shares: NDArray) -> float:
     """Split each weight among the components. Returns the log-likelihood plus a constant."""
     for part in range(len(mixture)):
@@ -136,7 +136,7 @@ def _expect(mixture: NDArray, points: NDArray, weights: NDArray, shares: NDArray
     return likelihood
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _maximize(mixture: NDArray, points: NDArray, shares: NDArray) -> None:
     for part in range(len(mixture)):
         weight = mean_x = mean_y = mean_z = 0.0
@@ -160,7 +160,7 @@ def _maximize(mixture: NDArray, points: NDArray, shares: NDArray) -> None:
             mixture[part, 4 + field] = moment * each + (FLOOR if field < 3 else 0.0)
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _write(mixture: NDArray, row: NDArray) -> None:
     """In the layout of `mixtures`."""
     weights = mixture[:, 0].copy()

@@ -7,11 +7,11 @@ of centres rules out whole boxes of users, and then single ones, against the k-t
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.similarity import emd
+from graphrec.similarity.compiling import jit
 from graphrec.similarity.shortlist import Shortlist, kernel
 from graphrec.similarity.weighted import (
     BATCH,
@@ -27,7 +27,7 @@ from graphrec.similarity.weighted import (
 
 ROUNDING_KM = 1e-10
 
-_emd = njit(nogil=True, cache=True, inline="always")(emd.component_emd)
+_emd = jit(nogil=True, inline="always")(emd.component_emd)
 
 
 class Tree(NamedTuple):

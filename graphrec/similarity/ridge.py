@@ -1,13 +1,13 @@
 """EASE's weights between items, of which only each row's largest are ever held."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.sparse import csr_array, vstack
 
 from graphrec.blocks import row_blocks, run_blocks
 from graphrec.similarity.blas import one_thread
+from graphrec.similarity.compiling import jit
 from graphrec.similarity.heap import offer
 
 _LANES = 64  # items whose rows are worked out side by side
@@ -73,7 +73,7 @@ def _as_matrix(values: NDArray, columns: NDArray, width: int) -> csr_array:
     return matrix
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _mirror(lower: NDArray) -> None:
     for first in range(0, len(lower), _LANES):
         for column in range(first, len(lower)):
@@ -81,7 +81,7 @@ def _mirror(lower: NDArray) -> None:
                 lower[row, column] = lower[column, row]
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _leverages(inverse: NDArray, starts: NDArray, users: NDArray, values: NDArray) -> NDArray:
     own = np.zeros(len(starts) - 1)
     for item in range(len(own)):
@@ -91,7 +91,7 @@ def _leverages(inverse: NDArray, starts: NDArray, users: NDArray, values: NDArra
     return own
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _largest_in_rows(
     inverse: NDArray, gains: NDArray, first: int, stop: int, k: int
 ) -> tuple[NDArray, NDArray]:
@@ -106,7 +106,7 @@ def _largest_in_rows(
     return best, items
 
 
-@njit(nogil=True, cache=True)
+@jit(nogil=True)
 def _largest_products(
     inverse: NDArray,
     starts: NDArray,

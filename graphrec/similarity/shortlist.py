@@ -5,21 +5,14 @@ Among equal rounded scores the lower tie is better; ties are distinct. Unlike a 
 mispredicted branch for each entry.
 """
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
 import numpy as np
-from numba import njit
 
+from graphrec.similarity.compiling import Compiler, jit
 from graphrec.similarity.ties import DROPPED_BITS, HALF
 
-Compiler = Callable[..., Any]
-
-_compile: Compiler = partial(njit, cache=True, error_model="numpy")
-kernel: Compiler = _compile(nogil=True)
+kernel: Compiler = jit(nogil=True, error_model="numpy")
 # For a step that allocates nothing. Counting references to its arrays would make threads contend.
-step: Compiler = _compile(_nrt=False)
+step: Compiler = jit(_nrt=False, error_model="numpy")
 
 Shortlist = tuple[np.ndarray, np.ndarray, np.ndarray]  # scores, ties and room to work in
 
