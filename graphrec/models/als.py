@@ -6,12 +6,13 @@ Only the items' factors are kept. Every user is folded in from their present pro
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from graphrec.errors import GraphrecError
 from graphrec.models.base import Fitted, Model, Ranked, Settings
 from graphrec.models.item import PART
 from graphrec.models.strength import strength_matrix, strengths
@@ -29,6 +30,10 @@ if TYPE_CHECKING:
 _EDGES_AN_ITEM = 20
 _REASONS = 5
 _NOISE = 1e-6  # a score below this says nothing
+
+
+class MissingLibraryError(GraphrecError):
+    """A model cannot be fitted on this machine. The message says what to install."""
 
 
 class AlsSettings(Settings):
@@ -102,9 +107,14 @@ class Als(Model[AlsSettings]):
         excluded = items.rows(profile.excluded)
         scores[excluded[excluded >= 0]] = 0
         best = np.flatnonzero(scores >= _NOISE)
-        best = best[np.lexsort((-listeners[best], -rounded(scores[best])))[:n]]
+        waiting = best[np.lexsort((-listeners[best], -rounded(scores[best])))]
 
-        names = walk.names([items.ids[row] for row in (*best, *known)])
+        names = walk.names([items.ids[row] for row in known])
+        best = waiting[:0]
+        while len(best) < n and len(waiting):  # the arrays may outlive an item
+            rows, waiting = np.split(waiting, [n - len(best)])
+            names |= walk.names([items.ids[row] for row in rows])
+            best = np.append(best, rows[[items.ids[row] in names for row in rows]])
         found = []
         for row, shares in zip(best.tolist(), np.maximum(vectors[best] @ pulled, 0), strict=True):
             main = [at for at in np.argsort(-shares)[:_REASONS] if shares[at] > 0]
@@ -123,15 +133,29 @@ def als_bytes(plays: csr_array, settings: AlsSettings) -> float:
     return 4.0 * min(settings.factors, users, items) * (users + 3 * items) + 32.0 * plays.nnz
 
 
+def import_solver() -> Any:
+    """`implicit`'s ALS. Its wheels, alone among our libraries', need the system's OpenMP."""
+    try:
+        from implicit.cpu.als import AlternatingLeastSquares
+    except ImportError as error:
+        remedy = "Run `pip install --force-reinstall implicit`."
+        if "libgomp" in str(error):
+            remedy = "Install libgomp: `apt install libgomp1`, or `dnf install libgomp`."
+        raise MissingLibraryError(
+            f"ALS needs the `implicit` library, which cannot be loaded ({error}). {remedy}"
+        ) from None
+    return AlternatingLeastSquares
+
+
 def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
     """The `vectors` of `Factors`."""
-    from implicit.cpu.als import AlternatingLeastSquares
     from scipy.sparse import csr_matrix
 
     from graphrec import memory, progress
     from graphrec.blocks import threads
     from graphrec.similarity.blas import one_thread
 
+    solver = import_solver()
     size = max(min(settings.factors, *liked.shape), 1)
     memory.require(als_bytes(liked, settings), "ALS", f"Try als:factors={max(size // 2, 1)}.")
     if not liked.nnz:
@@ -139,7 +163,7 @@ def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
     # On a handful of users the full penalty would shrink every factor to nothing.
     penalty = min(settings.regularization, settings.confidence * liked.nnz**0.5 / 10)
     with one_thread(), progress.task("Fitting ALS", settings.iterations) as advance:
-        model = AlternatingLeastSquares(
+        model = solver(
             size,
             penalty,
             settings.confidence,

@@ -52,9 +52,14 @@ class Auto(Model[AutoSettings]):
     def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
         knowledge = walk.restored(Knowledge)
         routes = GraphRoutes(walk, knowledge, profile, self._social(beta))
+        asker, length = routes.asker(), n
         with one_thread():
-            stretches = leading(knowledge, routes.asker(), routes, n, beta)
-            found = [item for scores, best in stretches for item in explained(scores, best, routes)]
+            while True:  # the arrays may outlive an item, and a longer list makes up for it
+                stretches = list(leading(knowledge, asker, routes, length, beta))
+                found = [item for stretch in stretches for item in explained(*stretch, routes)]
+                if len(found) >= n or sum(len(best) for _, best in stretches) < length:
+                    break
+                length += n - len(found)
         return found or _from_new_listens(walk, profile, n)
 
     def _social(self, beta: float) -> bool:

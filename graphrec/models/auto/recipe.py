@@ -12,7 +12,14 @@ import numpy as np
 
 from graphrec import memory
 from graphrec.holdout.metrics import find_hits, ndcg
-from graphrec.models.als import Als, AlsSettings, als_bytes, factorise
+from graphrec.models.als import (
+    Als,
+    AlsSettings,
+    MissingLibraryError,
+    als_bytes,
+    factorise,
+    import_solver,
+)
 from graphrec.models.auto.folds import InnerFold
 from graphrec.models.auto.parts import Recipe, with_tags
 from graphrec.models.auto.settings import AutoSettings
@@ -38,7 +45,7 @@ def first_recipe(data: Dataset, settings: AutoSettings) -> Recipe:
     als = ease = None
     if not items:
         return Recipe(als, ease)
-    if settings.factors:
+    if settings.factors and _has_als():
         factors = min(settings.factors, max(users // 8, 8))
         while factors > 32 and _als_work(data, factors) > _ALS_WORK:
             factors -= 16
@@ -79,6 +86,15 @@ def tuned(recipe: Recipe, fold: InnerFold, settings: AutoSettings) -> Recipe:
 
 def _als_work(data: Dataset, factors: int) -> int:
     return factors * (4 * data.plays.nnz + factors * sum(data.plays.shape))
+
+
+def _has_als() -> bool:
+    try:
+        import_solver()
+    except MissingLibraryError as error:
+        notice(f"auto leaves out ALS. {error} Then run `graphrec build`.")
+        return False
+    return True
 
 
 def _fits(part: str, needed: float) -> bool:
