@@ -1,5 +1,6 @@
 """Searching a model's settings on a validation cut of the data that it is given."""
 
+import math
 import re
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -62,7 +63,10 @@ def tune(
     scheduler: str | None = None,
     read_options: ReadOptions = None,
 ) -> Tuning:
-    """Search the settings that the spec leaves open. A graph keeps the winner, if `store`."""
+    """Search the settings that the spec leaves open.
+
+    With `store`, a graph keeps the winner if it beat the untuned settings.
+    """
     start, metric = parse(model), metric.lower()
     split_of(None, False, seed)
     _cutoff(metric)
@@ -73,17 +77,22 @@ def tune(
     with on_cluster(scheduler):
         search = Search(listening, level, metric, seed)
         winner = search.best_from(start)
+    trials = [Trial(spec, score) for spec, score in search.scores.items()]
+    score, untuned = search.scores[winner.spec], trials[0].score
     stored = False
-    if store and isinstance(source, Graph):
+    if not score:
+        notice(f"Every trial scored 0 on {metric}, so there is no winner to store.")
+    elif not _beats(score, untuned):
+        notice("No trial beat the untuned settings, so there is no winner to store.")
+    elif store and isinstance(source, Graph):
         source.remember(winner, level)
         stored = True
-    trials = [Trial(spec, score) for spec, score in search.scores.items()]
     return Tuning(
         model=winner.spec,
         settings=winner.settings.model_dump(),
         metric=metric,
-        score=search.scores[winner.spec],
-        untuned=trials[0].score,
+        score=score,
+        untuned=untuned,
         stored=stored,
         level=level,
         seed=seed,
@@ -138,6 +147,11 @@ class Search:
             scores = self.exam.score(model, [_cutoff(self.metric)], Ask())
             self.scores[model.spec] = scores.means()[self.metric]
         return self.scores[model.spec]
+
+
+def _beats(score: float, other: float) -> bool:
+    """The same hits for other users give a mean that differs in its last bits alone."""
+    return score > other and not math.isclose(score, other)
 
 
 def _open_settings(model: Model) -> dict[str, Any]:
