@@ -44,7 +44,7 @@ def merge_artists(keep: Artist, drop: Artist, db: options.Db = None) -> None:
     """Make two artists one, under the first's name, now and in later loads."""
     with graphrec.open(db) as graph:
         graph.merge_artists(keep, drop)
-    say(f"{drop} is now part of {keep}. Each model is built again when it is next used.")
+    say(f"{drop} is now part of {keep}.")
 
 
 def forget(

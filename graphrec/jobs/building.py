@@ -1,21 +1,22 @@
 """Fitting models on the graph's tables and storing them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from graphrec import models
-from graphrec.errors import DataError, NoGraphError
-from graphrec.jobs.choosing import build_for, completed, is_current, level_of
+from graphrec.errors import DataError, GraphrecError, NoGraphError
+from graphrec.jobs.choosing import build_for, completed, is_current, is_emptied, level_of
 from graphrec.listening import Listening
 from graphrec.models.base import Model
 from graphrec.models.dataset import Dataset
 from graphrec.progress import notice, task
-from graphrec.store.base import Store, Writer
+from graphrec.store.base import Session, Store, Writer
 from graphrec.store.change import Change
 from graphrec.store.contents import Contents
+from graphrec.store.dropped import can_still_serve, drop_dangling_edges, dropped_items
 from graphrec.store.fitted import add_model
 from graphrec.store.state import State, model_key
-from graphrec.vocabulary import Level
+from graphrec.vocabulary import LEVELS, Level
 
 Plan = Sequence[tuple[Model, Level]]
 
@@ -41,7 +42,9 @@ def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
         built = build_for(model, state, level)
         if is_current(built, state):
             return  # by the writer before us
-        why = "A tenth of the data is newer than" if built else "There is no current build of"
+        why = "There is no current build of"
+        if built and not built.outdated:
+            why = "A tenth of the data is newer than"
         notice(f"{why} {model.name} for {level}s. Building it.")
         _build(writer, [(model, level)], state)
 
@@ -60,15 +63,43 @@ def built_before(state: State) -> Plan:
 
 def refit(change: Change, listening: Listening) -> None:
     """Every model again, from nothing but `listening`."""
-    plan = built_before(change.state)
-    change.state = replace(change.state, models={})
+    _refit(change, listening, built_before(change.state))
+
+
+def keep_in_service(change: Change, session: Session, listening: Callable[[], Listening]) -> None:
+    """See that every model still serves after a write that drops artists or songs.
+
+    A build that can do without them stays, due for a rebuild, so that a run of merges costs one
+    build. Any other is fitted again on `listening()`, the whole graph as `change` leaves it.
+    """
+    if not any(dropped_items(change, level) for level in LEVELS):
+        return
+    kept, plan = dict(change.state.models), []
+    for key, built in change.state.models.items():
+        if built.revision == change.state.revision:
+            continue  # fitted in this very write
+        if is_emptied(built) or not can_still_serve(built, change, session):
+            plan.append((models.create(built.name, built.settings), built.level))
+        elif built.builds and dropped_items(change, built.level):
+            kept[key] = replace(built, outdated=True)
+    change.state = replace(change.state, models=kept)
+    if plan:
+        _refit(change, listening(), plan)
+    drop_dangling_edges(change, session)
+
+
+def _refit(change: Change, listening: Listening, plan: Plan) -> None:
+    """A model that cannot be fitted is dropped, since the write matters more."""
+    replaced = {model_key(model.name, level) for model, level in plan}
+    others = {key: built for key, built in change.state.models.items() if key not in replaced}
+    change.state = replace(change.state, models=others)
     datasets = {level: Dataset(listening, level) for _, level in plan}
     for model, level in plan:
         try:
             if not change.state.sizes.get(level):
                 raise DataError(f"No plays of {level}s are left.")
             _fit(change, model, datasets[level])
-        except DataError as error:
+        except GraphrecError as error:
             notice(f"Model {model.name} was dropped. {error}")
 
 

@@ -31,9 +31,14 @@ def completed(model: Model, state: State, level: Level, *, as_built: bool) -> Mo
     return models.create(model.name, settings | given) if settings else model
 
 
+def is_emptied(built: Built) -> bool:
+    """Whether only its settings are left, as after `merge-artists` on a graph of format 1."""
+    return built.outdated and not built.builds
+
+
 def build_for(model: Model, state: State, level: Level) -> Built | None:
     built = state.models.get(model_key(model.name, level))
-    usable = built and not built.outdated and built.settings == model.settings.for_build()
+    usable = built and not is_emptied(built) and built.settings == model.settings.for_build()
     return built if usable else None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -42,12 +42,7 @@ class Editor:
             stored = Contents(writer.session)
             merged = edits.merge_artists(stored.listening, keep, drop)
             change = difference("merge-artists", stored, merged)
-            # The next list builds them again, so a run of merges costs one build.
-            outdated = {
-                key: replace(built, user_edges={}, item_edges={}, arrays=[], outdated=True)
-                for key, built in change.state.models.items()
-            }
-            change.state = replace(change.state, models=outdated)
+            building.keep_in_service(change, writer.session, lambda: merged)
             writer.commit(change)
 
     def forget(self, user: str) -> None:

@@ -1,7 +1,7 @@
 """The graph as callers of the API may see it: read-only, with no strangers and no exact places."""
 
 from collections import defaultdict
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from hashlib import sha256
 from typing import Any
 
@@ -13,6 +13,7 @@ from graphrec.jobs.lookup import Lookup
 from graphrec.jobs.regions import Haunt, Region, Typical
 from graphrec.jobs.serving import stored_profile
 from graphrec.models.friends import FriendSettings
+from graphrec.progress import notice
 from graphrec.results import Match, Recommendation
 from graphrec.store.base import Session
 from graphrec.store.embedded import EmbeddedSession
@@ -86,9 +87,12 @@ class PublicGraph(Graph):
         near: tuple[float, float] | None = None,
         **asked: Any,
     ) -> list[Recommendation]:
+        unbuilt = False
         if model is None:
             state = self.store.state()
-            model = _ready(state, choosing.level_of(state, level))[0]
+            level = choosing.level_of(state, level)
+            model = _ready(state, level)[0]
+            unbuilt = model == "popular"
         elif ":" in model:
             _check_work(model)
         if near is not None:
@@ -102,6 +106,12 @@ class PublicGraph(Graph):
             if user is None:
                 raise
             raise _no_user(user) from None
+        if unbuilt:
+            notice(
+                f"No model is built for {level}s, so these are the most heard. "
+                f"Run `graphrec build --level {level}`."
+            )
+            return [_as_fallback(item) for item in found]
         return [item.without_strangers() for item in found]
 
     def alike(self, kind: Level, key: str, model: str | None, n: int) -> list[Match]:
@@ -169,14 +179,19 @@ def _reads_coordinates(name: str) -> bool:
 
 
 def _builds(state: State, level: Level) -> dict[str, Built]:
-    builds = (built for _, built in sorted(state.models.items()))
-    return {built.name: built for built in builds if built.level == level and not built.outdated}
+    builds = (built for _, built in sorted(state.models.items()) if built.level == level)
+    return {built.name: built for built in builds if not choosing.is_emptied(built)}
 
 
 def _ready(state: State, level: Level) -> list[str]:
     names = _builds(state, level).keys() - {"popular"}
     first = [name for name in (models.DEFAULT_MODEL, "user") if name in names]
     return [*first, *sorted(names.difference(first)), "popular"]
+
+
+def _as_fallback(item: Recommendation) -> Recommendation:
+    because = [replace(reason, contribution=0.0) for reason in item.because]
+    return replace(item, score=0.0, fallback=True, because=because)
 
 
 def _offer(name: str) -> Offer:
