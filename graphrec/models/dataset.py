@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from graphrec import places
 from graphrec.blocks import threads
 from graphrec.listening import Listening
+from graphrec.models import limits
 from graphrec.models.people import People, binary
 from graphrec.vocabulary import Level, Vocabulary
 
@@ -31,12 +32,38 @@ class Dataset:
 
     @cached_property
     def items(self) -> Vocabulary:
-        """Only what somebody heard: an item that exists in held-out rows alone stays unseen."""
-        return Vocabulary.of(self.listening.plays(self.level)["item"])
+        """Only what counts for somebody: an item in held-out rows alone stays unseen."""
+        return Vocabulary.of(self._pairs[0]["item"])
 
     @cached_property
     def plays(self) -> csr_array:
-        return matrix(self.listening.plays(self.level), self.users, self.items)
+        """users × items: the plays that count, as `limits` says."""
+        return matrix(self._pairs[0], self.users, self.items)
+
+    @cached_property
+    def _pairs(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The rows of plays that count, and the rest."""
+        plays = self.listening.plays(self.level)
+        sizes = plays["user"].value_counts()
+        heavy = sizes.filter(pl.col("count") > limits.ITEMS_A_USER)["user"]
+        if heavy.is_empty():
+            return plays, plays.clear()
+        is_heavy, listeners = pl.col("user").is_in(heavy.implode()), pl.col("listeners")
+        theirs = (
+            plays.with_columns(listeners=pl.len().over("item"))
+            .filter(is_heavy)
+            .sort(
+                [listeners > 1, "plays", listeners, pl.col("item").cast(pl.String)],
+                descending=[True, True, True, False],
+            )
+            .select(plays.columns)
+        )
+        counts = pl.int_range(pl.len()).over("user") < limits.ITEMS_A_USER
+        return pl.concat([plays.filter(~is_heavy), theirs.filter(counts)]), theirs.filter(~counts)
+
+    @cached_property
+    def _uncounted(self) -> csr_array:
+        return matrix(self._pairs[1].select("user", "item"), self.users, self.items)
 
     @cached_property
     def heard(self) -> csr_array:
@@ -49,6 +76,13 @@ class Dataset:
 
     @cached_property
     def listeners(self) -> NDArray:
+        """Of each item, as the graph has them: with those for whom it does not count."""
+        uncounted = np.bincount(self._uncounted.indices, minlength=len(self.items))
+        return self.counted_listeners + uncounted
+
+    @cached_property
+    def counted_listeners(self) -> NDArray:
+        """The sums of the columns of `heard`."""
         return np.bincount(self.plays.indices, minlength=len(self.items))
 
     @cached_property
@@ -64,16 +98,22 @@ class Dataset:
     def excluded(self) -> csr_array:
         """users × items: what each knows or has hidden."""
         hides = self.listening.hides
+        known = self.heard + self._uncounted if self._uncounted.nnz else self.heard
         if hides.is_empty():
-            return self.heard
+            return known
         if self.level == "song":
             hides = hides.join(self.listening.songs, on="artist").select("user", "id")
-        return binary(self.heard + matrix(hides, self.users, self.items))
+        return binary(known + matrix(hides, self.users, self.items))
 
     @cached_property
     def friends(self) -> csr_array:
+        """users × users: the friends who count for each, as `limits` says."""
         one_way = matrix(self.listening.friendships, self.users, self.users)
-        return binary(csr_array(one_way + one_way.T))
+        friends = binary(csr_array(one_way + one_way.T).sorted_indices())
+        places = np.arange(friends.nnz) - np.repeat(friends.indptr[:-1], np.diff(friends.indptr))
+        friends.data[places >= limits.FRIENDS_A_USER] = 0
+        friends.eliminate_zeros()
+        return friends
 
     @cached_property
     def artists(self) -> Vocabulary:

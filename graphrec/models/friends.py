@@ -10,6 +10,7 @@ from pydantic import Field
 
 from graphrec.errors import DataError
 from graphrec.models.base import Fitted, Model, Ranked, Settings
+from graphrec.models.limits import counted_friends
 from graphrec.models.user import by_people
 from graphrec.models.walk import Candidate, Walk
 from graphrec.profile import Profile
@@ -58,13 +59,14 @@ class Friends(Model[FriendSettings]):
         return Ranked(*top_sums(weights, data.heard, data.excluded[rows], data.tie_rank, n))
 
     def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        weights = dict.fromkeys(profile.friends, 1.0)
+        friends = counted_friends(profile.friends)
+        weights = dict.fromkeys(friends, 1.0)
         if weights and self.settings.further:
-            weights |= self._further(profile, walk.friends_of(profile.friends))
-        return [by_people(item, profile) for item in walk.heard_by(weights, profile.excluded, n)]
+            weights |= self._further(profile.id, walk.friends_of(friends))
+        return by_people(walk.heard_by(weights, profile.excluded, n), profile)
 
-    def _further(self, profile: Profile, circles: Mapping[str, list[str]]) -> dict[str, float]:
-        near = {profile.id, *profile.friends}
-        mutual = Counter(user for circle in circles.values() for user in circle if user not in near)
+    def _further(self, asker: str, circles: Mapping[str, list[str]]) -> dict[str, float]:
+        near, counted = {asker, *circles}, map(counted_friends, circles.values())
+        mutual = Counter(user for circle in counted for user in circle if user not in near)
         kept = sorted(mutual, key=lambda user: (-mutual[user], user))[: self.settings.neighbours]
-        return {user: mutual[user] * self.settings.further / len(profile.friends) for user in kept}
+        return {user: mutual[user] * self.settings.further / len(circles) for user in kept}

@@ -89,10 +89,10 @@ class ItemNeighbours(Model[ItemSettings]):
         )
 
     def _all_edges(self, data: Dataset, known: NDArray) -> csr_array:
-        alpha = self.settings.alpha
+        alpha, listeners = self.settings.alpha, data.counted_listeners
         shared = data.heard_by[known] @ data.heard
-        sizes = (data.listeners[known] ** (1 - alpha))[shared.tocoo().row]
-        shared.data /= sizes * (data.listeners**alpha)[shared.indices] + self.settings.shrink
+        sizes = (listeners[known] ** (1 - alpha))[shared.tocoo().row]
+        shared.data /= sizes * (listeners**alpha)[shared.indices] + self.settings.shrink
         return shared
 
 

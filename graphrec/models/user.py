@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from graphrec.models.base import Fitted, Model, Ranked
+from graphrec.models.limits import counted_friends
 from graphrec.models.rescaling import rescaled, rescales, with_friends
 from graphrec.models.user_settings import UserSettings, settings_of
 from graphrec.models.walk import Candidate, Reached, Reason, Walk
@@ -91,14 +92,14 @@ class UserNeighbours(Model[UserSettings]):
         if self.name not in ("user", "cf") and (note := self.measure.note(profile)):
             notice(note)
         if profile.friends and self._rescales(beta):
-            alike = self._alike(profile, walk.profiles(profile.friends))
+            alike = self._alike(profile, walk.profiles(counted_friends(profile.friends)))
             weights = with_friends(weights, alike, beta, self._literal)
         if self.settings.score == "grow":
             weights = dict.fromkeys(self._grown(walk, profile, weights, n), 1.0)
         else:
             powers = ((user, weight**self.settings.q) for user, weight in weights.items())
             weights = {user: power for user, power in powers if power > 0}
-        return [by_people(item, profile) for item in walk.heard_by(weights, profile.excluded, n)]
+        return by_people(walk.heard_by(weights, profile.excluded, n), profile)
 
     def neighbours_of(self, walk: Walk, profile: Profile) -> dict[str, float]:
         """The stored edges or, for a profile that the build never saw, what they would be."""
@@ -168,14 +169,19 @@ class UserNeighbours(Model[UserSettings]):
         return turns
 
 
-def by_people(item: Reached, profile: Profile) -> Candidate:
-    """An item with the friends and neighbours who led to it."""
+def by_people(reached: Sequence[Reached], profile: Profile) -> list[Candidate]:
+    """Each item with the friends and neighbours who led to it."""
     friends = set(profile.friends)
-    because = [
-        Reason("friend" if user in friends else "neighbour", user, user, share)
-        for user, share in item.via.items()
+
+    def because(item: Reached) -> list[Reason]:
+        return [
+            Reason("friend" if user in friends else "neighbour", user, user, share)
+            for user, share in item.via.items()
+        ]
+
+    return [
+        Candidate(item.id, item.name, item.listeners, item.score, because(item)) for item in reached
     ]
-    return Candidate(item.id, item.name, item.listeners, item.score, because)
 
 
 def _taste(

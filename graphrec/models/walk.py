@@ -50,6 +50,7 @@ class Walk(Protocol):
     """One consistent view of the graph, for one built model at one level.
 
     Traversals give the best `limit` items outside `excluded`: by score, listeners, then id.
+    They see only those of a user's items that count, as `limits` says.
     """
 
     level: Level

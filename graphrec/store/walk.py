@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from heapq import nsmallest
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from graphrec.models import limits
 from graphrec.models.walk import Reached
 from graphrec.profile import Profile
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
+from graphrec.store.heavy_users import CountedItems, HeavyUsers
 from graphrec.store.memo import Memo
 from graphrec.store.queries import query
 from graphrec.store.state import Built
@@ -38,21 +43,36 @@ class GraphWalk:
         return self._built
 
     def profile(self, user: str) -> Profile | None:
+        found = self._heavy.profiles.get(user) or self._read_profile(user)
+        if found is None:
+            return None
+        profile, changed = found
+        return replace(
+            profile, built=bool(self._built and changed and changed <= self._built.revision)
+        )
+
+    def _read_profile(self, user: str) -> tuple[Profile, int | None] | None:
+        """With the revision of its last change. Items that do not count are as good as hidden."""
         rows = self._rows("profile", user=user)
         if not rows:
             return None
         items, plays, friends, hidden, regions, visits, mixture, changed = rows[0]
         if hidden and self.level == "song":
             hidden = list(self.songs_by(hidden))
-        return Profile(
+        profile = Profile(
             user,
             _paired(items, plays),
             sorted(set(friends or ()) - {user}),
             hidden or (),
             mixture or None,
             _paired(regions, visits),
-            built=bool(self._built and changed and changed <= self._built.revision),
         )
+        if len(profile.plays) > limits.ITEMS_A_USER:
+            counted = self._heavy.items_of(self.session, user).plays
+            hidden = [*profile.hidden, *(item for item in items if item not in counted)]
+            profile = replace(profile, plays=counted, hidden=hidden)
+            self._heavy.keep_profile(profile, changed)
+        return profile, changed
 
     def restored(self, restore: Callable[[Mapping[str, NDArray]], T]) -> T:
         def load() -> T:
@@ -77,16 +97,12 @@ class GraphWalk:
         if self.session.state.sizes.get("places"):
             mixtures = {row[0]: row[1] for row in self._rows("mixtures", users=users)}
             regions = {row[0]: _paired(*row[1:]) for row in self._rows("regions", users=users)}
+        heavy, rows = self._rows_unless_heavy("plays", users)
+        heard = {user: _paired(items, plays) for user, items, plays in rows}
+        heard |= {user: counted.plays for user, counted in heavy.items()}
         return [
-            Profile(
-                user,
-                _paired(items, plays),
-                (),
-                (),
-                mixtures.get(user) or None,
-                regions.get(user, {}),
-            )
-            for user, items, plays in self._rows("plays", users=users)
+            Profile(user, plays, (), (), mixtures.get(user) or None, regions.get(user, {}))
+            for user, plays in heard.items()
         ]
 
     def changed_profiles(self) -> list[Profile]:
@@ -110,6 +126,48 @@ class GraphWalk:
     ) -> list[Reached]:
         if not weights:
             return []
+        if not self._heavy.among(self.session, weights):
+            return self._sum_in_cypher(weights, excluded, limit)
+        best = self._sum_in_memory(weights, excluded, limit)
+        names = self.names([item.id for item in best])
+        return [replace(item, name=names.get(item.id, item.id)) for item in best]
+
+    def _sum_in_memory(
+        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
+    ) -> list[Reached]:
+        """`heard_by` without names, where Cypher would follow every edge of a heavy user."""
+        import numpy as np
+
+        from graphrec.similarity.ties import rounded
+
+        heavy, rows = self._rows_unless_heavy("items_with_listeners", weights)
+        heard = {user: _paired(items, listeners) for user, items, listeners in rows}
+        heard |= {user: counted.listeners for user, counted in heavy.items()}
+        sums: dict[str, float] = defaultdict(float)
+        listeners: dict[str, int] = {}
+        for user, items in heard.items():
+            listeners |= items
+            for item in items:
+                sums[item] += weights[user]
+        for item in excluded:
+            sums.pop(item, None)
+        levels = rounded(np.array([*sums.values()], float)).tolist()
+        keys = zip(levels, sums, strict=True)
+        best = nsmallest(limit, ((-at, -listeners[item], item) for at, item in keys if at > 0))
+        return [
+            Reached(
+                item,
+                item,
+                listeners[item],
+                sums[item],
+                {user: weights[user] for user, items in heard.items() if item in items},
+            )
+            for *_, item in best
+        ]
+
+    def _sum_in_cypher(
+        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
+    ) -> list[Reached]:
         # Names and exclusions cost less for the few best than for all that is reached, and
         # Ladybug sorts everything unless the limit is written out. Powers of two keep the
         # statements few.
@@ -137,6 +195,8 @@ class GraphWalk:
     def ids_heard_by(
         self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
     ) -> list[str]:
+        if self._heavy.among(self.session, weights):
+            return [item.id for item in self._sum_in_memory(weights, excluded, limit)]
         return [item for (item,) in self._best("ids_heard_by", weights, excluded, limit)]
 
     def ids_similar_to(
@@ -151,8 +211,9 @@ class GraphWalk:
         return [item for (item,) in rows]
 
     def items_of(self, users: Sequence[str]) -> dict[str, list[str]]:
-        rows = self._rows("items_of", users=list(users)) if users else ()
-        return {user: items or [] for user, items in rows}
+        heavy, rows = self._rows_unless_heavy("items_of", users)
+        heard = {user: items or [] for user, items in rows}
+        return heard | {user: list(counted.plays) for user, counted in heavy.items()}
 
     def popular(self, excluded: Sequence[str], limit: int) -> list[Reached]:
         barred = set(excluded)
@@ -184,6 +245,19 @@ class GraphWalk:
         """With the listeners of each."""
         rows = self._rows("songs_by", artists=list(artists))
         return {song: listeners or 0 for song, listeners in rows if song is not None}
+
+    @property
+    def _heavy(self) -> HeavyUsers:
+        revision = self.session.state.token
+        return self._memo.get(("heavy", self.level), revision, lambda: HeavyUsers(self.level))
+
+    def _rows_unless_heavy(
+        self, name: str, users: Collection[str]
+    ) -> tuple[dict[str, CountedItems], Sequence[Sequence[Any]]]:
+        """The heavy users' items, and a query's rows for the others."""
+        heavy = self._heavy.among(self.session, users)
+        others = [user for user in users if user not in heavy]
+        return heavy, self._rows(name, users=others) if others else ()
 
     def _credits(self, songs: Sequence[str]) -> list[Sequence[Any]]:
         rows = self._rows("artists_of", songs=list(songs)) if songs else ()

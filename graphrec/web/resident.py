@@ -18,11 +18,9 @@ Catalogue = dict[int, tuple[str, str, int]]  # offset → id, name, listeners
 
 
 class ResidentWalk(GraphWalk):
-    def heard_by(
+    def _sum_in_cypher(
         self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
     ) -> list[Reached]:
-        if not weights:
-            return []
         items, barred, blanks = self._catalogue(), set(excluded), schema.blanks_of(self.level)
         most = 1 << (limit + len(barred)).bit_length()
         while True:

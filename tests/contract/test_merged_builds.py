@@ -5,14 +5,12 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from graphrec.demo import community
 from graphrec.progress import collected_notices
 from graphrec.store.change import Change
 from graphrec.web.public import PublicGraph
-from tests.samples import ids, write_table
+from tests.samples import crowd, ids, listener, write_table
 
-SPECS = ("auto:lessons=0", "user", "als", "friends", "cf+geo")
-SPECS += tuple(f"{name}:neighbours=30" for name in ("item", "ease", "rp3beta", "tags"))
+SPECS = ("auto:lessons=0", "user", "item", "ease", "rp3beta", "als", "tags", "friends")
 
 
 @pytest.fixture
@@ -30,25 +28,23 @@ def tokens(graph):
 
 
 def test_every_model_gives_personal_lists_after_a_merge(graph, server, tmp_path):
-    graph.add(community(users=6))
-    before = graph.listening()
-    ranked = before.artist_plays["artist"].cast(str).value_counts().sort("count", "artist")
-    keep, drop = ranked["artist"][-3], ranked["artist"][-1]
-    name = before.artists.filter(pl.col("id") == drop)["name"][0]
-    titles = before.songs.filter(pl.col("artist") == drop)["title"]
-    rows = [("fan", name, title) for title in titles]
-    graph.load(write_table(tmp_path / "fan.csv", "user,artist,song", rows))
-    graph.friend("fan", "listener-001")
+    songs = [("fan", "Band 0", f"Song 0.{n}") for n in range(3)]
+    graph.load(
+        crowd(tmp_path / "crowd"),
+        write_table(tmp_path / "fan.csv", "user,artist,song", songs),
+        write_table(tmp_path / "t.csv", "artist,tag", [(f"Band {n}", n % 3) for n in range(30)]),
+    )
+    graph.friend("fan", listener(1))
     for level in ("artist", "song"):
         graph.build(*SPECS, level=level)
         listed(server, "fan", level=level)
 
-    graph.merge_artists(f"id:{keep}", f"id:{drop}")
+    graph.merge_artists("Band 5", "Band 0")
     after = graph.listening()
     for level in ("artist", "song"):
         plays = after.plays(level)
         for spec in SPECS:
-            for user in ("fan", "listener-002"):
+            for user in ("fan", listener(2)):
                 found = listed(server, user, spec.partition(":")[0], level, n=30)
                 assert not found[0].fallback, (spec, level, user)
                 assert all(why.kind != "popular" for why in found[0].because)

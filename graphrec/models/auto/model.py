@@ -77,4 +77,4 @@ def _from_new_listens(walk: Walk, profile: Profile, n: int) -> list[Candidate]:
     }
     total = sum(weights.values())
     weights = {user: weight / total for user, weight in weights.items()}
-    return [by_people(item, profile) for item in walk.heard_by(weights, profile.excluded, n)]
+    return by_people(walk.heard_by(weights, profile.excluded, n), profile)

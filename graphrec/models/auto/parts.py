@@ -43,12 +43,13 @@ class Recipe(NamedTuple):
 
 def fit_parts(data: Dataset, settings: AutoSettings, recipe: Recipe) -> Fitted:
     liked = strength_matrix(data.plays)
+    devotion = (liked.sum(axis=0) + 2) / (data.counted_listeners + 2)
     fitted = Fitted()
     fitted.arrays = {
         "users": data.users.to_array(),
         "items": data.items.to_array(),
         "listeners": np.append(data.listeners, 1).astype(np.int32),
-        "devotion": np.append((liked.sum(axis=0) + 2) / (data.listeners + 2), 1).astype(np.float32),
+        "devotion": np.append(devotion, 1).astype(np.float32),
         **Rows.of(liked).to_arrays("liked"),
         **Rows.of(liked.T.tocsr()).to_arrays("audiences"),
     }
@@ -88,7 +89,7 @@ def _add_neighbours(data: Dataset, fitted: Fitted) -> None:
     cosines = nearest(data.heard_by, _each(_ITEM_PAIRS, items, 100), shrink=_SHRINK)
     spare = _ITEM_EDGES - sum(edges.nnz for edges in fitted.item_edges.values())
     fitted.item_edges[ITEM] = _exact(top_per_row(cosines, _each(spare, items, 30)))
-    roots = np.sqrt(data.listeners)
+    roots = np.sqrt(data.counted_listeners)
     sizes = np.repeat(roots, np.diff(cosines.indptr)) * roots[cosines.indices]
     cosines.data = np.rint(cosines.data * (sizes + _SHRINK))
     fitted.arrays |= Rows.of(cosines).to_arrays("together")

@@ -18,6 +18,7 @@ from graphrec.models.auto.asker import (
 )
 from graphrec.models.auto.knowledge import Knowledge
 from graphrec.models.auto.routes import ITEM, PLACE, TAG, TASTE
+from graphrec.models.limits import counted_friends
 from graphrec.models.rows import Entries
 from graphrec.models.walk import Walk
 from graphrec.profile import Profile
@@ -33,7 +34,7 @@ class GraphRoutes:
 
     def __init__(self, walk: Walk, knowledge: Knowledge, profile: Profile, social: bool) -> None:
         self.walk, self.knowledge, self.profile = walk, knowledge, profile
-        self.friends = sorted(profile.friends)[:MOST_FRIENDS] if social else []
+        self.friends = counted_friends(profile.friends)[:MOST_FRIENDS] if social else []
         self._excluded = profile.excluded
         self._newer: dict[str, int] = {}
 
@@ -54,7 +55,7 @@ class GraphRoutes:
         return Asker(
             row,
             favourites(knowledge.items.rows([*profile.plays]), np.array([*profile.plays.values()])),
-            self._rows(self._excluded),
+            self._excluded_rows(),
             self._stored(TASTE) if profile.built else None,
             knowledge.users.rows(self.friends),
             Entries(source, items, np.ones(len(items))),
@@ -82,6 +83,11 @@ class GraphRoutes:
         for at in sorted(np.flatnonzero(rows < 0).tolist(), key=ids.__getitem__):
             rows[at] = self._newer.setdefault(ids[at], self.knowledge.blank + len(self._newer))
         return rows
+
+    def _excluded_rows(self) -> NDArray:
+        """Of those that arrays or friends can offer. Traversals leave out the rest by id."""
+        known = (self.knowledge.items.row, self._newer)
+        return np.array([rows[key] for rows in known for key in rows.keys() & self._excluded], int)
 
     def _stored(self, part: str) -> Weighted:
         edges = self.walk.neighbours(self.profile.id, part)

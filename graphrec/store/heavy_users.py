@@ -1,0 +1,57 @@
+"""Users with more items than the models read. No traversal follows all their edges."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from graphrec.models import limits
+from graphrec.profile import Profile
+from graphrec.store import schema
+from graphrec.store.base import Session
+from graphrec.store.queries import query
+from graphrec.vocabulary import Level
+
+_USERS_KEPT = 200  # about 0.3 MB each
+_PROFILES_KEPT = 4  # each holds every item of its user
+
+
+class CountedItems(NamedTuple):
+    """The items that count for one user, by id."""
+
+    plays: dict[str, int]
+    listeners: dict[str, int]
+
+
+class HeavyUsers:
+    """Learns who they are as requests meet them. It holds for one revision, and any threads."""
+
+    def __init__(self, level: Level) -> None:
+        self._level, self._blanks = level, schema.blanks_of(level)
+        self._is_heavy: dict[str, bool] = {}
+        self._counted: dict[str, CountedItems] = {}
+        self.profiles: dict[str, tuple[Profile, int | None]] = {}
+
+    def keep_profile(self, profile: Profile, changed: int | None) -> None:
+        """Reading one takes far longer than making a list from it."""
+        if len(self.profiles) >= _PROFILES_KEPT:
+            self.profiles = {}
+        self.profiles[profile.id] = profile, changed
+
+    def among(self, session: Session, users: Collection[str]) -> dict[str, CountedItems]:
+        """Those of `users` who are past the limit."""
+        if session.state.sizes.get(self._level, 0) <= limits.ITEMS_A_USER:
+            return {}
+        if unmet := [user for user in users if user not in self._is_heavy]:
+            rows = session.rows(query("walk/item_counts", **self._blanks), users=unmet)
+            self._is_heavy.update({user: count > limits.ITEMS_A_USER for user, count in rows})
+        return {user: self.items_of(session, user) for user in users if self._is_heavy.get(user)}
+
+    def items_of(self, session: Session, user: str) -> CountedItems:
+        """For a user who is known to be past the limit."""
+        if (counted := self._counted.get(user)) is None:
+            text = query("walk/counted_items", most=str(limits.ITEMS_A_USER), **self._blanks)
+            rows = session.rows(text, user=user)
+            counted = CountedItems(*({row[0]: row[column] for row in rows} for column in (1, 2)))
+            if len(self._counted) >= _USERS_KEPT:
+                self._counted = {}
+            self._counted[user] = counted
+        return counted
