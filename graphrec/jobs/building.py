@@ -14,7 +14,7 @@ from graphrec.store.base import Session, Store, Writer
 from graphrec.store.change import Change
 from graphrec.store.contents import Contents
 from graphrec.store.dropped import can_still_serve, drop_dangling_edges, dropped_items
-from graphrec.store.fitted import add_model
+from graphrec.store.fitted import add_model, nodes_before_edges
 from graphrec.store.state import State, model_key
 from graphrec.vocabulary import LEVELS, Level
 
@@ -66,14 +66,19 @@ def refit(change: Change, listening: Listening) -> None:
     _refit(change, listening, built_before(change.state))
 
 
-def keep_in_service(change: Change, session: Session, listening: Callable[[], Listening]) -> None:
-    """See that every model still serves after a write that drops artists or songs.
+def commit_with_models(writer: Writer, change: Change, listening: Callable[[], Listening]) -> None:
+    """Commit a change that may drop artists or songs, so that every model still serves.
 
     A build that can do without them stays, due for a rebuild, so that a run of merges costs one
     build. Any other is fitted again on `listening()`, the whole graph as `change` leaves it.
     """
-    if not any(dropped_items(change, level) for level in LEVELS):
-        return
+    if any(dropped_items(change, level) for level in LEVELS):
+        _keep_or_refit(change, writer.session, listening)
+    for step in nodes_before_edges(change, writer.session):
+        writer.commit(step)
+
+
+def _keep_or_refit(change: Change, session: Session, listening: Callable[[], Listening]) -> None:
     kept, plan = dict(change.state.models), []
     for key, built in change.state.models.items():
         if built.revision == change.state.revision:

@@ -42,8 +42,7 @@ class Editor:
             stored = Contents(writer.session)
             merged = edits.merge_artists(stored.listening, keep, drop)
             change = difference("merge-artists", stored, merged)
-            building.keep_in_service(change, writer.session, lambda: merged)
-            writer.commit(change)
+            building.commit_with_models(writer, change, lambda: merged)
 
     def forget(self, user: str) -> None:
         with self._editing() as (writer, lookup):

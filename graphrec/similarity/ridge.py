@@ -55,14 +55,15 @@ def _inverse(rows: csr_array, ridge: float) -> NDArray:
 
 def _from_items(shared: tuple[NDArray, NDArray, int], block: slice) -> csr_array:
     inverse, gains, k = shared
-    return _as_matrix(*_largest_in_rows(inverse, gains, block.start, block.stop, k), len(gains))
+    values, items = _largest_in_rows(inverse, gains, block.start, block.stop, k)
+    return _as_matrix(values, items, len(gains))
 
 
 def _from_users(shared: tuple[NDArray, csr_array, NDArray, int], block: slice) -> csr_array:
     inverse, columns, gains, k = shared
     parts = columns.indptr, columns.indices, columns.data
-    found = _largest_products(inverse, *parts, gains, block.start, block.stop, k)
-    return _as_matrix(*found, len(gains))
+    values, items = _largest_products(inverse, *parts, gains, block.start, block.stop, k)
+    return _as_matrix(values, items, len(gains))
 
 
 def _as_matrix(values: NDArray, columns: NDArray, width: int) -> csr_array:

@@ -12,7 +12,9 @@ from graphrec.models.base import Fitted, Model
 from graphrec.models.dataset import Dataset
 from graphrec.similarity.ties import rounded
 from graphrec.store import blobs, schema
+from graphrec.store.base import Session
 from graphrec.store.change import Change, EdgeSet
+from graphrec.store.embedded import EmbeddedSession
 from graphrec.store.state import Built, model_key
 from graphrec.vocabulary import Vocabulary
 
@@ -45,6 +47,24 @@ def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> No
         built.arrays.extend(pieces)
     models = state.models | {model_key(model.name, data.level): built}
     change.state = replace(state, last_build=build, models=models)
+
+
+def nodes_before_edges(change: Change, session: Session) -> list[Change]:
+    """`change`, in two steps if it adds both nodes and models on Neo4j.
+
+    There a model's edges are written ahead of the data, and would not find the new nodes. Between
+    the steps the old builds serve, due for a rebuild in case the second never comes.
+    """
+    ends = {edges.nodes for edges in change.similar} & change.deltas.keys()
+    adds_ends = any(change.deltas[nodes].added.height for nodes in ends)
+    if isinstance(session, EmbeddedSession) or not adds_ends:
+        return [change]
+    old = {
+        key: replace(built, outdated=True) if built.builds else built
+        for key, built in session.state.models.items()
+    }
+    data = replace(change, state=replace(change.state, models=old), similar=[], arrays={})
+    return [data, replace(change, deltas={})]
 
 
 def _ranked(edges: csr_array, ids: Vocabulary) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""Users with more items than the models read. No traversal follows all their edges."""
+"""Users with more items or friends than the models read. Their edges are read once a revision."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -29,6 +29,7 @@ class HeavyUsers:
         self._is_heavy: dict[str, bool] = {}
         self._counted: dict[str, CountedItems] = {}
         self.profiles: dict[str, tuple[Profile, int | None]] = {}
+        self.circles: dict[str, list[str]] = {}  # all the friends of those who have too many
 
     def keep_profile(self, profile: Profile, changed: int | None) -> None:
         """Reading one takes far longer than making a list from it."""

@@ -71,6 +71,7 @@ class GraphWalk:
             counted = self._heavy.items_of(self.session, user).plays
             hidden = [*profile.hidden, *(item for item in items if item not in counted)]
             profile = replace(profile, plays=counted, hidden=hidden)
+        if len(items or ()) > limits.ITEMS_A_USER or len(profile.friends) > limits.FRIENDS_A_USER:
             self._heavy.keep_profile(profile, changed)
         return profile, changed
 
@@ -118,8 +119,14 @@ class GraphWalk:
         return self._nearest(self._items, item, self.built.item_edges[part])
 
     def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
-        rows = self._rows("friends", users=list(users)) if users else ()
-        return {user: sorted(set(friends or ()) - {user}) for user, friends in rows}
+        kept = self._heavy.circles
+        circles = {user: kept[user] for user in users if user in kept}
+        others = [user for user in users if user not in circles]
+        for user, friends in self._rows("friends", users=others) if others else ():
+            circles[user] = sorted(set(friends or ()) - {user})
+            if len(circles[user]) > limits.FRIENDS_A_USER:
+                kept[user] = circles[user]
+        return circles
 
     def heard_by(
         self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
