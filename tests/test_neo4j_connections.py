@@ -21,8 +21,8 @@ from tests.loopback_proxy import in_background, proxy_to
 from tests.samples import crowd, listener
 
 COMMIT = b"\x00\x02\xb0\x12\x00\x00"  # as Bolt frames it
-END_THE_WRITER = (
-    "SHOW TRANSACTIONS YIELD transactionId AS id, metaData WHERE metaData.graphrec = 'writer' "
+END_THE_OTHERS = (
+    "SHOW TRANSACTIONS YIELD transactionId AS id, currentQuery WHERE currentQuery = '' "
     "TERMINATE TRANSACTIONS id YIELD message RETURN message"
 )
 
@@ -114,15 +114,31 @@ def test_cut_connections_neither_lose_nor_double_rows(neo4j_db, tmp_path, monkey
     assert cuts.count("after") > 10 < cuts.count("before")
 
 
+def test_a_terminated_batch_is_written_again(neo4j_db, neo4j_server):
+    ended, rows = [], community(users=12)
+
+    def terminate_once(sent):
+        if b"CREATE (a)-[r:LISTENED_TO]" in sent and not ended:
+            ended.extend(neo4j_server.run(END_THE_OTHERS))
+
+    with (
+        proxy_to(neo4j_db, cut=terminate_once) as port,
+        graphrec.open(f"bolt://127.0.0.1:{port}") as graph,
+    ):
+        graph.add(rows)
+        assert graph.listening().equals(rows)
+    assert len(ended) == 2  # the batch and the lock
+
+
 def test_a_writer_whose_lock_is_terminated_goes_on_unless_another_wrote(neo4j_db, neo4j_server):
     with graphrec.open(neo4j_db) as graph, graphrec.open(neo4j_db) as other:
         graph.add(community(users=12))
         with graph.store.writing() as writer:
-            assert neo4j_server.run(END_THE_WRITER)
+            assert neo4j_server.run(END_THE_OTHERS)
             writer.commit(Change("build", writer.session.state))
 
         with pytest.raises(StoreError, match="another graphrec"), graph.store.writing() as writer:
-            assert neo4j_server.run(END_THE_WRITER)
+            assert neo4j_server.run(END_THE_OTHERS)
             other.build("user")
             writer.commit(Change("build", writer.session.state))
         assert list(graph.store.state().models) == ["artist/user"]
