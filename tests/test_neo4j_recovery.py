@@ -129,11 +129,11 @@ def test_a_stuck_graph_recovers_as_if_the_rows_had_not_been_there(stored, neo4j_
 
 def test_an_artist_who_was_given_too_long_an_id_keeps_their_plays(stored, tmp_path):
     before = stored.listening()
-    rows = [(f"new-{n}", "x" * 900, "Band 1") for n in range(60)]
+    rows = [(f"new-{n}", "x" * 400, "Band 1") for n in range(60)]
     file = write_table(tmp_path / "ids.csv", "user,artist_id,artist", rows)
     with pytest.MonkeyPatch.context() as patch:
         # The readers' own limit keeps a file from bringing an id that Neo4j would refuse.
-        patch.setattr(server_batches, "LONGEST_KEY", 800)
+        patch.setattr(server_batches, "LONGEST_KEY", 300)
         stick(stored, lambda: stored.load(file), after=schema.USER)
         recover(stored)
     assert_holds(stored, before)
@@ -152,14 +152,18 @@ def test_a_damaged_journal_costs_nothing_that_was_stored(
     stored, neo4j_server, tmp_path, pieces, damage
 ):
     before = stored.listening()
-    stick(stored, lambda: stored.add(newcomers()), after=schema.SONG)
+    rows = [(f"new-{n}", f"a{n % 5}", f"s{n % 5}", 2) for n in range(40)]
+    file = write_table(tmp_path / "new.csv", "user,artist,song,plays", rows)
+    plays = stored.stats().plays + 2 * 40
+    stick(stored, lambda: stored.load(file), after=schema.SONG)
     neo4j_server.run(f"MATCH (j:GraphRecJournal) WHERE j.id STARTS WITH $id {damage}", id=pieces)
     assert "was damaged" in recover(stored)
     assert_holds(stored, before)
     assert_consistent(stored, tmp_path)
     assert pieces or stored.listening().equals(before)
-    stored.add(newcomers())
-    assert_holds(stored, newcomers())
+    stored.load(file)
+    assert stored.stats().plays == plays
+    assert stored.listening().song_plays.height == before.song_plays.height + 40
 
 
 def test_a_row_that_breaks_the_owners_constraint_costs_only_itself(stored, neo4j_server, tmp_path):

@@ -21,6 +21,7 @@ from graphrec.store.base import Session
 from graphrec.store.change import Delta, frame
 from graphrec.store.contents import Contents
 from graphrec.store.difference import difference
+from graphrec.store.ledger import WHOLE_TABLES
 from graphrec.store.schema import Edges, Nodes, Table
 from graphrec.store.server_batches import (
     Deltas,
@@ -76,7 +77,8 @@ class Recovery:
         if lost := self._journal.lost:
             told.append(
                 f"The journal of the last `{self._job}` was damaged ({', '.join(lost)}), so part "
-                "of it may be left out. Run it again."
+                "of it may be left out. Run it again. If it had `--counts add`, load the totals "
+                "with `--counts replace` instead."
             )
         # Edges that go with a refused node need no mention of their own.
         refusals = [
@@ -142,7 +144,7 @@ class Recovery:
     def _reconcile(self, state: State, earlier: pl.DataFrame) -> State:
         self._drop_torn_pages()
         stored = Contents(self._session)
-        ledger = {name: stored.ledger.rows(name) for name in ("listens", "taggings", "aliases")}
+        ledger = {name: stored.ledger.rows(name) for name in ("listens", *WHOLE_TABLES)}
         whole = self._without_the_refused(stored.listening, ledger, earlier)
         whole = self._without_strays(whole, stored)
         # With each old row there twice, every row counts as changed and is derived afresh.
@@ -212,11 +214,15 @@ class Recovery:
             return added.filter(added.is_in(pl.concat(ends).implode())).cast(Id)
 
         graph = without_unused(graph, suspects(schema.SONG), suspects(schema.ARTIST))
-        named = [rows["user"] for rows in graph.tables().values() if "user" in rows]
+        tables = graph.tables()
+        sources = {name: tables.pop(name) for name in ("spellings", "count_files")}
+        named = [rows["user"] for rows in tables.values() if "user" in rows]
         used = among("id", pl.concat([*named, graph.friendships["friend"]]))
         housed = pl.col("country").is_not_null() | pl.col("latitude").is_not_null()
+        users = graph.users.filter(~among("id", suspects(schema.USER)) | used | housed)
+        remain = among("user", users["id"]) | pl.col("user").is_null()
         return graph.but(
-            users=graph.users.filter(~among("id", suspects(schema.USER)) | used | housed)
+            users=users, **{name: rows.filter(remain) for name, rows in sources.items()}
         )
 
     def _delta(self, of: Table) -> Delta:
