@@ -36,7 +36,8 @@ def can_still_serve(built: Built, change: Change, session: Session) -> bool:
     def targets(items: list[str], build: int) -> list[set[str]]:
         text = query("walk/similar_targets", **blanks)
         rows = session.rows(text, ids=items, build=build) if items else ()
-        return [set(found or ()) for _, found in rows]
+        stored = {item: found for item, found in rows if found}
+        return [set(stored.get(item, ())) for item in items]  # an heir may be a new node
 
     for build in built.item_edges.values():
         rows = session.rows(query("walk/similar_sources", **blanks), ids=dropped, build=build)
