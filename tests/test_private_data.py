@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+import graphrec
 from tests.samples import crowd, ids, listener, write_table
 
 START = 1_735_732_800  # 2025-01-01 12:00
@@ -93,3 +94,14 @@ def test_forgetting_takes_back_a_merged_name_and_an_mbid(graph, tmp_path, pair):
     graph.forget("me")
     assert not any(word in traces(graph, tmp_path) for word in ("guilty", MBID))
     assert graph.listening().equals(before)
+
+
+def test_forget_clears_the_listens_of_a_user_deleted_in_browser(neo4j_db, neo4j_server, tmp_path):
+    rows = [("me", "Guilty Pleasure", START), ("bob", "Air", START)]
+    with graphrec.open(neo4j_db) as graph, neo4j_server.driver() as browser:
+        graph.load(write_table(tmp_path / "l.csv", "user,artist,time", rows))
+        browser.execute_query("MATCH (u:User {id: 'me'}) DETACH DELETE u")
+        graph.forget("me")
+        pages = browser.execute_query("MATCH (page:GraphRecLedger) RETURN page.data").records
+        assert [pl.read_parquet(data)["user"].to_list() for (data,) in pages] == [["bob"]]
+        assert graph.listening().artists["name"].to_list() == ["Air"]

@@ -145,7 +145,10 @@ def tune(
         found.to_dict(), ("model", found.metric), rows, as_json=as_json, as_csv=as_csv, title=title
     )
     say(f"On validation rows, {found.metric} went from {found.untuned:.4f} to {found.score:.4f}.")
-    say(f"Stored {found.model}." if found.stored else f"Nothing was stored. Use -m {found.model}")
+    if found.stored:
+        say(f"Stored {found.model}.")
+    elif found.score > found.untuned:
+        say(f"Nothing was stored. Use -m {found.model}")
 
 
 def reproduce(

@@ -29,15 +29,15 @@ def serve(
 ) -> None:
     """Serve a page with sliders for friends and discovery, and a read-only JSON API."""
     require_web()
-    from graphrec.models import DEFAULT_MODEL
+    from graphrec.jobs.choosing import is_emptied
     from graphrec.web.guard import Access
 
     access = Access(host, os.environ.get("GRAPHREC_TOKEN") or None)
     with graphrec.open(db) as graph:
         state = graph.store.state()
-        if all(built.outdated for built in state.models.values()):
-            say(f"The graph has no built model. Building {DEFAULT_MODEL} first.")
-            graph.build(DEFAULT_MODEL)
+        if not state.models or any(map(is_emptied, state.models.values())):
+            say("The graph lacks a built model. Building first.")
+            graph.build()
     run_server(db, access, port)
 
 

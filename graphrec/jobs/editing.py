@@ -46,12 +46,15 @@ class Editor:
 
     def forget(self, user: str) -> None:
         with self._editing() as (writer, lookup):
-            lookup.user(user)
             stored = Contents(writer.session)
-            rest = edits.without_user(stored.listening, user)
+            left_behind = stored.orphans.filter(pl.col("user") == user)
+            if left_behind.height:  # their node was deleted in Browser
+                rest = edits.drop_traces(stored.listening, left_behind, origin=None)
+            else:
+                rest = edits.without_user(stored.listening, lookup.user(user))
             change = difference("forget", stored, rest)
             building.refit(change, rest)
-            writer.commit(change)
+            building.commit_with_models(writer, change, lambda: rest)
         self.memo.clear()
 
     @contextmanager

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from graphrec import memory
 from graphrec.errors import NoGraphError
+from graphrec.jobs.building import commit_with_models, refit
 from graphrec.listening import Listening
 from graphrec.merging import merge, users_touched
 from graphrec.merging.counts import CountMode
@@ -37,14 +38,19 @@ def load(
             stored = _contents(writer.session, batch, prefix)
             merged = merge(stored.listening, batch, prefix=prefix, counts=counts)
             change = difference("load", stored, merged.listening)
+
+            def whole() -> Listening:
+                if stored.users is None:
+                    return merged.listening
+                everything = Contents(writer.session).listening
+                return merge(everything, batch, prefix=prefix, counts=counts).listening
+
             if merged.erased:  # the models have learned from the private plays
                 change.erases = True
-                from graphrec.jobs.building import refit
-
                 refit(change, merged.listening)
             if change.deltas:
                 _check_room(sum(delta.size for delta in change.deltas.values()))
-                writer.commit(change)
+                commit_with_models(writer, change, whole)
     return LoadReport(
         batch.read,
         merged.stored,

@@ -19,6 +19,8 @@ class Contents:
         self.nodes = {
             nodes: session.nodes(nodes) for nodes in (schema.USER, schema.ARTIST, schema.SONG)
         }
+        # The ledger's rows about nodes that were deleted in Browser, and the name of their `table`.
+        self.orphans = table("listens").with_columns(table=pl.lit(None, pl.String))
         self.ledger = Ledger(session, users)
         by = self._edges(schema.BY, "id", "artist").unique("id")
         songs = self.nodes[schema.SONG].cast({"id": Id}).join(by, on="id", how="left")
@@ -37,10 +39,10 @@ class Contents:
             songs=table("songs", songs),
             artist_plays=self._edges(schema.LISTENED_TO, "user", "artist", users),
             song_plays=self._edges(schema.PLAYED, "user", "song", users),
-            listens=self._still_there(listens),
+            listens=self._still_there("listens", listens),
             friendships=table("friendships", friendships.unique()),
             hides=self._edges(schema.HIDES, "user", "artist").unique(),
-            **{name: self._still_there(self.ledger.rows(name)) for name in WHOLE_TABLES},
+            **{name: self._still_there(name, self.ledger.rows(name)) for name in WHOLE_TABLES},
         )
 
     def _edges(
@@ -49,10 +51,13 @@ class Contents:
         rows = self.session.edges(edges, sources).cast({"source": Id, "target": Id})
         return rows.rename({"source": source, "target": target})
 
-    def _still_there(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _still_there(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
         """The graph is the source of truth: a node deleted in Browser takes its rows along."""
         for nodes, stored in self.nodes.items():
             if (column := nodes.name.lower()) in rows and rows.height:
-                exists = pl.col(column).is_in(stored["id"].cast(Id).implode())
-                rows = rows.filter(exists.fill_null(True))
+                exists = rows[column].is_in(stored["id"].cast(Id).implode()).fill_null(True)
+                if not exists.all():
+                    gone = rows.filter(~exists).with_columns(table=pl.lit(name))
+                    self.orphans = pl.concat([self.orphans, gone], how="diagonal")
+                    rows = rows.filter(exists)
         return rows

@@ -36,9 +36,13 @@ class _Difference:
         self._users(listened, moved)
         self._regions(moved)
         self._links()
-        pages = stored.ledger.listen_pages(new.listens, relogged["user"].unique())
+        orphaned = stored.orphans.filter(table="listens")["user"]
+        pages = stored.ledger.listen_pages(
+            new.listens, pl.concat([relogged["user"], orphaned]).unique()
+        )
         for name in WHOLE_TABLES:
-            if _unshared(getattr(self.old, name), getattr(new, name)).height:
+            changed = _unshared(getattr(self.old, name), getattr(new, name))
+            if changed.height or name in stored.orphans["table"]:
                 pages[name] = getattr(new, name)
         if "taggings" in pages:
             self._tags()

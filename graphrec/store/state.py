@@ -20,7 +20,7 @@ class Built:
     user_edges: dict[str, int] = field(default_factory=dict)  # part → SIMILAR.build
     item_edges: dict[str, int] = field(default_factory=dict)
     arrays: list[str] = field(default_factory=list)  # ids of their nodes
-    # Its edges and arrays were dropped, and it is built again when next asked for.
+    # Due for a rebuild. It serves until then, unless format 1 dropped its edges.
     outdated: bool = False
 
     @property

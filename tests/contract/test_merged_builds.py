@@ -112,3 +112,17 @@ def test_popular_items_that_nobody_asked_for_are_a_fallback(graph, server, tmp_p
     assert flags() == {True}
     graph.build("item")
     assert flags() == {False}
+
+
+def test_names_fold_into_the_ids_of_a_later_crowd(graph, server, tmp_path):
+    own = [("me", "Air"), ("me", "Low"), ("you", "Air"), ("you", "Can")]
+    graph.load(write_table(tmp_path / "own.csv", "user,artist", own))
+    graph.build("auto:lessons=0", "user", "item", "als")
+    rows = [("a", 1, "Air"), ("a", 2, "Can"), ("b", 1, "Air"), ("b", 3, "Low")]
+    graph.load(write_table(tmp_path / "crowd.csv", "user,artist_id,artist", rows))
+    names = ("auto", "user", "item", "als")
+    lists = {name: listed(server, "me", name) for name in names}
+    assert [(item.id, item.fallback) for item in lists["item"]] == [("2", False)]
+    graph.build()
+    for name in names:
+        assert listed(server, "me", name) == lists[name]
