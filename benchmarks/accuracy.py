@@ -15,12 +15,12 @@ from benchmarks import accuracy_peers
 from benchmarks.accuracy_peers import AlsPeer
 from benchmarks.harness import GRAPHREC, SHARED_DATA, hardware, print_table, run_child, timed
 from graphrec import models
+from graphrec.data import protocols
 from graphrec.evaluation import sources
-from graphrec.evaluation.exam import Exam, Scores
+from graphrec.evaluation.fold_evaluator import FoldEvaluator, Scores
 from graphrec.evaluation.statistics import against_best
-from graphrec.holdout import protocols
 from graphrec.models.base import Model
-from graphrec.models.lists import Ask
+from graphrec.models.query import Query
 
 SECTIONS = ("parts", "peers", "ablation", "build")
 METRICS = ("ndcg@10", "map@500")
@@ -56,14 +56,14 @@ SPLITS = {
 }
 
 
-def exam_of(split: Split) -> Exam:
+def exam_of(split: Split) -> FoldEvaluator:
     train = sources.listening_of(split.train)
     test = sources.held_out(SHARED_DATA / split.folder / "test.csv", train, None)
     level = train.default_level()
-    return Exam.of(protocols.given(train, test, level), level)
+    return FoldEvaluator.of(protocols.given(train, test, level), level)
 
 
-def tuned_als(split: Split, exam: Exam, trials: int) -> Model:
+def tuned_als(split: Split, evaluator: FoldEvaluator, trials: int) -> Model:
     """The best of the starting settings and those a step to either side, on validation data."""
     steps = [{}] + [
         {key: split.als[key] * step}
@@ -73,24 +73,26 @@ def tuned_als(split: Split, exam: Exam, trials: int) -> Model:
     tried = [AlsPeer.of(**split.als | step) for step in steps[:trials]]
     if len(tried) == 1:
         return tried[0]
-    listening, level = exam.data.listening, exam.data.level
+    listening, level = evaluator.data.listening, evaluator.data.level
     if split.metric == "map@500":
         cut = protocols.halves(listening, level, seed=0)
     else:
         cut = next(protocols.folds(listening, level, seed=0))
-    validation = Exam.of(cut, level)
+    validation = FoldEvaluator.of(cut, level)
     return max(tried, key=lambda peer: score(validation, peer).means()[split.metric])
 
 
-def score(exam: Exam, model: Model) -> Scores:
-    return exam.score(model, (10, 500), Ask())
+def score(evaluator: FoldEvaluator, model: Model) -> Scores:
+    return evaluator.score(model, (10, 500), Query())
 
 
-def contenders(split: Split, exam: Exam, sections: list[str], trials: int) -> Iterator[Model]:
+def contenders(
+    split: Split, evaluator: FoldEvaluator, sections: list[str], trials: int
+) -> Iterator[Model]:
     yield models.parse("auto")
     if "peers" in sections:
         # A search can lose by chance, so the peer also runs with its known good settings.
-        peers = tuned_als(split, exam, trials), AlsPeer.of(**split.als)
+        peers = tuned_als(split, evaluator, trials), AlsPeer.of(**split.als)
         yield from {peer.spec: peer for peer in peers}.values()
     if "parts" in sections:
         alone = [signal for signal in split.signals if signal != "places"]
@@ -104,12 +106,12 @@ def contenders(split: Split, exam: Exam, sections: list[str], trials: int) -> It
 
 
 def compare(split: Split, sections: list[str], trials: int) -> None:
-    exam = exam_of(split)
+    evaluator = exam_of(split)
     scores, seconds = {}, {}
-    for model in contenders(split, exam, sections, trials):
-        took, _ = timed(lambda model=model: exam.fitted(model))
+    for model in contenders(split, evaluator, sections, trials):
+        took, _ = timed(lambda model=model: evaluator.fitted(model))
         seconds[model.spec] = f"{took:.1f}"
-        scores[model.spec] = score(exam, model)
+        scores[model.spec] = score(evaluator, model)
     ours = scores["auto"].per_user[split.metric]
     rows = []
     for spec, theirs in scores.items():

@@ -9,9 +9,9 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
 
 from benchmarks.harness import run_child
-from graphrec.blocks import threads
 from graphrec.models.base import Fitted, Model, Ranked, Settings
-from graphrec.similarity.blas import one_thread
+from graphrec.runtime.blocks import threads
+from graphrec.runtime.threads import one_thread
 from graphrec.similarity.scoring import top_dense
 
 _LENSKIT_EASE = """

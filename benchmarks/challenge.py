@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchmarks.generate import write_challenge
 from benchmarks.harness import GRAPHREC, Run, hardware, print_table, run_child
-from graphrec.blocks import threads
+from graphrec.runtime.blocks import threads
 
 SPEC = "item:alpha=0.5,q=1,shrink=0,neighbours=100"
 # Ties fall differently, and only graphrec fills a short list with popular songs.

@@ -32,12 +32,12 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
     [
         __name__,
-        "graphrec.jobs.editing",
-        "graphrec.jobs.loading",
-        "graphrec.readers",
+        "graphrec.writes.editing",
+        "graphrec.writes.loading",
+        "graphrec.ingest.readers",
         "graphrec.similarity.overlap",
-        "graphrec.store.embedded_writer",
-        "graphrec.store.server_writer",
+        "graphrec.store.ladybug.writer",
+        "graphrec.store.neo4j.writer",
         "ladybug",
         "pyarrow",
     ]

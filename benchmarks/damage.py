@@ -21,12 +21,13 @@ from pathlib import Path
 import ladybug
 
 import graphrec
-from graphrec.store import inspection, schema
-from graphrec.store.database import open_database, read_marker
-from graphrec.store.embedded_session import EmbeddedSession
-from graphrec.store.seal import PAGE, read_seal
+from graphrec.store import schema
+from graphrec.store.ladybug import inspection
+from graphrec.store.ladybug.database import open_database, read_marker
+from graphrec.store.ladybug.seal import PAGE, read_seal
+from graphrec.store.ladybug.session import EmbeddedSession
+from graphrec.store.ladybug.verified_file import VerifiedFile
 from graphrec.store.state import State
-from graphrec.store.verified_file import VerifiedFile
 
 FORMAT_1 = Path(__file__).resolve().parents[1] / "tests" / "format_1" / "graph.lbug.gz"
 HARMS = ("zeroed", "flipped", "cut")

@@ -16,7 +16,7 @@ import polars as pl
 from scipy.sparse import csr_array, vstack
 from scipy.special import ndtri
 
-from graphrec.blocks import row_blocks
+from graphrec.runtime.blocks import row_blocks
 
 CHALLENGE = {"users": 1_100_000, "songs": 385_000, "pairs": 48_000_000}
 TWEETS = {"users": 27_778, "artists": 21_397, "listens": 770_000}

@@ -14,12 +14,12 @@ import polars as pl
 
 from benchmarks.generate import TWEETS, tweets
 from benchmarks.harness import hardware, print_table, timed
-from graphrec.blocks import threads
-from graphrec.listening import Listening, table
+from graphrec.data.dataset import Dataset
+from graphrec.data.tables import Listening, table
+from graphrec.geo.emd import draw, sampled_emd
 from graphrec.models import parse
-from graphrec.models.dataset import Dataset
 from graphrec.models.people import People
-from graphrec.similarity.emd import draw, sampled_emd
+from graphrec.runtime.blocks import threads
 
 PAPERS_USERS = 767
 DRAWS = 100

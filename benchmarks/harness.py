@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import psutil
 
-from graphrec.blocks import threads
+from graphrec.runtime.blocks import threads
 
 Result = TypeVar("Result")
 

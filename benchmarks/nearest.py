@@ -20,7 +20,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 from benchmarks.generate import challenge
 from benchmarks.harness import SHARED_DATA, hardware, print_table, timed
-from graphrec.blocks import threads
+from graphrec.runtime.blocks import threads
 from graphrec.similarity import nearest
 
 K = 100

@@ -28,7 +28,7 @@ import numpy as np
 
 import graphrec
 from benchmarks.harness import GRAPHREC, SHARED_DATA, hardware, print_table, run_child
-from graphrec.store.database import open_database
+from graphrec.store.ladybug.database import open_database
 
 TARGETS = {"user": 1.5, "auto": 4.0}
 CLIENTS = 32

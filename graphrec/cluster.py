@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphrec.blocks import run_one, running_on
 from graphrec.errors import GraphrecError
+from graphrec.runtime.blocks import run_one, running_on
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from graphrec.data.tables import PLACE, Listening, table
 from graphrec.errors import SettingError
-from graphrec.listening import PLACE, Listening, table
 
 SHOWCASE_USER = "listener-001"  # has friends of other tastes, whose music enters as β rises
 # How many artists each of those friends shares, and has alone. The closest is heard first.

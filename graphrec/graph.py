@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from graphrec import models, saving
+from graphrec.data.vocabulary import Level
 from graphrec.errors import NotBuiltError, SettingError
-from graphrec.jobs import choosing, counting, regions, serving, social
-from graphrec.jobs.lookup import Kind, Lookup
-from graphrec.jobs.regions import Region, Typical, Whereabouts
 from graphrec.models.base import Model
-from graphrec.models.lists import Ask, check_length
-from graphrec.overwriting import replacing
-from graphrec.progress import collected_notices, task
+from graphrec.models.query import Query, check_length
+from graphrec.recommend import builds as choosing
+from graphrec.recommend import regions, serving, social
+from graphrec.recommend.lookup import Kind, Lookup
+from graphrec.recommend.regions import Region, Typical, Whereabouts
 from graphrec.results import (
     CheckReport,
     Community,
@@ -25,19 +25,21 @@ from graphrec.results import (
     Recommendation,
     Stats,
 )
+from graphrec.runtime.cache import Cache
+from graphrec.runtime.overwriting import replacing
+from graphrec.runtime.progress import collected_notices, task
 from graphrec.store import open_store
+from graphrec.store import stats as counting
 from graphrec.store.base import Session, Store
-from graphrec.store.memo import Memo
-from graphrec.store.queries import query
-from graphrec.store.state import Built
-from graphrec.store.walk import GraphWalk
-from graphrec.vocabulary import Level
+from graphrec.store.queries import query as read_query
+from graphrec.store.state import BuildInfo
+from graphrec.store.view import CypherView
 
 if TYPE_CHECKING:
     import networkx as nx
 
-    from graphrec.jobs.editing import Editor
-    from graphrec.listening import Listening
+    from graphrec.data.tables import Listening
+    from graphrec.writes.editing import Editor
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
@@ -54,7 +56,7 @@ class Graph:
     def __init__(self, db: PathLike | None = None, *, read_only: bool = False) -> None:
         self.store = open_store(db)
         self.read_only = read_only
-        self.memo = Memo()
+        self.cache = Cache()
 
     def __enter__(self) -> Self:
         return self
@@ -63,7 +65,7 @@ class Graph:
         self.close()
 
     def close(self) -> None:
-        self.memo.clear()
+        self.cache.clear()
         self.store.close()
 
     def load(
@@ -87,8 +89,8 @@ class Graph:
             raise SettingError(f"--counts must be add or replace, not {counts!r}.")
         store = self.store if dry_run else self._writable
         store.exists()  # a wrong password is told before a long read
-        from graphrec.jobs.loading import load
-        from graphrec.readers import read
+        from graphrec.ingest.readers import read
+        from graphrec.writes.loading import load
 
         batch = read(
             list(map(Path, paths)),
@@ -102,8 +104,8 @@ class Graph:
 
     def add(self, listening: Listening) -> LoadReport:
         """Add tables that are in memory, as `load` adds an export."""
-        from graphrec.jobs.loading import load
-        from graphrec.readers import Batch
+        from graphrec.ingest.readers import Batch
+        from graphrec.writes.loading import load
 
         rows = sum(table.height for table in listening.tables().values())
         return load(self._writable, Batch(backups=[listening], read=rows))
@@ -119,7 +121,7 @@ class Graph:
 
     def check(self) -> CheckReport:
         """Read the whole graph, and tell whether it is as it was written."""
-        from graphrec.jobs.checking import check
+        from graphrec.store.checking import check
 
         return check(self.store)
 
@@ -127,7 +129,7 @@ class Graph:
         """Fit and store these models: with none, the default and all that were built before."""
         wanted = [models.parse(spec) for spec in specs]
         from graphrec.cluster import on_cluster
-        from graphrec.jobs.building import build
+        from graphrec.writes.building import build
 
         with on_cluster(scheduler):
             build(self._writable, wanted, level)
@@ -135,11 +137,11 @@ class Graph:
     def model(self, spec: str, level: Level) -> Model:
         """The model that `spec` stands for here, tuned settings included."""
         state = self.store.state()
-        return choosing.completed(models.parse(spec), state, level, as_built=False)
+        return choosing.resolve_settings(models.parse(spec), state, level, as_built=False)
 
     def remember(self, model: Model, level: Level) -> None:
         """Make these settings what the model's bare name stands for."""
-        from graphrec.jobs.building import remember
+        from graphrec.writes.building import remember
 
         remember(self._writable, model, level)
 
@@ -161,15 +163,16 @@ class Graph:
         like = [like] if isinstance(like, str) else like
         if (user is None) != bool(like or near is not None or country is not None):
             raise SettingError("Give either a user, or any of --like, --near and --country.")
-        ask, wanted = Ask(beta, discover, fallback), models.parse(model)
-        ask.check(wanted, n)
+        query, wanted = Query(beta=beta, discover=discover, fallback=fallback), models.parse(model)
+        wanted.check(query)
+        check_length(n)
 
-        def prepare(walk: GraphWalk, lookup: Lookup, model: Model) -> Callable[[], Any]:
+        def prepare(view: CypherView, lookup: Lookup, model: Model) -> Callable[[], Any]:
             if user is None:
-                profile = serving.newcomer_profile(walk, lookup, model, like, near, country)
+                profile = serving.newcomer_profile(view, lookup, model, like, near, country)
             else:
-                profile = serving.stored_profile(walk, lookup, str(user))
-            return lambda: serving.recommendations(walk, model, profile, n, ask)
+                profile = serving.stored_profile(view, lookup, str(user))
+            return lambda: serving.recommendations(view, model, profile, n, query)
 
         return self._served(wanted, level, prepare)
 
@@ -188,16 +191,17 @@ class Graph:
 
         It replaces an earlier list, and any other file only with `force`.
         """
-        ask, wanted = Ask(beta, discover), models.parse(model)
-        ask.check(wanted, n)
+        query, wanted = Query(beta=beta, discover=discover), models.parse(model)
+        wanted.check(query)
+        check_length(n)
         saving.check_suffix(Path(out), ".csv", ".parquet")
 
-        def lists(walk: GraphWalk, lookup: Lookup, model: Model) -> Iterator[tuple[str, Any]]:
-            users = sorted(user for (user,) in walk.session.rows(query("read/user_ids")))
+        def lists(view: CypherView, lookup: Lookup, model: Model) -> Iterator[tuple[str, Any]]:
+            users = sorted(user for (user,) in view.session.rows(read_query("read/user_ids")))
             with task("Recommending", len(users)) as advance, collected_notices():
                 for user in users:
-                    profile = serving.stored_profile(walk, lookup, user)
-                    yield user, serving.recommendations(walk, model, profile, n, ask)
+                    profile = serving.stored_profile(view, lookup, user)
+                    yield user, serving.recommendations(view, model, profile, n, query)
                     advance(1)
 
         with replacing(Path(out), saving.LIST, force) as draft:
@@ -217,14 +221,14 @@ class Graph:
         if kind not in ("user", "artist", "song"):
             raise SettingError(f"Choose user, artist or song, not {kind!r}.")
 
-        def prepare(walk: GraphWalk, lookup: Lookup, model: Model) -> Callable[[], list[Match]]:
+        def prepare(view: CypherView, lookup: Lookup, model: Model) -> Callable[[], list[Match]]:
             if kind == "user":
-                profile = serving.stored_profile(walk, lookup, str(key))
+                profile = serving.stored_profile(view, lookup, str(key))
                 return lambda: serving.best_matches(
-                    serving.similar_users(walk, model, profile), n, None
+                    serving.similar_users(view, model, profile), n, None
                 )
             item = lookup.item(kind, str(key), prefer="id")
-            return lambda: serving.best_matches(serving.similar_items(walk, model, item), n, walk)
+            return lambda: serving.best_matches(serving.similar_items(view, model, item), n, view)
 
         wanted = models.parse(model or ("user" if kind == "user" else "item"))
         return self._served(wanted, level if kind == "user" else kind, prepare)
@@ -232,16 +236,16 @@ class Graph:
     def search(self, kind: Kind, text: str, n: int = 10) -> list[Match]:
         """Users, artists or songs by a part of their name. The score is their listeners."""
         check_length(n)
-        return self.store.read(lambda session: Lookup(session, self.memo).search(kind, text, n))
+        return self.store.read(lambda session: Lookup(session, self.cache).search(kind, text, n))
 
     def people(self, user: str, *, n: int = 10, level: str | None = None) -> list[Person]:
         """Suggested friends, by shared taste and mutual friends."""
         check_length(n)
 
-        def prepare(walk: GraphWalk, lookup: Lookup, model: Model) -> Callable[[], list[Person]]:
-            profile = serving.stored_profile(walk, lookup, str(user))
+        def prepare(view: CypherView, lookup: Lookup, model: Model) -> Callable[[], list[Person]]:
+            profile = serving.stored_profile(view, lookup, str(user))
             return lambda: social.people(
-                walk, profile, serving.similar_users(walk, model, profile), n
+                view, profile, serving.similar_users(view, model, profile), n
             )
 
         return self._served(models.parse("user"), level, prepare)
@@ -254,18 +258,18 @@ class Graph:
 
     def regions(self) -> list[Region]:
         """The continents, countries and states where people listen."""
-        return list(self.store.read(lambda session: regions.by_id(session, self.memo)).values())
+        return list(self.store.read(lambda session: regions.by_id(session, self.cache)).values())
 
     def whereabouts(self, user: str) -> Whereabouts:
         """The regions and the exact points where a user listens."""
-        return self.store.read(lambda session: regions.whereabouts(session, self.memo, str(user)))
+        return self.store.read(lambda session: regions.whereabouts(session, self.cache, str(user)))
 
     def typical(self, region: str, *, n: int = 10, level: str | None = None) -> list[Typical]:
         """What a region, such as "DE" or "DE/Bavaria", hears more than others do."""
         check_length(n)
         return self.store.read(
             lambda session: regions.typical(
-                session, self.memo, region, choosing.level_of(session.state, level), n
+                session, self.cache, region, choosing.level_of(session.state, level), n
             )
         )
 
@@ -275,9 +279,9 @@ class Graph:
 
     def saved_cypher(self, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
         """Run one of the queries that `graphrec cypher --saved` lists."""
-        from graphrec.jobs.exploring import run_saved
+        from graphrec.recommend.exploring import run_saved
 
-        return run_saved(self.store, self.memo, name, parameters)
+        return run_saved(self.store, self.cache, name, parameters)
 
     def friend(self, one: str, other: str) -> bool:
         """Like `unfriend`, `hide` and `unhide`, it returns whether anything changed."""
@@ -306,18 +310,18 @@ class Graph:
 
         It replaces an earlier backup of this graph, and anything else only with `force`.
         """
-        from graphrec.jobs.exporting import export
+        from graphrec.store.exporting import export
 
         export(self.store, Path(folder), force)
 
     def to_networkx(self) -> nx.DiGraph:
-        from graphrec.jobs.graphml import as_networkx
+        from graphrec.store.graphml import as_networkx
 
         return self.store.read(as_networkx)
 
     def export_graphml(self, path: PathLike, *, force: bool = False) -> Path:
         """Write a .graphml file, and return its path. Any other name is a folder to hold one."""
-        from graphrec.jobs.graphml import write_graphml
+        from graphrec.store.graphml import write_graphml
 
         return write_graphml(self.to_networkx(), Path(path), force)
 
@@ -329,28 +333,28 @@ class Graph:
 
     @property
     def _editor(self) -> Editor:
-        from graphrec.jobs.editing import Editor
+        from graphrec.writes.editing import Editor
 
-        return Editor(self._writable, self.memo)
+        return Editor(self._writable, self.cache)
 
-    def _walk(self, session: Session, level: Level, built: Built | None) -> GraphWalk:
-        return GraphWalk(session, level, built, self.memo)
+    def _view(self, session: Session, level: Level, built: BuildInfo | None) -> CypherView:
+        return CypherView(session, level, built, self.cache)
 
     def _served(
         self,
         wanted: Model,
         level: str | None,
-        prepare: Callable[[GraphWalk, Lookup, Model], Callable[[], T]],
+        prepare: Callable[[CypherView, Lookup, Model], Callable[[], T]],
     ) -> T:
         """`prepare` checks the request and returns its work, so no mistake waits for a build."""
 
         def job(session: Session) -> T:
             state = session.state
             chosen = choosing.level_of(state, level)
-            model = choosing.completed(wanted, state, chosen, as_built=True)
+            model = choosing.resolve_settings(wanted, state, chosen, as_built=True)
             built = choosing.build_for(model, state, chosen)
-            walk = self._walk(session, chosen, built)
-            work = prepare(walk, Lookup(session, self.memo), model)
+            view = self._view(session, chosen, built)
+            work = prepare(view, Lookup(session, self.cache), model)
             usable = built is not None if self.read_only else choosing.is_current(built, state)
             if not usable and model.name != "popular":
                 raise _NeedsBuild(model, chosen)
@@ -366,6 +370,6 @@ class Graph:
                     f"Model {wanted.spec} is not built for {chosen}s. "
                     f"Run `graphrec build -m {wanted.spec} --level {chosen}`."
                 )
-            from graphrec.jobs.building import bring_up_to_date
+            from graphrec.writes.building import bring_up_to_date
 
             bring_up_to_date(self.store, model, chosen)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from graphrec.models.walk import Reason
+from graphrec.models.view import Reason
 
 _LEADS = {
     "friend": "friends",

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from graphrec.errors import SettingError
-from graphrec.overwriting import Output, read_start, replacing
 from graphrec.results import Recommendation
+from graphrec.runtime.overwriting import Output, read_start, replacing
 
 LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
 # Where a spreadsheet would start a formula. Some split a row at semicolons or tabs.

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from graphrec.listening import Listening
-from graphrec.merging import merge
-from graphrec.readers import read
+from graphrec.data.tables import Listening
+from graphrec.ingest.merging import merge
+from graphrec.ingest.readers import read
 
 GRAPHREC = (sys.executable, "-m", "graphrec")
 

@@ -59,7 +59,9 @@ class Reader:
             Path("example.csv").write_text(text)
             self.type("graphrec load example.csv --strict")
         elif language == "cypher":
-            assert "bolt" in str(self.addresses), "tests/test_explore.py runs those of neo4j.md"
+            assert "bolt" in str(self.addresses), (
+                "tests/recommend/test_exploring.py runs those of neo4j.md"
+            )
         else:
             assert language in ("text", "console", "json"), f"no way to run {language!r}"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import graphrec
-from graphrec.progress import collected_notices
+from graphrec.runtime.progress import collected_notices
 
 FOLDER = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())

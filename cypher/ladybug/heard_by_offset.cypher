@@ -1,4 +1,4 @@
-// walk/heard_by without any property of an item: reading those takes half of its time.
+// view/heard_by without any property of an item: reading those takes half of its time.
 UNWIND $seeds AS seed
 WITH seed.id AS source, seed.weight AS weight
 MATCH (v:User {id: source})

@@ -10,7 +10,7 @@ import graphrec
 from graphrec.cli import options
 from graphrec.cli.output import print_table, say, show
 from graphrec.errors import DataError, SettingError
-from graphrec.overwriting import check_target
+from graphrec.runtime.overwriting import check_target
 
 if TYPE_CHECKING:
     from graphrec.results import Recommendation

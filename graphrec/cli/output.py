@@ -13,8 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TextIO
 
-from graphrec import progress
 from graphrec.errors import SettingError
+from graphrec.runtime import progress
 
 # A name could otherwise send commands to the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")

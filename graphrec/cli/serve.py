@@ -29,7 +29,7 @@ def serve(
 ) -> None:
     """Serve a page with sliders for friends and discovery, and a read-only JSON API."""
     require_web()
-    from graphrec.jobs.choosing import is_emptied
+    from graphrec.recommend.builds import is_emptied
     from graphrec.web.guard import Access
 
     access = Access(host, os.environ.get("GRAPHREC_TOKEN") or None)

@@ -12,9 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphrec.cluster import on_cluster
+from graphrec.data.protocols import Fold
+from graphrec.data.tables import Listening
+from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError
 from graphrec.evaluation import sweeps
-from graphrec.evaluation.exam import Exam, Scores
+from graphrec.evaluation.fold_evaluator import FoldEvaluator, Scores
 from graphrec.evaluation.report import check_report, of_evaluation, write_page
 from graphrec.evaluation.results import Evaluation, Figures, results_of, versions
 from graphrec.evaluation.sources import (
@@ -30,13 +33,10 @@ from graphrec.evaluation.statistics import groups, habits
 from graphrec.evaluation.traversal import score_through, scratch_graph
 from graphrec.evaluation.tuning import DEFAULT_METRIC, Search
 from graphrec.graph import Graph
-from graphrec.holdout.protocols import Fold
-from graphrec.listening import Listening
 from graphrec.models import DEFAULT_MODEL, parse
 from graphrec.models.base import Model
-from graphrec.models.lists import Ask, check_length
-from graphrec.progress import notice
-from graphrec.vocabulary import Level
+from graphrec.models.query import Query, check_length
+from graphrec.runtime.progress import notice
 
 DEFAULT_MODELS = (DEFAULT_MODEL, "user", "item", "popular")
 DEFAULT_CUTOFFS = (10, 100, 500)
@@ -65,8 +65,8 @@ def evaluate(
 ) -> Evaluation:
     """Score model specs on a graph, on tables or on files, none of which is changed."""
     split = split_of(protocol, test is not None, seed, test_users, after)
-    ask, cutoffs = Ask(beta, discover, fallback), sorted(set(cutoffs))
-    parsed = _checked_models(models, ask, cutoffs)
+    query, cutoffs = Query(beta=beta, discover=discover, fallback=fallback), sorted(set(cutoffs))
+    parsed = _checked_models(models, query, cutoffs)
     check_report(report, force)
 
     listening = listening_of(source, read_options)
@@ -75,7 +75,7 @@ def evaluate(
     folds = split.folds(listening, hidden, level)
     del listening, hidden  # a single fold need not keep a second copy of the plays alive
 
-    run = Comparison(parsed, level, ask, cutoffs, seed, through_graph)
+    run = Comparison(parsed, level, query, cutoffs, seed, through_graph)
     run.figures = Figures() if report else None
     run.to_tune = set(parsed) if tune else set()
     if isinstance(source, Graph) and not tune:
@@ -92,7 +92,7 @@ def evaluate(
 class Comparison:
     models: dict[str, Model]
     level: Level
-    ask: Ask
+    query: Query
     cutoffs: list[int]
     seed: int
     through_graph: bool
@@ -106,12 +106,12 @@ class Comparison:
 
     def score(self, folds: Iterable[Fold]) -> None:
         for fold in folds:
-            exam = Exam.of(fold, self.level)
+            evaluator = FoldEvaluator.of(fold, self.level)
             with scratch_graph(fold.train) if self.through_graph else nullcontext() as graph:
-                self._score_fold(exam, graph)
-            self.habits.append(habits(exam))
-            self.facts.append(_facts(exam) | fold.facts)
-            del exam, fold
+                self._score_fold(evaluator, graph)
+            self.habits.append(habits(evaluator))
+            self.facts.append(_facts(evaluator) | fold.facts)
+            del evaluator, fold
 
     def evaluation(self, protocol: str) -> Evaluation:
         scores = {spec: Scores.averaged(folds) for spec, folds in self.scores.items()}
@@ -125,7 +125,9 @@ class Comparison:
         settings = {
             "level": self.level,
             "cutoffs": self.cutoffs,
-            **vars(self.ask),
+            "beta": self.query.beta,
+            "discover": self.query.discover,
+            "fallback": self.query.fallback,
             "through_graph": self.through_graph,
             "tuned_in_each_fold": [spec for spec in self.models if spec in self.to_tune],
         }
@@ -133,44 +135,47 @@ class Comparison:
         results = results_of(scores, self.scored, members, self.cutoffs)
         return Evaluation(protocol, results, self.seed, settings, data, versions(), self.figures)
 
-    def _score_fold(self, exam: Exam, graph: Graph | None) -> None:
+    def _score_fold(self, evaluator: FoldEvaluator, graph: Graph | None) -> None:
         sizes = sorted({*self.cutoffs, *(sweeps.CURVE_SIZES if self.figures else ())})
         figures = None if self.facts else self.figures
-        few = exam.sample(sweeps.MOST_USERS, self.seed) if figures else exam
-        models = {spec: self._settled(spec, exam) for spec in self.models}
+        few = evaluator.sample(sweeps.MOST_USERS, self.seed) if figures else evaluator
+        models = {spec: self._settled(spec, evaluator) for spec in self.models}
         for spec, model in models.items():
             self.scored[spec].append(model)
             self.scores[spec].append(
-                exam.score(model, sizes, self.ask)
+                evaluator.score(model, sizes, self.query)
                 if graph is None
-                else score_through(graph, exam, model, sizes, self.ask)
+                else score_through(graph, evaluator, model, sizes, self.query)
             )
             if figures:
-                sweeps.add_queries(figures, few, spec, model, self.ask)
+                sweeps.add_queries(figures, few, spec, model, self.query)
         if figures:
             figures.users = len(few.users)
-            sweeps.add_the_rest(figures, few, models, self.ask)
+            sweeps.add_the_rest(figures, few, models, self.query)
 
-    def _settled(self, spec: str, exam: Exam) -> Model:
+    def _settled(self, spec: str, evaluator: FoldEvaluator) -> Model:
         if spec not in self.to_tune:
             return self.models[spec]
-        search = Search(exam.data.listening, self.level, DEFAULT_METRIC, self.seed)
+        search = Search(evaluator.data.listening, self.level, DEFAULT_METRIC, self.seed)
         return search.best_from(self.models[spec])
 
 
 def _checked_models(
-    specs: str | Sequence[str] | None, ask: Ask, cutoffs: Sequence[int]
+    specs: str | Sequence[str] | None, query: Query, cutoffs: Sequence[int]
 ) -> dict[str, Model]:
     if not cutoffs:
         raise SettingError("Give at least one length of list.")
-    check_length(min(cutoffs))
+    for cutoff in cutoffs:
+        check_length(cutoff)
     if specs:
         models = {spec: parse(spec) for spec in ([specs] if isinstance(specs, str) else specs)}
     else:
         models = {spec: parse(spec) for spec in DEFAULT_MODELS}
-        models = {spec: model for spec, model in models.items() if model.takes_beta or not ask.beta}
+        models = {
+            spec: model for spec, model in models.items() if model.takes_beta or not query.beta
+        }
     for model in models.values():
-        ask.check(model, max(cutoffs))
+        model.check(query)
     return models
 
 
@@ -189,12 +194,12 @@ def _apply_tuned(run: Comparison, graph: Graph, unseen: bool) -> None:
             run.to_tune.add(spec)
 
 
-def _facts(exam: Exam) -> dict[str, int]:
-    held = int(exam.held.sum())
+def _facts(evaluator: FoldEvaluator) -> dict[str, int]:
+    held = int(evaluator.held.sum())
     return {
-        "users": len(exam.data.users),
-        "items": len(exam.data.items),
-        "training_pairs": exam.data.plays.nnz,
+        "users": len(evaluator.data.users),
+        "items": len(evaluator.data.items),
+        "training_pairs": evaluator.data.plays.nnz,
         "held_out": held,
-        "held_out_unseen": held - exam.truth.nnz,
+        "held_out_unseen": held - evaluator.truth.nnz,
     }

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 import graphrec
-from graphrec.evaluation.exam import Scores
+from graphrec.evaluation.fold_evaluator import Scores
 from graphrec.evaluation.statistics import Interval, Paired, against_best, interval
 from graphrec.models.base import Model
 

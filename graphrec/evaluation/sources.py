@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from graphrec.data import protocols
+from graphrec.data.protocols import Fold
+from graphrec.data.tables import Listening, table
+from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import DataError, SettingError
 from graphrec.graph import Graph
-from graphrec.holdout import protocols
-from graphrec.holdout.protocols import Fold
-from graphrec.listening import Listening, table
-from graphrec.merging import merge
-from graphrec.progress import notice
-from graphrec.readers import read
-from graphrec.vocabulary import LEVELS, Level
+from graphrec.ingest.merging import merge
+from graphrec.ingest.readers import read
+from graphrec.runtime.progress import notice
 
 Paths = str | Path | Sequence[str | Path]
 Source = Graph | Listening | Paths

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from graphrec.evaluation.exam import Exam
+from graphrec.evaluation.fold_evaluator import FoldEvaluator
 
 CONFIDENCE = 0.95
 Interval = tuple[float, float] | None
@@ -47,20 +47,22 @@ def against_best(values: Mapping[str, NDArray]) -> dict[str, Paired]:
     }
 
 
-def habits(exam: Exam) -> NDArray:
+def habits(evaluator: FoldEvaluator) -> NDArray:
     """Each test user's plays, and their items' mean log number of listeners, in training."""
-    data = exam.data
-    heard = data.heard[exam.rows]
-    fame = heard @ np.log(data.listeners) / np.maximum(np.diff(heard.indptr), 1)
-    return np.array([data.plays[exam.rows].sum(axis=1), fame])
+    data = evaluator.data
+    heard = data.heard[evaluator.rows]
+    log_popularity = heard @ np.log(data.listeners) / np.maximum(np.diff(heard.indptr), 1)
+    return np.array([data.plays[evaluator.rows].sum(axis=1), log_popularity])
 
 
-def groups(plays: NDArray, fame: NDArray) -> dict[str, NDArray]:
+def groups(plays: NDArray, log_popularity: NDArray) -> dict[str, NDArray]:
     """A mask for each group that has a member. Both splits are at the median."""
     known = plays > 0
     masks = {}
     if known.any():
-        heavy, mainstream = (values > np.median(values[known]) for values in (plays, fame))
+        heavy, mainstream = (
+            values > np.median(values[known]) for values in (plays, log_popularity)
+        )
         masks = {
             "light": known & ~heavy,
             "heavy": heavy,

@@ -8,12 +8,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import graphrec
-from graphrec import progress
-from graphrec.evaluation.exam import Exam, Marks, Scores
+from graphrec.data.tables import Listening
+from graphrec.evaluation.fold_evaluator import BatchMetrics, FoldEvaluator, Scores
 from graphrec.graph import Graph
-from graphrec.listening import Listening
 from graphrec.models.base import Model
-from graphrec.models.lists import Ask, Lists
+from graphrec.models.query import Query
+from graphrec.recommend.pipeline import Lists
+from graphrec.runtime import progress
 
 
 @contextmanager
@@ -26,29 +27,43 @@ def scratch_graph(listening: Listening) -> Iterator[Graph]:
         yield graph
 
 
-def score_through(graph: Graph, exam: Exam, model: Model, sizes: Sequence[int], ask: Ask) -> Scores:
-    level = exam.data.level
+def score_through(
+    graph: Graph, evaluator: FoldEvaluator, model: Model, sizes: Sequence[int], query: Query
+) -> Scores:
+    level = evaluator.data.level
     graph.build(model.spec, level=level)
     # These settings make a short list something other than the start of a long one.
-    apart = ask.discover or model.settings.per_artist or dict(model.settings).get("score") == "grow"
+    apart = (
+        query.discover or model.settings.per_artist or dict(model.settings).get("score") == "grow"
+    )
 
     def served(users: list[str], n: int) -> Lists:
         shape = len(users), n
         lists = Lists(np.full(shape, -1, np.int32), np.zeros(shape), np.zeros(shape, bool))
         for row, user in enumerate(users):
-            found = graph.recommend(user, model=model.spec, n=n, level=level, **vars(ask))
-            lists.items[row, : len(found)] = exam.data.items.rows([item.id for item in found])
+            found = graph.recommend(
+                user,
+                model=model.spec,
+                n=n,
+                level=level,
+                beta=query.beta,
+                discover=query.discover,
+                fallback=query.fallback,
+            )
+            lists.items[row, : len(found)] = evaluator.data.items.rows([item.id for item in found])
             lists.fallback[row, : len(found)] = [item.fallback for item in found]
             advance(n == max(sizes))
         return lists
 
-    def marks(block: slice) -> list[Marks]:
-        users = exam.users.ids[block]
+    def marks(block: slice) -> list[BatchMetrics]:
+        users = evaluator.users.ids[block]
         if apart:
-            return exam.mark(block, [served(users, n) for n in sizes], sizes)
+            return evaluator.mark(block, [served(users, n) for n in sizes], sizes)
         longest = served(users, max(sizes))
-        return exam.mark(block, [Lists(*(part[:, :n] for part in longest)) for n in sizes], sizes)
+        return evaluator.mark(
+            block, [Lists(*(part[:, :n] for part in longest)) for n in sizes], sizes
+        )
 
-    walking = progress.task(f"Walking the graph for {model.spec}", len(exam.users))
+    walking = progress.task(f"Walking the graph for {model.spec}", len(evaluator.users))
     with walking as advance, progress.collected_notices():
-        return exam.total(map(marks, exam.blocks(model, sizes)), sizes)
+        return evaluator.total(map(marks, evaluator.blocks(model, sizes)), sizes)

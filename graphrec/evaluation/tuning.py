@@ -6,20 +6,20 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from graphrec.cluster import on_cluster
+from graphrec.data.metrics import METRICS
+from graphrec.data.protocols import folds
+from graphrec.data.tables import Listening
+from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError, TooLargeError
-from graphrec.evaluation.exam import Exam
+from graphrec.evaluation.fold_evaluator import FoldEvaluator
 from graphrec.evaluation.results import versions
 from graphrec.evaluation.sources import ReadOptions, Source, level_of, listening_of, split_of
 from graphrec.evaluation.sweeps import variant
 from graphrec.graph import Graph
-from graphrec.holdout.metrics import METRICS
-from graphrec.holdout.protocols import folds
-from graphrec.listening import Listening
 from graphrec.models import parse
 from graphrec.models.base import Model
-from graphrec.models.lists import Ask, check_length
-from graphrec.progress import notice
-from graphrec.vocabulary import Level
+from graphrec.models.query import Query, check_length
+from graphrec.runtime.progress import notice
 
 DEFAULT_METRIC = "ndcg@10"
 MOST_USERS = 5000
@@ -96,7 +96,7 @@ def tune(
         stored=stored,
         level=level,
         seed=seed,
-        users=len(search.exam.users),
+        users=len(search.evaluator.users),
         trials=sorted(trials, key=lambda trial: -trial.score),
         versions=versions(),
     )
@@ -106,7 +106,9 @@ class Search:
     """One setting at a time, keeping each gain, until a round brings none."""
 
     def __init__(self, listening: Listening, level: Level, metric: str, seed: int) -> None:
-        self.exam = Exam.of(next(folds(listening, level, seed)), level).sample(MOST_USERS, seed)
+        self.evaluator = FoldEvaluator.of(next(folds(listening, level, seed)), level).sample(
+            MOST_USERS, seed
+        )
         self.metric = metric
         self.scores: dict[str, float] = {}
 
@@ -144,7 +146,7 @@ class Search:
 
     def _score(self, model: Model) -> float:
         if model.spec not in self.scores:
-            scores = self.exam.score(model, [_cutoff(self.metric)], Ask())
+            scores = self.evaluator.score(model, [_cutoff(self.metric)], Query())
             self.scores[model.spec] = scores.means()[self.metric]
         return self.scores[model.spec]
 

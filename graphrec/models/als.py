@@ -12,20 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from graphrec.data.profile import Profile
+from graphrec.data.vocabulary import Vocabulary
 from graphrec.errors import GraphrecError
 from graphrec.models.base import Fitted, Model, Ranked, Settings
 from graphrec.models.item import PART
 from graphrec.models.strength import strength_matrix, strengths
 from graphrec.models.user_settings import Seed
-from graphrec.models.walk import Candidate, Reason, Walk
-from graphrec.profile import Profile
+from graphrec.models.view import Candidate, GraphView, Reason
 from graphrec.similarity.ties import rounded
-from graphrec.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 _EDGES_AN_ITEM = 20
 _REASONS = 5
@@ -82,7 +82,7 @@ class Als(Model[AlsSettings]):
         return fitted
 
     def rank(self, data: Dataset, fitted: Fitted, rows: NDArray, n: int, beta: float) -> Ranked:
-        from graphrec.similarity.blas import one_thread
+        from graphrec.runtime.threads import one_thread
         from graphrec.similarity.scoring import top_dense
 
         factors = Factors(fitted.arrays["factors"].astype(np.float64), self.settings.confidence)
@@ -95,8 +95,8 @@ class Als(Model[AlsSettings]):
         scores[scores < _NOISE] = -np.inf
         return Ranked(*top_dense(scores, data.excluded[rows], data.tie_rank, n))
 
-    def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        items, listeners, vectors = walk.restored(_restore)
+    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
+        items, listeners, vectors = view.load_arrays(_restore)
         known, liking = (
             items.rows(list(profile.plays)),
             strengths(np.array([*profile.plays.values()])),
@@ -109,18 +109,18 @@ class Als(Model[AlsSettings]):
         best = np.flatnonzero(scores >= _NOISE)
         waiting = best[np.lexsort((-listeners[best], -rounded(scores[best])))]
 
-        names = walk.names([items.ids[row] for row in known])
+        names = view.names([items.ids[row] for row in known])
         best = waiting[:0]
         while len(best) < n and len(waiting):  # the arrays may outlive an item
             rows, waiting = np.split(waiting, [n - len(best)])
-            names |= walk.names([items.ids[row] for row in rows])
+            names |= view.names([items.ids[row] for row in rows])
             best = np.append(best, rows[[items.ids[row] in names for row in rows]])
         found = []
         for row, shares in zip(best.tolist(), np.maximum(vectors[best] @ pulled, 0), strict=True):
             main = [at for at in np.argsort(-shares)[:_REASONS] if shares[at] > 0]
             shares *= scores[row] / shares[main].sum()
             causes = [(items.ids[known[at]], float(shares[at])) for at in main]
-            because = [Reason(walk.level, key, names[key], share) for key, share in causes]
+            because = [Reason(view.level, key, names[key], share) for key, share in causes]
             key = items.ids[row]
             found.append(
                 Candidate(key, names[key], int(listeners[row]), scores[row].item(), because)
@@ -151,9 +151,9 @@ def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
     """The `vectors` of `Factors`."""
     from scipy.sparse import csr_matrix
 
-    from graphrec import memory, progress
-    from graphrec.blocks import threads
-    from graphrec.similarity.blas import one_thread
+    from graphrec.runtime import memory, progress
+    from graphrec.runtime.blocks import threads
+    from graphrec.runtime.threads import one_thread
 
     solver = import_solver()
     size = max(min(settings.factors, *liked.shape), 1)

@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from graphrec.errors import SettingError
+from graphrec.models.query import Query
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
-    from graphrec.models.walk import Candidate, Walk
-    from graphrec.profile import Profile
+    from graphrec.data.dataset import Dataset
+    from graphrec.data.profile import Profile
+    from graphrec.models.view import Candidate, GraphView
 
 
 class Settings(BaseModel):
@@ -75,6 +78,14 @@ class Model(ABC, Generic[S]):
         pairs = ",".join(f"{key}={str(value).lower()}" for key, value in given.items())
         return f"{self.name}:{pairs}" if pairs else self.name
 
+    def check(self, query: Query) -> None:
+        """Raise `SettingError` if this model cannot honour the query."""
+        if query.beta and not self.takes_beta:
+            raise SettingError(
+                f"Model {self.name} has no place for friends, so β must be 0. "
+                "Use auto or a user-based model."
+            )
+
     def search_space(self) -> dict[str, Sequence[object]]:
         """The values that `tune` tries for each setting."""
         return {}
@@ -99,5 +110,5 @@ class Model(ABC, Generic[S]):
         return [Ranked(items[:, :n], scores[:, :n]) for n in sizes]
 
     @abstractmethod
-    def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
+    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
         """One list, best first, with reasons."""

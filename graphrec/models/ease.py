@@ -10,12 +10,12 @@ from pydantic import Field
 from graphrec.models.base import Settings
 from graphrec.models.item_edges import ItemEdges
 from graphrec.models.strength import strength_matrix
-from graphrec.progress import notice
+from graphrec.runtime.progress import notice
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 
 class EaseSettings(Settings):
@@ -62,7 +62,7 @@ def ease_edges(liked: csr_array, settings: EaseSettings) -> csr_array:
     import numpy as np
     from scipy.sparse import csr_array
 
-    from graphrec import memory
+    from graphrec.runtime import memory
     from graphrec.similarity.ridge import ridge_weights
 
     count = liked.shape[1]

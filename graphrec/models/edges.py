@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from graphrec import memory
 from graphrec.errors import TooLargeError
+from graphrec.runtime import memory
 
 # HetRec's users, each joined to all the others, come to 3.6 million.
 MOST_EDGES_FOR_ALL = 10_000_000

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from graphrec.data.limits import counted_friends
+from graphrec.data.profile import Profile
 from graphrec.errors import DataError
 from graphrec.models.base import Fitted, Model, Ranked, Settings
-from graphrec.models.limits import counted_friends
 from graphrec.models.user import by_people
-from graphrec.models.walk import Candidate, Walk
-from graphrec.profile import Profile
+from graphrec.models.view import Candidate, GraphView
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 
 class FriendSettings(Settings):
@@ -58,15 +58,15 @@ class Friends(Model[FriendSettings]):
         weights = csr_array(friends + further)
         return Ranked(*top_sums(weights, data.heard, data.excluded[rows], data.tie_rank, n))
 
-    def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
+    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
         friends = counted_friends(profile.friends)
         weights = dict.fromkeys(friends, 1.0)
         if weights and self.settings.further:
-            weights |= self._further(profile.id, walk.friends_of(friends))
-        return by_people(walk.heard_by(weights, profile.excluded, n), profile)
+            weights |= self._further(profile.id, view.friends_of(friends))
+        return by_people(view.heard_by(weights, profile.excluded, n), profile)
 
-    def _further(self, asker: str, circles: Mapping[str, list[str]]) -> dict[str, float]:
-        near, counted = {asker, *circles}, map(counted_friends, circles.values())
+    def _further(self, user: str, circles: Mapping[str, list[str]]) -> dict[str, float]:
+        near, counted = {user, *circles}, map(counted_friends, circles.values())
         mutual = Counter(user for circle in counted for user in circle if user not in near)
         kept = sorted(mutual, key=lambda user: (-mutual[user], user))[: self.settings.neighbours]
         return {user: mutual[user] * self.settings.further / len(circles) for user in kept}

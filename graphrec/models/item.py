@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from graphrec.data.profile import Profile
 from graphrec.models.base import Fitted, Model, Ranked, Settings
 from graphrec.models.user_settings import Alpha, Neighbours, Power
-from graphrec.models.walk import Candidate, Reached, Reason, Walk
-from graphrec.profile import Profile
+from graphrec.models.view import Candidate, GraphView, Reached, Reason
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 PART = "item"
 
@@ -44,13 +44,13 @@ class ItemNeighbours(Model[ItemSettings]):
     def fit(self, data: Dataset) -> Fitted:
         if self.settings.neighbours == "all":
             return Fitted()
-        if data.askers is None:
+        if data.test_users is None:
             return Fitted(item_edges={PART: self._nearest(data, self.settings.neighbours)})
         import numpy as np
         from scipy.sparse import csr_array
 
         known = np.zeros(len(data.items), bool)
-        known[data.heard[data.users.rows_of(data.askers)].indices] = True
+        known[data.heard[data.users.rows_of(data.test_users)].indices] = True
         edges = self._nearest(data, self.settings.neighbours, np.flatnonzero(known))
         starts = edges.indptr[np.append(0, np.cumsum(known))]  # other items get empty rows
         shape = len(known), len(known)
@@ -76,9 +76,9 @@ class ItemNeighbours(Model[ItemSettings]):
         edges.data **= self.settings.q
         return Ranked(*top_sums(heard[:, known], edges, data.excluded[rows], data.tie_rank, n))
 
-    def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
+    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
         known = dict.fromkeys(profile.plays, 1.0)
-        return by_items(walk, walk.similar_to(known, PART, self.settings.q, profile.excluded, n))
+        return by_items(view, view.similar_to(known, PART, self.settings.q, profile.excluded, n))
 
     def _nearest(self, data: Dataset, k: int, rows: NDArray | None = None) -> csr_array:
         from graphrec.similarity import nearest
@@ -96,16 +96,16 @@ class ItemNeighbours(Model[ItemSettings]):
         return shared
 
 
-def by_items(walk: Walk, reached: Sequence[Reached]) -> list[Candidate]:
+def by_items(view: GraphView, reached: Sequence[Reached]) -> list[Candidate]:
     """Each item with the user's own items that led to it."""
-    names = walk.names(list({known for item in reached for known in item.via}))
+    names = view.names(list({known for item in reached for known in item.via}))
     return [
         Candidate(
             item.id,
             item.name,
             item.listeners,
             item.score,
-            [Reason(walk.level, known, names[known], share) for known, share in item.via.items()],
+            [Reason(view.level, known, names[known], share) for known, share in item.via.items()],
         )
         for item in reached
     ]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from graphrec.profile import Profile
-from graphrec.vocabulary import Vocabulary
+from graphrec.data.profile import Profile
+from graphrec.data.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)

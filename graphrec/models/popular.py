@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from graphrec.data.profile import Profile
 from graphrec.models.base import Fitted, Model, Ranked, Settings
-from graphrec.models.walk import Candidate, Reason, Walk
-from graphrec.profile import Profile
+from graphrec.models.view import Candidate, GraphView, Reason
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 
 class Popular(Model[Settings]):
@@ -29,10 +29,10 @@ class Popular(Model[Settings]):
             items[place, : len(found)] = found
         return Ranked(items, np.append(data.listeners, 0.0)[items])
 
-    def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
+    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
         return [
             Candidate(item.id, item.name, item.listeners, item.score, [popularity(item.listeners)])
-            for item in walk.popular(profile.excluded, n)
+            for item in view.popular(profile.excluded, n)
         ]
 
 

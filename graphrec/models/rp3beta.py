@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from graphrec.blocks import row_blocks, run_blocks
 from graphrec.models.base import Settings
 from graphrec.models.item_edges import ItemEdges
 from graphrec.models.strength import strength_matrix
+from graphrec.runtime.blocks import row_blocks, run_blocks
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 
 class RP3BetaSettings(Settings):

@@ -9,18 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from graphrec.data.profile import Profile
+from graphrec.data.vocabulary import Vocabulary
 from graphrec.errors import DataError
 from graphrec.models.base import Fitted, Settings
 from graphrec.models.item_edges import ItemEdges
 from graphrec.models.rows import Rows
-from graphrec.models.walk import Candidate, Reason, Walk
-from graphrec.profile import Profile
-from graphrec.vocabulary import Vocabulary
+from graphrec.models.view import Candidate, GraphView, Reason
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 TAGS_AN_ITEM = 12
 
@@ -59,10 +59,10 @@ class Tags(ItemEdges[TagSettings]):
         }
         return fitted
 
-    def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
+    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
         """Half of each known item's share goes to the tag that it has most in common."""
-        items, names, tags = walk.restored(_restore)
-        found = super().serve(walk, profile, n, beta)
+        items, names, tags = view.load_arrays(_restore)
+        found = super().serve(view, profile, n, beta)
         for item in found:
             mine = dict(zip(*tags.row(items.row[item.id]), strict=True))
             shares: dict[str, float] = {}

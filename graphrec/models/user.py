@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from graphrec.data.limits import counted_friends
+from graphrec.data.profile import Profile
 from graphrec.models.base import Fitted, Model, Ranked
-from graphrec.models.limits import counted_friends
 from graphrec.models.rescaling import rescaled, rescales, with_friends
 from graphrec.models.user_settings import UserSettings, settings_of
-from graphrec.models.walk import Candidate, Reached, Reason, Walk
-from graphrec.profile import Profile
-from graphrec.progress import notice
+from graphrec.models.view import Candidate, GraphView, Reached, Reason
+from graphrec.runtime.progress import notice
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
     from graphrec.models.measures import Measure
     from graphrec.models.people import People
 
@@ -76,9 +76,9 @@ class UserNeighbours(Model[UserSettings]):
         else:
             weights = self.measure.nearest_to(people, rows, len(people.users))
         if self._rescales(beta):
-            askers, friends = data.friends[rows].nonzero()
-            alike = self.measure.pairs(people, rows[askers], friends)
-            weights = rescaled(weights, askers, friends, alike, beta, self._literal)
+            users, friends = data.friends[rows].nonzero()
+            alike = self.measure.pairs(people, rows[users], friends)
+            weights = rescaled(weights, users, friends, alike, beta, self._literal)
         rules = data.heard, data.excluded[rows], data.tie_rank
         if self.settings.score == "grow":
             turns = self._in_turn(people, rows, weights)
@@ -87,28 +87,28 @@ class UserNeighbours(Model[UserSettings]):
         items, scores = top_sums(weights, *rules, max(sizes))
         return [Ranked(items[:, :n], scores[:, :n]) for n in sizes]
 
-    def serve(self, walk: Walk, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        weights = self.neighbours_of(walk, profile)
+    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
+        weights = self.neighbours_of(view, profile)
         if self.name not in ("user", "cf") and (note := self.measure.note(profile)):
             notice(note)
         if profile.friends and self._rescales(beta):
-            alike = self._alike(profile, walk.profiles(counted_friends(profile.friends)))
+            alike = self._alike(profile, view.profiles(counted_friends(profile.friends)))
             weights = with_friends(weights, alike, beta, self._literal)
         if self.settings.score == "grow":
-            weights = dict.fromkeys(self._grown(walk, profile, weights, n), 1.0)
+            weights = dict.fromkeys(self._grown(view, profile, weights, n), 1.0)
         else:
             powers = ((user, weight**self.settings.q) for user, weight in weights.items())
             weights = {user: power for user, power in powers if power > 0}
-        return by_people(walk.heard_by(weights, profile.excluded, n), profile)
+        return by_people(view.heard_by(weights, profile.excluded, n), profile)
 
-    def neighbours_of(self, walk: Walk, profile: Profile) -> dict[str, float]:
+    def neighbours_of(self, view: GraphView, profile: Profile) -> dict[str, float]:
         """The stored edges or, for a profile that the build never saw, what they would be."""
         if profile.built:
-            return walk.neighbours(profile.id, PART)
+            return view.neighbours(profile.id, PART)
         from graphrec.models.people import People
 
-        changed = [other for other in walk.changed_profiles() if other.id != profile.id]
-        people = walk.restored(People.from_arrays).updated([profile, *changed])
+        changed = [other for other in view.changed_profiles() if other.id != profile.id]
+        people = view.load_arrays(People.from_arrays).updated([profile, *changed])
         k = len(people.users) if self.settings.neighbours == "all" else self.settings.neighbours
         return _by_id(people, self.measure.nearest_to(people, people.users.rows([profile.id]), k))
 
@@ -133,37 +133,37 @@ class UserNeighbours(Model[UserSettings]):
         return dict(zip(ids, alike.tolist(), strict=True))
 
     def _grown(
-        self, walk: Walk, profile: Profile, weights: Mapping[str, float], n: int
+        self, view: GraphView, profile: Profile, weights: Mapping[str, float], n: int
     ) -> list[str]:
         """The nearest neighbours who together offer n unknown items."""
         from graphrec.models.people import People
 
         people = People.of([Profile(user) for user in (profile.id, *weights)])
-        asker = people.users.rows([profile.id])
-        turns = _by_id(people, self._in_turn(people, asker, _as_row(people, weights)))
+        row = people.users.rows([profile.id])
+        turns = _by_id(people, self._in_turn(people, row, _as_row(people, weights)))
         waiting = sorted(turns, key=turns.__getitem__, reverse=True)
         excluded = set(profile.excluded)
         taken: list[str] = []
         offered: set[str] = set()
         while len(taken) < len(waiting) and len(offered) < n:
             batch = waiting[len(taken) : 2 * len(taken) + 4]
-            heard = {other.id: other.plays for other in walk.profiles(batch)}
+            heard = {other.id: other.plays for other in view.profiles(batch)}
             for user in batch:
                 if len(offered) < n:
                     taken.append(user)
                     offered.update(heard[user].keys() - excluded)
         return taken
 
-    def _in_turn(self, people: People, askers: NDArray, weights: csr_array) -> csr_array:
+    def _in_turn(self, people: People, users: NDArray, weights: csr_array) -> csr_array:
         """Weights that keep each row's order and leave no tie."""
         import numpy as np
 
         from graphrec.similarity.ties import rounded
 
         turns = weights.sorted_indices()
-        for row in range(len(askers)):
+        for row in range(len(users)):
             span = slice(*turns.indptr[row : row + 2])
-            ties = self.measure.tie_keys(people, askers[[row]], turns.indices[span])
+            ties = self.measure.tie_keys(people, users[[row]], turns.indices[span])
             order = np.lexsort((ties, -rounded(turns.data[span])))
             turns.data[span][order] = np.arange(len(order), 0, -1)
         return turns

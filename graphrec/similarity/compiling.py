@@ -11,7 +11,7 @@ from typing import Any
 from numba import config, njit
 from numba.core.caching import FunctionCache
 
-from graphrec.progress import notice
+from graphrec.runtime.progress import notice
 
 Compiler = Callable[..., Any]
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, issparse, sparray, spmatrix
 
-from graphrec import memory
-from graphrec.blocks import run_blocks
 from graphrec.errors import SettingError, TooLargeError
+from graphrec.runtime import memory
+from graphrec.runtime.blocks import run_blocks
 from graphrec.similarity.overlap_index import TILE, Layout, lay_out, padded
 from graphrec.similarity.overlap_kernel import search, unpack
 from graphrec.similarity.shortlist import new_shortlist

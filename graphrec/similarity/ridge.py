@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 from scipy.sparse import csr_array, vstack
 
-from graphrec.blocks import row_blocks, run_blocks
-from graphrec.similarity.blas import one_thread
+from graphrec.runtime.blocks import row_blocks, run_blocks
+from graphrec.runtime.threads import one_thread
 from graphrec.similarity.compiling import jit
 from graphrec.similarity.heap import offer
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from graphrec import memory
-from graphrec.blocks import row_blocks, run_blocks
+from graphrec.runtime import memory
+from graphrec.runtime.blocks import row_blocks, run_blocks
 from graphrec.similarity.shortlist import Shortlist, keep_best, kernel, key, new_shortlist
 
 # What gets onto a shortlist: a score above the floor that, if its key is the last one kept, also

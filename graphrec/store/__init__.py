@@ -13,10 +13,10 @@ def open_store(db: str | os.PathLike[str] | None = None) -> Store:
         raise StoreError("--db is empty. Give a path, or a bolt:// or neo4j:// URI.")
     db = db or os.environ.get("GRAPHREC_DB")
     if isinstance(db, str) and "://" in db:
-        from graphrec.store.server import ServerStore
+        from graphrec.store.neo4j.store import ServerStore
 
         return ServerStore(db)
-    from graphrec.store.embedded import EmbeddedStore
+    from graphrec.store.ladybug.store import EmbeddedStore
 
     if not db:
         from platformdirs import user_data_path

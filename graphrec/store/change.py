@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from graphrec.data.vocabulary import Level
 from graphrec.store.schema import Nodes, Table
 from graphrec.store.state import State
-from graphrec.vocabulary import Level
 
 _DTYPES: dict[str, pl.DataType] = {
     "STRING": pl.String(),

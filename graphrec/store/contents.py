@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from graphrec.listening import Id, Listening, table
+from graphrec.data.tables import Id, Listening, table
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.ledger import WHOLE_TABLES, Ledger

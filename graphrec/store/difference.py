@@ -6,13 +6,13 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
-from graphrec import places
-from graphrec.listening import PLACE, Id, Listening
+from graphrec.data.tables import PLACE, Id, Listening
+from graphrec.data.vocabulary import LEVELS, Level, Vocabulary
+from graphrec.geo import places
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, delta, frame
 from graphrec.store.contents import Contents
 from graphrec.store.ledger import WHOLE_TABLES
-from graphrec.vocabulary import LEVELS, Level, Vocabulary
 
 
 def difference(job: str, stored: Contents, new: Listening) -> Change:
@@ -84,7 +84,7 @@ class _Difference:
         return rows.filter(pl.any_horizontal(pl.col(*PLACE).is_not_null()))["user"].unique()
 
     def _of(self, users: pl.Series) -> Listening:
-        return self.new.but(
+        return self.new.replace(
             users=self.new.users.filter(pl.col("id").is_in(users.implode())),
             listens=self.new.listens.filter(pl.col("user").is_in(users.implode())),
         )

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphrec.data.vocabulary import Level
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.change import Change, EdgeSet
-from graphrec.store.embedded import EmbeddedSession
+from graphrec.store.ladybug.store import EmbeddedSession
 from graphrec.store.queries import query
-from graphrec.store.state import Built
-from graphrec.vocabulary import Level
+from graphrec.store.state import BuildInfo
 
 # An item with fewer edges than this may leave someone who knows little else with no list.
 _ENOUGH_EDGES = 4
@@ -22,7 +22,7 @@ def dropped_items(change: Change, level: Level) -> list[str]:
     return delta.dropped["id"].to_list() if delta else []
 
 
-def can_still_serve(built: Built, change: Change, session: Session) -> bool:
+def can_still_serve(built: BuildInfo, change: Change, session: Session) -> bool:
     """Whether everyone keeps their personal list on this build, once `change` is committed.
 
     Edges between users always do: whoever's plays changed gets their neighbours afresh.
@@ -34,13 +34,13 @@ def can_still_serve(built: Built, change: Change, session: Session) -> bool:
     heirs = _heirs(change, built.level, dropped)
 
     def targets(items: list[str], build: int) -> list[set[str]]:
-        text = query("walk/similar_targets", **blanks)
+        text = query("view/similar_targets", **blanks)
         rows = session.rows(text, ids=items, build=build) if items else ()
         stored = {item: found for item, found in rows if found}
         return [set(stored.get(item, ())) for item in items]  # an heir may be a new node
 
     for build in built.item_edges.values():
-        rows = session.rows(query("walk/similar_sources", **blanks), ids=dropped, build=build)
+        rows = session.rows(query("view/similar_sources", **blanks), ids=dropped, build=build)
         affected = {item for (item,) in rows if item is not None} - gone
         if any(targets(dropped, build)):
             if heirs is None:

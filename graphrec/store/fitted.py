@@ -8,21 +8,21 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
+from graphrec.data.dataset import Dataset
+from graphrec.data.vocabulary import Vocabulary
 from graphrec.models.base import Fitted, Model
-from graphrec.models.dataset import Dataset
 from graphrec.similarity.ties import rounded
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.change import Change, EdgeSet
-from graphrec.store.embedded import EmbeddedSession
-from graphrec.store.state import Built, model_key
-from graphrec.vocabulary import Vocabulary
+from graphrec.store.ladybug.store import EmbeddedSession
+from graphrec.store.state import BuildInfo, model_key
 
 
 def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> None:
     """Put the model in service when `change` is committed, in place of its last build."""
     state = change.state
-    built = Built(
+    built = BuildInfo(
         model.name,
         data.level,
         model.settings.for_build(),

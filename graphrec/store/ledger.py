@@ -9,7 +9,7 @@ from zlib import crc32
 
 import polars as pl
 
-from graphrec.listening import Id, table
+from graphrec.data.tables import Id, table
 from graphrec.store import blobs
 from graphrec.store.base import Session
 from graphrec.store.change import Delta, delta, frame

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from graphrec.vocabulary import Level
+from graphrec.data.vocabulary import Level
 
 FORMAT = 2
 

@@ -4,13 +4,13 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from graphrec.data.vocabulary import Level
 from graphrec.errors import StoreError
 from graphrec.store.schema import FORMAT
-from graphrec.vocabulary import Level
 
 
 @dataclass(frozen=True)
-class Built:
+class BuildInfo:
     name: str
     level: Level
     settings: dict[str, Any]  # every build setting, so that a later default alters nothing
@@ -36,7 +36,7 @@ class State:
     # For each signal (artist, song, friends, tags, places): its size now, and rows ever changed.
     sizes: dict[str, int] = field(default_factory=dict)
     changes: dict[str, int] = field(default_factory=dict)
-    models: dict[str, Built] = field(default_factory=dict)  # by `model_key`
+    models: dict[str, BuildInfo] = field(default_factory=dict)  # by `model_key`
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     graph_id: str = ""  # stays the same through every write, and tells whose a backup is
 
@@ -64,7 +64,7 @@ class State:
             )
         fields = json.loads(text)
         fields.setdefault("graph_id", fields["token"])  # format 1 has none
-        fields["models"] = {key: Built(**built) for key, built in fields["models"].items()}
+        fields["models"] = {key: BuildInfo(**built) for key, built in fields["models"].items()}
         return cls(**fields)
 
 

@@ -9,9 +9,9 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 import graphrec
-from graphrec.jobs.regions import Typical
-from graphrec.progress import collected_notices
+from graphrec.recommend.regions import Typical
 from graphrec.results import Match, Recommendation
+from graphrec.runtime.progress import collected_notices
 from graphrec.web import parameters as asks
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
 
@@ -86,7 +86,7 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
 
     @app.get("/land.json", include_in_schema=False)
     def land() -> Response:
-        from graphrec.web.atlas import land
+        from graphrec.geo.atlas import land
 
         return _answer(land)
 

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from graphrec.errors import GraphrecError, NoGraphError, NotBuiltError, NotFoundError, StoreError
-from graphrec.progress import notice
+from graphrec.runtime.progress import notice
 
 # The library's messages name options as the command line spells them.
 _DASHES = re.compile(r"--(?=(?:beta|country|discover|level|like|near)\b)")

@@ -6,21 +6,22 @@ from hashlib import sha256
 from typing import Any
 
 from graphrec import models
+from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.graph import Graph, PathLike
-from graphrec.jobs import choosing, counting
-from graphrec.jobs.lookup import Lookup
-from graphrec.jobs.regions import Haunt, Region, Typical
-from graphrec.jobs.serving import stored_profile
 from graphrec.models.friends import FriendSettings
-from graphrec.progress import notice
+from graphrec.recommend import builds as choosing
+from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.regions import Place, Region, Typical
+from graphrec.recommend.serving import stored_profile
 from graphrec.results import Match, Recommendation
+from graphrec.runtime.progress import notice
+from graphrec.store import stats as counting
 from graphrec.store.base import Session
-from graphrec.store.embedded import EmbeddedSession
-from graphrec.store.state import Built, State
-from graphrec.store.walk import GraphWalk
-from graphrec.vocabulary import LEVELS, Level
-from graphrec.web.resident import ResidentWalk
+from graphrec.store.ladybug.resident import ResidentWalk
+from graphrec.store.ladybug.store import EmbeddedSession
+from graphrec.store.state import BuildInfo, State
+from graphrec.store.view import CypherView
 
 # The one setting that needs no build and has no bound of its own.
 MOST_FRIENDS_OF_FRIENDS = 1000
@@ -50,7 +51,7 @@ class Listener:
     id: str
     friends: list[str]
     regions: list[Region]
-    haunts: list[Haunt]
+    haunts: list[Place]
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class PublicGraph(Graph):
         elif ":" in model:
             _check_work(model)
         if near is not None:
-            from graphrec.similarity.cells import snapped
+            from graphrec.geo.coarsening import snapped
 
             latitude, longitude = snapped(*near)
             near = float(latitude), float(longitude)
@@ -123,8 +124,8 @@ class PublicGraph(Graph):
 
     def listener(self, user: str) -> Listener:
         def friends(session: Session) -> list[str]:
-            walk = GraphWalk(session, "artist", None, self.memo)
-            return list(stored_profile(walk, Lookup(session, self.memo), user).friends)
+            view = CypherView(session, "artist", None, self.cache)
+            return list(stored_profile(view, Lookup(session, self.cache), user).friends)
 
         try:
             circle, places = self.store.read(friends), self.whereabouts(user)
@@ -132,19 +133,19 @@ class PublicGraph(Graph):
             raise _no_user(user) from None
         if not places.regions and not places.haunts:
             return Listener(user, circle, [], [])
-        from graphrec.similarity.cells import snapped
-        from graphrec.web.atlas import is_narrow
+        from graphrec.geo.atlas import is_narrow
+        from graphrec.geo.coarsening import snapped
 
         cells: dict[tuple[float, ...], float] = defaultdict(float)
         for haunt in places.haunts:
             cell = snapped(haunt.latitude, haunt.longitude)
             cells[tuple(round(float(angle), 2) for angle in cell)] += haunt.share
-        haunts = [Haunt(north, east, round(share, 2)) for (north, east), share in cells.items()]
+        haunts = [Place(north, east, round(share, 2)) for (north, east), share in cells.items()]
         wide = [region for region in places.regions if not is_narrow(region.id)]
         return Listener(user, circle, wide, haunts)
 
     def mapped_regions(self) -> list[MappedRegion]:
-        from graphrec.web.atlas import extents, is_narrow
+        from graphrec.geo.atlas import extents, is_narrow
 
         return [
             MappedRegion(*astuple(region), *extents().get(region.id, (None, None))[:2])
@@ -153,21 +154,21 @@ class PublicGraph(Graph):
         ]
 
     def typical_of(self, region: str, level: str | None, n: int) -> list[Typical]:
-        from graphrec.web.atlas import is_narrow
+        from graphrec.geo.atlas import is_narrow
 
         if is_narrow(region):
             raise SettingError(f"{region} is too small a region to be served. Ask for a wider one.")
         return self.typical(region, n=n, level=level)
 
-    def _walk(self, session: Session, level: Level, built: Built | None) -> GraphWalk:
+    def _view(self, session: Session, level: Level, built: BuildInfo | None) -> CypherView:
         if built and session.state.sizes.get("places") and _reads_coordinates(built.name):
-            from graphrec.web.coarse import CoarseWalk, WideRegionsWalk
+            from graphrec.recommend.privacy import CoarseWalk, WideRegionsWalk
 
-            walk = WideRegionsWalk if built.name == "auto" else CoarseWalk
-            return walk(session, level, built, self.memo)
+            view = WideRegionsWalk if built.name == "auto" else CoarseWalk
+            return view(session, level, built, self.cache)
         if isinstance(session, EmbeddedSession):
-            return ResidentWalk(session, level, built, self.memo)
-        return super()._walk(session, level, built)
+            return ResidentWalk(session, level, built, self.cache)
+        return super()._view(session, level, built)
 
 
 def _reads_coordinates(name: str) -> bool:
@@ -178,7 +179,7 @@ def _reads_coordinates(name: str) -> bool:
     )
 
 
-def _builds(state: State, level: Level) -> dict[str, Built]:
+def _builds(state: State, level: Level) -> dict[str, BuildInfo]:
     builds = (built for _, built in sorted(state.models.items()) if built.level == level)
     return {built.name: built for built in builds if not choosing.is_emptied(built)}
 

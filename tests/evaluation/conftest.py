@@ -1,8 +1,8 @@
 import polars as pl
 import pytest
 
+from graphrec.data.tables import table
 from graphrec.demo import community
-from graphrec.listening import table
 
 
 def with_own_tags(listening):
@@ -10,7 +10,7 @@ def with_own_tags(listening):
     own = listening.artist_plays.join(
         listening.taggings.sort("artist", "count").unique("artist", keep="first"), on="artist"
     ).select("user", "artist", "tag", count=1)
-    return listening.but(taggings=pl.concat([listening.taggings, table("taggings", own)]))
+    return listening.replace(taggings=pl.concat([listening.taggings, table("taggings", own)]))
 
 
 @pytest.fixture(scope="session")

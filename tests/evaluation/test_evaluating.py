@@ -4,12 +4,13 @@ import math
 import numpy as np
 import pytest
 
+from graphrec.data import protocols
+from graphrec.data.tables import Listening, table
 from graphrec.errors import DataError, SettingError, TooLargeError
-from graphrec.evaluation import evaluate, exam
-from graphrec.holdout import protocols
-from graphrec.listening import Listening, table
+from graphrec.evaluation import evaluate
+from graphrec.evaluation import fold_evaluator as evaluator
 from graphrec.models import parse
-from graphrec.progress import collected_notices
+from graphrec.runtime.progress import collected_notices
 from tests.dask_cluster import dask_cluster
 
 __all__ = ["dask_cluster"]
@@ -77,7 +78,7 @@ def test_a_test_file_in_the_training_folder_does_not_leak(train, write):
 def test_a_seed_gives_the_same_figures_in_any_row_order_on_any_threads(
     village, protocol, monkeypatch
 ):
-    monkeypatch.setattr(exam, "USERS_IN_A_BLOCK", 5)
+    monkeypatch.setattr(evaluator, "USERS_IN_A_BLOCK", 5)
 
     def figures(listening, threads, seed=3):
         monkeypatch.setenv("GRAPHREC_THREADS", threads)
@@ -102,8 +103,12 @@ def test_a_cluster_gives_the_same_figures(village, dask_cluster):
 
 def test_each_user_counts_once_however_many_folds(village):
     found = evaluate(village, "user", cutoffs=[10])
-    exams = [exam.Exam.of(fold, "artist") for fold in protocols.folds(village, "artist", 0)]
-    folds = [each.score(parse("user"), [10], exam.Ask()).per_user["ndcg@10"] for each in exams]
+    exams = [
+        evaluator.FoldEvaluator.of(fold, "artist") for fold in protocols.folds(village, "artist", 0)
+    ]
+    folds = [
+        each.score(parse("user"), [10], evaluator.Query()).per_user["ndcg@10"] for each in exams
+    ]
     users = np.mean(folds, axis=0)
     low, high = found.results[0].intervals["ndcg@10"]
     assert len(users) == found.data["test_users"] == 23
@@ -118,14 +123,14 @@ def test_growing_makes_a_list_for_each_length(village):
 
 
 def test_blocks_shrink_when_every_neighbour_is_kept(town, monkeypatch):
-    whole = exam.Exam.of(next(protocols.folds(town, "artist", 0)), "artist")
+    whole = evaluator.FoldEvaluator.of(next(protocols.folds(town, "artist", 0)), "artist")
     specs = ["user", "user:neighbours=all", "item:neighbours=all"]
-    before = [whole.score(parse(spec), [10], exam.Ask()).means() for spec in specs]
-    monkeypatch.setattr(exam, "CELLS_IN_A_BLOCK", 10_000)
+    before = [whole.score(parse(spec), [10], evaluator.Query()).means() for spec in specs]
+    monkeypatch.setattr(evaluator, "CELLS_IN_A_BLOCK", 10_000)
     counts = [len(whole.blocks(parse(spec), [10])) for spec in specs]
     assert 1 == counts[0] < counts[1] < counts[2]
     for spec, expected in zip(specs, before, strict=True):
-        assert whole.score(parse(spec), [10], exam.Ask()).means() == pytest.approx(expected)
+        assert whole.score(parse(spec), [10], evaluator.Query()).means() == pytest.approx(expected)
 
 
 def test_a_user_whose_similarities_cannot_fit_is_refused(village, monkeypatch):

@@ -3,11 +3,11 @@ import tempfile
 import pytest
 
 import graphrec
+from graphrec.data import protocols
+from graphrec.data.tables import Listening, table
 from graphrec.errors import SettingError
 from graphrec.evaluation import evaluate, tune
 from graphrec.evaluation.tuning import Search
-from graphrec.holdout import protocols
-from graphrec.listening import Listening, table
 from graphrec.models import parse
 from graphrec.models.item import ItemNeighbours
 

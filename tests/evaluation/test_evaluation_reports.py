@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphrec.data.splits import without
+from graphrec.data.tables import table
 from graphrec.errors import DataError, SettingError
 from graphrec.evaluation import evaluate, reproduce
 from graphrec.evaluation.report import document as parts
 from graphrec.evaluation.report.page import page
 from graphrec.evaluation.report.svg import round_ticks
 from graphrec.evaluation.sources import pair_in
-from graphrec.holdout.splits import without
-from graphrec.listening import table
 
 
 class Page(HTMLParser):
@@ -140,7 +140,7 @@ def test_schedls_experiment_needs_places(village_csv):
 
 @pytest.mark.parametrize("made_up", [False, True])
 def test_lus_last_table_fills_with_friends_music(town, made_up):
-    listening = town.but(friendships=table("friendships")) if made_up else town
+    listening = town.replace(friendships=table("friendships")) if made_up else town
     found = reproduce("lu", listening, users=110).to_dict()
     assert (found["protocol"], found["data"]) == ("halves", {"users": 110, "test_users": 10})
     assert found["table_5"]["made_up"] == made_up

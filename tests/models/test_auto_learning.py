@@ -5,36 +5,36 @@ import pytest
 
 import graphrec
 from graphrec import models
+from graphrec.data import protocols
+from graphrec.data.dataset import Dataset
+from graphrec.data.tables import Listening
 from graphrec.demo import community
 from graphrec.evaluation import sources
-from graphrec.evaluation.exam import Exam
-from graphrec.holdout import protocols
-from graphrec.listening import Listening
+from graphrec.evaluation.fold_evaluator import FoldEvaluator
 from graphrec.models.auto.folds import inner_folds
-from graphrec.models.dataset import Dataset
-from graphrec.models.lists import Ask
-from graphrec.progress import collected_notices
+from graphrec.models.query import Query
+from graphrec.runtime.progress import collected_notices
 from tests.samples import write_table
 
 
-def ndcg(exam, spec):
-    return exam.score(models.parse(spec), [10], Ask()).means()["ndcg@10"]
+def ndcg(evaluator, spec):
+    return evaluator.score(models.parse(spec), [10], Query()).means()["ndcg@10"]
 
 
 def test_it_beats_the_tuned_peer_on_hetrec(shared_data):
     folder = shared_data / "hetrec-split"
     train = sources.listening_of([folder / f"{name}.csv" for name in ("train", "friends", "tags")])
     test = sources.held_out(folder / "test.csv", train, None)
-    exam = Exam.of(protocols.given(train, test, "artist"), "artist")
-    assert ndcg(exam, "auto") >= 0.259
-    assert ndcg(exam, "als") >= 0.24
-    assert ndcg(exam, "ease") >= 0.225
+    evaluator = FoldEvaluator.of(protocols.given(train, test, "artist"), "artist")
+    assert ndcg(evaluator, "auto") >= 0.259
+    assert ndcg(evaluator, "als") >= 0.24
+    assert ndcg(evaluator, "ease") >= 0.225
 
 
 def test_it_keeps_up_with_its_parts_on_a_small_community():
-    exam = Exam.of(next(protocols.folds(community(users=120), "artist", 0)), "artist")
+    evaluator = FoldEvaluator.of(next(protocols.folds(community(users=120), "artist", 0)), "artist")
     parts = ("als", "ease", "rp3beta", "item", "user", "tags", "friends", "geo")
-    assert ndcg(exam, "auto") >= 0.97 * max(ndcg(exam, part) for part in parts)
+    assert ndcg(evaluator, "auto") >= 0.97 * max(ndcg(evaluator, part) for part in parts)
 
 
 def test_a_fit_depends_on_neither_threads_nor_row_order(monkeypatch):
@@ -96,6 +96,6 @@ def test_one_person_gets_an_empty_list(tmp_path):
 @pytest.mark.parametrize("name", ["auto", "ease", "als", "rp3beta"])
 def test_a_level_with_no_listens_gives_empty_lists(name):
     listening = community(users=60)
-    data = Dataset(listening.but(song_plays=listening.song_plays.clear()), "song")
+    data = Dataset(listening.replace(song_plays=listening.song_plays.clear()), "song")
     model = models.parse(name)
     assert (model.rank(data, model.fit(data), np.arange(3), 5, 0).items == -1).all()

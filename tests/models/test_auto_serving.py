@@ -10,11 +10,13 @@ import polars as pl
 import pytest
 
 import graphrec
-from graphrec import models, places
+from graphrec import models
+from graphrec.data.dataset import Dataset
 from graphrec.demo import community
-from graphrec.models.dataset import Dataset
-from graphrec.models.lists import Ask, rank_lists
-from graphrec.progress import collected_notices
+from graphrec.geo import places
+from graphrec.models.query import Query
+from graphrec.recommend.pipeline import rank_lists
+from graphrec.runtime.progress import collected_notices
 from tests.samples import crowd, ids, write_table
 
 LISTENING = community(users=100)
@@ -77,23 +79,30 @@ def assert_true_reasons(found, known, friends):
 def assert_serves_what_it_ranks(graph, level, asks):
     data, model = Dataset(graph.listening(), level), models.parse("auto")
     fitted, rows = model.fit(data), np.array([*range(7), *range(len(data.users))[-3:]])
-    for n, ask in asks:
-        (lists,) = rank_lists(model, data, fitted, rows, [n], ask)
+    for n, query in asks:
+        (lists,) = rank_lists(model, data, fitted, rows, [n], query)
         for row, items, scores in zip(rows, lists.items, lists.scores, strict=True):
-            found = graph.recommend(data.users.ids[row], n=n, level=level, **vars(ask))
+            found = graph.recommend(
+                data.users.ids[row],
+                n=n,
+                level=level,
+                beta=query.beta,
+                discover=query.discover,
+                fallback=query.fallback,
+            )
             assert ids(found) == [data.items.ids[item] for item in items[items >= 0]]
             assert [item.score for item in found] == pytest.approx(scores[items >= 0])
 
 
 def test_artists_are_served_as_they_are_evaluated(built):
-    asks = [(10, Ask()), (30, Ask(beta=0.4)), (10, Ask(discover=0.5)), (500, Ask())]
+    asks = [(10, Query()), (30, Query(beta=0.4)), (10, Query(discover=0.5)), (500, Query())]
     assert_serves_what_it_ranks(built, "artist", asks)
 
 
 def test_songs_are_served_as_they_are_evaluated_on_both_stores(graph):
     graph.add(LISTENING)
     graph.hide(USERS[1], graph.recommend(USERS[1], model="popular")[0].id)
-    assert_serves_what_it_ranks(graph, "song", [(10, Ask(beta=0.2)), (600, Ask())])
+    assert_serves_what_it_ranks(graph, "song", [(10, Query(beta=0.2)), (600, Query())])
     long = graph.recommend(USERS[0], n=600, level="song", model="auto:per_artist=0")
     assert ids(long[:10]) == ids(graph.recommend(USERS[0], level="song", model="auto:per_artist=0"))
     assert all(one.score >= other.score for one, other in pairwise(long))
@@ -104,7 +113,7 @@ def test_songs_are_served_as_they_are_evaluated_on_both_stores(graph):
 def test_too_little_data_is_served_as_it_is_evaluated(tmp_path):
     with graphrec.open(tmp_path / "graph") as graph:
         graph.load(crowd(tmp_path / "crowd", users=12))
-        assert_serves_what_it_ranks(graph, "artist", [(10, Ask()), (10, Ask(beta=0.5))])
+        assert_serves_what_it_ranks(graph, "artist", [(10, Query()), (10, Query(beta=0.5))])
 
 
 @pytest.mark.parametrize("beta", [0, 0.6])

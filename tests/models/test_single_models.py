@@ -9,10 +9,10 @@ from scipy.stats import rankdata
 
 import graphrec
 from graphrec import models
+from graphrec.data.dataset import Dataset
 from graphrec.demo import community
 from graphrec.errors import DataError, TooLargeError
 from graphrec.models.als import Factors
-from graphrec.models.dataset import Dataset
 from graphrec.models.ease import EaseSettings, ease_edges
 from graphrec.models.rows import Rows
 from graphrec.models.strength import strength_matrix, strengths

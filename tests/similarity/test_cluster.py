@@ -8,10 +8,10 @@ import pytest
 
 from benchmarks.generate import challenge
 from graphrec import cluster as cluster_module
-from graphrec import progress
-from graphrec.blocks import run_blocks
 from graphrec.cluster import ClusterError, on_cluster
 from graphrec.errors import DataError
+from graphrec.runtime import progress
+from graphrec.runtime.blocks import run_blocks
 from graphrec.similarity import nearest
 from tests.dask_cluster import ROOT, dask_cluster, fail_block, running_cluster, whose_block
 

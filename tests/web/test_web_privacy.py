@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import graphrec
 from graphrec.demo import SHOWCASE_USER
 from graphrec.errors import SettingError
-from graphrec.similarity.cells import snapped
-from graphrec.similarity.mixtures import earth_points
+from graphrec.geo.coarsening import snapped
+from graphrec.geo.mixtures import earth_points
 from graphrec.web.guard import Access
 from tests.samples import write_table
 from tests.web.serving import TOKEN, get, served

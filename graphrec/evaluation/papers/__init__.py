@@ -19,7 +19,7 @@ from graphrec.evaluation.sources import (
     pair_in,
     split_of,
 )
-from graphrec.progress import notice
+from graphrec.runtime.progress import notice
 
 _PAPERS = {"schedl": schedl, "lu": lu}
 

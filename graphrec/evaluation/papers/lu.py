@@ -7,23 +7,24 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphrec.evaluation.exam import Exam
+from graphrec.data.dataset import Dataset
+from graphrec.data.protocols import Fold, drawn
+from graphrec.data.splits import among
+from graphrec.data.tables import Listening, table
+from graphrec.data.vocabulary import Level
+from graphrec.evaluation.fold_evaluator import FoldEvaluator
 from graphrec.evaluation.report.charts import alpha_q_chart
 from graphrec.evaluation.report.document import Section, Strong, Table
 from graphrec.evaluation.results import Rows
 from graphrec.evaluation.sources import Split, level_of
 from graphrec.evaluation.sweeps import ALPHAS, BETAS, over_alpha_and_q, variant
-from graphrec.holdout.protocols import Fold, drawn
-from graphrec.holdout.splits import among
-from graphrec.listening import Listening, table
 from graphrec.models import parse
-from graphrec.models.dataset import Dataset
-from graphrec.models.lists import Ask, rank_lists
-from graphrec.vocabulary import Level
+from graphrec.models.query import Query
+from graphrec.recommend.pipeline import rank_lists
 
 TITLE = "Lu, Xiong and Liu, reproduced"
 USERS = 110_000  # of whom one in eleven was tested
-ASK = Ask(fallback=False)
+ASK = Query(fallback=False)
 PUBLISHED_POPULAR = 0.02256
 # Each table's model, and its published mAP@500 for q = 1, 2, … at alpha 0 and at alpha 0.5.
 GRIDS = {
@@ -59,15 +60,15 @@ def run(
     listening: Listening, test: Listening | None, seed: int, users: int = USERS
 ) -> dict[str, Any]:
     level = level_of(listening, "song" if listening.song_plays.height else "artist")
-    exam = Exam.of(_fold(listening, test, level, seed, users), level)
-    popular = exam.score(parse("popular"), [500], ASK).means()["map@500"]
+    evaluator = FoldEvaluator.of(_fold(listening, test, level, seed, users), level)
+    popular = evaluator.score(parse("popular"), [500], ASK).means()["map@500"]
     findings: dict[str, Any] = {
         "protocol": "halves" if test is None else "given",
         "settings": {"level": level, "neighbours": "all", "fallback": False},
-        "data": {"users": len(exam.data.users), "test_users": len(exam.users)},
+        "data": {"users": len(evaluator.data.users), "test_users": len(evaluator.users)},
         "table_1": {"ours": popular, "published": PUBLISHED_POPULAR},
     }
-    has_counts = exam.data.plays.max() > 1
+    has_counts = evaluator.data.plays.max() > 1
     for name, (spec, *columns) in GRIDS.items():
         powers = range(1, len(columns[0]) + 1)
         published = [
@@ -76,9 +77,9 @@ def run(
             for q, value in zip(powers, column, strict=True)
         ]
         possible = has_counts or "counts" not in spec
-        ours = over_alpha_and_q(exam, parse(spec), ASK, powers) if possible else None
+        ours = over_alpha_and_q(evaluator, parse(spec), ASK, powers) if possible else None
         findings[name] = {"model": spec, "ours": ours, "published": published}
-    return findings | {"table_5": _friends_turned_up(exam, seed)}
+    return findings | {"table_5": _friends_turned_up(evaluator, seed)}
 
 
 def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
@@ -130,25 +131,25 @@ def _fold(
     return fold
 
 
-def _friends_turned_up(exam: Exam, seed: int) -> dict[str, Any]:
+def _friends_turned_up(evaluator: FoldEvaluator, seed: int) -> dict[str, Any]:
     """One test user's top ten as β rises."""
-    data, rng = exam.data, np.random.default_rng(seed)
-    friend_counts = np.diff(data.friends.indptr)[exam.rows]
+    data, rng = evaluator.data, np.random.default_rng(seed)
+    friend_counts = np.diff(data.friends.indptr)[evaluator.rows]
     made_up = not friend_counts.any()
-    able = exam.rows if made_up else exam.rows[friend_counts > 0]
+    able = evaluator.rows if made_up else evaluator.rows[friend_counts > 0]
     lengths = np.diff(data.heard.indptr)[able]
     row = rng.choice(able[lengths >= np.median(lengths)])
     if made_up:
         pair = sorted(data.users.ids[each] for each in (row, _made_up_friend(data, row, rng)))
         friendships = table("friendships", {"user": pair[:1], "friend": pair[1:]})
-        data = Dataset(data.listening.but(friendships=friendships), data.level)
+        data = Dataset(data.listening.replace(friendships=friendships), data.level)
     by_friends = set((data.friends[[row]] @ data.heard).indices.tolist())
     lists = []
     for beta, published in zip(BETAS, PUBLISHED_FRIEND_PLACES, strict=True):
         # At β = 0 equation 7 would delete friends, yet the paper shows the plain list there.
         model = variant(parse(SOCIAL_MODEL), friends="paper" if beta else "default")
-        ask = replace(ASK, beta=beta)
-        [ranked] = rank_lists(model, data, model.fit(data), np.array([row]), [10], ask)
+        query = replace(ASK, beta=beta)
+        [ranked] = rank_lists(model, data, model.fit(data), np.array([row]), [10], query)
         items = [item for item in ranked.items[0].tolist() if item >= 0]
         lists.append(
             {

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphrec import places
+from graphrec.data.splits import among
+from graphrec.data.tables import Listening
 from graphrec.errors import DataError
-from graphrec.evaluation.exam import Exam, Scores
+from graphrec.evaluation.fold_evaluator import FoldEvaluator, Scores
 from graphrec.evaluation.report.charts import curve_charts
 from graphrec.evaluation.report.document import Section, Table
 from graphrec.evaluation.results import Rows
 from graphrec.evaluation.sources import Split, level_of
 from graphrec.evaluation.sweeps import CURVE_SIZES, curve
-from graphrec.holdout.splits import among
-from graphrec.listening import Listening
+from graphrec.geo import places
 from graphrec.models import parse
-from graphrec.models.lists import Ask
-from graphrec.progress import notice
+from graphrec.models.query import Query
+from graphrec.runtime.progress import notice
 
 TITLE = "Schedl, Vall and Farrahi (2014), reproduced"
 FEWEST_ARTISTS = 5
@@ -141,11 +141,11 @@ def _curves(parts: list[Listening], split: Split, emd: str) -> dict[str, Rows]:
     scores: dict[str, list[Scores]] = defaultdict(list)
     left_out: dict[str, str] = {}
     for fold in split.folds(parts[0], parts[1] if parts[1:] else None, "artist"):
-        exam = Exam.of(fold, "artist")
+        evaluator = FoldEvaluator.of(fold, "artist")
         for name in PUBLISHED_PLACES:
             model = parse(f"{name}:{SETTINGS}" + f",emd={emd}" * name.endswith("geo"))
             try:
-                scores[name].append(exam.score(model, CURVE_SIZES, Ask(fallback=False)))
+                scores[name].append(evaluator.score(model, CURVE_SIZES, Query(fallback=False)))
             except DataError as error:
                 left_out[name] = str(error)
     if left_out.keys() >= PUBLISHED_PLACES.keys() - {"cf", "random"}:

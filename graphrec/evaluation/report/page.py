@@ -6,7 +6,7 @@ from pathlib import Path
 
 from graphrec.evaluation.report import svg
 from graphrec.evaluation.report.document import Chart, Document, LineChart, Section, Strong, Table
-from graphrec.overwriting import Output, check_target, read_start, replacing
+from graphrec.runtime.overwriting import Output, check_target, read_start, replacing
 
 _BRAND = '<header><p class="brand">graphrec</p>'
 _REPORT = Output("report", lambda path: _BRAND in read_start(path), private=False)

@@ -11,14 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from graphrec.holdout.splits import without
-from graphrec.models.auto.asker import NO_ENTRIES, NO_ROWS, NOBODY, Asker, Weighted
-from graphrec.models.auto.evidence import Evidence
-from graphrec.models.auto.knowledge import Knowledge
-from graphrec.models.auto.matrices import MatrixRoutes, asker_at
-from graphrec.models.auto.routes import DEPTH
+from graphrec.data.dataset import Dataset, matrix
+from graphrec.data.splits import without
+from graphrec.models.auto.artifacts import Artifacts
+from graphrec.models.auto.context import NO_ENTRIES, NO_ROWS, NOBODY, UserContext, Weighted
+from graphrec.models.auto.features import Features
+from graphrec.models.auto.matrices import MatrixRetriever, read_context
+from graphrec.models.auto.retrieval import DEPTH
 from graphrec.models.base import Fitted
-from graphrec.models.dataset import Dataset, matrix
 
 FOLDS = 5
 _NEWCOMERS = 0.15  # the share of users who also ask as if they had just arrived
@@ -29,13 +29,13 @@ class InnerFold(NamedTuple):
     held: csr_array  # users × the fold's items
 
     @property
-    def askers(self) -> NDArray:
+    def test_users(self) -> NDArray:
         return np.flatnonzero(np.diff(self.held.indptr) * np.diff(self.data.plays.indptr))
 
 
-class Lesson(NamedTuple):
+class TrainingQuery(NamedTuple):
     features: NDArray  # features × candidates
-    wanted: NDArray
+    labels: NDArray
 
 
 def inner_folds(data: Dataset, lists: int, random: np.random.Generator) -> Iterator[InnerFold]:
@@ -54,31 +54,35 @@ def inner_folds(data: Dataset, lists: int, random: np.random.Generator) -> Itera
         yield InnerFold(rest, matrix(pairs.cast(pl.Categorical), rest.users, rest.items))
 
 
-def lessons_of(fold: InnerFold, fitted: Fitted, random: np.random.Generator) -> Iterator[Lesson]:
-    knowledge = Knowledge(fitted.arrays)
-    for user in fold.askers.tolist():
+def make_training_queries(
+    fold: InnerFold, fitted: Fitted, random: np.random.Generator
+) -> Iterator[TrainingQuery]:
+    artifacts = Artifacts(fitted.arrays)
+    for user in fold.test_users.tolist():
         held = fold.held.indices[slice(*fold.held.indptr[user : user + 2])]
-        askers = [asker_at(fold.data, fitted, knowledge, user, knowledge.circles is not None)]
+        test_users = [
+            read_context(fold.data, fitted, artifacts, user, artifacts.circles is not None)
+        ]
         if random.random() < _NEWCOMERS:
-            askers.append(_just_arrived(askers[0], random))
-        for asker in askers:
-            routes = MatrixRoutes(fitted, knowledge, asker)
-            evidence = Evidence(knowledge, asker, routes, DEPTH)
-            if len(evidence.items):
-                wanted = np.isin(evidence.items, held, kind="sort")
-                yield Lesson(evidence.features()[1], wanted)
+            test_users.append(_just_arrived(test_users[0], random))
+        for context in test_users:
+            retriever = MatrixRetriever(fitted, artifacts, context)
+            features = Features(artifacts, context, retriever, DEPTH)
+            if len(features.items):
+                labels = np.isin(features.items, held, kind="sort")
+                yield TrainingQuery(features.features()[1], labels)
 
 
-def _just_arrived(asker: Asker, random: np.random.Generator) -> Asker:
+def _just_arrived(context: UserContext, random: np.random.Generator) -> UserContext:
     """The same person with a few favourites, and perhaps with no friends or less of a place."""
-    items, liking = asker.liked
+    items, liking = context.liked
     count = min(random.choice([1, 1, 2, 2, 3, 5, 8]), len(items))
     typed = random.choice(items, count, replace=False, p=liking / liking.sum())
-    asker = replace(asker, liked=Weighted(typed, np.ones(count)), alike=None)
+    context = replace(context, liked=Weighted(typed, np.ones(count)), alike=None)
     if random.random() < 0.75:
-        asker = replace(asker, friends=NO_ROWS, friends_heard=NO_ENTRIES)
+        context = replace(context, friends=NO_ROWS, friends_heard=NO_ENTRIES)
     told = random.choice(["nothing", "country", "place"])
     if told != "place":
-        country = asker.regions[1] if told == "country" else -1
-        asker = replace(asker, nearby=NOBODY, mixture=None, regions=np.array([-1, country]))
-    return asker
+        country = context.regions[1] if told == "country" else -1
+        context = replace(context, nearby=NOBODY, mixture=None, regions=np.array([-1, country]))
+    return context

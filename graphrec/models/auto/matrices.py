@@ -8,43 +8,45 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.models.auto.asker import (
+from graphrec.models.auto.artifacts import Artifacts
+from graphrec.models.auto.context import (
     MOST_FRIENDS,
     NEARBY,
     NO_ROWS,
     NOBODY,
-    Asker,
+    UserContext,
     Weighted,
     favourites,
     home_regions,
 )
-from graphrec.models.auto.knowledge import Knowledge
-from graphrec.models.auto.routes import ITEM, PLACE, TAG, TASTE, most_reached
+from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE, most_reached
 from graphrec.models.base import Fitted
 from graphrec.models.rows import Entries, Rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from graphrec.models.dataset import Dataset
+    from graphrec.data.dataset import Dataset
 
 
-def asker_at(data: Dataset, fitted: Fitted, knowledge: Knowledge, row: int, social: bool) -> Asker:
+def read_context(
+    data: Dataset, fitted: Fitted, artifacts: Artifacts, row: int, social: bool
+) -> UserContext:
     friends = _row(data.friends, row).rows[:MOST_FRIENDS] if social else NO_ROWS
     nearby, mixture, regions = NOBODY, None, np.array([-1, -1])
-    if knowledge.mixtures is not None and np.isfinite(knowledge.mixtures[row, 0]):
-        nearby, mixture = _row(fitted.user_edges[PLACE], row), knowledge.mixtures[row]
-    if knowledge.local:
+    if artifacts.mixtures is not None and np.isfinite(artifacts.mixtures[row, 0]):
+        nearby, mixture = _row(fitted.user_edges[PLACE], row), artifacts.mixtures[row]
+    if artifacts.local:
         visited, plays = _row(data.people.regions, row)
         names = [data.people.locations.ids[region] for region in visited]
-        regions = knowledge.regions.rows(home_regions(dict(zip(names, plays, strict=True))))
-    return Asker(
+        regions = artifacts.regions.rows(home_regions(dict(zip(names, plays, strict=True))))
+    return UserContext(
         row,
         favourites(*_row(data.plays, row)),
         _row(data.excluded, row).rows,
         _row(fitted.user_edges[TASTE], row),
         friends,
-        knowledge.liked.take(friends),
+        artifacts.liked.take(friends),
         nearby.best(NEARBY),
         mixture,
         regions,
@@ -52,14 +54,14 @@ def asker_at(data: Dataset, fitted: Fitted, knowledge: Knowledge, row: int, soci
 
 
 @dataclass(frozen=True)
-class MatrixRoutes:
+class MatrixRetriever:
     fitted: Fitted
-    knowledge: Knowledge
-    asker: Asker
+    artifacts: Artifacts
+    context: UserContext
 
     def heard_by(self, users: Weighted, limit: int) -> NDArray:
-        heard = self.knowledge.liked.take(users.rows)
-        return most_reached(self.knowledge, self.asker, heard, users.weights[heard.source], limit)
+        heard = self.artifacts.liked.take(users.rows)
+        return most_reached(self.artifacts, self.context, heard, users.weights[heard.source], limit)
 
     def similar_to(self, items: Weighted, limit: int) -> NDArray:
         parts = [self.fitted.item_edges.get(part) for part in (ITEM, TAG)]
@@ -68,7 +70,7 @@ class MatrixRoutes:
             return NO_ROWS
         edges = Entries(*map(np.concatenate, zip(*taken, strict=True)))
         weights = items.weights[edges.source] * edges.values
-        return most_reached(self.knowledge, self.asker, edges, weights, limit)
+        return most_reached(self.artifacts, self.context, edges, weights, limit)
 
 
 def _view(matrix: csr_array) -> Rows:

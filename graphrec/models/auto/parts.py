@@ -9,22 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
+from graphrec.data.dataset import Dataset
+from graphrec.data.vocabulary import Vocabulary
+from graphrec.geo.coarsening import coarse_mixtures
 from graphrec.models.als import AlsSettings, factorise, unit_rows
-from graphrec.models.auto.asker import NEARBY, home_regions
-from graphrec.models.auto.routes import ITEM, PLACE, TAG, TASTE
+from graphrec.models.auto.context import NEARBY, home_regions
+from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE
 from graphrec.models.auto.settings import AutoSettings
 from graphrec.models.base import Fitted
-from graphrec.models.dataset import Dataset
 from graphrec.models.ease import EaseSettings, ease_edges
 from graphrec.models.measures.geo import Geo
 from graphrec.models.rows import Rows
 from graphrec.models.strength import strength_matrix
 from graphrec.models.tags import tag_vectors
+from graphrec.runtime.threads import one_thread
 from graphrec.similarity import nearest
-from graphrec.similarity.blas import one_thread
-from graphrec.similarity.cells import coarse_mixtures
 from graphrec.similarity.scoring import top_per_row
-from graphrec.vocabulary import Vocabulary
 
 # Writing edges is the slowest step of a large build, so these budgets hold at any size.
 _USER_EDGES = 2_400_000
@@ -34,22 +34,22 @@ _SHRINK = 3.0
 _STYLES = 48
 
 
-class Recipe(NamedTuple):
+class Hyperparameters(NamedTuple):
     """The settings of the costly parts; None for one that is left out."""
 
     als: AlsSettings | None
     ease: EaseSettings | None
 
 
-def fit_parts(data: Dataset, settings: AutoSettings, recipe: Recipe) -> Fitted:
+def fit_parts(data: Dataset, settings: AutoSettings, hyperparameters: Hyperparameters) -> Fitted:
     liked = strength_matrix(data.plays)
-    devotion = (liked.sum(axis=0) + 2) / (data.counted_listeners + 2)
+    mean_strength = (liked.sum(axis=0) + 2) / (data.counted_listeners + 2)
     fitted = Fitted()
     fitted.arrays = {
         "users": data.users.to_array(),
         "items": data.items.to_array(),
         "listeners": np.append(data.listeners, 1).astype(np.int32),
-        "devotion": np.append(devotion, 1).astype(np.float32),
+        "devotion": np.append(mean_strength, 1).astype(np.float32),
         **Rows.of(liked).to_arrays("liked"),
         **Rows.of(liked.T.tocsr()).to_arrays("audiences"),
     }
@@ -62,12 +62,12 @@ def fit_parts(data: Dataset, settings: AutoSettings, recipe: Recipe) -> Fitted:
     if settings.tags and data.tags.nnz:
         _add_tags(data, fitted)
     _add_neighbours(data, fitted)
-    if recipe.ease:
-        fitted.arrays |= Rows.of(ease_edges(liked, recipe.ease)).to_arrays("ease")
-    if recipe.als:
-        vectors = factorise(with_tags(liked, data, settings), recipe.als)
+    if hyperparameters.ease:
+        fitted.arrays |= Rows.of(ease_edges(liked, hyperparameters.ease)).to_arrays("ease")
+    if hyperparameters.als:
+        vectors = factorise(with_tags(liked, data, settings), hyperparameters.als)
         fitted.arrays["factors"] = _with_blank(vectors)
-        fitted.arrays["confidence"] = np.array([recipe.als.confidence])
+        fitted.arrays["confidence"] = np.array([hyperparameters.als.confidence])
     return fitted
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.models.auto.asker import NO_ROWS, Asker
-from graphrec.models.auto.evidence import Evidence
-from graphrec.models.auto.knowledge import Knowledge
-from graphrec.models.auto.routes import DEPTH, Routes
+from graphrec.models.auto.artifacts import Artifacts
+from graphrec.models.auto.context import NO_ROWS, UserContext
+from graphrec.models.auto.features import Features
+from graphrec.models.auto.retrieval import DEPTH, Retriever
 
 KINDS = ("taste", "items", "tags", "friends", "places")
 FRIENDS = KINDS.index("friends")
@@ -21,8 +21,8 @@ _SET_WEIGHTS = np.array([0.3, 1.0, 0.2, 0.2, 0.15])
 _LEAST_SHARE = 0.02
 
 
-def leading(
-    knowledge: Knowledge, asker: Asker, routes: Routes, n: int, beta: float
+def rank_in_stages(
+    artifacts: Artifacts, context: UserContext, retriever: Retriever, n: int, beta: float
 ) -> Iterator[tuple[Scores, NDArray]]:
     """The stretches of one list, each as scores and the places of its candidates among them.
 
@@ -30,33 +30,33 @@ def leading(
     """
     depth, listed, ceiling = DEPTH, NO_ROWS, np.inf
     while len(listed) < n:
-        evidence = Evidence(knowledge, asker, routes, depth)
-        new = np.flatnonzero(~np.isin(evidence.items, listed, kind="sort"))
+        features = Features(artifacts, context, retriever, depth)
+        new = np.flatnonzero(~np.isin(features.items, listed, kind="sort"))
         if not len(new):
             return
-        scores = Scores(evidence, beta)
-        best = new[np.lexsort((-evidence.listeners[new], -scores.values[new]))[: n - len(listed)]]
+        scores = Scores(features, beta)
+        best = new[np.lexsort((-features.listeners[new], -scores.values[new]))[: n - len(listed)]]
         scores.values *= min(0.99 * ceiling / scores.values[best[0]], 1)
         yield scores, best
         depth, ceiling = 4 * depth, scores.values[best[-1]]
-        listed = np.concatenate([listed, evidence.items[best]])
+        listed = np.concatenate([listed, features.items[best]])
 
 
 class Scores:
-    def __init__(self, evidence: Evidence, beta: float) -> None:
-        self.evidence = evidence
-        self._ranker = evidence.knowledge.ranker if len(evidence.asker.liked.rows) else None
-        self._votes = _votes(evidence)
+    def __init__(self, features: Features, beta: float) -> None:
+        self.features = features
+        self._ranker = features.artifacts.ranker if len(features.context.liked.rows) else None
+        self._votes = _votes(features)
         self.values = self._votes.sum(axis=0) / _SET_WEIGHTS.sum() + 1e-6
         if self._ranker:
-            self._names, self._features = evidence.features()
+            self._names, self._features = features.features()
             self._log_odds = self._ranker.log_odds(self._features)
             chances = 1 / (1 + np.exp(-np.clip(self._log_odds, -60, 30)))
             self.values = chances**self._ranker.trust * self.values ** (1 - self._ranker.trust)
 
         # β marks down whatever is not the friends' favourite, so a score stays below 1.
         self._gains = np.ones(len(self.values))
-        friends = np.log1p(evidence.by_friends.sum(axis=0), dtype=np.float64)
+        friends = np.log1p(features.by_friends.sum(axis=0), dtype=np.float64)
         if beta and friends.any():
             tilt = 2.5 * math.log((1 + beta) / (1 - beta))
             self._gains = np.exp(tilt * friends / friends.max())
@@ -81,19 +81,19 @@ class Scores:
         return shares * self.values[places]
 
 
-def _votes(evidence: Evidence) -> NDArray:
+def _votes(features: Features) -> NDArray:
     """kinds × candidates, each kind's best candidate getting that kind's set weight."""
-    asker = evidence.asker
-    liking, friends = asker.liked.weights, evidence.by_friends.sum(axis=0)
-    votes = np.zeros((len(KINDS), len(evidence.items)))
-    votes[0] = evidence.neighbours.weights**2 @ evidence.by_neighbours
-    votes[1] = liking @ (evidence.cosines if evidence.ease is None else evidence.ease)
-    if evidence.likeness is not None:
-        votes[2] = liking @ np.maximum(evidence.likeness, 0) ** 4
+    context = features.context
+    liking, friends = context.liked.weights, features.by_friends.sum(axis=0)
+    votes = np.zeros((len(KINDS), len(features.items)))
+    votes[0] = features.neighbours.weights**2 @ features.by_neighbours
+    votes[1] = liking @ (features.cosines if features.ease is None else features.ease)
+    if features.likeness is not None:
+        votes[2] = liking @ np.maximum(features.likeness, 0) ** 4
     # For someone who has heard nothing, any friend's music comes before all else.
     votes[3] = friends if len(liking) else np.sign(friends) * (friends + 4 * friends.max(initial=0))
-    nearby = np.sqrt(asker.nearby.weights) @ np.sign(evidence.by_nearby)
-    votes[4] = _relative(np.array([nearby, *evidence.local])).T @ [1, 1, 0.3]
+    nearby = np.sqrt(context.nearby.weights) @ np.sign(features.by_nearby)
+    votes[4] = _relative(np.array([nearby, *features.local])).T @ [1, 1, 0.3]
     return _relative(votes) * _SET_WEIGHTS[:, None]
 
 

@@ -7,57 +7,59 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.models.auto.asker import (
+from graphrec.data.limits import counted_friends
+from graphrec.data.profile import Profile
+from graphrec.geo.coarsening import coarse_mixtures
+from graphrec.geo.emd import component_emd
+from graphrec.geo.mixtures import components
+from graphrec.models.auto.artifacts import Artifacts
+from graphrec.models.auto.context import (
     MOST_FRIENDS,
     NEARBY,
     NOBODY,
-    Asker,
+    UserContext,
     Weighted,
     favourites,
     home_regions,
 )
-from graphrec.models.auto.knowledge import Knowledge
-from graphrec.models.auto.routes import ITEM, PLACE, TAG, TASTE
-from graphrec.models.limits import counted_friends
+from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE
 from graphrec.models.rows import Entries
-from graphrec.models.walk import Walk
-from graphrec.profile import Profile
-from graphrec.similarity.cells import coarse_mixtures
-from graphrec.similarity.emd import component_emd
-from graphrec.similarity.mixtures import components
+from graphrec.models.view import GraphView
 
 _CONSIDERED = 2000
 
 
-class GraphRoutes:
+class ViewRetriever:
     """Items that arrived after the build get rows from the blank one on, for this request."""
 
-    def __init__(self, walk: Walk, knowledge: Knowledge, profile: Profile, social: bool) -> None:
-        self.walk, self.knowledge, self.profile = walk, knowledge, profile
+    def __init__(
+        self, view: GraphView, artifacts: Artifacts, profile: Profile, social: bool
+    ) -> None:
+        self.view, self.artifacts, self.profile = view, artifacts, profile
         self.friends = counted_friends(profile.friends)[:MOST_FRIENDS] if social else []
         self._excluded = profile.excluded
         self._newer: dict[str, int] = {}
 
-    def asker(self) -> Asker:
-        knowledge, profile = self.knowledge, self.profile
-        row = knowledge.users.row.get(profile.id, -1)
-        heard = self.walk.items_of(self.friends)
+    def context(self) -> UserContext:
+        artifacts, profile = self.artifacts, self.profile
+        row = artifacts.users.row.get(profile.id, -1)
+        heard = self.view.items_of(self.friends)
         theirs = [heard.get(friend, ()) for friend in self.friends]
         source = np.repeat(np.arange(len(theirs)), np.array([*map(len, theirs)], int))
         items = self._rows([item for items in theirs for item in items])
         nearby, mixture = NOBODY, None
-        if knowledge.mixtures is not None and profile.mixture is not None:
+        if artifacts.mixtures is not None and profile.mixture is not None:
             mixture = coarse_mixtures(np.array(profile.mixture))
             nearby = self._nearby(row, mixture)
         regions = np.array([-1, -1])
-        if knowledge.local:
-            regions = knowledge.regions.rows(home_regions(profile.regions))
-        return Asker(
+        if artifacts.local:
+            regions = artifacts.regions.rows(home_regions(profile.regions))
+        return UserContext(
             row,
-            favourites(knowledge.items.rows([*profile.plays]), np.array([*profile.plays.values()])),
+            favourites(artifacts.items.rows([*profile.plays]), np.array([*profile.plays.values()])),
             self._excluded_rows(),
             self._stored(TASTE) if profile.built else None,
-            knowledge.users.rows(self.friends),
+            artifacts.users.rows(self.friends),
             Entries(source, items, np.ones(len(items))),
             nearby,
             mixture,
@@ -65,33 +67,33 @@ class GraphRoutes:
         )
 
     def heard_by(self, users: Weighted, limit: int) -> NDArray:
-        weights = _by_id(self.knowledge.users.ids, users)
-        return self._rows(self.walk.ids_heard_by(weights, self._excluded, limit))
+        weights = _by_id(self.artifacts.users.ids, users)
+        return self._rows(self.view.ids_heard_by(weights, self._excluded, limit))
 
     def similar_to(self, items: Weighted, limit: int) -> NDArray:
-        weights = _by_id(self.knowledge.items.ids, items)
-        return self._rows(self.walk.ids_similar_to(weights, (ITEM, TAG), self._excluded, limit))
+        weights = _by_id(self.artifacts.items.ids, items)
+        return self._rows(self.view.ids_similar_to(weights, (ITEM, TAG), self._excluded, limit))
 
     def ids(self, rows: NDArray) -> list[str]:
-        built, newer = self.knowledge.items.ids, list(self._newer)
+        built, newer = self.artifacts.items.ids, list(self._newer)
         return [
             built[row] if row < len(built) else newer[row - len(built)] for row in rows.tolist()
         ]
 
     def _rows(self, ids: Sequence[str]) -> NDArray:
-        rows = self.knowledge.items.rows(ids)
+        rows = self.artifacts.items.rows(ids)
         for at in sorted(np.flatnonzero(rows < 0).tolist(), key=ids.__getitem__):
-            rows[at] = self._newer.setdefault(ids[at], self.knowledge.blank + len(self._newer))
+            rows[at] = self._newer.setdefault(ids[at], self.artifacts.blank + len(self._newer))
         return rows
 
     def _excluded_rows(self) -> NDArray:
         """Of those that arrays or friends can offer. Traversals leave out the rest by id."""
-        known = (self.knowledge.items.row, self._newer)
+        known = (self.artifacts.items.row, self._newer)
         return np.array([rows[key] for rows in known for key in rows.keys() & self._excluded], int)
 
     def _stored(self, part: str) -> Weighted:
-        edges = self.walk.neighbours(self.profile.id, part)
-        rows = self.knowledge.users.rows([*edges])
+        edges = self.view.neighbours(self.profile.id, part)
+        rows = self.artifacts.users.rows([*edges])
         return Weighted(rows[rows >= 0], np.array([*edges.values()])[rows >= 0])
 
     def _nearby(self, row: int, mixture: NDArray) -> Weighted:
@@ -99,13 +101,13 @@ class GraphRoutes:
         if self.profile.built:
             return self._stored(PLACE).best(NEARBY)
         mine = components(mixture)
-        users, centres = self.knowledge.centres
+        users, centres = self.artifacts.centres
         # Close mixtures have close centres, and centres are far cheaper to compare.
         gaps = np.square(centres - mine[0, :, 0] @ mine[0, :, 1:4]).sum(axis=1)
         users = Weighted(users, -gaps).best(_CONSIDERED).rows
         users = users[users != row]
-        assert self.knowledge.mixtures is not None
-        theirs = components(self.knowledge.mixtures[users].astype(np.float64))
+        assert self.artifacts.mixtures is not None
+        theirs = components(self.artifacts.mixtures[users].astype(np.float64))
         km = component_emd(mine.ravel(), theirs.reshape(-1, 15).T)
         return Weighted(users, 1 / (1 + km)).best(NEARBY)
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from graphrec.blocks import row_blocks, run_blocks
+from graphrec.data.profile import Profile
 from graphrec.models.people import People
-from graphrec.profile import Profile
+from graphrec.runtime.blocks import row_blocks, run_blocks
 from graphrec.similarity.ties import rounded
 
 _CELLS_IN_A_BLOCK = 2_000_000

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
-from graphrec.blocks import row_blocks, run_blocks
 from graphrec.models.measures.base import Measure
 from graphrec.models.people import People
+from graphrec.runtime.blocks import row_blocks, run_blocks
 
 _ASKERS_IN_A_BLOCK = 16
 _PAIRS_AT_A_TIME = 16

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from graphrec.data.profile import Profile
 from graphrec.errors import DataError
+from graphrec.geo.places import level_of
 from graphrec.models.measures.chance import pair_hash
-from graphrec.models.measures.place import Place, TasteFactor
+from graphrec.models.measures.place import PlaceMeasure, TasteFactor
 from graphrec.models.people import People
-from graphrec.places import level_of
-from graphrec.profile import Profile
 
 
 @dataclass(frozen=True)
-class Cult(Place):
+class Cult(PlaceMeasure):
     level: str  # continent, country or state
     seed: int = 0
 

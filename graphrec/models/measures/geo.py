@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from graphrec.data.profile import Profile
 from graphrec.errors import DataError
+from graphrec.geo.emd import component_emd, draw, sampled_emd
+from graphrec.geo.mixtures import EARTH_RADIUS_KM, WIDTH, components
 from graphrec.models.measures.costly import Costly
-from graphrec.models.measures.place import Place, TasteFactor
+from graphrec.models.measures.place import PlaceMeasure, TasteFactor
 from graphrec.models.people import People
-from graphrec.profile import Profile
-from graphrec.similarity.emd import component_emd, draw, sampled_emd
-from graphrec.similarity.mixtures import EARTH_RADIUS_KM, WIDTH, components
 
 # Up to here NumPy is done before Numba has started.
 _PAIRS_WORTH_COMPILING = 500_000
@@ -21,7 +21,7 @@ _PAIRS_IN_CACHE = 4096
 
 
 @dataclass(frozen=True)
-class Geo(Place):
+class Geo(PlaceMeasure):
     """The earth mover's distance between the components of two mixtures."""
 
     scale: float = 1.0
@@ -54,7 +54,7 @@ class Geo(Place):
     def rows(self, people: People, askers: NDArray) -> NDArray:
         mine, theirs = self.parts(people, askers), self.parts(people)
         if len(mine) * len(theirs) > _PAIRS_WORTH_COMPILING:
-            from graphrec.similarity.nearby import distances
+            from graphrec.geo.nearby import distances
 
             return self.closeness(distances(mine, theirs))
         found = np.empty((len(mine), len(theirs)))
@@ -64,7 +64,7 @@ class Geo(Place):
         return self.closeness(found)
 
     def nearest(self, people: People, k: int, taste: TasteFactor | None = None) -> csr_array:
-        from graphrec.similarity.nearby import nearest_places
+        from graphrec.geo.nearby import nearest_places
 
         unplaced = self.unplaced if taste else 0
         return nearest_places(self.parts(people), k, self.scale, taste, unplaced)

@@ -5,14 +5,14 @@ from abc import abstractmethod
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from graphrec.data.profile import Profile
 from graphrec.models.measures.base import Measure
 from graphrec.models.people import People
-from graphrec.profile import Profile
 
 TasteFactor = tuple[csr_array, float, float]  # vectors, alpha, shrink
 
 
-class Place(Measure):
+class PlaceMeasure(Measure):
     """The similarity is 0 where either user has no place."""
 
     @property

@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, diags_array
 
+from graphrec.data.profile import Profile
 from graphrec.models.measures.base import Measure
 from graphrec.models.measures.costly import Costly
 from graphrec.models.measures.cult import Cult
-from graphrec.models.measures.place import Place
+from graphrec.models.measures.place import PlaceMeasure
 from graphrec.models.measures.taste import Taste
 from graphrec.models.people import People
-from graphrec.profile import Profile
 
 
 def product(one: Measure, other: Measure) -> Measure:
-    first, second = sorted((one, other), key=lambda factor: isinstance(factor, Place))
+    first, second = sorted((one, other), key=lambda factor: isinstance(factor, PlaceMeasure))
     costly = isinstance(first, Costly) or isinstance(second, Costly)
     return (CostlyProduct if costly else Product)(first, second)
 
@@ -65,7 +65,7 @@ class Product(Measure):
 
     def nearest(self, people: People, k: int) -> csr_array:
         taste, place = self.first, self.second
-        if not (isinstance(taste, Taste) and isinstance(place, Place)):
+        if not (isinstance(taste, Taste) and isinstance(place, PlaceMeasure)):
             return super().nearest(people, k)
         found = place.nearest(people, k, (taste.vectors(people), taste.alpha, taste.shrink))
         listens, placed = _known(taste, people), place.placed(people)
@@ -82,9 +82,9 @@ class Product(Measure):
         both = in_first[askers] & in_second[askers]
         # A factor is 0 throughout for an asker whom it does not know.
         alone = first + second
-        if isinstance(self.first, Place):
+        if isinstance(self.first, PlaceMeasure):
             first = np.where(in_first[others], first, self.first.unplaced)
-        if isinstance(self.second, Place):
+        if isinstance(self.second, PlaceMeasure):
             second = np.where(in_second[others], second, self.second.unplaced)
         return np.where(both, first * second, alone)
 
@@ -101,7 +101,7 @@ class CostlyProduct(Costly, Product):
 
 def _known(factor: Measure, people: People) -> NDArray:
     """Whether each user has what the factor compares."""
-    if isinstance(factor, Place):
+    if isinstance(factor, PlaceMeasure):
         return factor.placed(people)
     if isinstance(factor, Taste):
         return np.diff(people.plays.indptr) > 0
@@ -109,12 +109,12 @@ def _known(factor: Measure, people: People) -> NDArray:
 
 
 def _lack(factor: Measure, profile: Profile) -> str | None:
-    if isinstance(factor, Place):
+    if isinstance(factor, PlaceMeasure):
         return factor.lack(profile)
     return "listens" if isinstance(factor, Taste) and not profile.plays else None
 
 
 def _basis(factor: Measure) -> str:
-    if isinstance(factor, Place):
+    if isinstance(factor, PlaceMeasure):
         return f"their {factor.level}" if isinstance(factor, Cult) else "their location"
     return "their taste" if isinstance(factor, Taste) else "chance"

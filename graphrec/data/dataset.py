@@ -1,0 +1,171 @@
+"""The tables at one level as matrices, each made when a model first asks for it."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from graphrec.data import limits
+from graphrec.data.tables import Listening
+from graphrec.data.vocabulary import Level, Vocabulary
+from graphrec.geo import places
+from graphrec.models.people import People, binary
+from graphrec.runtime.blocks import threads
+
+_ROWS_FOR_THREADS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    listening: Listening
+    level: Level
+    # The only users who will be ranked, where that is known. A fit may skip what they cannot need.
+    test_users: Vocabulary | None = None
+
+    @cached_property
+    def users(self) -> Vocabulary:
+        return Vocabulary.of(self.listening.users["id"])
+
+    @cached_property
+    def items(self) -> Vocabulary:
+        """Only what counts for somebody: an item in held-out rows alone stays unseen."""
+        return Vocabulary.of(self._pairs[0]["item"])
+
+    @cached_property
+    def plays(self) -> csr_array:
+        """users × items: the plays that count, as `limits` says."""
+        return matrix(self._pairs[0], self.users, self.items)
+
+    @cached_property
+    def _pairs(self) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The rows of plays that count, and the rest."""
+        plays = self.listening.plays(self.level)
+        sizes = plays["user"].value_counts()
+        heavy = sizes.filter(pl.col("count") > limits.ITEMS_A_USER)["user"]
+        if heavy.is_empty():
+            return plays, plays.clear()
+        is_heavy, listeners = pl.col("user").is_in(heavy.implode()), pl.col("listeners")
+        theirs = (
+            plays.with_columns(listeners=pl.len().over("item"))
+            .filter(is_heavy)
+            .sort(
+                [listeners > 1, "plays", listeners, pl.col("item").cast(pl.String)],
+                descending=[True, True, True, False],
+            )
+            .select(plays.columns)
+        )
+        counts = pl.int_range(pl.len()).over("user") < limits.ITEMS_A_USER
+        return pl.concat([plays.filter(~is_heavy), theirs.filter(counts)]), theirs.filter(~counts)
+
+    @cached_property
+    def _uncounted(self) -> csr_array:
+        return matrix(self._pairs[1].select("user", "item"), self.users, self.items)
+
+    @cached_property
+    def heard(self) -> csr_array:
+        return binary(self.plays)
+
+    @cached_property
+    def heard_by(self) -> csr_array:
+        """items × users"""
+        return self.heard.T.tocsr()
+
+    @cached_property
+    def listeners(self) -> NDArray:
+        """Of each item, as the graph has them: with those for whom it does not count."""
+        uncounted = np.bincount(self._uncounted.indices, minlength=len(self.items))
+        return self.counted_listeners + uncounted
+
+    @cached_property
+    def counted_listeners(self) -> NDArray:
+        """The sums of the columns of `heard`."""
+        return np.bincount(self.plays.indices, minlength=len(self.items))
+
+    @cached_property
+    def by_popularity(self) -> NDArray:
+        """Items in the order that breaks ties: more listeners, then the id."""
+        return np.argsort(-self.listeners, kind="stable").astype(np.int32)
+
+    @cached_property
+    def tie_rank(self) -> NDArray:
+        return np.argsort(self.by_popularity).astype(np.int32)
+
+    @cached_property
+    def excluded(self) -> csr_array:
+        """users × items: what each knows or has hidden."""
+        hides = self.listening.hides
+        known = self.heard + self._uncounted if self._uncounted.nnz else self.heard
+        if hides.is_empty():
+            return known
+        if self.level == "song":
+            hides = hides.join(self.listening.songs, on="artist").select("user", "id")
+        return binary(known + matrix(hides, self.users, self.items))
+
+    @cached_property
+    def friends(self) -> csr_array:
+        """users × users: the friends who count for each, as `limits` says."""
+        one_way = matrix(self.listening.friendships, self.users, self.users)
+        friends = binary(csr_array(one_way + one_way.T).sorted_indices())
+        places = np.arange(friends.nnz) - np.repeat(friends.indptr[:-1], np.diff(friends.indptr))
+        friends.data[places >= limits.FRIENDS_A_USER] = 0
+        friends.eliminate_zeros()
+        return friends
+
+    @cached_property
+    def artists(self) -> Vocabulary:
+        return Vocabulary.of(self.listening.artists["id"])
+
+    @cached_property
+    def artist_of(self) -> NDArray:
+        """Each item's row in `artists`; -1 for a song whose artist is unknown."""
+        if self.level == "artist":
+            return self.artists.rows(self.items.ids)
+        songs = self.listening.songs
+        rows = self.items.encode(songs["id"])
+        artist_of = np.full(len(self.items), -1, np.int32)
+        artist_of[rows[rows >= 0]] = self.artists.encode(songs["artist"])[rows >= 0]
+        return artist_of
+
+    @cached_property
+    def tag_names(self) -> Vocabulary:
+        return Vocabulary.of(self.listening.taggings["tag"])
+
+    @cached_property
+    def tags(self) -> csr_array:
+        """items × tags: how often each was given. A song has its artist's."""
+        counts = self.listening.taggings.select("artist", "tag", "count")
+        if self.level == "song":
+            counts = counts.join(self.listening.songs, on="artist").select("id", "tag", "count")
+        return matrix(counts, self.items, self.tag_names)
+
+    @cached_property
+    def people(self) -> People:
+        visits = places.visits(self.listening)
+        locations = Vocabulary.of(visits["location"])
+        regions = matrix(visits, self.users, locations)
+        mixtures = places.mixtures(self.listening, self.users)
+        return People(self.users, self.items, self.plays, mixtures, locations, regions)
+
+
+def matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_array:
+    """From a row column, a column column and perhaps a value column. Unknown ids are left out."""
+    if frame.height > _ROWS_FOR_THREADS and threads() > 1:
+        halves = frame[: frame.height // 2], frame[frame.height // 2 :]
+        with ThreadPoolExecutor(2) as pool:
+            first, second = pool.map(lambda half: _matrix(half, rows, columns), halves)
+        return first + second
+    return _matrix(frame, rows, columns)
+
+
+def _matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_array:
+    row, column = rows.encode(frame.to_series(0)), columns.encode(frame.to_series(1))
+    values = frame.to_series(2).cast(pl.Float64).to_numpy() if frame.width > 2 else None
+    values = np.ones(frame.height) if values is None else values
+    known = (row >= 0) & (column >= 0)
+    if not known.all():
+        row, column, values = row[known], column[known], values[known]
+    return csr_array((values, (row, column)), shape=(len(rows), len(columns)))

@@ -1,0 +1,108 @@
+"""The ways to split. A seeded split depends on the seed and the ids, never on row order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from graphrec.data.splits import until, without
+from graphrec.data.tables import Listening, table
+from graphrec.data.vocabulary import Level, Vocabulary
+from graphrec.errors import DataError
+
+FOLDS = 5
+FEWEST_TEST_USERS = 100
+_PAIR = ["user", "item"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """`held` (columns `user`, `item`) has no pair of `train`, and only users that it lists."""
+
+    train: Listening
+    held: pl.DataFrame
+    facts: dict[str, Any] = field(default_factory=dict)  # what a record of the split should say
+
+
+def folds(listening: Listening, level: Level, seed: int) -> Iterator[Fold]:
+    """Each fifth of every user's items in turn. Users with fewer than five only ever train."""
+    pairs = listening.plays(level).select(_PAIR).filter(pl.len().over("user") >= FOLDS)
+    if pairs.is_empty():
+        raise DataError(f"Five folds need a user with at least {FOLDS} {level}s; there is none.")
+    # Users start at different folds, or the first would get everyone's odd items.
+    start = (_lots(pairs["user"], seed) % FOLDS).astype(np.uint8)
+    fold_of = ((_shuffled(pairs, seed)["place"] + pl.Series(start)) % FOLDS).cast(pl.UInt8)
+    for fold in range(FOLDS):
+        held = pairs.filter(fold_of == fold)
+        yield Fold(without(listening, level, held), held)
+
+
+def halves(listening: Listening, level: Level, seed: int, test_users: int | None = None) -> Fold:
+    """Test users, by default a tenth of those with two items, hide the larger half of theirs."""
+    pairs = listening.plays(level).select(_PAIR)
+    able = pairs.group_by("user").len().filter(pl.col("len") >= 2)["user"]
+    if able.is_empty():
+        raise DataError(f"Halves need a user with at least 2 {level}s; there is none.")
+    tested = drawn(able, test_users or max(len(able) // 10, FEWEST_TEST_USERS), seed)
+    theirs = _shuffled(pairs.join(tested.to_frame(), on="user", how="semi"), seed)
+    held = theirs.filter(2 * pl.col("place") < pl.len().over("user")).select(_PAIR)
+    return Fold(without(listening, level, held), held)
+
+
+def by_time(listening: Listening, level: Level, moment: int | None = None) -> Fold:
+    """What users first heard after the moment, which by default leaves a fifth of the listens."""
+    times = listening.listens["time"].drop_nulls()
+    if times.is_empty():
+        raise DataError("A split by time needs listens with times; this data has none.")
+    if moment is None:
+        moment = int(times.quantile(0.8, "lower"))  # type: ignore[arg-type]
+    train = until(listening, moment)
+    held = listening.plays(level).select(_PAIR).join(train.plays(level), on=_PAIR, how="anti")
+    if held.is_empty():
+        raise DataError(f"Nobody heard a new {level} after that moment. Choose an earlier --after.")
+    return Fold(train, held, {"after": moment})
+
+
+def given(train: Listening, test: Listening, level: Level) -> Fold:
+    """The user's own split. A test set that lies wholly within training is taken out of it."""
+    held = test.plays(level).select(_PAIR)
+    if held.is_empty():
+        raise DataError(f"The test data has no plays of {level}s.")
+    theirs = train.plays(level).filter(pl.col("user").is_in(held["user"].unique().implode()))
+    known = theirs.select(_PAIR).join(held, on=_PAIR, how="semi")
+    if known.height == held.height:
+        return Fold(without(train, level, held), held, {"taken_from_training": held.height})
+    held = held.join(known, on=_PAIR, how="anti")
+    newcomers = held.select(id="user").unique().join(train.users, on="id", how="anti")
+    train = train.replace(
+        users=pl.concat([train.users, table("users", newcomers)]),
+        taggings=without(Listening(taggings=train.taggings), level, held).taggings,
+    )
+    return Fold(train, held, {"already_known": known.height})
+
+
+def drawn(ids: pl.Series, count: int, seed: int) -> pl.Series:
+    """A seeded choice of at most `count` of these distinct ids."""
+    return ids.gather(np.argsort(_lots(ids, seed))[:count])
+
+
+def _shuffled(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The pairs, each with its `place` (from 0) in a seeded order of that user's items."""
+    lots = _lots(pairs["user"], seed) * np.uint64(3) + _lots(pairs["item"], seed)
+    # A sum alone would put items in the same cyclic order for every user.
+    for _ in range(2):
+        lots ^= lots >> np.uint64(31)
+        lots *= np.uint64(0x9E3779B97F4A7C15)
+    place = pl.col("place").rank("ordinal").over("user") - 1
+    return pairs.with_columns(place=lots).with_columns(place)
+
+
+def _lots(column: pl.Series, seed: int) -> NDArray:
+    """A 64-bit number for each cell. Polars' own hash may change from version to version."""
+    ids = Vocabulary.of(column)
+    digests = (blake2b(f"{seed} {key}".encode(), digest_size=8).digest() for key in ids.ids)
+    return np.frombuffer(b"".join(digests), "<u8")[ids.encode(column)]

@@ -1,0 +1,102 @@
+"""The tables in memory: everything that a graph knows, before any model."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
+
+import polars as pl
+
+from graphrec.data.vocabulary import Level
+
+# Four bytes a cell. All categoricals share one dictionary, so cast to String before saving one.
+Id = pl.Categorical()
+Text, Count, Degrees = pl.String(), pl.Int64(), pl.Float64()
+
+PLACE: dict[str, pl.DataType] = {
+    "latitude": Degrees,
+    "longitude": Degrees,
+    "country": Id,  # ISO 3166-1 alpha-2
+    "state": Id,  # its name; it means nothing without the country
+}
+SCHEMAS: dict[str, dict[str, pl.DataType]] = {
+    # `origin` is the research set that gave the id, if one did. A user's place is their home.
+    "users": {"id": Id, "origin": Text, **PLACE},
+    "artists": {"id": Id, "name": Text, "mbid": Text, "origin": Text},
+    "songs": {"id": Id, "title": Text, "artist": Id, "origin": Text},
+    # Totals, one row a pair. An artist's plays include those of their songs.
+    "artist_plays": {"user": Id, "artist": Id, "plays": Count},
+    "song_plays": {"user": Id, "song": Id, "plays": Count},
+    # The part of those totals that has a time (Unix seconds) or a place.
+    "listens": {
+        "user": Id,
+        "artist": Id,
+        "song": Id,
+        "plays": Count,
+        "time": Count,
+        "source": Id,
+        **PLACE,
+    },
+    # Once a pair, the lower id first.
+    "friendships": {"user": Id, "friend": Id},
+    # `user` is null where the file does not say who tagged.
+    "taggings": {"user": Id, "artist": Id, "tag": Id, "count": Count},
+    "hides": {"user": Id, "artist": Id},
+    # The id, name and MBID of an artist who was merged into `artist`.
+    "aliases": {"id": Id, "name": Text, "mbid": Text, "artist": Id},
+    # Who supplied an artist's MBID or further name: see `merging.spellings`.
+    "spellings": {"user": Id, "artist": Id, "key": Id, "is_mbid": pl.Boolean()},
+    # The files whose counts were loaded for a user, and whether later totals replaced any of them.
+    "count_files": {"user": Id, "digest": Id, "superseded": pl.Boolean()},
+    # When plays of private sessions ran. One that was paused began as early as `earliest`.
+    "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
+}
+
+
+def table(name: str, rows: Any = None) -> pl.DataFrame:
+    """`rows` (anything that makes a DataFrame) in the table's schema; absent columns are null."""
+    schema = SCHEMAS[name]
+    frame = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, infer_schema_length=None)
+    if frame.is_empty():
+        return pl.DataFrame(schema=schema)
+    return frame.select(
+        (pl.col(column) if column in frame else pl.lit(None)).cast(dtype).alias(column)
+        for column, dtype in schema.items()
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Listening:
+    """Rows are in no set order. Every id in a table is in `users`, `artists` or `songs`."""
+
+    users: pl.DataFrame = field(default_factory=lambda: table("users"))
+    artists: pl.DataFrame = field(default_factory=lambda: table("artists"))
+    songs: pl.DataFrame = field(default_factory=lambda: table("songs"))
+    artist_plays: pl.DataFrame = field(default_factory=lambda: table("artist_plays"))
+    song_plays: pl.DataFrame = field(default_factory=lambda: table("song_plays"))
+    listens: pl.DataFrame = field(default_factory=lambda: table("listens"))
+    friendships: pl.DataFrame = field(default_factory=lambda: table("friendships"))
+    taggings: pl.DataFrame = field(default_factory=lambda: table("taggings"))
+    hides: pl.DataFrame = field(default_factory=lambda: table("hides"))
+    aliases: pl.DataFrame = field(default_factory=lambda: table("aliases"))
+    spellings: pl.DataFrame = field(default_factory=lambda: table("spellings"))
+    count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
+    private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {column.name: getattr(self, column.name) for column in fields(self)}
+
+    def plays(self, level: Level) -> pl.DataFrame:
+        """Columns `user`, `item`, `plays`."""
+        return getattr(self, f"{level}_plays").rename({level: "item"})
+
+    def default_level(self) -> Level:
+        return "song" if self.artist_plays.is_empty() and self.song_plays.height else "artist"
+
+    def replace(self, **tables: pl.DataFrame) -> Self:
+        return replace(self, **tables)
+
+    def equals(self, other: Self) -> bool:
+        theirs = other.tables()
+        return all(
+            mine.sort(mine.columns).equals(theirs[name].sort(mine.columns))
+            for name, mine in self.tables().items()
+        )

@@ -1,0 +1,1 @@
+"""Places: countries, regions, mixtures of positions, their distances, and coarsening."""

@@ -1,0 +1,142 @@
+"""Add a backup to a graph. Where the two differ, the graph stands, as does the larger count."""
+
+from collections import Counter
+
+import polars as pl
+
+from graphrec.data.tables import PLACE, Listening
+from graphrec.ingest.merging import reasons, timed
+from graphrec.ingest.merging.directory import Directory
+from graphrec.ingest.merging.folding import fold_artists
+from graphrec.ingest.merging.frames import (
+    having,
+    lacking,
+    largest,
+    renamed,
+    semi_join,
+    stacked,
+    without,
+)
+from graphrec.ingest.merging.ids import (
+    is_made,
+    made,
+    prefixed,
+    refuse_other_names,
+    refuse_shared_ids,
+)
+from graphrec.ingest.merging.people import TAGGING
+from graphrec.ingest.merging.songs import first_known, with_catalogue
+from graphrec.ingest.merging.spellings import IS_NAME, compacted, spelled_out
+from graphrec.ingest.merging.totals import retotalled
+
+
+def add_backup(
+    graph: Listening, backup: Listening, prefix: str | None, skipped: Counter[str]
+) -> Listening:
+    if prefix:
+        backup = _with_prefix(backup, prefix)
+    if not _rows(graph):
+        return backup
+    _refuse_clashes(graph, backup)
+    merged = _union(*_with_one_catalogue(graph, backup))
+    stored = graph.tables()
+    new = sum(
+        without(rows, stored[name], rows.columns).height for name, rows in merged.tables().items()
+    )
+    skipped[reasons.ALREADY_STORED] += max(_rows(backup) - new, 0)
+    return merged
+
+
+def _rows(graph: Listening) -> int:
+    return sum(rows.height for rows in graph.tables().values())
+
+
+def _with_prefix(backup: Listening, prefix: str) -> Listening:
+    def given(*columns: pl.Series) -> dict[str, str]:
+        return {key: prefixed(key, prefix) for keys in columns for key in keys if not is_made(key)}
+
+    users = {key: prefix + key for key in backup.users["id"]}
+    artists, songs = given(backup.artists["id"], backup.aliases["id"]), given(backup.songs["id"])
+    new_ids = {"user": users, "friend": users, "artist": artists, "song": songs}
+    own_ids = {"users": users, "artists": artists, "aliases": artists, "songs": songs}
+    tables = backup.tables()
+    for name, rows in tables.items():
+        for column in rows.columns:
+            rows = renamed(
+                rows, column, own_ids[name] if column == "id" else new_ids.get(column, {})
+            )
+        tables[name] = rows
+    backup = Listening(**tables)
+    return with_catalogue(backup, backup.songs, backup.songs)
+
+
+def _refuse_clashes(graph: Listening, backup: Listening) -> None:
+    refuse_shared_ids("user", graph.users, backup.users)
+    for kind, name in (("artist", "name"), ("song", "title")):
+        stored, given = (getattr(side, f"{kind}s") for side in (graph, backup))
+        refuse_shared_ids(kind, stored, given)
+        both = stored.filter(~made()).join(given, "id")
+        both = both.filter(pl.col("origin").ne_missing(pl.col("origin_right")))
+        refuse_other_names(kind, both.select("id", name, f"{name}_right").drop_nulls().rows())
+
+
+def _with_one_catalogue(graph: Listening, backup: Listening) -> tuple[Listening, Listening]:
+    """Both sides with the same artists and songs, and with the merges of both."""
+    directory = Directory(graph.replace(artists=first_known(graph.artists, backup.artists)))
+    for key, alias in Directory(backup).aliases.items():
+        alias.artist = directory.current(alias.artist)
+        if key not in directory.aliases and key != alias.artist:
+            for earlier in directory.aliases.values():
+                if earlier.artist == key:
+                    earlier.artist = alias.artist
+            directory.aliases[key] = alias
+    merged = directory.aliases.keys() & directory.artists.keys()
+    for key in merged:
+        del directory.artists[key]
+    into = directory.index(join=True)
+    into |= {key: directory.current(key) for key in merged}
+
+    graph, backup = (fold_artists(directory.written_to(side), into) for side in (graph, backup))
+    songs = first_known(graph.songs, backup.songs)
+    return with_catalogue(graph, songs, songs), with_catalogue(backup, songs, songs)
+
+
+def _union(graph: Listening, backup: Listening) -> Listening:
+    homeless = pl.all_horizontal(pl.col(*PLACE).is_null())
+    users = stacked([graph.users, backup.users]).sort(homeless, maintain_order=True)
+    users = users.group_by("id").agg(pl.col("origin").max(), pl.col(*PLACE).first())
+
+    raw = _union_of_listens(graph, backup)
+    artists = stacked([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
+    files = stacked([graph.count_files, backup.count_files])
+    places = lacking(graph.listens, "time")
+    more_places = without(lacking(backup.listens, "time"), places, timed.SAME_ITEM)
+    taggings = stacked([graph.taggings, backup.taggings]).group_by(TAGGING)
+    both = graph.replace(
+        users=users,
+        song_plays=largest([graph.song_plays, backup.song_plays], "song"),
+        artist_plays=largest([graph.artist_plays, backup.artist_plays], "artist"),
+        listens=stacked([timed.packed(timed.without_repeats(raw)), places, more_places]),
+        friendships=stacked([graph.friendships, backup.friendships]).unique(),
+        taggings=taggings.agg(pl.col("count").max()),
+        hides=stacked([graph.hides, backup.hides]).unique(),
+        private_spans=stacked([graph.private_spans, backup.private_spans]).unique(),
+        count_files=files.unique(["user", "digest"], keep="first"),
+        spellings=stacked([spelled_out(side, artists) for side in (graph, backup)]),
+    )
+    return retotalled(both, compacted(both))
+
+
+def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:
+    """The timed listens of both. Of two counts for one day the larger stands, with its places."""
+    rows = stacked(
+        [
+            timed.unpacked(having(side.listens, "time")).with_columns(side=number)
+            for number, side in enumerate((graph, backup))
+        ]
+    )
+    days = rows.filter(timed.IS_DAY)
+    totals = days.group_by(*timed.SAME_LISTEN, "side").agg(pl.col("plays").sum())
+    larger = totals.sort(-pl.col("plays"), "side").unique(timed.SAME_LISTEN, keep="first")
+    days = semi_join(days, larger, [*timed.SAME_LISTEN, "side"])
+    return stacked([rows.filter(~timed.IS_DAY), days]).drop("side")

@@ -1,0 +1,134 @@
+"""Changes that a user asks for by hand."""
+
+from collections import defaultdict
+
+import polars as pl
+
+from graphrec.data.tables import Listening, table
+from graphrec.errors import NotFoundError, SettingError
+from graphrec.ingest.merging import spellings
+from graphrec.ingest.merging.directory import Alias, Directory
+from graphrec.ingest.merging.folding import fold_artists
+from graphrec.ingest.merging.frames import among, distinct, ids, semi_join, stacked, without
+from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made
+from graphrec.runtime.progress import notice
+
+_ARTIST_USES = ("artist_plays", "songs", "taggings", "hides")
+
+
+def merge_artists(listening: Listening, keep: str, drop: str) -> Listening:
+    """Make `drop` an alias of `keep`, who gets their plays, songs and tags. Both are ids."""
+    for key in (keep, drop):
+        if listening.artists.filter(pl.col("id") == key).is_empty():
+            raise NotFoundError(f"No artist has the id {key!r}.")
+    if keep == drop:
+        raise SettingError(f"Both names lead to the artist {keep!r}: there is nothing to merge.")
+    dropped = listening.artists.filter(pl.col("id") == drop)
+    if dropped["origin"][0]:
+        listening = spellings.with_name_kept(listening, drop)
+    alias = table("aliases", dropped.with_columns(artist=pl.lit(keep)))
+    return fold_artists(
+        listening.replace(aliases=stacked([listening.aliases, alias])), {drop: keep}
+    )
+
+
+def without_user(listening: Listening, user: str) -> Listening:
+    """Remove a user, and the artists, songs, names and MBIDs that nobody else brought.
+
+    What a research set brought stays, unless the user belongs to that set.
+    """
+    row = listening.users.filter(pl.col("id") == user)
+    if row.is_empty():
+        raise NotFoundError(f"No user has the id {user!r}.")
+    theirs = among("user", ids([user]))
+    tables = {name: rows for name, rows in listening.tables().items() if "user" in rows}
+    own = pl.concat([rows.filter(theirs) for rows in tables.values()], how="diagonal")
+    del tables["spellings"]  # `drop_traces` needs their rows
+    rest = listening.replace(**{name: rows.filter(~theirs) for name, rows in tables.items()})
+    rest = rest.replace(
+        users=rest.users.filter(pl.col("id") != user),
+        friendships=rest.friendships.filter(pl.col("friend") != user),
+    )
+    return drop_traces(rest, own, row["origin"][0])
+
+
+def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> Listening:
+    """Remove what only the `removed` rows brought. They have a `user`, an `artist` and a `song`.
+
+    Of what research sets brought, only that of `origin` may go.
+    """
+    private = pl.col("origin").is_null() | pl.col("origin").eq_missing(origin)
+    touched = distinct([removed["artist"]]).drop_nulls()
+    gone = without(removed, spellings.users_of(graph, touched), spellings.PAIR)
+    withdrawn = semi_join(graph.spellings, gone, spellings.PAIR)
+    graph = without_unused(
+        graph.replace(spellings=without(graph.spellings, gone, spellings.PAIR)),
+        graph.songs.filter(among("id", distinct([removed["song"]])), private)["id"],
+        graph.artists.filter(among("id", touched), private)["id"],
+    )
+    return _drop_spellings(graph, distinct([gone["artist"]]).drop_nulls(), withdrawn)
+
+
+def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Listening:
+    """Remove those of `songs` and `artists` to which nothing refers."""
+    played = graph.song_plays["song"].unique()
+    graph = graph.replace(songs=graph.songs.filter(~among("id", songs) | among("id", played)))
+    used = distinct(getattr(graph, name)["artist"] for name in _ARTIST_USES)
+    kept = graph.artists.filter(~among("id", artists) | among("id", used))
+    theirs = among("artist", kept["id"])
+    return graph.replace(
+        artists=kept, aliases=graph.aliases.filter(theirs), spellings=graph.spellings.filter(theirs)
+    )
+
+
+def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFrame) -> Listening:
+    """Drop the names and MBIDs of `artists` that nobody supplies any longer.
+
+    Format 1 did not record who supplied what. What has no record goes too, unless it came with an
+    id or a research set.
+    """
+    supplied = _keys_by_artist(spellings.spelled_out(graph, artists))
+    taken_back, touched = _keys_by_artist(withdrawn), set(artists)
+    directory = Directory(graph)
+
+    def stays(artist: str, key: str | None, public: bool) -> bool:
+        return key in supplied[artist] or (public and key not in taken_back[artist])
+
+    successors: dict[str, str] = {}
+    for key, alias in sorted(directory.aliases.items()):
+        if alias.artist not in touched or key.endswith(LEARNED) > key.endswith(LEARNED_PRIVATELY):
+            continue
+        name, public = spellings.key_of(key, alias.name), not is_made(key)
+        if not stays(alias.artist, alias.mbid, public):
+            alias.mbid = None
+        if stays(alias.artist, name, public):
+            successors.setdefault(alias.artist, key)
+            continue
+        del directory.aliases[key]
+        if alias.mbid:
+            directory.add_alias(Alias(None, alias.mbid, alias.artist), None)
+        if not key.endswith(LEARNED) and name not in taken_back[alias.artist]:
+            notice(
+                f"The graph does not record who brought the merged name {alias.name!r}, so it is "
+                "forgotten too. If a later load brings it back, merge it again."
+            )
+
+    renamed = {}
+    for key in sorted(touched & directory.artists.keys()):
+        artist = directory.artists[key]
+        if not stays(key, artist.mbid, bool(artist.origin) or not is_made(key)):
+            artist.mbid = None
+        unused = not artist.origin and spellings.key_of(key, artist.name) not in supplied[key]
+        if unused and key in successors:
+            alias = directory.aliases.pop(successors[key])
+            artist.name, artist.mbid = alias.name, alias.mbid or artist.mbid
+            renamed[key] = successors[key].removesuffix(LEARNED_PRIVATELY)
+            directory.artists.setdefault(renamed[key], directory.artists.pop(key))
+    return spellings.compacted(fold_artists(directory.written_to(graph), renamed))
+
+
+def _keys_by_artist(rows: pl.DataFrame) -> dict[str, set[str]]:
+    keys = defaultdict(set)
+    for artist, key in rows.select("artist", "key").unique().iter_rows():
+        keys[artist].add(key)
+    return keys

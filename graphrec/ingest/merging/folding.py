@@ -1,0 +1,59 @@
+"""Make one artist, or one song, out of several."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from graphrec.data.tables import Listening, table
+from graphrec.ingest.merging.frames import among, ids, renamed, stacked, summed
+from graphrec.ingest.merging.ids import made
+from graphrec.ingest.merging.slices import changed
+from graphrec.ingest.merging.spellings import compacted, folded_spellings
+from graphrec.ingest.merging.timed import counted_once
+from graphrec.ingest.merging.titles import song_ids
+from graphrec.ingest.merging.totals import retotalled
+
+
+def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
+    """Hand everything of each key of `into` to its value, and remove the key's artist."""
+    if not into:
+        return graph
+    taggings = renamed(graph.taggings, "artist", into).group_by("user", "artist", "tag")
+    graph = graph.replace(
+        artists=graph.artists.filter(~among("id", ids(into))),
+        songs=renamed(graph.songs, "artist", into),
+        artist_plays=summed([renamed(graph.artist_plays, "artist", into)], "artist"),
+        listens=renamed(graph.listens, "artist", into),
+        taggings=taggings.agg(pl.col("count").sum()),
+        hides=renamed(graph.hides, "artist", into).unique(),
+        aliases=renamed(graph.aliases, "artist", into),
+        spellings=folded_spellings(graph, into),
+    )
+    return join_songs(compacted(graph), ids(set(into.values())))
+
+
+def join_songs(graph: Listening, artists: pl.Series) -> Listening:
+    """Give the title-only songs of `artists` the ids that they would get if loaded now.
+
+    Their listens may then prove to be the same, and are counted once.
+    """
+    titled = graph.songs.filter(among("artist", artists)).filter(made()).sort("id")
+    titled = titled.with_columns(new=song_ids(titled, graph.songs, played=()))
+    moved = titled.filter(pl.col("id") != pl.col("new"))
+    into = dict(moved.select("id", "new").iter_rows())
+    if into:
+        staying = graph.songs.filter(~among("id", moved["id"]))
+        songs = stacked([staying, table("songs", moved.with_columns(id="new"))])
+        graph = graph.replace(
+            songs=songs.unique("id", keep="first"),
+            song_plays=summed([renamed(graph.song_plays, "song", into)], "song"),
+            listens=renamed(graph.listens, "song", into),
+        )
+    affected = among("artist", artists)
+    users = graph.listens.filter(affected)["user"].unique()
+
+    def recount(before: Listening, _: pl.Expr) -> Listening:
+        listens = [counted_once(before.listens.filter(affected)), before.listens.filter(~affected)]
+        return retotalled(before, before.replace(listens=stacked(listens)))
+
+    return changed(graph, users, recount) if len(users) else graph

@@ -1,0 +1,111 @@
+"""Operations on long tables of ids, done on the ids' integer codes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from graphrec.data.tables import Count, Id
+
+ROWS_AT_ONCE = 3_000_000  # grouping needs several times the memory of its rows
+
+
+def ids(values: Iterable[str | None], name: str = "") -> pl.Series:
+    return pl.Series(name, list(values), pl.String).cast(Id)
+
+
+def distinct(columns: Iterable[pl.Series]) -> pl.Series:
+    return pl.concat([ids([]), *(column.unique().alias("") for column in columns)]).unique()
+
+
+def among(column: str, values: pl.Series) -> pl.Expr:
+    return pl.col(column).is_in(values.implode()).fill_null(False)
+
+
+def looked_up(column: pl.Series, keys: pl.Series, values: pl.Series) -> pl.Series:
+    """For each id in `column`, the value beside it in `keys`, or null."""
+    codes = column.to_physical()
+    key_codes = keys.to_physical().to_numpy()
+    highest = max(cast(int, codes.max() or 0), int(key_codes.max(initial=0)))
+    position = np.full(highest + 1, len(keys), np.uint32)
+    position[key_codes] = np.arange(len(keys))
+    by_code = values.extend_constant(None, 1).gather(position)
+    return by_code.gather(codes).alias(column.name)
+
+
+def renamed(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) -> pl.DataFrame:
+    if not new_ids:
+        return frame
+    found = looked_up(frame[column], ids(new_ids), ids(new_ids.values()))
+    return frame.with_columns(pl.coalesce(found, column))
+
+
+def having(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+    if column not in frame:
+        return frame.clear().with_columns(pl.Series(column, [], Count if column == "time" else Id))
+    return frame.drop_nulls(column) if frame[column].has_nulls() else frame
+
+
+def lacking(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+    return frame.filter(pl.col(column).is_null()) if column in frame else frame
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """One frame's rows after another's; a lone frame with rows is not copied."""
+    return pl.concat([frame for frame in frames if frame.height] or frames[:1])
+
+
+def without(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
+    if frame.is_empty() or other.is_empty():
+        return frame
+    return frame.join(other.select(on), on=on, how="anti", nulls_equal=True, maintain_order="left")
+
+
+def semi_join(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
+    """The rows that `without` leaves out."""
+    if frame.is_empty() or other.is_empty():
+        return frame.clear()
+    return frame.join(other.select(on), on=on, how="semi", nulls_equal=True, maintain_order="left")
+
+
+def sum_by(frames: Sequence[pl.DataFrame], key: Sequence[str]) -> pl.DataFrame:
+    """One row for each key, with its plays added up."""
+    if len(key) == 2:
+        return summed(frames, key[1])
+    rows = stacked([frame.select(*key, "plays") for frame in frames])
+    return rows.group_by(key).agg(pl.col("plays").sum())
+
+
+def summed(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
+    """One row for each user and item, with their plays added up."""
+    return _per_pair(frames, level, pl.col("plays").sum())
+
+
+def largest(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
+    """The largest plays of each user and item, from frames that each hold a pair only once."""
+    if sum(frame.height > 0 for frame in frames) < 2:
+        return stacked(frames)
+    return _per_pair(frames, level, pl.col("plays").max())
+
+
+def _per_pair(frames: Sequence[pl.DataFrame], level: str, plays: pl.Expr) -> pl.DataFrame:
+    rows = stacked([frame.select("user", level, "plays") for frame in frames])
+    if not _repeats(rows["user"], rows[level]):
+        return rows
+    slices = rows.height // ROWS_AT_ONCE + 1
+    return pl.concat(
+        rows.filter(pl.col("user").to_physical() % slices == number)
+        .group_by("user", level)
+        .agg(plays)
+        for number in range(slices)
+    )
+
+
+def _repeats(users: pl.Series, items: pl.Series) -> bool:
+    # Most files hold each pair once, and a sort tells so far more cheaply than grouping.
+    pairs = users.to_physical().to_numpy().astype(np.uint64)
+    pairs <<= np.uint64(32)
+    pairs |= items.to_physical().to_numpy()
+    pairs.sort()
+    return bool((pairs[1:] == pairs[:-1]).any())

@@ -1,0 +1,160 @@
+"""One load, step by step."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from graphrec.data.tables import Listening, table
+from graphrec.errors import InputError
+from graphrec.ingest.merging import count_files, private, reasons
+from graphrec.ingest.merging.artists import add_artists
+from graphrec.ingest.merging.backups import add_backup
+from graphrec.ingest.merging.counts import CountMode, CountRule, describe
+from graphrec.ingest.merging.frames import distinct, having
+from graphrec.ingest.merging.ids import is_personal, with_graph_ids
+from graphrec.ingest.merging.people import add_friendships, add_homes, add_tags, add_users, users_in
+from graphrec.ingest.merging.plays import add_plays
+from graphrec.ingest.merging.songs import add_songs
+from graphrec.ingest.merging.totals import with_song_artists
+from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
+from graphrec.ingest.readers.batch import Batch, Part
+from graphrec.results import CountChange
+from graphrec.runtime.progress import notice
+
+
+@dataclass(frozen=True)
+class Merged:
+    """Each row read was either stored or skipped. A row that changes nothing is skipped."""
+
+    listening: Listening
+    stored: int
+    skipped: Counter[str]
+    # For the owner of each personal file: how many of their artists were known, and of how many.
+    matched: dict[str, tuple[int, int]]
+    raised: int  # stored counts
+    lowered: int
+    examples: list[CountChange]
+    erased: int  # stored listens that proved to be private
+
+
+def merge(
+    old: Listening,
+    batch: Batch,
+    *,
+    prefix: str | None = None,
+    counts: CountMode | None = None,
+    remember_files: bool = True,
+) -> Merged:
+    """`old` with the batch added. `prefix` goes before the ids that the batch's files give.
+
+    Without `counts`, a load that would lower a stored count raises `InputError`. Tables that no
+    later load will add to are made sooner without `remember_files`.
+    """
+    restored, skipped, rule = old, Counter(batch.skipped), CountRule(counts)
+    for backup in batch.backups:
+        restored = add_backup(restored, backup, prefix, skipped)
+
+    parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
+    parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
+    users = users_in(parts)
+    start = private.add_spans(add_users(restored, users), parts)
+    files = count_files.files_in(parts) if remember_files else [table("count_files")] * len(parts)
+    parts = [
+        count_files.flag_rows(part, file, restored, counts)
+        for part, file in zip(parts, files, strict=True)
+    ]
+
+    graph, resolved, catalogued = _resolve(start, parts, users["id"])
+    hidden = private.find_private(old, restored, graph, resolved)
+    erased = 0
+    if hidden.height:  # again, so that nothing is learned from the private rows
+        parts = private.drop_private_rows(parts, resolved, graph, hidden, skipped)
+        graph, resolved, catalogued = _resolve(start, parts, users["id"])
+    skipped.update(catalogued)
+
+    def of(name: str) -> list[Part]:
+        return [part for part in resolved if part.table == name and part.rows.height]
+
+    graph = add_plays(graph, of("listens"), users["id"], rule, skipped)
+    graph = add_friendships(graph, of("friendships"), skipped)
+    graph = add_homes(graph, of("homes"), skipped)
+    graph = add_tags(graph, of("tags"), rule, skipped)
+    rule.refuse_lowering(graph)
+    if hidden.height:
+        graph, erased = private.erase_private(graph, hidden)
+    graph = drop_unplayed(count_files.record_files(graph, files, rule), resolved)
+    if parts and 0 < skipped[reasons.UNKNOWN_ARTIST] == sum(part.rows.height for part in parts):
+        raise InputError(
+            f"{parts[0].file} tags only artists that the graph does not know. "
+            "Load their listens first, or in the same command."
+        )
+    if rule.absorbed and counts is None:
+        notice(
+            f"{rule.absorbed:,} stored counts are above the number of rows given for them, and "
+            "stay as they are. Rows of a new period are added only with --counts add."
+        )
+    return Merged(
+        graph,
+        batch.read - skipped.total(),
+        +skipped,
+        _matched(graph, resolved, restored.artists["id"]),
+        rule.changes.height - rule.lowered.height,
+        rule.lowered.height,
+        describe(rule.changes, graph),
+        erased,
+    )
+
+
+def _resolve(
+    graph: Listening, parts: Sequence[Part], users: pl.Series
+) -> tuple[Listening, list[Part], Counter[str]]:
+    """The graph with the parts' artists and songs, the parts with their ids, and idle rows."""
+    skipped: Counter[str] = Counter()
+    graph, resolved = add_artists(graph, parts, users, skipped)
+    return *add_songs(graph, resolved, users, skipped), skipped
+
+
+def users_touched(batch: Batch, *, prefix: str | None = None) -> list[str] | None:
+    """The only users whose plays and listens `merge` needs, or None if it needs everyone's.
+
+    A file that puts a name or an artist to an id can change what other users played. A private
+    session can remove a song, if nobody else played it.
+    """
+    for part in batch.parts:
+        columns = set(part.rows.columns)
+        if (
+            part.origin
+            or part.table == "private_spans"
+            or ("artist_id" in columns and columns & {"artist", "artist_mbid"})
+            or ("song_id" in columns and columns & {"song", "artist", "artist_id", "artist_mbid"})
+        ):
+            return None
+    if batch.backups:
+        return None
+    return sorted(set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"]))
+
+
+def _matched(
+    graph: Listening, parts: Sequence[Part], known: pl.Series
+) -> dict[str, tuple[int, int]]:
+    crowd, own = [known], defaultdict(list)
+    for part in parts:
+        if _is_one_users(part):
+            rows = having(with_song_artists(part.rows, graph.songs), "artist")
+            for user in part.rows["user"].unique():
+                own[user].append(rows.filter(pl.col("user") == user)["artist"])
+        elif "artist" in part.rows:
+            crowd.append(part.rows["artist"])
+    if not own:
+        return {}
+    shared = distinct(crowd).implode()
+    artists = {user: distinct(columns) for user, columns in own.items()}
+    return {user: (int(keys.is_in(shared).sum()), len(keys)) for user, keys in artists.items()}
+
+
+def _is_one_users(part: Part) -> bool:
+    if part.table != "listens" or part.origin:
+        return False
+    return is_personal(part) or part.rows["user"].n_unique() == 1

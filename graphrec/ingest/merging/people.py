@@ -1,0 +1,77 @@
+"""Add a load's users, with their homes, friendships and tags."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from graphrec.data.tables import PLACE, Listening, Text, table
+from graphrec.ingest.merging import reasons
+from graphrec.ingest.merging.counts import CountRule
+from graphrec.ingest.merging.frames import among, distinct, having, stacked, without
+from graphrec.ingest.merging.ids import refuse_shared_ids
+from graphrec.ingest.merging.plays import located
+from graphrec.ingest.merging.songs import first_known
+from graphrec.ingest.readers.batch import Part
+
+TAGGING = ["user", "artist", "tag"]
+
+
+def users_in(parts: Sequence[Part]) -> pl.DataFrame:
+    """A users table of everyone whom the parts name, once for each part."""
+    found = [table("users")]
+    for part in parts:
+        keys = distinct(part.rows[column] for column in ("user", "friend") if column in part.rows)
+        rows = keys.drop_nulls().to_frame("id").with_columns(origin=pl.lit(part.origin, Text))
+        found.append(table("users", rows))
+    return stacked(found)
+
+
+def add_users(graph: Listening, users: pl.DataFrame) -> Listening:
+    refuse_shared_ids("user", graph.users, users)
+    named = among("id", users["id"])
+    theirs = first_known(graph.users.filter(named), users)
+    return graph.replace(users=stacked([graph.users.filter(~named), theirs]))
+
+
+def add_homes(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
+    """A user has one home: the last that was given."""
+    if not parts:
+        return graph
+    given = stacked([table("users", part.rows.rename({"user": "id"})) for part in parts])
+    homes = located(given.unique("id", keep="last"))
+    moved = without(homes, graph.users, ["id", *PLACE]).drop("origin")
+    skipped[reasons.REPEATED] += given.height - homes.height
+    skipped[reasons.ALREADY_STORED] += homes.height - moved.height
+    return graph.replace(users=graph.users.update(moved, on="id", include_nulls=True))
+
+
+def add_friendships(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
+    if not parts:
+        return graph
+    given = stacked([table("friendships", part.rows) for part in parts])
+    in_order = pl.col("user").cast(Text) < pl.col("friend").cast(Text)
+    pairs = given.select(
+        user=pl.when(in_order).then("user").otherwise("friend"),
+        friend=pl.when(in_order).then("friend").otherwise("user"),
+    ).unique()
+    new = without(pairs, graph.friendships, pairs.columns)
+    skipped[reasons.OTHER_DIRECTION] += given.height - pairs.height
+    skipped[reasons.ALREADY_STORED] += pairs.height - new.height
+    return graph.replace(friendships=stacked([graph.friendships, new]))
+
+
+def add_tags(
+    graph: Listening, parts: Sequence[Part], rule: CountRule, skipped: Counter[str]
+) -> Listening:
+    """Tags count as plays do. The parts have the columns of `count_files.flag_rows`."""
+    if not parts:
+        return graph
+    given = pl.concat([table("taggings"), *(part.rows for part in parts)], how="diagonal")
+    rows = having(given, "artist")
+    outcome = rule.reconcile(graph.taggings.rename({"count": "plays"}), [rows], TAGGING)
+    counts = outcome.counts.rename({"plays": "count"})
+    changed = without(counts, graph.taggings, counts.columns)
+    skipped[reasons.UNKNOWN_ARTIST] += given.height - rows.height
+    skipped[reasons.ALREADY_STORED] += without(rows, changed, TAGGING).height
+    return graph.replace(taggings=stacked([without(graph.taggings, changed, TAGGING), changed]))

@@ -1,0 +1,137 @@
+"""Add a load's listens and counts to the plays of their users."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from graphrec.data.tables import PLACE, Id, Listening, table
+from graphrec.data.vocabulary import Level
+from graphrec.ingest.merging import reasons, timed
+from graphrec.ingest.merging.counts import CountRule
+from graphrec.ingest.merging.frames import having, lacking, semi_join, stacked, summed, without
+from graphrec.ingest.merging.ids import is_personal
+from graphrec.ingest.merging.slices import changed
+from graphrec.ingest.merging.tallies import add_tallies
+from graphrec.ingest.merging.totals import explained, own_rows, with_song_artists, with_totals
+from graphrec.ingest.readers.batch import Part
+
+_FLAGS = ("seen", "binding", "date_only")
+
+
+def add_plays(
+    graph: Listening,
+    parts: Sequence[Part],
+    users: pl.Series,
+    rule: CountRule,
+    skipped: Counter[str],
+) -> Listening:
+    """The parts hold ids in `artist` and `song`, and the flags of `count_files.flag_rows`."""
+
+    def add(before: Listening, chosen: pl.Expr) -> Listening:
+        theirs = [replace(part, rows=part.rows.filter(chosen)) for part in parts]
+        files = [_listens(having(part.rows, "time"), part.source, before) for part in theirs]
+        listens, single = add_tallies(having(before.listens, "time"), files, rule, skipped)
+        listens = _add_timed(listens, table("listens", single), skipped)
+        after = before.replace(listens=stacked([listens, lacking(before.listens, "time")]))
+        for level in ("song", "artist"):
+            after = _add_counts(before, after, theirs, level, rule, skipped)
+        return after
+
+    return changed(graph, users, add) if parts else graph
+
+
+def located(rows: pl.DataFrame) -> pl.DataFrame:
+    """Fill in countries and states. The geocoder is slow to load, so only if it is needed."""
+    if rows["latitude"].is_null().all():
+        return rows
+    from graphrec.geo.places import locate
+
+    return locate(rows)
+
+
+def _listens(rows: pl.DataFrame, source: str, graph: Listening) -> pl.DataFrame:
+    """Rows of the table `listens`, with their flags."""
+    rows = with_song_artists(rows, graph.songs).with_columns(source=pl.lit(source, Id))
+    flags = (rows[name].fill_null(False) if name in rows else pl.lit(False) for name in _FLAGS)
+    return located(table("listens", rows)).with_columns(**dict(zip(_FLAGS, flags, strict=True)))
+
+
+def _add_timed(stored: pl.DataFrame, given: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    if given.is_empty():
+        return stored
+    new, known = timed.without_repeats(given), timed.unpacked(stored)
+    fresh = without(new, known, timed.SAME_LISTEN).height
+    listens = timed.packed(timed.without_repeats(stacked([new, known])) if known.height else new)
+    gained = min(max(listens.height - stored.height, 0), fresh)
+    skipped[reasons.REPEATED] += given.height - new.height
+    skipped[reasons.ALREADY_STORED] += new.height - fresh
+    skipped[reasons.OTHER_EXPORT] += fresh - gained
+    return listens
+
+
+def _add_counts(
+    before: Listening,
+    after: Listening,
+    parts: Sequence[Part],
+    level: Level,
+    rule: CountRule,
+    skipped: Counter[str],
+) -> Listening:
+    """`after`, with the untimed rows of one level in its totals and places."""
+    name, pair = f"{level}_plays", ["user", level]
+    stored = getattr(before, name)
+    counted = [(part, own_rows(lacking(part.rows, "time"), level)) for part in parts]
+    counted = [(part, rows) for part, rows in counted if rows.height]
+    given = [rows for _, rows in counted]
+    counts, moved = table(name), table("listens")
+    if given:
+        beside = [] if rule.mode == "add" else _finer_rows_beside(parts, level, before)
+        floors = explained(after if stored.height else before, level).rename({"plays": "floor"})
+        outcome = rule.reconcile(stored.join(floors, pair, "left"), given + beside, pair)
+        counts = outcome.counts
+
+        somewhere = [_listens(_with_place(rows), part.source, before) for part, rows in counted]
+        old = own_rows(lacking(after.listens, "time"), level)
+        new = timed.by_place(rule.place_rows(old, stacked(somewhere), outcome, pair))
+        others = without(after.listens, old, [*timed.SAME_ITEM, "time"])
+        after = after.replace(listens=stacked([others, new]))
+        moved = without(new, old, new.columns)
+    if rule.mode == "add":  # the listens and songs of a new period add to a count, too
+        earlier = explained(before, level).with_columns(-pl.col("plays"))
+        totals = [without(stored, counts, pair), counts, explained(after, level), earlier]
+        counts = summed(totals, level)
+    after = with_totals(before, after, level, counts)
+
+    if stored.height:
+        same = without(semi_join(stored, getattr(after, name), [*pair, "plays"]), moved, pair)
+        skipped[reasons.ALREADY_STORED] += sum(semi_join(rows, same, pair).height for rows in given)
+    return after
+
+
+def _with_place(rows: pl.DataFrame) -> pl.DataFrame:
+    place = [column for column in PLACE if column in rows]
+    return rows.filter(pl.any_horizontal(pl.col(place).is_not_null())) if place else rows.clear()
+
+
+def _finer_rows_beside(parts: Sequence[Part], level: Level, graph: Listening) -> list[pl.DataFrame]:
+    """In one table or export, rows with a time or a song are other plays than those without."""
+    histories = defaultdict(list)
+    for number, part in enumerate(parts):
+        histories[part.source if is_personal(part) else number].append(part.rows)
+    found = []
+    for frames in histories.values():
+        rows = pl.concat(frames, how="diagonal", rechunk=False)
+        bare = own_rows(lacking(rows, "time"), level)
+        if bare.height in (0, rows.height):
+            continue
+        rows = having(with_song_artists(rows, graph.songs), level)
+        rows = semi_join(rows, bare, ["user", level])
+        listens = having(rows, "time")
+        same = [name for name in (*timed.SAME_ITEM, "time", "plays") if name in listens]
+        dated = pl.col("date_only").fill_null(False) if "date_only" in listens else pl.lit(False)
+        found.append(listens.filter(dated | pl.struct(same).is_first_distinct()))
+        if level == "artist":
+            found.append(having(lacking(rows, "time"), "song"))
+    return [rows.with_columns(binding=False) for rows in found if rows.height]

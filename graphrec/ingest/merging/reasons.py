@@ -1,0 +1,34 @@
+"""Why a well-formed row adds nothing to the graph."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from graphrec.ingest.merging.frames import distinct, having, without
+from graphrec.ingest.readers.batch import Part
+
+ALREADY_STORED = "already in the graph"
+REPEATED = "repeats another row"
+COPIED = "copy of another file"
+PRIVATE = "private session"
+OTHER_DIRECTION = "friendship listed twice"
+OTHER_EXPORT = "same listen in another export"
+UNKNOWN_ARTIST = "tag of an unknown artist"
+UNPLAYED = "song that nobody played"
+
+
+def count_catalogue(
+    parts: Sequence[Part],
+    level: str,
+    before: pl.DataFrame,
+    after: pl.DataFrame,
+    skipped: Counter[str],
+) -> None:
+    """Count the catalogue rows that name an artist or a song twice, or say nothing new."""
+    listed = [having(part.rows, level)[level] for part in parts if part.table == f"{level}s"]
+    if listed:
+        keys = distinct(listed)
+        changed = without(after, before, after.columns)["id"]
+        skipped[REPEATED] += sum(map(len, listed)) - len(keys)
+        skipped[ALREADY_STORED] += len(keys) - int(keys.is_in(changed.implode()).sum())

@@ -1,0 +1,92 @@
+"""Give each row of a load the id of its song."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from graphrec.data.tables import Listening, Text, table
+from graphrec.ingest.merging import reasons, slices
+from graphrec.ingest.merging.folding import join_songs
+from graphrec.ingest.merging.frames import among, distinct, stacked, without
+from graphrec.ingest.merging.ids import made, refuse_other_names, refuse_shared_ids
+from graphrec.ingest.merging.mentions import mentions_in, with_resolved
+from graphrec.ingest.merging.titles import song_ids
+from graphrec.ingest.merging.totals import retotalled, with_song_artists
+from graphrec.ingest.readers.batch import Part
+
+COLUMNS = ("song_id", "song", "artist")
+
+
+def add_songs(
+    graph: Listening, parts: Sequence[Part], users: pl.Series, skipped: Counter[str]
+) -> tuple[Listening, list[Part]]:
+    """The parts, whose `artist` is an id by now, come back with an id in `song`."""
+    with_songs = [part for part in parts if "song" in part.rows or "song_id" in part.rows]
+    if not with_songs:
+        return graph, list(parts)
+    before = graph.songs
+    mentions = mentions_in(with_songs, COLUMNS, "songs").with_columns(
+        id="song_id", title=pl.col("song").cast(Text)
+    )
+    declared = mentions.drop_nulls("id")
+    if declared.height:
+        graph = _declare(graph, table("songs", declared))
+    titled = mentions.filter(pl.col("id").is_null(), pl.col("title").is_not_null())
+    if titled.height:
+        played = set(graph.song_plays.filter(among("user", users))["song"].unique())
+        titled = titled.with_columns(id=song_ids(titled, graph.songs, played))
+        graph = graph.replace(
+            songs=_with_titled(graph.songs, table("songs", titled.filter(made())))
+        )
+
+    resolved = with_resolved(with_songs, stacked([declared, titled]), COLUMNS, "song")
+    reasons.count_catalogue(resolved, "song", before, graph.songs, skipped)
+    replacements = dict(zip(map(id, with_songs), resolved, strict=True))
+    return graph, [replacements.get(id(part), part) for part in parts]
+
+
+def first_known(*frames: pl.DataFrame) -> pl.DataFrame:
+    """One row an id, with the first value that is not null in each column."""
+    rows = stacked(frames)
+    if rows["id"].n_unique() == rows.height:
+        return rows
+    return rows.group_by("id").agg(pl.all().first(ignore_nulls=True))
+
+
+def _declare(graph: Listening, declared: pl.DataFrame) -> Listening:
+    """Enter the songs that come with an id. Only a research set may correct a research set."""
+    refuse_shared_ids("song", graph.songs, declared)
+    stored = graph.songs.filter(among("id", declared["id"]))
+    titles = stacked([stored, declared]).drop_nulls("title")
+    public = pl.col("origin").is_not_null()
+    contested = titles.filter(public).join(titles.filter(~public).unique("id", keep="first"), "id")
+    refuse_other_names("song", contested.select("id", "title", "title_right").rows())
+
+    songs = first_known(declared.filter(public), stored.filter(public), declared, stored)
+    changed = without(songs, stored, songs.columns)
+    if changed.is_empty():
+        return graph
+    return with_catalogue(graph, stacked([without(graph.songs, changed, ["id"]), changed]), changed)
+
+
+def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame) -> Listening:
+    """The graph with `songs`, of which `changed` may have a new artist or title."""
+
+    def relink(before: Listening, _: pl.Expr) -> Listening:
+        listens = with_song_artists(before.listens, songs)
+        return retotalled(before, before.replace(songs=songs, listens=listens))
+
+    if without(graph.songs, songs, ["id", "artist"]).height:
+        graph = slices.changed(graph, graph.users["id"], relink)
+    after = graph.replace(songs=songs)
+    artists = distinct([changed.drop_nulls("title")["artist"]]).drop_nulls()
+    return join_songs(after, artists) if len(artists) else after
+
+
+def _with_titled(songs: pl.DataFrame, titled: pl.DataFrame) -> pl.DataFrame:
+    """A title keeps its first spelling, unless an exporter had deleted its commas."""
+    mentioned = among("id", titled["id"])
+    rows = stacked([songs.filter(mentioned), titled])
+    rows = rows.sort(~pl.col("title").str.contains(","), maintain_order=True)
+    return stacked([songs.filter(~mentioned), first_known(rows)])

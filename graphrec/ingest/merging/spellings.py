@@ -1,0 +1,113 @@
+"""Who supplied each MBID and each further name of an artist, so that `forget` can take them back.
+
+The table `spellings` has a `key` for each: the MBID, or the id that the name would make. Most
+people use an artist's own name and no other, and need no row for that.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from graphrec.data.tables import Id, Listening, table
+from graphrec.ingest.merging.frames import (
+    among,
+    distinct,
+    ids,
+    renamed,
+    semi_join,
+    stacked,
+    without,
+)
+from graphrec.ingest.merging.ids import made_artist_id
+from graphrec.ingest.readers.batch import Part
+
+PAIR = ["user", "artist"]
+IS_NAME = ~pl.col("is_mbid")
+
+
+def key_of(artist: str, name: str | None) -> str:
+    """The key of an artist's or an alias's name. One without a name goes by its id."""
+    return artist if name is None else made_artist_id(name)
+
+
+def record_spellings(
+    before: Listening, graph: Listening, parts: Sequence[Part], resolved: Sequence[Part]
+) -> Listening:
+    """Note what a load's users call their artists. `resolved` has ids for the names in `parts`."""
+    # What a research set supplied is public, whoever else supplies it.
+    of_sets = before.artists.drop_nulls(["origin", "mbid"]).select(artist="id", key="mbid")
+    public = [without(of_sets.cast(Id), before.spellings, ["artist", "key"])]
+    aliased = graph.aliases["artist"].unique()
+    names: list[pl.DataFrame] = []
+    mbids: list[pl.DataFrame] = []
+    for part, twin in zip(parts, resolved, strict=True):
+        if "artist" not in twin.rows:
+            continue
+        rows = part.rows.rename({"artist": "name"}, strict=False).with_columns(twin.rows["artist"])
+        if "artist_mbid" in rows:
+            given = _rows(rows.rename({"artist_mbid": "key"}), is_mbid=True)
+            (public if part.origin else mbids).append(given)
+        if len(aliased) and not part.origin and part.table in ("listens", "tags"):
+            rows = rows.filter(among("artist", aliased))
+            if "artist_id" in rows:
+                keys = _keys(graph, rows["artist_id"])
+                names.append(_rows(renamed(rows, "artist_id", keys).rename({"artist_id": "key"})))
+            if "name" in rows:
+                keys = {name: made_artist_id(name) for name in rows["name"].drop_nulls().unique()}
+                names.append(_rows(renamed(rows, "name", keys).rename({"name": "key"})))
+    if not (names or mbids or graph.spellings.height):
+        return graph
+    rows = stacked([spelled_out(graph, aliased), *names, *mbids])
+    for known in public:
+        rows = without(rows, known, ["artist", "key"])
+    return compacted(graph.replace(spellings=rows))
+
+
+def with_name_kept(graph: Listening, artist: str) -> Listening:
+    """Make an artist's name and MBID nobody's own, so that no `forget` takes them."""
+    name, mbid = graph.artists.filter(pl.col("id") == artist).select("name", "mbid").row(0)
+    rows = {"artist": artist, "key": [key_of(artist, name), mbid], "is_mbid": [False, True]}
+    return graph.replace(
+        spellings=stacked([graph.spellings, table("spellings", rows).drop_nulls("key")])
+    )
+
+
+def folded_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
+    """The table's rows once each key of `into` is part of its value. They are not yet compacted."""
+    return renamed(spelled_out(graph, ids({*into, *into.values()})), "artist", into)
+
+
+def spelled_out(graph: Listening, artists: pl.Series) -> pl.DataFrame:
+    """The table, with a row also for those who use only the own name of one of `artists`."""
+    pairs = without(users_of(graph, artists), graph.spellings.filter(IS_NAME), PAIR)
+    own = renamed(pairs.with_columns(key="artist"), "key", _keys(graph, pairs["artist"]))
+    return stacked([graph.spellings, _rows(own)])
+
+
+def compacted(graph: Listening) -> Listening:
+    """The graph without the rows that `spelled_out` would give back."""
+    rows = graph.spellings.unique()
+    names = rows.filter(IS_NAME)
+    own = renamed(names.with_columns(own="artist"), "own", _keys(graph, names["artist"]))
+    names = semi_join(names, own.filter(pl.col("key") != pl.col("own")), PAIR)
+    return graph.replace(spellings=stacked([names, rows.filter("is_mbid")]))
+
+
+def users_of(graph: Listening, artists: pl.Series) -> pl.DataFrame:
+    """Columns `user` and `artist`: who plays, tags or hides each of these."""
+    tables = (graph.artist_plays, graph.taggings, graph.hides)
+    return stacked([rows.filter(among("artist", artists)).select(PAIR) for rows in tables]).unique()
+
+
+def _keys(graph: Listening, artists: pl.Series) -> dict[str, str]:
+    """For those of the ids that are an artist's or an alias's."""
+    wanted = among("id", distinct([artists]))
+    records = stacked(
+        [rows.filter(wanted).select("id", "name") for rows in (graph.artists, graph.aliases)]
+    )
+    return {key: key_of(key, name) for key, name in records.iter_rows()}
+
+
+def _rows(rows: pl.DataFrame, is_mbid: bool = False) -> pl.DataFrame:
+    rows = table("spellings", rows.with_columns(is_mbid=is_mbid))
+    return rows.drop_nulls(["artist", "key"]).unique()

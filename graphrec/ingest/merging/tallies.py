@@ -1,0 +1,63 @@
+"""Counts that come with a time: a table's rows with a date and no clock, or with several plays."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from graphrec.data.tables import PLACE, table
+from graphrec.ingest.merging import reasons, timed
+from graphrec.ingest.merging.counts import CountRule
+from graphrec.ingest.merging.frames import semi_join, stacked, without
+
+_KEY = [*timed.SAME_ITEM, "time"]
+_LOCATED = pl.any_horizontal(pl.col(*PLACE).is_not_null())
+
+
+def add_tallies(
+    stored: pl.DataFrame, files: Sequence[pl.DataFrame], rule: CountRule, skipped: Counter[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The stored timed listens with the files' tallies added, and the files' other rows."""
+    given = stacked([rows.with_columns(file=number) for number, rows in enumerate(files)])
+    from_table = pl.col("source") == "table"
+    if given.filter(from_table).is_empty():
+        return stored, given
+    known = timed.unpacked(stored)
+    is_tally = timed.IS_DAY | (from_table & (pl.col("plays") > 1))
+    keys = stacked([rows.filter(is_tally).select(timed.SAME_LISTEN) for rows in (known, given)])
+    tallies = semi_join(given, keys, timed.SAME_LISTEN)
+    if tallies.is_empty():
+        return stored, given
+
+    rows = _drop_repeats(tallies, rule)
+    old = semi_join(known, rows, timed.SAME_LISTEN)
+    outcome = rule.reconcile(old.group_by(_KEY).agg(pl.col("plays").sum()), [rows], _KEY)
+    located = rule.place_rows(old.filter(_LOCATED), rows.filter(_LOCATED), outcome, _KEY)
+    new = _as_listens(outcome.counts, located)
+
+    changed = without(new, old, new.columns)
+    skipped[reasons.REPEATED] += tallies.height - rows.height
+    skipped[reasons.ALREADY_STORED] += without(rows, changed, _KEY).height
+    listens = timed.packed(stacked([without(known, rows, timed.SAME_LISTEN), new]))
+    return listens, without(given, keys, timed.SAME_LISTEN)
+
+
+def _drop_repeats(rows: pl.DataFrame, rule: CountRule) -> pl.DataFrame:
+    """Equal rows of a day add up in one file. In two files, they are the files' overlap."""
+    dated = pl.col("date_only")
+    same = [*_KEY, "plays", *(["file"] if rule.mode == "add" else [])]
+    days = rows.filter(dated).with_columns(turn=pl.int_range(pl.len()).over(*_KEY, "plays", "file"))
+    kept = (
+        timed.richest(rows.filter(~dated), same),
+        timed.richest(days, [*same, "turn"]).drop("turn"),
+    )
+    return stacked(kept)
+
+
+def _as_listens(counts: pl.DataFrame, located: pl.DataFrame) -> pl.DataFrame:
+    """A row for each place of a day, and one for its other plays. A moment has one place."""
+    groups = stacked([counts, located.select(*_KEY, -pl.col("plays"))]).group_by(_KEY)
+    elsewhere = groups.agg(pl.col("plays").sum()).filter(pl.col("plays") > 0)
+    rows = stacked([located, table("listens", elsewhere.with_columns(source=pl.lit("table")))])
+    moments = rows.filter(~timed.IS_DAY).with_columns(pl.col("plays").sum().over(_KEY))
+    return stacked([timed.by_place(rows.filter(timed.IS_DAY)), timed.richest(moments, _KEY)])

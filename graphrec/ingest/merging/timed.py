@@ -1,0 +1,135 @@
+"""Count a timed listen once, however many exports hold it.
+
+A stored listen remembers the ones that it absorbed, in its source: `spotify-extended+lastfm@-213`
+was also scrobbled 213 seconds earlier. Each load matches all of them anew, so the outcome depends
+on which exports were loaded and not on their order.
+"""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+import polars as pl
+
+from graphrec.data.tables import PLACE, Count, Id, table
+from graphrec.ingest.merging.frames import among, stacked
+
+WINDOW = 15 * 60  # seconds; Spotify stamps the end of a play and scrobblers its start
+SPOTIFY_FORMS = ("spotify-extended", "spotify-account")
+SAME_ITEM = ["user", "artist", "song"]
+SAME_LISTEN = [*SAME_ITEM, "time", "source"]
+# A table's count for a whole day, which may have a row for each place.
+IS_DAY = (pl.col("source").eq_missing("table")) & (pl.col("time") % 86_400 == 0)
+
+_RICHNESS = [
+    pl.col("plays"),
+    pl.col("latitude").is_not_null(),
+    pl.col("state").is_not_null(),
+    pl.col("country").is_not_null(),
+]
+
+
+def unpacked(listens: pl.DataFrame) -> pl.DataFrame:
+    """Timed listens, with the absorbed ones as rows of their own again."""
+    sources = listens["source"].unique()
+    is_packed = among("source", sources.filter(sources.cast(pl.String).str.contains(r"\+")))
+    packed = listens.filter(is_packed)
+    if packed.is_empty():
+        return listens
+    pieces = pl.col("source").cast(pl.String).str.split("+")
+    stamp = pl.col("source").str.split("@")
+    absorbed = (
+        packed.with_columns(pieces.list.slice(1))
+        .explode("source")
+        .select(
+            *SAME_ITEM,
+            plays=1,
+            time=pl.col("time") + stamp.list.last().cast(Count),
+            source=stamp.list.first(),
+        )
+    )
+    kept = packed.with_columns(pieces.list.first().cast(Id))
+    return stacked([listens.filter(~is_packed), kept, table("listens", absorbed)])
+
+
+def without_repeats(listens: pl.DataFrame) -> pl.DataFrame:
+    """Of equal listens from one kind of export, the richest. The rows of a day are no repeats."""
+    return stacked([richest(listens.filter(~IS_DAY), SAME_LISTEN), listens.filter(IS_DAY)])
+
+
+def richest(listens: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    """For each key, the row with most plays and the finest place; of equal ones, the first."""
+    repeated = listens.select(key).is_duplicated()
+    if not repeated.any():
+        return listens
+    best_first = listens.filter(repeated).sort(_RICHNESS, descending=True, maintain_order=True)
+    return stacked([listens.filter(~repeated), best_first.unique(key, keep="first")])
+
+
+def packed(listens: pl.DataFrame) -> pl.DataFrame:
+    """Match listens across kinds of export, one to one, and keep the richest of each match."""
+    if listens["source"].n_unique() < 2:
+        return listens
+    mixed = listens.select(pl.col("source").n_unique().over(SAME_ITEM) > 1).to_series()
+    source = pl.col("source").cast(pl.String).fill_null("table")
+    extended, account = (source == form for form in SPOTIFY_FORMS)
+    rows = (
+        listens.filter(mixed)
+        .with_row_index("item")
+        .with_columns(pl.col("item").min().over(SAME_ITEM), source)
+        .sort("item", ~extended, ~account, "source", "time")
+    )
+    leaders = _leaders(rows["item"].to_list(), rows["source"].to_list(), rows["time"].to_list())
+    offset = pl.col("time") - pl.col("time").first().over("leader")
+    matches = (
+        rows.with_columns(leader=pl.Series(leaders, dtype=Count))
+        .sort([*_RICHNESS, extended, ~account, "source"], descending=True)
+        .with_columns(
+            source=pl.when(pl.col("leader").is_first_distinct())
+            .then("source")
+            .otherwise(pl.format("{}@{}", "source", offset))
+        )
+        .group_by("leader")
+        .agg(pl.col(*SAME_ITEM, "plays", "time", *PLACE).first(), "source")
+        .with_columns(_label(pl.col("source")))
+    )
+    return stacked([listens.filter(~mixed), table("listens", matches)])
+
+
+def _label(sources: pl.Expr) -> pl.Expr:
+    return sources.list.head(1).list.concat(sources.list.slice(1).list.sort()).list.join("+")
+
+
+def _leaders(items: Sequence[int], sources: Sequence[str], times: Sequence[int]) -> list[int]:
+    """For each row, the first row of its match. Rows come by item, then source, then time."""
+    leaders = list(range(len(items)))
+    for _, rows in groupby(range(len(items)), items.__getitem__):
+        earlier: list[int] = []
+        for source, group in groupby(rows, sources.__getitem__):
+            # Only extended history comes before account data, which drops the seconds.
+            before, after = (0, 59) if source == SPOTIFY_FORMS[1] else (WINDOW, WINDOW)
+            unmatched, free = [], 0
+            for row in group:
+                while free < len(earlier) and times[earlier[free]] < times[row] - before:
+                    free += 1
+                if free < len(earlier) and times[earlier[free]] <= times[row] + after:
+                    leaders[row] = earlier[free]
+                    free += 1
+                else:
+                    unmatched.append(row)
+            earlier = sorted(earlier + unmatched, key=times.__getitem__)
+    return leaders
+
+
+def counted_once(listens: pl.DataFrame) -> pl.DataFrame:
+    """Stored listens, timed or not, after some came to share an item."""
+    rows = unpacked(listens.drop_nulls("time"))
+    timed = [richest(rows.filter(~IS_DAY), SAME_LISTEN), by_place(rows.filter(IS_DAY))]
+    return stacked([packed(stacked(timed)), by_place(listens.filter(pl.col("time").is_null()))])
+
+
+def by_place(counts: pl.DataFrame) -> pl.DataFrame:
+    """One row for each user, item, place and day, if they have one."""
+    groups = counts.group_by(*SAME_ITEM, "time", *PLACE)
+    return table(
+        "listens", groups.agg(pl.col("plays").sum(), pl.col("source").cast(pl.String).min())
+    )

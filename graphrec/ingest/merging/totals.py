@@ -1,0 +1,59 @@
+"""Totals of plays. Each is the larger of a count and of what the finer tables explain."""
+
+import polars as pl
+
+from graphrec.data.tables import Listening, table
+from graphrec.data.vocabulary import Level
+from graphrec.ingest.merging.frames import (
+    having,
+    lacking,
+    largest,
+    looked_up,
+    stacked,
+    summed,
+    without,
+)
+
+
+def with_song_artists(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
+    """A row with a song belongs to that song's artist."""
+    if "song" not in rows or rows.is_empty() or songs["artist"].is_null().all():
+        return rows
+    artist = looked_up(rows["song"], songs["id"], songs["artist"])
+    return rows.with_columns(artist=pl.coalesce(artist, "artist") if "artist" in rows else artist)
+
+
+def retotalled(before: Listening, after: Listening) -> Listening:
+    """`after`, with totals that fit its listens and songs."""
+    for level in ("song", "artist"):
+        after = with_totals(before, after, level, table(f"{level}_plays"))
+    return after
+
+
+def with_totals(
+    before: Listening, after: Listening, level: Level, counts: pl.DataFrame
+) -> Listening:
+    """`after`, with the totals of one level. Songs come before artists.
+
+    A total of `before` above what its tables explain was a count. It stands unless one of `counts`
+    replaces it.
+    """
+    name, pair = f"{level}_plays", ["user", level]
+    kept = without(getattr(before, name), counts, pair)
+    kept = without(kept, explained(before, level), [*pair, "plays"]) if kept.height else kept
+    located = summed([own_rows(lacking(after.listens, "time"), level)], level)
+    totals = largest([stacked([kept, counts]), explained(after, level), located], level)
+    return after.replace(**{name: totals})
+
+
+def own_rows(rows: pl.DataFrame, level: Level) -> pl.DataFrame:
+    """The rows that name a song, or those that name an artist alone."""
+    return having(rows if level == "song" else lacking(rows, "song"), level)
+
+
+def explained(graph: Listening, level: Level) -> pl.DataFrame:
+    """Each user's plays of each item that are on record as timed listens or as plays of songs."""
+    rows = [own_rows(having(graph.listens, "time"), level)]
+    if level == "artist":
+        rows.append(having(with_song_artists(graph.song_plays, graph.songs), "artist"))
+    return summed(rows, level)

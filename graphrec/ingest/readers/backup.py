@@ -1,0 +1,119 @@
+"""Backups: a folder with one Parquet file a table, which loads back to an equal graph."""
+
+import json
+import os
+import shutil
+import tempfile
+from hashlib import file_digest, sha256
+from importlib.resources.abc import Traversable
+from pathlib import Path
+
+import polars as pl
+
+from graphrec.data.tables import SCHEMAS, Listening, table
+from graphrec.errors import InputError, StoreError
+
+FORMAT = 2
+MANIFEST = "graphrec-backup.json"
+FILES = {MANIFEST, *(f"{name}.parquet" for name in SCHEMAS)}
+_SINCE_FORMAT_2 = ("spellings", "count_files", "private_spans")
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError, pl.exceptions.PolarsError)
+
+
+def is_backup(folder: Traversable) -> bool:
+    """True also of a backup that has lost its manifest, which must not be read as plain tables."""
+    return (folder / MANIFEST).is_file() or all(
+        (folder / f"{name}.parquet").is_file() for name in ("artist_plays", "song_plays", "aliases")
+    )
+
+
+def write_backup(listening: Listening, folder: Path, graph_id: str) -> None:
+    """Write the tables into a folder. A failure leaves an earlier backup whole.
+
+    Files of a backup's names are replaced, whosever they are. All others stay.
+    """
+    try:
+        folder = folder.resolve()
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}.unfinished-", dir=folder.parent))
+        try:
+            _write_tables(listening, aside / "new", graph_id)
+            _swap(aside / "new", folder, aside / "earlier")
+        finally:
+            if folder.exists() or not (aside / "earlier").exists():
+                shutil.rmtree(aside, ignore_errors=True)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise StoreError(f"Cannot write the backup to {folder}: {error}") from error
+
+
+def read_backup(folder: Traversable) -> Listening:
+    """The tables of a backup. Raises `InputError` if it is incomplete, damaged or too new."""
+    try:
+        manifest = json.loads(_read(folder, MANIFEST))
+        if manifest["format"] > FORMAT:
+            raise InputError(
+                f"The backup in {folder} has format {manifest['format']}, and this graphrec reads "
+                f"up to {FORMAT}. Upgrade graphrec."
+            )
+        tables = {}
+        for name in SCHEMAS:
+            if manifest["format"] > 1 or name not in _SINCE_FORMAT_2:
+                data = _read(folder, file := f"{name}.parquet")
+                if sha256(data).hexdigest() != manifest["sha256"][file]:
+                    raise ValueError(f"{file} is not as it was written")
+                tables[name] = table(name, pl.read_parquet(data))
+    except _DAMAGE as error:
+        raise InputError(f"The backup in {folder} is damaged: {error}") from error
+    return Listening(**tables)
+
+
+def read_graph_id(folder: Path) -> str | None:
+    """The id of the graph that a backup is of. Format 1 and a damaged manifest tell none."""
+    try:
+        manifest = json.loads(_read(folder, MANIFEST))
+        return manifest["graph"] if manifest["format"] <= FORMAT else None
+    except _DAMAGE:
+        return None
+
+
+def _read(folder: Traversable, name: str) -> bytes:
+    if not (folder / name).is_file():
+        raise InputError(f"The backup in {folder} is incomplete: it lacks {name}.")
+    return (folder / name).read_bytes()
+
+
+def _write_tables(listening: Listening, folder: Path, graph_id: str) -> None:
+    folder.mkdir(mode=0o700)
+    checksums = {}
+    for name, rows in listening.tables().items():
+        path = folder / f"{name}.parquet"
+        path.touch(mode=0o600)
+        rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
+        checksums[path.name] = _checksum(path)
+    (folder / MANIFEST).touch(mode=0o600)
+    manifest = {"format": FORMAT, "graph": graph_id, "sha256": checksums}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2))
+    for path in folder.iterdir():
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
+
+
+def _swap(new: Path, folder: Path, earlier: Path) -> None:
+    names = {path.name for path in folder.iterdir()} if folder.exists() else FILES
+    if not names or names - FILES:
+        # The folder itself stays: it may be the working directory, or hold other files.
+        for path in sorted(new.iterdir(), key=lambda path: path.name == MANIFEST):
+            shutil.move(path, folder / path.name)
+        return
+    try:
+        if folder.exists():
+            folder.rename(earlier)
+        new.rename(folder)
+    finally:
+        if earlier.exists() and not folder.exists():
+            earlier.rename(folder)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,73 @@
+"""What readers hand on: checked rows, with ids and names still as the files gave them."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from graphrec.data.tables import PLACE, Count, Id, Listening
+
+# A frame holds only the columns that its file has: a column of nulls costs memory too.
+COLUMNS: dict[str, dict[str, pl.DataType]] = {
+    # Each row has a user and an artist or a song, by id, by name or both. A row that states no
+    # count has no `plays`, or null.
+    "listens": {
+        "user": Id,
+        "artist_id": Id,
+        "artist": Id,
+        "artist_mbid": Id,
+        "song_id": Id,
+        "song": Id,
+        "plays": Count,
+        "time": Count,  # Unix seconds, UTC
+        "date_only": pl.Boolean(),  # the file gave no clock, so `time` is that day's midnight
+        **PLACE,
+    },
+    # When plays of private sessions ran. One that was paused began as early as `earliest`.
+    "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
+    "friendships": {"user": Id, "friend": Id},
+    "homes": {"user": Id, **PLACE},
+    "tags": {"user": Id, "artist_id": Id, "artist": Id, "tag": Id, "count": Count},
+    # Catalogues put names to ids.
+    "artists": {"artist_id": Id, "artist": Id, "artist_mbid": Id},
+    "songs": {"song_id": Id, "song": Id, "artist_id": Id, "artist": Id},
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """The usable rows of one file."""
+
+    table: str  # a key of COLUMNS
+    rows: pl.DataFrame
+    file: str
+    # The kind of export: "spotify-extended", "spotify-account", "listenbrainz", "lastfm",
+    # "maloja", "rockbox", "table", or the research set's name.
+    source: str
+    # The research set whose ids these are: "hetrec", "taste-profile", "lastfm-360k", ...
+    origin: str | None = None
+
+
+@dataclass(frozen=True)
+class BadRow:
+    file: str
+    line: int
+    reason: str
+
+
+@dataclass
+class Batch:
+    """`read` counts the rows of all parts and backups, and those skipped, but no private spans."""
+
+    parts: list[Part] = field(default_factory=list)
+    backups: list[Listening] = field(default_factory=list)  # folders written by `export`
+    read: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    bad_rows: list[BadRow] = field(default_factory=list)  # the first few for each file and reason
+
+    def add(self, other: "Batch") -> None:
+        self.parts += other.parts
+        self.backups += other.backups
+        self.read += other.read
+        self.skipped.update(other.skipped)
+        self.bad_rows += other.bad_rows

@@ -1,0 +1,223 @@
+"""Turning a reader's text into checked rows, and accounting for every row left out."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+
+import polars as pl
+
+from graphrec.data.tables import Id
+from graphrec.errors import InputError
+from graphrec.geo.countries import country_code
+from graphrec.ingest.readers import limits, numbers, owners
+from graphrec.ingest.readers.batch import COLUMNS, BadRow, Batch, Part
+from graphrec.ingest.readers.files import File
+from graphrec.ingest.readers.reading import MBID, UNREADABLE_TEXT, Load, Reading, reason
+from graphrec.ingest.readers.text import UNREADABLE
+from graphrec.ingest.readers.times import UNSETTLED, Times
+from graphrec.runtime.progress import notice
+
+NAMED_BAD_ROWS = 5  # for each file and reason
+
+_ARTIST, _SONG = ("artist", "artist_id"), ("song", "song_id")
+# A row needs a value in one column of each group.
+_NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
+    "listens": {"no user": ("user",), "no artist or song": _ARTIST + _SONG},
+    "friendships": {"no user": ("user",), "no friend": ("friend",)},
+    "homes": {"no user": ("user",)},
+    "tags": {"no artist": _ARTIST, "no tag": ("tag",)},
+    "artists": {"no id": ("artist_id",), "no name": ("artist", "artist_mbid")},
+    "songs": {"no id": ("song_id",), "no name": ("song", *_ARTIST)},
+}
+_UNKNOWN_COUNTRY = {"zz", "xx", "a1", "a2", "ap", "eu", "unknown", "n/a", "null", "none", "-"}
+
+Rules = list[tuple[pl.Expr, str]]
+
+
+def checked(file: File, reading: Reading, load: Load) -> Batch:
+    """The batch of one file."""
+    return _Checker(file, reading, load).run()
+
+
+def _one_ahead(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Cut the next block into cells while this one is checked."""
+    fetch = partial(copy_context().run, next, iter(frames), None)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(fetch)
+        while (frame := coming.result()) is not None:
+            coming = pool.submit(fetch)
+            yield frame
+
+
+def _with_long_text_named(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
+    limit = limits.TEXT_CHARACTERS
+    # Bytes are counted at no cost, and rarely leave any characters to count.
+    suspects = [name for name in cells if (frame[name].str.len_bytes() > limit).any()]
+    if not suspects:
+        return frame
+    too_long = pl.any_horizontal(pl.col(suspects).str.len_chars() > limit)
+    if "skip" in frame:
+        too_long &= pl.col("skip").is_null()
+    return frame.with_columns(
+        fault=pl.coalesce(pl.col("^fault$"), reason(too_long, f"text over {limit} characters"))
+    )
+
+
+class _Checker:
+    def __init__(self, file: File, reading: Reading, load: Load) -> None:
+        self.file, self.reading, self.load = file, reading, load
+        self.schema = COLUMNS[reading.table]
+        self.batch = Batch()
+        self.named: Counter[str] = Counter()
+        self.counts = numbers.Counts(file.name, reading.separator)
+        self.times = Times(file.name, load.date_order, export=reading.source != "table")
+        self.countries: dict[str, str | None] = {}
+
+    def run(self) -> Batch:
+        reading, frames = self.reading, self.reading.frames
+        if reading.source in owners.SERVICES:
+            frames = owners.with_users(self.file, reading, self.load)
+        kept = [self._usable(frame) for frame in _one_ahead(frames) if frame.height]
+        if any(frame.height for frame in kept):
+            self._add(reading.table, self._whole(kept))
+        if kept and reading.private_spans:
+            self._add_spans(reading.private_spans(pl.concat(frames, how="diagonal")))
+        return self.batch
+
+    def _add_spans(self, spans: pl.DataFrame) -> None:
+        if spans["user"].has_nulls():  # its play could not be kept out of that person's other data
+            raise InputError(
+                f"{self.file.name} holds the records of several people, and a private session that "
+                "names none of them. Load each person's export by itself."
+            )
+        spans = spans.filter(pl.col("user").str.len_chars() <= limits.TEXT_CHARACTERS)
+        if spans.height:
+            self._add("private_spans", spans.cast(pl.Schema(COLUMNS["private_spans"])))
+
+    def _add(self, table: str, rows: pl.DataFrame) -> None:
+        reading = self.reading
+        self.batch.parts.append(Part(table, rows, self.file.name, reading.source, reading.origin))
+
+    def _whole(self, kept: list[pl.DataFrame]) -> pl.DataFrame:
+        rows = self.times.settle(pl.concat(kept, how="diagonal", rechunk=False))
+        # A column with no value says nothing, and keys may be missing from a stretch of JSON.
+        rows = rows.select(
+            name for name in self.schema if name in rows and rows[name].null_count() < rows.height
+        )
+        unknown = [name for name, code in self.countries.items() if code is None]
+        if unknown := sorted(name[:40] for name in unknown if name.lower() not in _UNKNOWN_COUNTRY):
+            notice(f"{self.file.name}: these countries are not known: {', '.join(unknown[:5])}.")
+        return rows
+
+    def _usable(self, frame: pl.DataFrame) -> pl.DataFrame:
+        self.batch.read += frame.height
+        if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
+            user = owners.sole_user(self.file, self.reading, self.load)
+            frame = frame.with_columns(user=pl.lit(user))
+        if "clean" in frame:  # its ids need no trimming or checking
+            ids = [name for name in frame.columns if self.schema.get(name) == Id]
+            frame = frame.lazy().with_columns(pl.col(ids).cast(Id)).collect(engine="streaming")
+        cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
+        frame = frame.with_columns(pl.col(cells).str.strip_chars())
+        frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
+        if self.reading.origin is None:
+            people = [name for name in ("user", "friend") if name in cells]
+            frame = frame.with_columns(owners.as_username(pl.col(people)))
+        frame = _with_long_text_named(frame, cells)
+        names = [name for name in cells if self.schema[name] == Id]
+        rules: Rules = [
+            (pl.col(name).str.contains(UNREADABLE, literal=True), UNREADABLE_TEXT) for name in names
+        ]
+        for words, group in _NEEDED[self.reading.table].items():
+            absent = (pl.col(name).is_null() for name in group if name in frame)
+            rules.append((pl.all_horizontal(pl.lit(True), *absent), words))
+        if "friend" in frame:
+            rules.append((pl.col("user") == pl.col("friend"), "self-friendship"))
+        for step in (self._counts, self._times, self._places):
+            frame = step(frame, rules)
+        frame = self._without_rejects(frame, rules)
+        if "artist_mbid" in frame:
+            mbid = pl.col("artist_mbid").str.to_lowercase()
+            frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
+        schema = self.schema | UNSETTLED
+        return frame.select(
+            pl.col(name).cast(kind) for name, kind in schema.items() if name in frame
+        )
+
+    def _counts(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        name = "count" if self.reading.table == "tags" else "plays"
+        if name not in frame:
+            return frame
+        count = pl.col(name)
+        rules += [
+            (count.is_null() & pl.col("count_given"), f"{name} not a number"),
+            (count < 0, f"negative {name}"),
+            (count == 0, f"zero {name}"),
+            (count > limits.PLAYS, f"{name} too large"),
+            (count != count.floor(), f"{name} not a whole number"),
+        ]
+        cells = frame[name]
+        if "fault" in frame and frame["fault"].is_not_null().any():
+            cells = cells.set(frame["fault"].is_not_null(), None)  # they may be another column's
+        values = self.counts.read(cells, frame["line"])
+        return frame.with_columns(values.alias(name), count_given=cells.is_not_null())
+
+    def _times(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        if "time" not in frame:
+            return frame
+        rules.append((pl.col("bad_time"), "time not understood"))
+        return frame.with_columns(self.times.read(frame["time"], frame["line"]))
+
+    def _places(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        if "latitude" in frame or "longitude" in frame:
+            for name, bound in (("latitude", 90), ("longitude", 180)):
+                if name not in frame:
+                    frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
+                values, garbled = numbers.degrees(frame[name])
+                frame = frame.with_columns(values.alias(name), garbled.alias(f"bad_{name}"))
+                rules.append((pl.col(f"bad_{name}"), "coordinates not numbers"))
+                rules.append((pl.col(name).abs() > bound, "coordinates out of range"))
+            latitude, longitude = pl.col("latitude"), pl.col("longitude")
+            rules.append((latitude.is_null() != longitude.is_null(), "only one coordinate"))
+            unknown = ((latitude == 0) & (longitude == 0)).fill_null(False)
+            frame = frame.with_columns(pl.when(~unknown).then(c) for c in (latitude, longitude))
+        if "country" in frame:
+            sound = frame.filter(pl.col("fault").is_null()) if "fault" in frame else frame
+            names = sound["country"].drop_nulls().unique().to_list()
+            self.countries |= {n: country_code(n) for n in names if n not in self.countries}
+            codes = {name: self.countries[name] for name in names}
+            code = pl.col("country").replace_strict(codes, default=None, return_dtype=pl.String)
+            frame = frame.with_columns(code)
+        if self.reading.table == "homes":
+            absent = (pl.col(name).is_null() for name in ("latitude", "country") if name in frame)
+            frame = frame.with_columns(homeless=pl.all_horizontal(pl.lit(True), *absent))
+        return frame
+
+    def _without_rejects(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        stated = [name for name in ("fault", "skip") if name in frame]
+        failed = [rule for rule, _ in rules] + [pl.col(name).is_not_null() for name in stated]
+        if "homeless" in frame:
+            failed.append(pl.col("homeless"))
+        out = frame.with_columns(out=pl.any_horizontal(failed).fill_null(False))["out"]
+        if not out.any():
+            return frame
+        none = pl.lit(None, pl.String)
+        fault, skip = (pl.col(name) if name in frame else none for name in ("fault", "skip"))
+        # A podcast has no artist, and is no bad row for that.
+        fault = pl.coalesce(fault, *(reason(skip.is_null() & rule, why) for rule, why in rules))
+        rejects = frame.filter(out).select(
+            "line",
+            reason=pl.coalesce(fault, skip, pl.lit("no known place")),
+            bad=fault.is_not_null(),
+        )
+        self.batch.skipped.update(dict(rejects["reason"].value_counts().sort("reason").rows()))
+        early = pl.int_range(pl.len()).over("reason") < NAMED_BAD_ROWS
+        for line, why, _ in rejects.filter("bad").filter(early).rows():
+            if self.load.strict:
+                raise InputError(f"{self.file.name}, line {line}: {why}.")
+            self.named[why] += 1
+            if self.named[why] <= NAMED_BAD_ROWS:
+                self.batch.bad_rows.append(BadRow(self.file.name, line, why))
+        return frame.filter(~out)

@@ -1,0 +1,78 @@
+"""What the Last.fm exporters write: three kinds of CSV, and the API's pages as JSON."""
+
+import re
+from collections.abc import Iterator
+
+import polars as pl
+
+from graphrec.ingest.readers import cells, headers, records
+from graphrec.ingest.readers.reading import Load, Reading, each, reason
+from graphrec.ingest.readers.records import Record, at
+from graphrec.ingest.readers.text import Head
+
+_DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"
+
+
+def recognise_json(head: Head, load: Load) -> Reading | None:
+    if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
+        return None
+    owner = records.first_value(head, "user")
+    return Reading("listens", "lastfm", records.frames(head, _scrobble), owner=owner)
+
+
+def recognise_csv(head: Head, load: Load) -> Reading | None:
+    return None if records.is_json(head) else _without_header(head) or _with_header(head)
+
+
+def _without_header(head: Head) -> Reading | None:
+    for separator in headers.SEPARATORS:
+        rows = (cells.split(line[:2000], separator) for _, line in head.lines)
+        # A header would be the first row of four cells. Rows with no date prove nothing.
+        first = next((row for row in rows if len(row) >= 4 and row[3]), None)
+        if first and re.fullmatch(_DATE, first[3]) and not any(first[4:]):
+            names = ["artist", None, "song", "time"]
+            frames = cells.rows(head.file, names, separator=separator, quoted=True)
+            # Or a title above the rows would become an artist.
+            fault = pl.coalesce("fault", reason(pl.col("song").str.strip_chars() == "", "no song"))
+            return Reading("listens", "lastfm", each(frames, fault=fault))
+    return None
+
+
+def _with_header(head: Head) -> Reading | None:
+    header = headers.find(head, {})
+    if header is None or not {"artist", "song"} <= header.found.keys() or "user" in header.found:
+        return None
+    positions = {n: i for n, i in header.found.items() if n in ("artist", "artist_mbid", "song")}
+    for position, name in enumerate(header.names):
+        if name.lower() == "uts" or name.lower().startswith("date#"):
+            width = len(header.names)
+            frames = cells.rows(
+                head.file,
+                positions | {"time": position},
+                separator=header.separator,
+                quoted=True,
+                header=(header.line[0], ""),  # repeated headers are needed below
+                width=(width, width),
+            )
+            return Reading("listens", "lastfm", _owned(frames, name.partition("#")[2]))
+    return None
+
+
+def _owned(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataFrame]:
+    """In files that were joined end to end, each header names the owner of the rows below it."""
+    named = pl.col("time").str.extract(r"(?i)^\s*(?:date#|uts\s*$)(.*)")
+    for frame in frames:
+        frame = frame.with_columns(owner=named.forward_fill().fill_null(owner))
+        owner = frame["owner"][-1] if frame.height else owner
+        yield frame.filter(named.is_null())
+
+
+def _scrobble(record: Record) -> Record:
+    return {
+        "artist": at(record, "artist", "#text") or at(record, "artist", "name"),
+        "artist_mbid": at(record, "artist", "mbid"),
+        "song": record.get("name"),
+        "time": at(record, "date", "uts"),
+        "owner": at(record, records.PAGE, "user"),
+        "skip": "now playing" if at(record, "@attr", "nowplaying") in ("true", True) else None,
+    }

@@ -1,0 +1,157 @@
+"""Our own tables as Parquet, where a few bytes can stand for gigabytes.
+
+The footer states the rows and the size of the pages, but not how often a name is repeated. So text
+is read as a dictionary, and measured before it is spelled out.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from graphrec.errors import InputError
+from graphrec.ingest.readers import limits, table
+from graphrec.ingest.readers.files import File
+from graphrec.ingest.readers.reading import Load, Reading
+from graphrec.ingest.readers.text import BLOCK_BYTES
+
+_ROWS_IN_A_FRAME = 250_000
+_COPIES = 8
+_LONGEST_CELL = 10 * limits.TEXT_CHARACTERS
+# Arrow cannot read text in these encodings as a dictionary.
+_DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
+
+
+def read(file: File, load: Load) -> Reading:
+    """The table that a Parquet file holds."""
+    with _damage_named(file), file.open() as stream:
+        source = pq.ParquetFile(stream, arrow_extensions_enabled=False)
+        schema, footer = source.schema_arrow, source.metadata
+    kind = table.kind_of(file, schema.names, load)
+    positions = table.positions_of(file, schema.names, kind, load)
+    for field in map(schema.field, positions.values()):
+        if pa.types.is_nested(field.type):
+            raise InputError(f"{file.name}: the column '{field.name}' is nested.")
+    names = {ours: schema.names[position] for ours, position in positions.items()}
+    frames = _frames(file, footer, names, _Allowance(file, load))
+    return Reading(kind, "table", map(table.with_one_time, frames))
+
+
+@contextmanager
+def _damage_named(file: File) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, UnicodeError) as error:
+        raise InputError(f"{file.name} cannot be read: {str(error)[:200]}") from None
+
+
+class _Allowance:
+    """What a file may unpack to: a multiple of its size, then what the load has to spare."""
+
+    def __init__(self, file: File, load: Load) -> None:
+        self.file, self.load = file, load
+        self.own = int(limits.PACKING_RATIO * file.size * file.packing)
+
+    @property
+    def left(self) -> int:
+        return self.own + limits.ANY_RATIO_BYTES - self.load.parquet_excess
+
+    def require(self, size: int) -> None:
+        if size > self.left:
+            raise InputError(
+                f"{self.file.name} is past the limit on unpacked size: {limits.PACKING_RATIO} "
+                "times its own size. If you trust it, save it as CSV and load that."
+            )
+
+    def spend(self, size: int) -> None:
+        self.require(size)
+        self.load.parquet_excess += max(0, size - self.own)
+        self.own = max(0, self.own - size)
+
+
+def _frames(
+    file: File, footer: pq.FileMetaData, names: Mapping[str, str], allowance: _Allowance
+) -> Iterator[pl.DataFrame]:
+    line = 1
+    with _damage_named(file):
+        for rows in _batches(file, footer, sorted(set(names.values())), allowance):
+            cells = {ours: _cells(rows[theirs], ours) for ours, theirs in names.items()}
+            yield pl.DataFrame(cells).with_row_index("line", line)
+            line += rows.height
+
+
+def _batches(
+    file: File, footer: pq.FileMetaData, names: list[str], allowance: _Allowance
+) -> Iterator[pl.DataFrame]:
+    """The named columns, of which no more is decoded than the allowance has room for."""
+    groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
+    height = sum(max(0, group.num_rows) for group in groups)
+    if height > limits.PARQUET_ROWS:
+        raise InputError(f"{file.name} is past the limit of {limits.PARQUET_ROWS:,} rows.")
+    columns = {at: footer.schema.column(at) for at in range(footer.num_columns)}
+    columns = {at: column for at, column in columns.items() if column.path in names}
+    fixed_width = sum(max(0, column.length) for column in columns.values())
+    allowance.spend(height * (limits.PARQUET_ROW_BYTES + fixed_width))
+    chunks = [group.column(at) for group in groups for at in columns]
+    sizes = [chunk.total_uncompressed_size for chunk in chunks]
+    # One value may fill its chunk, and is held several times over while it is decoded.
+    allowance.require(max(sum(sizes), _COPIES * max(sizes, default=0)))
+
+    text = [column.path for column in columns.values() if column.physical_type == "BYTE_ARRAY"]
+    step, as_dictionary = _ROWS_IN_A_FRAME, text
+    if any(_DELTAS & set(chunk.encodings) for chunk in chunks):
+        # No value is longer than its chunk, so this many rows are sure to fit.
+        widest = max(sizes) * len(text)
+        step, as_dictionary = min(step, max(1, allowance.left // max(1, 2 * widest))), []
+    with file.open() as stream:
+        source = pq.ParquetFile(
+            stream,
+            metadata=footer,
+            read_dictionary=as_dictionary,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            arrow_extensions_enabled=False,
+        )
+        waiting, rows, size = [], 0, 0
+        for batch in source.iter_batches(step, columns=names, use_threads=False):
+            allowance.spend(sum(_text_bytes(batch[name]) for name in text))
+            waiting.append(batch)
+            rows, size = rows + batch.num_rows, size + batch.nbytes
+            if rows >= _ROWS_IN_A_FRAME or size >= BLOCK_BYTES:
+                yield _frame(waiting)
+                waiting, rows, size = [], 0, 0
+        if waiting:
+            yield _frame(waiting)
+
+
+def _text_bytes(values: pa.Array) -> int:
+    if not pa.types.is_dictionary(values.type):
+        return values.nbytes
+    return int(_series(values).cast(pl.Binary).bin.size().cast(pl.Int64).sum())
+
+
+def _frame(batches: list[pa.RecordBatch]) -> pl.DataFrame:
+    rows = pa.Table.from_batches(batches).combine_chunks()
+    return pl.DataFrame(
+        {name: pl.concat(map(_series, rows[name].chunks)) for name in rows.column_names}
+    )
+
+
+def _series(values: pa.Array) -> pl.Series:
+    values.validate(full=True)  # Polars trusts Arrow's text to be UTF-8
+    if pa.types.is_dictionary(values.type):
+        return pl.Series(values.dictionary).gather(pl.Series(values.indices))  # copies no text
+    return pl.Series(values)
+
+
+def _cells(values: pl.Series, ours: str) -> pl.Series:
+    if ours == "time" and values.dtype in (pl.Datetime, pl.Date):
+        return values
+    if values.dtype.is_float():  # whole numbers with gaps are often saved as floats
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    cells = values.cast(pl.String)
+    if (cells.str.len_bytes() > _LONGEST_CELL).any():  # its row is bad, so spare copying it whole
+        return cells.str.head(_LONGEST_CELL)
+    return cells

@@ -1,0 +1,103 @@
+"""What a format's reader is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePath
+from typing import Any, Literal, TypeVar
+
+import polars as pl
+
+from graphrec.errors import InputError
+from graphrec.ingest.readers.files import File
+from graphrec.ingest.readers.text import Head, in_utf8
+
+BROKEN = "broken row"
+UNREADABLE_TEXT = "unreadable text"
+MBID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+SHA1 = "[0-9a-f]{40}"
+
+DateOrder = Literal["dmy", "mdy"]
+T = TypeVar("T")
+
+
+class UnusableFileError(InputError):
+    """An error for a file that the user named. In a folder or an archive it is passed over."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A recognised file.
+
+    Its frames hold `line` and columns of `batch.COLUMNS` as unchecked text. They may give a reason
+    to leave a row out: in `fault` if the row is bad, in `skip` if it is sound but not wanted.
+    Those of an export may hold a username in `owner`.
+    """
+
+    table: str
+    source: str
+    frames: Iterable[pl.DataFrame]
+    origin: str | None = None
+    owner: str | None = None  # the username that an export carries outside its rows
+    account: str | None = None  # tells two people's exports apart, but names no user
+    separator: str | None = None  # of a table that a person may have saved, in any locale
+    # Makes the table "private_spans" from all the frames, once they have a `user`.
+    private_spans: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+
+
+# For a file that has no rows of its own, but serves another: HetRec's names of tags, say.
+COMPANION = Reading("", "", ())
+
+
+@dataclass
+class Load:
+    """The options and the files of one call to `read`."""
+
+    files: list[File]
+    user: str | None
+    columns: Mapping[str, str]
+    date_order: DateOrder | None
+    strict: bool
+    user_was_needed: bool = False
+    renamed: set[str] = field(default_factory=set)  # owners whom `user` overrode
+    accounts: dict[str, tuple[str, str]] = field(default_factory=dict)  # service: name and file
+    files_with_account: set[str] = field(default_factory=set)
+    parquet_excess: int = 0  # bytes unpacked beyond what the files' sizes allow
+    columns_found: set[str] = field(default_factory=set)
+    columns_ignored: dict[str, None] = field(default_factory=dict)
+    _surveys: dict[Callable[[Head], Any], list[Any]] = field(default_factory=dict)
+    _by_folder: dict[Callable[[Head], Any], dict[PurePath, Any]] = field(default_factory=dict)
+
+    def survey(self, look: Callable[[Head], T | None]) -> list[T]:
+        """What `look` finds in each file. Every file is looked at once, however many ask."""
+        if look not in self._surveys:
+            found = (look(Head(in_utf8(file))) for file in self.files)
+            self._surveys[look] = [result for result in found if result is not None]
+        return self._surveys[look]
+
+    def nearest(self, file: File, look: Callable[[Head], T | None]) -> T | None:
+        """What `look` finds in the file's folder, or else in the closest folder above it."""
+        if look not in self._by_folder:
+            heads = (Head(in_utf8(other)) for other in self.files)
+            found = ((PurePath(head.file.name).parent, look(head)) for head in heads)
+            self._by_folder[look] = {folder: result for folder, result in found if result}
+        results = self._by_folder[look]
+        return next((results[at] for at in PurePath(file.name).parents if at in results), None)
+
+    def with_header(self, *cells: str) -> Head | None:
+        """The first file whose tab-separated header starts with these cells."""
+        for file, header in self.survey(_header):
+            if tuple(header[: len(cells)]) == cells:
+                return Head(file)
+        return None
+
+
+def _header(head: Head) -> tuple[File, list[str]]:
+    return head.file, [cell[:50] for cell in head.header()[:10]]
+
+
+def each(frames: Iterable[pl.DataFrame], **columns: pl.Expr) -> Iterator[pl.DataFrame]:
+    return (frame.with_columns(**columns) for frame in frames)
+
+
+def reason(condition: pl.Expr, words: str) -> pl.Expr:
+    return pl.when(condition).then(pl.lit(words))

@@ -1,0 +1,116 @@
+"""Spotify's extended streaming history, and the shorter one in its account data.
+
+Only the fields named here leave the file: never an address, a platform or a user agent.
+"""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+import polars as pl
+
+from graphrec.ingest.readers import records
+from graphrec.ingest.readers.reading import Load, Reading, each, reason
+from graphrec.ingest.readers.records import Record
+from graphrec.ingest.readers.text import Head
+from graphrec.ingest.readers.times import DAY, Times
+
+SHORTEST_PLAY_MS = 30_000
+LONGEST_PAUSE = 15 * 60
+_PRIVATE = "private session"
+_SPOTIFY_OPENED = 1_199_145_600  # 2008
+
+
+def recognise(head: Head, load: Load) -> Reading | None:
+    # A table of the user's own making may have kept these two keys.
+    if records.has_keys(head, "ts", "ms_played") and not records.has_keys(head, "artist"):
+        return Reading(
+            "listens",
+            "spotify-extended",
+            _plays(records.frames(head, _extended)),
+            account=_account_name(head, load),
+            private_spans=_private_spans,
+        )
+    if records.has_keys(head, "endTime", "msPlayed"):
+        plays = _plays(records.frames(head, _account))
+        return Reading("listens", "spotify-account", plays, account=_account_name(head, load))
+    return None
+
+
+def _account_name(head: Head, load: Load) -> str | None:
+    return load.nearest(head.file, _username)
+
+
+def _username(head: Head) -> str | None:
+    is_account = PurePath(head.file.name).name.lower() == "userdata.json"
+    return records.first_value(head, "username") if is_account else None
+
+
+def _plays(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    artist, song = pl.col("artist"), pl.col("song")
+    length = pl.col("length").cast(pl.Float64, strict=False)
+    return each(
+        frames,
+        skip=pl.coalesce(
+            reason(artist.is_null() & song.is_null(), "not music"),
+            reason(_is_true("private"), _PRIVATE),
+            reason(length < SHORTEST_PLAY_MS, "played under 30 seconds"),
+            reason((artist == "Unknown Artist") & (song == "Unknown Track"), "unknown track"),
+        ),
+    )
+
+
+def _is_true(name: str) -> pl.Expr:
+    return pl.col(name).str.to_lowercase().is_in(["true", "1"])
+
+
+def _private_spans(plays: pl.DataFrame) -> pl.DataFrame:
+    """When the private plays of an extended history ran."""
+    length = pl.col("length").cast(pl.Float64, strict=False).fill_nan(None) / 1000
+    began = pl.col("offline_time").cast(pl.Float64, strict=False)
+    began = pl.when(began < 1e11).then(began).otherwise(began / 1000)
+    times = Times("", "dmy", export=True).read(plays["time"].str.strip_chars(), plays["line"])
+    timings = plays.select(
+        "user",
+        end=times["time"],
+        seconds=length.clip(0, DAY).round().cast(pl.Int64).fill_null(0),
+        offline=pl.when(_is_true("offline")).then(began.cast(pl.Int64, strict=False)),
+        private=pl.col("skip") == _PRIVATE,
+    ).drop_nulls("end")
+    end, seconds, offline = pl.col("end"), pl.col("seconds"), pl.col("offline")
+    ends = timings.select("user", "end").unique().sort("end")
+    ends = ends.with_columns(previous=end.shift().over("user"))
+    private = timings.filter("private").join(
+        ends, on=["user", "end"], nulls_equal=True, maintain_order="left"
+    )
+    start = end - seconds
+    earliest = pl.min_horizontal(start, pl.max_horizontal(start - LONGEST_PAUSE, "previous"))
+    logged = private.select("user", earliest=earliest, start=start, end=end)
+    # An offline play is logged when the device next connects, but scrobbled as it began.
+    heard = private.filter(offline.is_between(_SPOTIFY_OPENED, end + DAY)).select(
+        "user", earliest=offline, start=offline, end=offline + seconds
+    )
+    return pl.concat([logged, heard])
+
+
+def _extended(record: Record) -> Record:
+    return {
+        "artist": record.get("master_metadata_album_artist_name"),
+        "song": record.get("master_metadata_track_name"),
+        "time": record.get("ts"),
+        "country": record.get("conn_country"),
+        "length": record.get("ms_played"),
+        "private": record.get("incognito_mode"),
+        "offline": record.get("offline"),
+        "offline_time": record.get("offline_timestamp"),
+        "owner": record.get("username"),
+    }
+
+
+def _account(record: Record) -> Record:
+    return {
+        "artist": record.get("artistName"),
+        "song": record.get("trackName"),
+        "time": record.get("endTime"),
+        "length": record.get("msPlayed"),
+        "private": None,
+    }

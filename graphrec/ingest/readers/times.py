@@ -1,0 +1,187 @@
+"""Times in their many spellings, as Unix seconds. A time with no zone counts as UTC."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+
+import polars as pl
+
+from graphrec.errors import InputError
+from graphrec.ingest.readers.numbers import without_placeholders
+from graphrec.ingest.readers.reading import DateOrder
+
+DAY = 86_400
+_FIRST_YEAR = 365 * DAY  # exporters number their undated plays 0, 1, 2, ...
+_YEAR_2100 = 4_102_444_800
+_EXCEL_1970 = 25_569
+_EXCEL_DAYS = (30_000, 73_000)  # 1982 to 2099
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+# Only abbreviations with one meaning: CST, IST and BST each have several.
+_ZONE_HOURS = {"": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2}
+_ZONE_HOURS |= {"eet": 2, "eest": 3, "msk": 3, "jst": 9, "aest": 10, "aedt": 11}
+_ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?"
+_ZERO_CLOCK = r"(?i)[ t](?:0?0:00(?::00(?:[.,]0+)?)?|12:00(?::00)? ?a\.?m\.?)(?:$|[^:.,\d])"
+
+# What `read` notes about each row for `settle`.
+UNSETTLED = {"month_first": pl.Int64(), "midnight": pl.Boolean()}
+
+
+@dataclass
+class Times:
+    """Reads one file's times. Whether 01/02/2024 is in January may show only in its last row."""
+
+    file: str
+    order: DateOrder | None
+    export: bool
+    proven: set[str] = field(default_factory=set)
+    doubt: tuple[int, str] | None = None
+
+    def read(self, cells: pl.Series, lines: pl.Series) -> pl.DataFrame:
+        """Columns `time` and `bad_time`, and maybe `date_only` and those of `UNSETTLED`."""
+        other = None
+        if cells.dtype == pl.String:
+            seconds = self._from_numbers(cells)
+            for layout in ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S"):
+                if seconds.null_count() > cells.null_count():
+                    seconds = seconds.fill_null(_from_layout(cells, layout))
+            if seconds.null_count() > cells.null_count():
+                cells = without_placeholders(cells)
+                spelled = cells.set(seconds.is_not_null(), None)
+                day_first, other = self._from_words(spelled, lines)
+                seconds = seconds.fill_null(day_first)
+        else:
+            seconds = cells.dt.epoch("s")
+        time = pl.col("time")
+        frame = pl.DataFrame({"time": seconds, "given": cells.is_not_null()}).select(
+            pl.when(time >= (_FIRST_YEAR if self.export else 1)).then(time),
+            bad_time=pl.col("given") & ~time.is_between(-DAY, _YEAR_2100).fill_null(False),
+        )
+        if not self.export:
+            frame = frame.with_columns(_days(cells, frame["time"]))
+        return frame if other is None else frame.with_columns(month_first=other)
+
+    def settle(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Decide what only the whole file shows: the order of dates, and whether it has clocks."""
+        if self.doubt and len(self.proven) != 1:
+            line, value = self.doubt
+            raise InputError(
+                f"{self.file}, line {line}: the date '{value}' is ambiguous. Use --date-order dmy "
+                "if the day comes first, or --date-order mdy if the month does."
+            )
+        if self.doubt and self.proven == {"mdy"}:
+            rows = rows.with_columns(time=pl.coalesce("month_first", "time"))
+        if "midnight" in rows:
+            dated = rows["time"].is_not_null()
+            # Spreadsheets and pandas add 00:00:00 to a date.
+            padded = (
+                rows["midnight"].sum() == dated.sum() and rows["time"].min() != rows["time"].max()
+            )
+            date_only = dated if padded else rows["date_only"].fill_null(False)
+            rows = rows.with_columns(date_only=date_only if date_only.any() else None)
+        return rows
+
+    def _from_numbers(self, cells: pl.Series) -> pl.Series:
+        # A spreadsheet's 1.7E+09 has lost the time of day, so exponents are not read.
+        numeric = cells.str.contains(r"^[0-9]+(?:[.,][0-9]+)?$").fill_null(False)
+        if not numeric.any():
+            return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
+        cells = cells.set(~numeric, None)
+        numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64)
+        if not self.export and numbers.filter(numbers > 0).is_between(*_EXCEL_DAYS).all():
+            return ((numbers - _EXCEL_1970) * DAY).round().clip(0).cast(pl.Int64)
+        number = pl.col("number")
+        unit = pl.when(number < 1e11).then(1).when(number < 1e14).then(10**3)
+        seconds = number // unit.when(number < 1e17).then(10**6).otherwise(10**9)
+        result = numbers.to_frame("number").select(seconds.cast(pl.Int64, strict=False)).to_series()
+        for layout, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
+            compact = numbers.is_between(1970_00_00 * scale, 2100_00_00 * scale).fill_null(False)
+            if compact.any():
+                result = _from_layout(cells.set(~compact, None), layout).fill_null(result)
+        return result
+
+    def _from_words(self, cells: pl.Series, lines: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+        """Dates, clocks and zones each repeat, so each distinct one is parsed once."""
+        lower = cells.str.to_lowercase().str.replace(r"(\d)t(\d)", "$1 $2")
+        halves = lower.str.replace(_CLOCK, "\n").str.splitn("\n", 2).struct.unnest()
+        days, zones = halves.to_series(0), halves.to_series(1).fill_null("")
+        clocks = lower.str.extract(_CLOCK, 0).fill_null("0:00")
+        offset = _mapped(clocks, _clock) - _mapped(zones, _zone)
+        if self.order:
+            return _mapped(days, lambda text: _day(text, self.order)) + offset, None
+        dmy = _mapped(days, lambda text: _day(text, "dmy")) + offset
+        # Dates with points are written day first everywhere.
+        mdy = _mapped(days, lambda text: _day(text, "dmy" if "." in text else "mdy")) + offset
+        if (dmy.is_not_null() & mdy.is_null()).any():
+            self.proven.add("dmy")
+        if (mdy.is_not_null() & dmy.is_null()).any():
+            self.proven.add("mdy")
+        doubtful = (dmy != mdy).fill_null(False)
+        if not doubtful.any():
+            return dmy.fill_null(mdy), None
+        self.doubt = self.doubt or (lines.filter(doubtful)[0], cells.filter(doubtful)[0])
+        return dmy.fill_null(mdy), mdy
+
+
+def _days(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:
+    """Which times were written with no clock, and which are at midnight in their own zone."""
+    at = (seconds % 900 == 0).arg_true()  # zones differ by quarter hours
+    written = cells.gather(at).cast(pl.String)
+    midnight = (seconds.gather(at) % DAY == 0) | written.str.contains(_ZERO_CLOCK)
+    date_only = midnight & ~written.str.contains(r":|^\d{9}")
+    return [
+        pl.repeat(False, len(cells), eager=True).alias(name).scatter(at.filter(marked), True)
+        for name, marked in (("date_only", date_only), ("midnight", midnight))
+    ]
+
+
+def _from_layout(cells: pl.Series, layout: str) -> pl.Series:
+    # Without this guard, %Y would take the 01 of 01-02-24 for a year.
+    cells = cells.set(~cells.str.contains(r"^[0-9]{4}").fill_null(False), None)
+    return cells.str.to_datetime(layout, time_unit="ms", strict=False, cache=False).dt.epoch("s")
+
+
+def _mapped(cells: pl.Series, parse: Callable[[str], int | None]) -> pl.Series:
+    distinct = cells.drop_nulls().unique()
+    parsed = pl.Series([parse(text) for text in distinct], dtype=pl.Int64)
+    return cells.replace_strict(distinct, parsed, default=None, return_dtype=pl.Int64)
+
+
+def _clock(text: str) -> int | None:
+    hour, minute, second = [*map(int, re.findall(r"\d+", text)[:3]), 0][:3]
+    if "m" in text and hour <= 12:
+        hour = hour % 12 + (12 if "p" in text else 0)
+    return hour * 3600 + minute * 60 + second if hour < 24 and minute < 60 and second < 61 else None
+
+
+def _zone(text: str) -> int | None:
+    text = re.sub(r"\(.*\)$|\[.*\]$", "", text[:80]).strip()
+    if offset := re.fullmatch(r"(?:utc|gmt)? ?([-+−])(\d\d?):?([0-5]\d)?(?: [a-z]+)?", text):
+        sign, hours, minutes = offset.groups("0")
+        return (1 if sign == "+" else -1) * (int(hours) * 3600 + int(minutes) * 60)
+    return _ZONE_HOURS[text] * 3600 if text in _ZONE_HOURS else None
+
+
+def _day(text: str, order: str | None) -> int | None:
+    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:at|of)\b", " ", _WEEKDAY.sub(" ", text[:80]))
+    numbers, words = re.findall(r"\d+", text), re.findall("[a-z]+", text)
+    if len(numbers) == 2 and len(words) == 1 and words[0][:3] in _MONTHS:
+        month = str(_MONTHS.index(words[0][:3]) + 1)
+        year, day = numbers if len(numbers[0]) == 4 else numbers[::-1]
+    elif len(numbers) != 3 or words:
+        return None
+    elif len(numbers[0]) == 4:
+        year, month, day = numbers
+    elif order == "mdy":
+        month, day, year = numbers
+    else:
+        day, month, year = numbers
+    if len(year) == 2:
+        year = ("20" if year < "70" else "19") + year
+    try:
+        return (date(int(year), int(month), int(day)) - date(1970, 1, 1)).days * DAY
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,70 @@
+"""The arrays that a build of `auto` stores, as one request reads them.
+
+Arrays about items end in a blank row, which stands for any item that the build never saw.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec.data.vocabulary import Vocabulary
+from graphrec.geo.mixtures import components
+from graphrec.models.als import Factors
+from graphrec.models.auto.ranker import Ranker
+from graphrec.models.rows import Rows
+
+
+class Artifacts:
+    def __init__(self, arrays: Mapping[str, NDArray]) -> None:
+        self._arrays = arrays
+        self.liked = Rows.from_arrays("liked", arrays)  # users × items: strengths
+        self.audiences = Rows.from_arrays("audiences", arrays)  # items × users
+        self.cooccurrence = Rows.from_arrays("together", arrays)  # items × items: shared listeners
+        self.listeners = arrays["listeners"]
+        self.mean_strength = arrays["devotion"]  # the mean strength among an item's listeners
+        self.sizes = np.diff(self.liked.starts)
+        self.blank = len(self.listeners) - 1
+
+        # Each of these is there only if the data, the settings and the memory allowed.
+        self.ease = self._rows("ease")
+        self.circles = self._rows("circles")  # users × users: friendships
+        self.tags = self._rows("tags")
+        self.local = self._rows("local")  # regions × items: residents who heard it
+        self.residents = arrays.get("residents")
+        self.mixtures = arrays.get("mixtures")
+        self.tag_embeddings = arrays.get("styles")  # items' tags, compressed
+        self.artists = arrays.get("artists")  # each song's, or -1
+        self.factors = None
+        if "factors" in arrays:
+            self.factors = Factors(arrays["factors"], arrays["confidence"].item())
+        self.ranker = Ranker.from_arrays(arrays)
+
+    @cached_property
+    def users(self) -> Vocabulary:
+        return Vocabulary.from_array(self._arrays["users"])
+
+    @cached_property
+    def items(self) -> Vocabulary:
+        return Vocabulary.from_array(self._arrays["items"])
+
+    @cached_property
+    def regions(self) -> Vocabulary:
+        return Vocabulary.from_array(self._arrays["regions"])
+
+    @cached_property
+    def tag_names(self) -> Vocabulary:
+        return Vocabulary.from_array(self._arrays["tag_names"])
+
+    @cached_property
+    def centres(self) -> tuple[NDArray, NDArray]:
+        """The users who have a mixture, and the mean position of each."""
+        users = np.flatnonzero(np.isfinite(self._arrays["mixtures"][:, 0]))
+        parts = components(self._arrays["mixtures"][users])
+        return users, (parts[..., :1] * parts[..., 1:4]).sum(axis=1)
+
+    def _rows(self, name: str) -> Rows | None:
+        return Rows.from_arrays(name, self._arrays) if f"{name}.starts" in self._arrays else None

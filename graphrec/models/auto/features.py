@@ -1,0 +1,193 @@
+"""What speaks for each candidate of one request. The graph and the matrices share this code."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec.geo.mixtures import components
+from graphrec.models.als import unit_rows
+from graphrec.models.auto.artifacts import Artifacts
+from graphrec.models.auto.context import UserContext, Weighted
+from graphrec.models.auto.retrieval import Retriever, candidates, taste_neighbours
+from graphrec.models.rows import Entries
+
+Columns = Iterator[tuple[str, NDArray | float]]
+
+
+class Features:
+    """Tables have one column a candidate. A feature's name begins with its kind of evidence."""
+
+    def __init__(
+        self, artifacts: Artifacts, context: UserContext, retriever: Retriever, depth: int
+    ) -> None:
+        self.artifacts, self.context = artifacts, context
+        self.neighbours = taste_neighbours(artifacts, context)
+        self.items = candidates(artifacts, context, self.neighbours, retriever, depth)
+        self.rows = np.minimum(self.items, artifacts.blank)
+        self.listeners = artifacts.listeners[self.rows]
+        beyond = max(artifacts.blank, context.friends_heard.columns.max(initial=0)) + 1
+        self._column = np.full(max(beyond, self.items.max(initial=0) + 1), -1, np.int32)
+        self._column[self.items] = np.arange(len(self.items))
+
+        known = context.liked.rows
+        self.by_neighbours = self._heard_by(self.neighbours.rows)
+        self.by_nearby = self._heard_by(context.nearby.rows)
+        self.by_friends = np.sign(self._table(context.friends_heard, len(context.friends)))
+        self.cooccurrence = self._table(artifacts.cooccurrence.take(known), len(known))
+        sizes = np.sqrt(artifacts.listeners[known, None] * self.listeners, dtype=np.float32)
+        self.cosines = self.cooccurrence / (sizes + 3)
+        self.ease = self._table(artifacts.ease.take(known), len(known)) if artifacts.ease else None
+        self.local = np.zeros((2, len(self.items)))
+        for level, region in enumerate(context.regions):
+            if artifacts.local and region >= 0:
+                heard, counts = artifacts.local.row(region)
+                at = np.minimum(np.searchsorted(heard, self.items), len(heard) - 1)
+                self.local[level] = counts[at] * (heard[at] == self.items)
+        self.likeness = None
+        if artifacts.tag_embeddings is not None:
+            self.likeness = artifacts.tag_embeddings[known] @ artifacts.tag_embeddings[self.rows].T
+
+    def features(self) -> tuple[list[str], NDArray]:
+        """Names, and a features × candidates table. The asker must have liked something."""
+        found = [*self._general(), *self._taste(), *self._items()]
+        found += [*self._tags(), *self._friends(), *self._places()]
+        table = np.empty((len(found), len(self.items)), np.float32)
+        for row, (_, values) in zip(table, found, strict=True):
+            row[:] = values
+        return [name for name, _ in found], table
+
+    def _general(self) -> Columns:
+        known = self.context.liked.rows
+        log_popularity = np.log(self.artifacts.listeners[known])
+        yield "any.listeners", np.log(self.listeners)
+        yield "any.devotion", self.artifacts.mean_strength[self.rows]
+        yield "any.items", np.log(len(known))
+        yield "any.fame", log_popularity.mean()
+        yield "any.fame_spread", log_popularity.std()
+
+    def _taste(self) -> Columns:
+        weights = self.neighbours.weights
+        nearest = weights.max(initial=1e-9)
+        relative = (weights / nearest).astype(np.float32)
+        heard = np.sign(self.by_neighbours)
+        yield "any.nearest", np.sqrt(nearest)
+        yield "any.tenth", np.sqrt(weights[:10].min(initial=nearest))
+        yield "taste.count", np.log1p(heard.sum(axis=0))
+        yield "taste.best", (heard * relative[:, None]).max(axis=0, initial=0)
+        yield from _votes("taste.wide", relative**2, self.by_neighbours)
+        yield from _votes("taste.close", relative**5, heard)
+        yield from _votes("taste.few", 1 / (np.arange(len(weights)) + 5) ** 1.5, heard)
+
+    def _items(self) -> Columns:
+        artifacts = self.artifacts
+        known, liking = self.context.liked
+        follows = self.cooccurrence / (artifacts.listeners[known, None] + 2).astype(np.float32)
+        yield "items.count", np.log1p(np.sign(self.cooccurrence).sum(axis=0))
+        yield "items.best", np.sqrt(self.cosines.max(axis=0))
+        yield "items.best_follows", np.sqrt(follows.max(axis=0))
+        yield "items.best_together", np.log1p(self.cooccurrence.max(axis=0))
+        yield from _votes("items.cosine", liking, self.cosines)
+        yield from _votes("items.cosine3", liking, self.cosines**2 * self.cosines)
+        yield from _votes("items.follows", liking, follows**2)
+        if self.ease is not None:
+            yield from _scaled("items.ease", liking @ self.ease)
+            yield "items.ease_best", np.sqrt(self.ease.max(axis=0))
+        if artifacts.factors:
+            mine, theirs = artifacts.factors.vectors[known], artifacts.factors.vectors[self.rows]
+            scores = theirs @ (artifacts.factors.pulls(known, liking) @ mine).astype(np.float32)
+            yield from _scaled("items.als", np.maximum(scores, 0))
+            yield from _scaled("items.als_plain", np.maximum(theirs @ (liking @ mine), 0))
+            yield from _closest("items.als_angle", liking, unit_rows(mine) @ unit_rows(theirs).T)
+        if artifacts.artists is not None:
+            artists = artifacts.artists[self.rows]
+            same = (artifacts.artists[known, None] == artists) & (artists >= 0)
+            yield "items.artist", np.log1p(liking @ same)
+            yield "items.artist_share", np.sqrt(same.mean(axis=0))
+
+    def _tags(self) -> Columns:
+        if self.likeness is not None:
+            liking = self.context.liked.weights
+            yield "any.tagged", self.likeness.any(axis=0)
+            yield from _closest("tags.angle", liking, self.likeness)
+            yield from _votes("tags.both", liking, self.cosines * self.likeness**2)
+
+    def _friends(self) -> Columns:
+        circles, friends = self.artifacts.circles, self.context.friends
+        if not circles:
+            return
+        source, items, _ = self.context.friends_heard
+        known = np.zeros(len(self._column))
+        known[self.context.liked.rows] = 1
+        shared = np.bincount(source, known[items], len(friends))
+        sizes = np.bincount(source, minlength=len(friends)) + 5
+        alike = shared / np.sqrt(sizes * len(self.context.liked.rows))
+        yield "any.friends", np.log1p(len(friends))
+        yield "any.friends_alike", alike.sum() / max(len(friends), 1)
+        yield "friends.count", np.log1p(self.by_friends.sum(axis=0))
+        yield "friends.best", (self.by_friends * alike[:, None]).max(axis=0, initial=0)
+        yield from _votes("friends.alike", (alike + 0.02) ** 2, self.by_friends)
+
+        mutual = np.bincount(circles.take(friends[friends >= 0]).columns)
+        users = np.flatnonzero(mutual)
+        users = users[users != self.context.row]
+        further = Weighted(users, mutual[users] / np.sqrt(circles.sizes(users))).best(50)
+        yield from _votes("friends.further", further.weights, self._heard_by(further.rows))
+
+    def _places(self) -> Columns:
+        artifacts, context = self.artifacts, self.context
+        if artifacts.mixtures is not None:
+            closeness = np.zeros(len(self.neighbours.rows))
+            if context.mixture is not None:
+                closeness = _closeness(context.mixture, artifacts.mixtures[self.neighbours.rows])
+            weights = closeness * self.neighbours.weights**2
+            yield "any.located", context.mixture is not None
+            yield "any.closeness", closeness.sum() / max(len(closeness), 1)
+            yield from _votes("places.nearby", np.sqrt(context.nearby.weights), self.by_nearby)
+            yield from _votes("places.alike", weights, self.by_neighbours)
+            heard = np.sign(self.by_neighbours)
+            yield "places.closeness", closeness @ heard / (heard.sum(axis=0) + 0.5)
+        if artifacts.residents is not None:
+            for level, region in enumerate(context.regions):
+                residents = artifacts.residents[region] if region >= 0 else 0
+                expected = self.listeners * (residents / len(artifacts.sizes))
+                yield f"any.residents{level}", np.log1p(residents)
+                yield f"places.lift{level}", np.log((self.local[level] + 1) / (expected + 1))
+                yield f"places.local{level}", self.local[level] / (self.listeners + 1)
+
+    def _heard_by(self, users: NDArray) -> NDArray:
+        return self._table(self.artifacts.liked.take(users), len(users))
+
+    def _table(self, entries: Entries, height: int) -> NDArray:
+        # Entries for other items all land in a spare last column.
+        table = np.zeros((height, len(self.items) + 1), np.float32)
+        table[entries.source, self._column[entries.columns]] = entries.values
+        return table[:, :-1]
+
+
+def _votes(name: str, weights: NDArray, table: NDArray) -> Columns:
+    return _scaled(name, (weights / (weights.sum() + 1e-12)).astype(np.float32) @ table)
+
+
+def _scaled(name: str, scores: NDArray) -> Columns:
+    """A score, and how it stands beside the request's best."""
+    roots = np.sqrt(scores)
+    yield name, roots
+    yield f"{name}_relative", roots / (roots.max() + 1e-12)
+
+
+def _closest(name: str, liking: NDArray, cosines: NDArray) -> Columns:
+    squares = np.maximum(cosines, 0) ** 2
+    shares = (liking / liking.sum()).astype(np.float32)
+    yield f"{name}_best", squares.max(axis=0)
+    yield f"{name}_mean", shares @ cosines
+    yield f"{name}_near", np.sqrt(np.sqrt(shares @ (squares * squares)))
+
+
+def _closeness(mixture: NDArray, others: NDArray) -> NDArray:
+    """From 0 to 1: how near a listen of the asker's tends to be to one of each other's."""
+    mine, theirs = components(mixture.astype(np.float32))[0], components(others)
+    km = np.linalg.norm(theirs[:, :, None, 1:4] - mine[:, 1:4], axis=3)
+    return np.nan_to_num(((1 / (1 + km / 20)) @ mine[:, 0] * theirs[..., 0]).sum(axis=1))

@@ -1,0 +1,40 @@
+"""All that a request for a list can say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+
+from graphrec.data.profile import Profile
+from graphrec.errors import SettingError
+
+LONGEST_LIST = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Query:
+    """Who asks for a list, and how they want it. Making one checks its values."""
+
+    user: str | None = None  # a stored user, or else a newcomer with any of the next three
+    like: Sequence[str] = ()
+    near: tuple[float, float] | None = None
+    country: str | None = None
+    level: str | None = None  # by default, the graph's
+    n: int = 10
+    beta: float = 0.0  # how much friends count
+    discover: float = 0.0  # how far to lean toward the long tail
+    fallback: bool = True  # whether popular items fill a short list
+    # What the graph knows of that user or newcomer. The pipeline fills it in for the model.
+    profile: Profile = field(default=Profile(""))
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.beta, Real) and 0 <= self.beta < 1):
+            raise SettingError(f"β (--beta) must be at least 0 and below 1, not {self.beta!r}.")
+        if not (isinstance(self.discover, Real) and 0 <= self.discover <= 1):
+            raise SettingError(f"--discover must be from 0 to 1, not {self.discover!r}.")
+        check_length(self.n)
+
+
+def check_length(n: int) -> None:
+    """Raise `SettingError` unless `n` can be the length of a list."""
+    if not (isinstance(n, Integral) and 1 <= n <= LONGEST_LIST):
+        raise SettingError(f"The length of a list must be from 1 to {LONGEST_LIST:,}, not {n!r}.")

@@ -1,0 +1,69 @@
+"""Running a saved query, with its parameters checked against the graph."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from graphrec import models
+from graphrec.errors import NotBuiltError, SettingError
+from graphrec.models.rescaling import friend_factor
+from graphrec.recommend import builds as choosing
+from graphrec.recommend.lookup import Lookup
+from graphrec.runtime.cache import Cache
+from graphrec.runtime.progress import notice
+from graphrec.store.base import Session, Store
+from graphrec.store.ladybug.store import EmbeddedStore
+from graphrec.store.saved import saved_query
+
+
+def run_saved(
+    store: Store, cache: Cache, name: str, parameters: Mapping[str, Any]
+) -> list[dict[str, Any]]:
+    saved = saved_query(name)
+    given = saved.checked(parameters)
+    friend_factor(given.get("beta", 0.0))
+    if saved.neo4j_only and isinstance(store, EmbeddedStore):
+        raise SettingError(
+            f"{saved.name} runs on Neo4j only: the embedded store's Cypher differs. Give --db a "
+            "bolt:// URI, or choose another from `graphrec cypher --saved`."
+        )
+
+    def job(session: Session) -> list[dict[str, Any]]:
+        values = {key: setting.default for key, setting in saved.settings.items()}
+        if saved.model:
+            built = _settings_in_service(session, saved.model)
+            values |= {key: built[key] for key in values.keys() & built.keys()}
+        values |= given
+        lookup = Lookup(session, cache)
+        for key, text in given.items():
+            if text and key.endswith("listener"):
+                lookup.user(text)
+            elif text and key.endswith("artist"):
+                values[key] = lookup.item("artist", text, prefer="name")
+        records = session.records(saved.text, values)
+        return [{column: _shown(value) for column, value in row.items()} for row in records]
+
+    return store.read(job)
+
+
+def _settings_in_service(session: Session, name: str) -> dict[str, Any]:
+    """Those that `recommend` would use."""
+    state = session.state
+    level = choosing.level_of(state, "artist")
+    model = choosing.resolve_settings(models.parse(name), state, level, as_built=True)
+    built = choosing.build_for(model, state, level)
+    if built is None:
+        raise NotBuiltError(f"This query needs model {name}. Run `graphrec build -m {name}`.")
+    if choosing.behind(built, state):
+        notice(f"Some data is newer than model {name}, whose stored edges this query follows.")
+    return model.settings.model_dump()
+
+
+def _shown(value: Any) -> Any:
+    """A path without its people's homes and coordinates."""
+    if not isinstance(value, dict):
+        return value
+    nodes = [
+        {"label": "User", "id": node.get("id")} if node["label"] == "User" else node
+        for node in value["nodes"]
+    ]
+    return {**value, "nodes": nodes}

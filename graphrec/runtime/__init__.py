@@ -1,0 +1,1 @@
+"""What any long job needs: blocks, threads, memory, progress, caches and safe file writes."""

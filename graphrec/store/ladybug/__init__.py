@@ -1,0 +1,1 @@
+"""The embedded store: one Ladybug file, which is never changed, only replaced."""

@@ -1,0 +1,80 @@
+"""Pages of zeros where there can be none, in a file that has no checksum.
+
+Only nodes need this: an edge is stored twice, and its copies are compared. A whole graph has
+pages of zeros too, so where one could be data we take it for data.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from graphrec.store import schema
+from graphrec.store.base import Session
+from graphrec.store.ladybug.seal import PAGE
+from graphrec.store.queries import query
+
+_BLANK = bytes(PAGE)
+_BITS = {"UINT8": 8, "UINT32": 32}
+_EDGE = 16  # bytes, within which data that has no runs of zeros shows one that is not zero
+_RUN = bytes(512)
+_NEARBY = 16  # pages
+
+
+class _Extent(NamedTuple):
+    """The pages of one part of a column, as Ladybug lists them."""
+
+    column: str
+    kind: str
+    start: int
+    pages: int
+    values: int
+    compression: str
+
+    @property
+    def bits(self) -> int:
+        packed = re.search(r"\[(\d+)\]", self.compression)
+        return int(packed[1]) if packed else _BITS.get(self.kind, 64)
+
+    @property
+    def used(self) -> int:
+        """The pages that surely hold values. Any others are room to grow."""
+        return min(self.pages, -(-self.values * self.bits // (8 * PAGE)))
+
+
+def find_blank_pages(session: Session, path: Path) -> Iterator[str]:
+    """A problem for each table of nodes that has such a page."""
+    with path.open("rb") as file:
+        for nodes in schema.NODES:
+            extents = map(_Extent._make, session.rows(query("ladybug/pages", Label=nodes.name)))
+            if any(_has_lost_page(file, nodes, extent) for extent in extents):
+                yield f"A page of the {nodes.name} nodes holds only zeros."
+
+
+def _has_lost_page(file: BinaryIO, nodes: schema.Nodes, extent: _Extent) -> bool:
+    is_slots = extent.kind.endswith("_slots")
+    # Other checks cover these, and any of them may rightly be all zeros.
+    if not is_slots and (extent.column in ("_PK", "listeners") or extent.kind == "BOOL"):
+        return False
+    file.seek(extent.start * PAGE)
+    pages = [file.read(PAGE) for _ in range(extent.pages if is_slots else extent.used)]
+    blank = [place for place, page in enumerate(pages) if page == _BLANK]
+    is_text = extent.kind == "UINT8" and not (
+        nodes is schema.ARRAYS and extent.column == "data_data"
+    )
+    is_rising = extent.kind == "UINT64" and nodes.columns.get(extent.column[:-7]) != "DOUBLE[]"
+    # A column of one value takes no page at all, so a lone page holds at least two.
+    if is_slots or is_text or is_rising or len(pages) == 1:
+        return bool(blank)
+    padding = PAGE % (4 * extent.bits)  # values are packed 32 at a time
+    return any(_is_hole(pages, place, padding) for place in blank)
+
+
+def _is_hole(pages: list[bytes], place: int, padding: int) -> bool:
+    """Whether zeros begin and end just where this page does, in data that has no other runs."""
+    if place == len(pages) - 1:
+        return False
+    before = b"".join(page[: PAGE - padding] for page in pages[max(0, place - _NEARBY) : place])
+    after = b"".join(pages[place + 1 : place + 1 + _NEARBY]).rstrip(b"\0")
+    sharp = any(after[:_EDGE]) and (not place or any(before[-_EDGE:]))
+    return sharp and _RUN not in before and _RUN not in after

@@ -1,0 +1,87 @@
+"""Reading all of an embedded file for faults. Ladybug may crash or hang on one: use a Worker."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import ladybug
+
+from graphrec.errors import GraphrecError
+from graphrec.store import invariants, schema
+from graphrec.store.base import DamagedGraphError
+from graphrec.store.ladybug.blank_pages import find_blank_pages
+from graphrec.store.ladybug.database import open_database, read_marker
+from graphrec.store.ladybug.seal import read_seal
+from graphrec.store.ladybug.session import EmbeddedSession, EngineError
+from graphrec.store.queries import query
+from graphrec.store.state import State
+
+_LAST_UNSEALED_FORMAT = 1
+# An index has 256 parts, and one that holds no key is read only when a key is not found.
+_ABSENT_KEYS = [f"\x01{number}" for number in range(3000)]
+_KEYS_AT_ONCE = 50_000
+
+
+def find_problems(path: Path) -> list[str]:
+    """What is wrong with the file. One that is newer, or someone else's, is an error."""
+    with path.open("rb") as file:
+        sealed = read_seal(file) is not None
+    try:
+        with (
+            open_database(path, path.stat().st_size, read_only=True) as database,
+            ladybug.Connection(database) as connection,
+        ):
+            session = EmbeddedSession(connection, State())
+            version, session.state = read_marker(session, path)
+            if not sealed and version > _LAST_UNSEALED_FORMAT:
+                return ["Its checksum is gone, as happens when another program writes to it."]
+            # Each stage spares the next a fault on which it could hang.
+            return (
+                ([] if sealed else list(find_blank_pages(session, path)))
+                or [*_check_marker(session), *_check_indexes(session), *_check_edges(session)]
+                or invariants.find_problems(session)
+                or list(invariants.find_stale_totals(session))
+            )
+    except DamagedGraphError as error:
+        return error.problems
+    except Exception as error:  # damaged bytes raise all kinds
+        if isinstance(error, GraphrecError | ImportError) and not isinstance(error, EngineError):
+            raise
+        return [f"It cannot be read ({str(error.__cause__ or error)[:200].rstrip('.')})."]
+
+
+def _check_marker(session: EmbeddedSession) -> Iterator[str]:
+    if session.rows(query("ladybug/builds")) != [["graphrec", session.state.builds]]:
+        yield "The marker node contradicts itself."
+
+
+def _check_indexes(session: EmbeddedSession) -> Iterator[str]:
+    for nodes in schema.NODES:
+        blanks = {"Label": nodes.name, "key": nodes.key}
+        keys = [key for (key,) in session.rows(query("ladybug/keys", **blanks))]
+        wanted = list(dict.fromkeys(keys + _ABSENT_KEYS))
+        found = sum(
+            session.value(query("ladybug/look_up", **blanks), keys=wanted[at : at + _KEYS_AT_ONCE])
+            or 0
+            for at in range(0, len(wanted), _KEYS_AT_ONCE)
+        )
+        if found != len(keys):
+            yield f"The {nodes.name} nodes and their index differ."
+
+
+def _check_edges(session: EmbeddedSession) -> Iterator[str]:
+    for edges in (*schema.EDGES, *schema.SIMILAR.values()):
+        values = ["offset(id(r))", *(f"r.{name}" for name in edges.properties)]
+        blanks = {
+            "TYPE": edges.name,
+            "From": edges.source.name,
+            "To": edges.target.name,
+            "sums": ", ".join(
+                f"sum(pair * to_int64(hash({value}) % to_uint64(1000003)))" for value in values
+            ),
+        }
+        forward, backward = (
+            session.rows(query("ladybug/edge_digest", first=first, last=last, **blanks))
+            for first, last in ("ab", "ba")
+        )
+        if forward != backward:
+            yield f"The two stored copies of the {edges.name} edges differ."

@@ -1,0 +1,72 @@
+"""One verified file of the embedded store, open for any number of threads to read."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from threading import Event, RLock
+from typing import Any
+
+from graphrec.store.base import DamagedGraphError
+from graphrec.store.ladybug.database import open_database, read_marker
+from graphrec.store.ladybug.session import EmbeddedSession
+from graphrec.store.ladybug.verified_file import VerifiedFile
+from graphrec.store.state import State
+
+
+class Snapshot:
+    """Sessions that have begun go on reading after `close`, and after a writer's swap."""
+
+    def __init__(self, path: Path) -> None:
+        self.state = State()
+        self.damaged = self._retired = False
+        self.closed = Event()
+        self._lock = RLock()
+        self._idle: list[Any] = []
+        self._readers = 0
+        with ExitStack() as opened:
+            self.file = opened.enter_context(closing(VerifiedFile(path)))
+            database = open_database(path, self.file.checksum.size, read_only=True)
+            self._database = opened.enter_context(database)
+            opened.callback(_close_all, self._idle)  # first, or they keep the file open
+            with self.session() as session:
+                _, self.state = read_marker(session, path)
+            self._opened = opened.pop_all()
+
+    @contextmanager
+    def session(self) -> Iterator[EmbeddedSession]:
+        """A connection of its own. The caller sees to it that `close` has not come first."""
+        import ladybug
+
+        with self._lock:
+            idle = self._idle
+            connection = idle.pop() if idle else ladybug.Connection(self._database, num_threads=1)
+            self._readers += 1
+        try:
+            yield EmbeddedSession(connection, self.state, self.verify)
+        finally:
+            with self._lock:
+                idle.append(connection)  # with its prepared statements
+                self._readers -= 1
+                if self._retired:
+                    self.close()
+
+    def verify(self, copy: Callable[[bytes], object] | None = None) -> None:
+        """Within a session, read the file afresh. One that fails serves no further session."""
+        try:
+            self.file.verify(copy)
+        except DamagedGraphError:
+            self.damaged = True
+            raise
+
+    def close(self) -> None:
+        """Let go of the file: now, or when the last session ends."""
+        with self._lock:
+            self._retired = True
+            if not self._readers:
+                self._opened.close()
+                self.closed.set()
+
+
+def _close_all(connections: list[Any]) -> None:
+    while connections:
+        connections.pop().close()

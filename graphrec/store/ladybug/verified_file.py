@@ -1,0 +1,92 @@
+"""Deciding whether a file may be given to Ladybug, which notices few damaged pages."""
+
+import errno
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from threading import Lock
+
+from graphrec.errors import StoreError
+from graphrec.runtime.progress import task
+from graphrec.store.base import DamagedGraphError
+from graphrec.store.ladybug.seal import PAGE, Checksum, compute_checksum, read_seal
+from graphrec.store.ladybug.worker import Worker, WorkerLost
+
+_LADYBUG_MAGIC = b"LBUG"
+_CHANGED = "Its bytes do not match the checksum that it was written with."
+
+
+class VerifiedFile:
+    """An open file that matches its seal or, if release 0.1.0 wrote it, passed an inspection."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = Lock()
+        try:
+            self._file = path.open("rb", buffering=0)
+        except OSError as error:
+            raise StoreError(f"{path} cannot be read: {error.strerror}.") from error
+        try:
+            self._admit()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        """Let go of the file."""
+        self._file.close()
+
+    def verify(self, copy: Callable[[bytes], object] | None = None) -> None:
+        """Read it all again. `copy` is given the bytes as they are verified."""
+        with self._lock:
+            if self._compute(copy) != self.checksum or bool(read_seal(self._file)) != self.sealed:
+                raise DamagedGraphError(self.path, _CHANGED)
+
+    def _compute(self, copy: Callable[[bytes], object] | None = None) -> Checksum:
+        try:
+            return compute_checksum(self._file, copy)
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            raise DamagedGraphError(self.path, "The disk cannot read all of it.") from error
+
+    def _admit(self) -> None:
+        header, seal = self._file.read(PAGE), read_seal(self._file)
+        self.sealed = seal is not None
+        if not (seal or header.startswith(_LADYBUG_MAGIC)):
+            raise DamagedGraphError(self.path, "It does not begin as a graph does, if it is one.")
+        self.checksum = self._compute()
+        if self.checksum.size < (seal.size if seal else PAGE):
+            raise DamagedGraphError(self.path, "It has been cut short.")
+        if seal and seal != self.checksum:
+            raise DamagedGraphError(self.path, _CHANGED)
+        if seal:
+            return
+        from platformdirs import user_cache_path
+
+        # An inspection reads every row, so one that passed is remembered for these very bytes.
+        name = hashlib.sha256(header + repr(self.checksum).encode()).hexdigest()
+        passed = user_cache_path("graphrec", appauthor=False) / "inspected" / name
+        if os.path.exists(passed):  # noqa: PTH110 (false, too, where we may not look)
+            return
+        if problems := inspect(self.path, self.checksum.size):
+            raise DamagedGraphError(self.path, *problems)
+        self.verify()
+        with suppress(OSError):
+            passed.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            passed.touch()
+
+
+def inspect(path: Path, size: int) -> list[str]:
+    """The problems that reading all of the file shows, found in a process of its own."""
+    # About ten times what a whole graph of this size takes.
+    limits = 10 + size / 5e6, 2e9 + 50 * size
+    with task("Checking the graph"), closing(Worker()) as worker:
+        try:
+            return worker.call(
+                "graphrec.store.ladybug.inspection:find_problems", path, limits=limits
+            )
+        except WorkerLost as lost:
+            return [f"The process that read it {lost}."]

@@ -1,0 +1,123 @@
+"""Rows as statements that Neo4j can take: each value within its limits, each batch in its heap."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import polars as pl
+
+from graphrec.errors import InputError
+from graphrec.store import blobs, schema
+from graphrec.store.change import Delta
+from graphrec.store.neo4j.lock import Statement
+from graphrec.store.queries import query
+from graphrec.store.schema import Edges, Nodes, Table
+
+ROWS_A_TRANSACTION = 20_000
+# In bytes of UTF-8. The first is the most that Neo4j's indexes take.
+LONGEST_KEY = 8164
+LONGEST_TEXT = blobs.PIECE
+_BYTES_A_ROW = 500  # so much text takes about as much heap as one more row does
+
+Deltas = Mapping[Table, Delta]
+
+
+@dataclass(frozen=True)
+class RowBatch:
+    """Rows of one table, and whether to CREATE, MERGE or DELETE them."""
+
+    table: Table
+    verb: str
+    rows: pl.DataFrame
+
+    def statement(self) -> Statement:
+        """The query, with the rows' columns as its parameters."""
+        table, columns = self.table, self.rows.to_dict(as_series=False)
+        if isinstance(table, Nodes):
+            kind, variable, blanks = "nodes", "n", {"Label": table.name, "key": table.key}
+        else:
+            kind, variable = "edges", "r"
+            blanks = {"From": table.source.name, "To": table.target.name}
+            blanks |= {"TYPE": table.name, "key": table.target.key}
+        if self.verb == "DELETE":
+            return query(f"neo4j/drop_{kind}", **blanks), columns
+        names = list(table.columns)[len(table.keys) :]
+        assignments = ", ".join(f"{variable}.{name} = ${name}[row]" for name in names)
+        blanks |= {"VERB": self.verb, "assignments": assignments and f"SET {assignments}"}
+        return query(f"neo4j/put_{kind}", **blanks), columns
+
+    def halve(self) -> tuple[Self, Self]:
+        """The first rows and the rest."""
+        middle = self.rows.height // 2
+        return replace(self, rows=self.rows[:middle]), replace(self, rows=self.rows[middle:])
+
+
+def split_into_batches(deltas: Deltas, *, again: bool) -> Iterator[RowBatch]:
+    """In the order in which to run them. With `again`, some may have been run before."""
+    tables = [table for table in schema.TABLES.values() if table in deltas]
+    # Edges go before their nodes do, or one node could take too many along.
+    plan: list[tuple[Table, str, pl.DataFrame]] = [
+        (table, "DELETE", deltas[table].dropped.select(table.keys))
+        for table in tables
+        if isinstance(table, Edges)
+    ]
+    for table in tables:
+        added, updated, dropped = deltas[table]
+        if isinstance(table, Nodes):
+            plan.append((table, "DELETE", dropped.select(table.keys)))
+        plan += [(table, "MERGE", updated), (table, "MERGE" if again else "CREATE", added)]
+    for table, verb, rows in plan:
+        # In order of their keys, a batch touches few pages and few locks.
+        ordered = rows.sort(table.keys[0])
+        numbers = (_weights(ordered).cum_sum() - 1) // ROWS_A_TRANSACTION
+        start = 0
+        for length in numbers.rle().struct.field("len"):
+            yield RowBatch(table, verb, ordered.slice(start, length))
+            start += length
+
+
+def fit_one_transaction(deltas: Deltas) -> bool:
+    """Whether the change is small enough to need no journal."""
+    if sum(delta.size for delta in deltas.values()) > ROWS_A_TRANSACTION:
+        return False
+    weights = (_weights(rows) for delta in deltas.values() for rows in delta)
+    return sum(int(each.sum()) for each in weights) <= ROWS_A_TRANSACTION
+
+
+def _weights(rows: pl.DataFrame) -> pl.Series:
+    """About how many plain rows' worth of heap each row takes."""
+    sizes = (pl.col(pl.String).str.len_bytes(), pl.col(pl.Binary).bin.size())
+    return rows.select(pl.sum_horizontal(*sizes).cast(pl.Int64) // _BYTES_A_ROW + 1).to_series()
+
+
+def _limits(table: Table) -> dict[str, int]:
+    texts = (name for name, kind in table.columns.items() if kind == "STRING")
+    return {name: LONGEST_KEY if name in table.keys else LONGEST_TEXT for name in texts}
+
+
+def is_oversized(table: Table) -> pl.Expr:
+    """True for the rows that hold a text past its limit."""
+    past = (pl.col(name).str.len_bytes() > most for name, most in _limits(table).items())
+    return pl.any_horizontal(past).fill_null(False)
+
+
+def name_row(table: Table, row: Mapping[str, object]) -> str:
+    """A row's label and keys, short enough for a message."""
+    keys = (str(row[key]) for key in table.keys)
+    return f"{table.name} " + " → ".join(repr(k[:60] + "…" * (len(k) > 60)) for k in keys)
+
+
+def check_sizes(deltas: Deltas) -> None:
+    """Refuse a change that Neo4j would refuse halfway. Edges hold no text but their nodes' keys."""
+    for table in schema.NODES:
+        for rows in deltas[table][:2] if table in deltas else ():
+            for row in rows.filter(is_oversized(table)).head(1).iter_rows(named=True):
+                sizes = {name: len((row[name] or "").encode()) for name in _limits(table)}
+                name, most = next(
+                    (n, most) for n, most in _limits(table).items() if sizes[n] > most
+                )
+                raise InputError(
+                    f"The {name} of {name_row(table, row)} is too long: it has {sizes[name]:,} "
+                    f"bytes, and the limit on Neo4j is {most:,}. Shorten or remove the name or id "
+                    "that it comes from. Nothing was stored."
+                )

@@ -1,0 +1,279 @@
+"""Finishing a journal on Neo4j, even one that cannot be applied as it stands.
+
+A journal holds no old values, so the way out is forward. What Neo4j refuses or the journal has
+lost is left out, and all that is derived is worked out again from what the graph then holds.
+"""
+
+from collections.abc import Callable, Iterable
+from copy import copy
+from dataclasses import dataclass, replace
+from uuid import uuid4
+
+import polars as pl
+
+from graphrec.data.names import name_key
+from graphrec.data.tables import Id, Listening, table
+from graphrec.ingest.merging.edits import without_unused
+from graphrec.ingest.merging.frames import among, largest, renamed, summed
+from graphrec.ingest.merging.totals import retotalled
+from graphrec.store import blobs, schema
+from graphrec.store.base import Session
+from graphrec.store.change import Delta, frame
+from graphrec.store.contents import Contents
+from graphrec.store.difference import difference
+from graphrec.store.ledger import WHOLE_TABLES
+from graphrec.store.neo4j.batches import (
+    Deltas,
+    RowBatch,
+    is_oversized,
+    name_row,
+    split_into_batches,
+)
+from graphrec.store.neo4j.journal import read_journal
+from graphrec.store.neo4j.lock import Steps
+from graphrec.store.schema import Edges, Nodes, Table
+from graphrec.store.state import State
+
+_EXAMPLES = 3
+_FROM_THE_LEDGER = (schema.TAG, schema.TAGGED, schema.LOCATION, schema.IN, schema.LISTENED_IN)
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Rows that were not stored, and why."""
+
+    table: Table
+    rows: pl.DataFrame
+    reason: str
+
+
+class Recovery:
+    """`apply` writes deltas that may have been written before, and returns what Neo4j refused."""
+
+    def __init__(
+        self, session: Session, steps: Steps, apply: Callable[[Deltas], list[Refusal]]
+    ) -> None:
+        self._session, self._steps, self._apply = session, steps, apply
+        self._job, self._last_revision = session.unfinished or "", session.state.revision
+        self._journal = read_journal(session)
+        self._deltas = self._journal.deltas
+        self._refusals: list[Refusal] = []
+        self._old_ids: dict[str, dict[str, str]] = {}  # by level, for items that keep theirs
+
+    def finish(self) -> State:
+        """Bring the graph to a consistent state, which is returned for the marker."""
+        journal = self._journal
+        self._hold_back_what_depends_on_the_lost()
+        self._leave_out_oversized()
+        earlier = self._artist_plays_at_risk()
+        self._refusals += self._apply(self._deltas)
+        if journal.state and journal.verified and not (journal.lost or self._refusals):
+            return journal.state
+        return self._reconcile(journal.state or _without_builds(self._session.state), earlier)
+
+    def report(self) -> str:
+        """What was left out, if anything."""
+        told = []
+        if lost := self._journal.lost:
+            told.append(
+                f"The journal of the last `{self._job}` was damaged ({', '.join(lost)}), so part "
+                "of it may be left out. Run it again. If it had `--counts add`, load the totals "
+                "with `--counts replace` instead."
+            )
+        # Edges that go with a refused node need no mention of their own.
+        refusals = [
+            each
+            for each in self._refusals
+            if isinstance(each.table, Nodes) or each.reason != "too long"
+        ]
+        if count := sum(each.rows.height for each in refusals):
+            examples = [
+                f"{name_row(each.table, row)} ({each.reason})"
+                for each in refusals[:_EXAMPLES]
+                for row in each.rows.head(_EXAMPLES).iter_rows(named=True)
+            ]
+            told.append(
+                f"The last `{self._job}` is complete, but left out what Neo4j cannot store "
+                f"({count:,} in all, with their rows): {'; '.join(examples[:_EXAMPLES])}."
+            )
+        return " ".join(told)
+
+    def _hold_back_what_depends_on_the_lost(self) -> None:
+        lost = [part.split("/") for part in self._journal.lost if "/" in part]
+        if any(name == schema.LEDGER.name for name, _ in lost):
+            for each in (schema.LEDGER, *_FROM_THE_LEDGER):
+                self._deltas.pop(each, None)
+        # Other jobs drop a row for another to take its place. If that is lost, the old one stays.
+        unreplaced = (schema.TABLES[name] for name, kind in lost if kind != "dropped")
+        if self._job != "forget" and any(self._delta(each).dropped.height for each in unreplaced):
+            for each in self._deltas.keys() - {schema.LEDGER}:
+                added, updated, dropped = self._deltas[each]
+                self._deltas[each] = Delta(pl.concat([added, dropped]), updated, frame(each))
+
+    def _leave_out_oversized(self) -> None:
+        for level, heard in schema.HEARD.items():
+            self._old_ids[level] = self._keep_old_ids(heard.target)
+        for each, (added, updated, dropped) in self._deltas.items():
+            oversized = is_oversized(each)
+            if (refused := pl.concat([added, updated]).filter(oversized)).height:
+                self._refusals.append(Refusal(each, refused, "too long"))
+            self._deltas[each] = Delta(
+                added.filter(~oversized), updated.filter(~oversized), dropped
+            )
+
+    def _keep_old_ids(self, items: Nodes) -> dict[str, str]:
+        """A load that gives a stored item too long an id would otherwise cost it its plays."""
+        added, _, dropped = self._delta(items)
+        columns = "id", schema.NAME[items]
+        old = {name_key(name): key for key, name in dropped.select(columns).drop_nulls().rows()}
+        unfit = added.filter(is_oversized(items)).select(columns).drop_nulls().rows()
+        ids = {key: old.pop(name_key(name)) for key, name in unfit if name_key(name) in old}
+        for each, delta in self._deltas.items() if ids else ():
+            keys = [pl.col(key).replace(ids) for key, end in _ends(each).items() if end is items]
+            self._deltas[each] = Delta(*(rows.with_columns(keys) for rows in delta))
+        return ids
+
+    def _artist_plays_at_risk(self) -> pl.DataFrame:
+        """Stored totals that the journal raises, which leaving a song out must not undercut."""
+        updated = self._delta(schema.LISTENED_TO).updated
+        stored = self._session.edges(schema.LISTENED_TO, updated["source"].unique().to_list())
+        both = stored.join(updated, on=["source", "target"], suffix="_new")
+        raised = both.filter(pl.col("plays") < pl.col("plays_new"))
+        return table("artist_plays", raised.rename({"source": "user", "target": "artist"}))
+
+    def _reconcile(self, state: State, earlier: pl.DataFrame) -> State:
+        self._drop_torn_pages()
+        stored = Contents(self._session)
+        ledger = {name: stored.ledger.rows(name) for name in ("listens", *WHOLE_TABLES)}
+        whole = self._without_the_refused(stored.listening, ledger, earlier)
+        whole = self._without_strays(whole, stored)
+        # With each old row there twice, every row counts as changed and is derived afresh.
+        doubled = ledger | {"users": stored.listening.users}
+        stale = copy(stored)
+        stale.listening = stored.listening.replace(
+            **{name: pl.concat([rows, rows]) for name, rows in doubled.items()}
+        )
+        self._session.state = replace(state, revision=self._last_revision)
+        change = difference(self._job, stale, whole)
+        if pages := change.deltas.pop(schema.LEDGER, None):
+            self._write_pages(pages)
+        self._refusals += self._apply(change.deltas)
+        return change.state
+
+    def _without_the_refused(
+        self, graph: Listening, ledger: dict[str, pl.DataFrame], earlier: pl.DataFrame
+    ) -> Listening:
+        for name, rows in ledger.items():
+            for level, ids in self._old_ids.items():
+                rows = renamed(rows, level, ids) if level in rows else rows
+            for column, nodes in (("user", "users"), ("artist", "artists"), ("song", "songs")):
+                if column in rows:
+                    known = among(column, getattr(graph, nodes)["id"])
+                    rows = rows.filter(pl.col(column).is_null() | known)
+            graph = graph.replace(**{name: rows})
+        region = pl.concat_str("country", "state", separator="/")
+        refused_regions = self._refused(schema.LOCATION)["id"].implode()
+        state = pl.when(~region.is_in(refused_regions).fill_null(False)).then("state")
+        graph = graph.replace(
+            users=graph.users.with_columns(state=state),
+            listens=graph.listens.with_columns(state=state),
+            taggings=graph.taggings.filter(
+                ~among("tag", self._refused(schema.TAG)["name"].cast(Id))
+            ),
+            aliases=graph.aliases.filter(~among("id", graph.artists["id"])),
+        )
+        totals = largest([self._without_unwritten_songs(graph.artist_plays), earlier], "artist")
+        graph = graph.replace(artist_plays=totals)
+        return retotalled(graph, graph)
+
+    def _without_unwritten_songs(self, totals: pl.DataFrame) -> pl.DataFrame:
+        """Artists' totals, less what the journal counted in for songs that were left out."""
+        by = self._unwritten(schema.BY).select(target="source", artist="target")
+        songs = self._unwritten(schema.PLAYED).join(by, on="target")
+        counted = pl.concat(self._delta(schema.LISTENED_TO)[:2]).rename({"target": "artist"})
+        songs = songs.join(counted, on=["source", "artist"], how="semi")
+        songs = table("artist_plays", songs.with_columns(user="source", plays=-pl.col("plays")))
+        return summed([totals, songs], "artist").filter(pl.col("plays") > 0)
+
+    def _without_strays(self, graph: Listening, stored: Contents) -> Listening:
+        """Without the new nodes that only the rows left out referred to."""
+
+        def suspects(nodes: Nodes) -> pl.Series:
+            added = self._delta(nodes).added["id"]
+            if self._journal.lost:  # then the nodes themselves must tell that edges were to come
+                awaiting = pl.col("listeners") > 0
+                if nodes is schema.USER:
+                    awaiting = pl.col("changed") > self._last_revision
+                return pl.concat([added, stored.nodes[nodes].filter(awaiting)["id"]]).cast(Id)
+            ends = [
+                self._unwritten(edges)[key]
+                for edges in schema.EDGES
+                for key, end in _ends(edges).items()
+                if end is nodes
+            ]
+            return added.filter(added.is_in(pl.concat(ends).implode())).cast(Id)
+
+        graph = without_unused(graph, suspects(schema.SONG), suspects(schema.ARTIST))
+        tables = graph.tables()
+        sources = {name: tables.pop(name) for name in ("spellings", "count_files")}
+        named = [rows["user"] for rows in tables.values() if "user" in rows]
+        used = among("id", pl.concat([*named, graph.friendships["friend"]]))
+        housed = pl.col("country").is_not_null() | pl.col("latitude").is_not_null()
+        users = graph.users.filter(~among("id", suspects(schema.USER)) | used | housed)
+        remain = among("user", users["id"]) | pl.col("user").is_null()
+        return graph.replace(
+            users=users, **{name: rows.filter(remain) for name, rows in sources.items()}
+        )
+
+    def _delta(self, of: Table) -> Delta:
+        return self._deltas.get(of) or Delta(frame(of), frame(of), frame(of))
+
+    def _refused(self, of: Table) -> pl.DataFrame:
+        return pl.concat([frame(of), *(each.rows for each in self._refusals if each.table is of)])
+
+    def _unwritten(self, edges: Edges) -> pl.DataFrame:
+        """The journal's edges that were refused, or that lead to a new node that was."""
+        parts = [self._refused(edges)]
+        for key, end in _ends(edges).items():
+            missing = self._refused(end).join(self._delta(end).updated, on=end.key, how="anti")
+            parts.append(self._delta(edges).added.filter(among(key, missing[end.key])))
+        return pl.concat(parts).unique(edges.keys)
+
+    def _drop_torn_pages(self) -> None:
+        """A page of several pieces may be half rewritten, with the other half lost."""
+        if not self._journal.lost:
+            return
+        ids = blobs.stored_ids(self._session, schema.LEDGER)
+        for page, data in blobs.read(self._session, schema.LEDGER, ids).items():
+            try:
+                pl.read_parquet(data)
+            except (pl.exceptions.PolarsError, OSError):
+                self._journal.lost.append(page)
+                pieces = frame(schema.LEDGER, [(key, None) for key in _pieces_of(page, ids)])
+                self._steps.write([RowBatch(schema.LEDGER, "DELETE", pieces).statement()])
+
+    def _write_pages(self, pages: Delta) -> None:
+        """Each page in one transaction, since no journal covers this."""
+        ids = [key for rows in pages for key in rows["id"]]
+        for page in set(map(blobs.name_of, ids)):
+            own = Delta(*(rows.filter(pl.col("id").is_in(_pieces_of(page, ids))) for rows in pages))
+            batches = split_into_batches({schema.LEDGER: own}, again=True)
+            self._steps.write(batch.statement() for batch in batches)
+
+
+def _ends(of: Table) -> dict[str, Nodes]:
+    """The table's key columns, each with the label whose keys it holds."""
+    return {of.key: of} if isinstance(of, Nodes) else {"source": of.source, "target": of.target}
+
+
+def _pieces_of(page: str, ids: Iterable[str]) -> list[str]:
+    return [key for key in ids if blobs.name_of(key) == page]
+
+
+def _without_builds(old: State) -> State:
+    """The next state, where it is unknown what the models have missed or should forget."""
+    models = {
+        key: replace(built, user_edges={}, item_edges={}, arrays=[], outdated=True)
+        for key, built in old.models.items()
+    }
+    return replace(old, revision=old.revision + 1, token=uuid4().hex, models=models)

@@ -1,0 +1,30 @@
+"""What the graph holds, counted from the graph itself."""
+
+from graphrec.recommend.builds import behind
+from graphrec.results import ModelStatus, Stats
+from graphrec.store import schema
+from graphrec.store.base import Session
+from graphrec.store.queries import query
+from graphrec.store.state import State
+
+
+def counts(session: Session) -> tuple[int, int, int, int, int]:
+    """Of users, artists, songs, locations and friendships."""
+    users, artists, songs, locations = (
+        session.value(query("read/count_nodes", Label=nodes.name))
+        for nodes in (schema.USER, schema.ARTIST, schema.SONG, schema.LOCATION)
+    )
+    return users, artists, songs, locations, session.value(query("read/friendships"))
+
+
+def stats(session: Session) -> Stats:
+    plays = sum(int(session.value(query(f"read/{level}_plays")) or 0) for level in schema.HEARD)
+    built = model_statuses(session.state)
+    return Stats(*counts(session), plays, built, session.unfinished)
+
+
+def model_statuses(state: State) -> list[ModelStatus]:
+    return [
+        ModelStatus(built.name, built.level, built.settings, behind(built, state))
+        for _, built in sorted(state.models.items())
+    ]

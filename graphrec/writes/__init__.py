@@ -1,0 +1,1 @@
+"""The write path: each job reads the tables, works out the new ones and commits the difference."""

@@ -1,0 +1,139 @@
+"""Fitting models on the graph's tables and storing them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from graphrec import models
+from graphrec.data.dataset import Dataset
+from graphrec.data.tables import Listening
+from graphrec.data.vocabulary import LEVELS, Level
+from graphrec.errors import DataError, GraphrecError, NoGraphError
+from graphrec.models.base import Model
+from graphrec.recommend.builds import build_for, is_current, is_emptied, level_of, resolve_settings
+from graphrec.runtime.progress import notice, task
+from graphrec.store.base import Session, Store, Writer
+from graphrec.store.change import Change
+from graphrec.store.contents import Contents
+from graphrec.store.dropped import can_still_serve, drop_dangling_edges, dropped_items
+from graphrec.store.fitted import add_model, nodes_before_edges
+from graphrec.store.state import State, model_key
+
+Plan = Sequence[tuple[Model, Level]]
+
+
+def build(store: Store, wanted: Sequence[Model], level: str | None) -> None:
+    """With no model named: the default, and every model built before."""
+    require_graph(store)
+    with store.writing() as writer:
+        state = writer.session.state
+        chosen = level_of(state, level)
+        plan = [
+            (resolve_settings(model, state, chosen, as_built=False), chosen) for model in wanted
+        ]
+        if not plan:
+            default = resolve_settings(
+                models.parse(models.DEFAULT_MODEL), state, chosen, as_built=True
+            )
+            plan = [(default, chosen)]
+            plan += (entry for entry in built_before(state) if not level or entry[1] == level)
+        # One build for each name and level.
+        _build(writer, list({(model.name, at): (model, at) for model, at in plan}.values()), state)
+
+
+def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
+    with store.writing() as writer:
+        state = writer.session.state
+        built = build_for(model, state, level)
+        if is_current(built, state):
+            return  # by the writer before us
+        why = "There is no current build of"
+        if built and not built.outdated:
+            why = "A tenth of the data is newer than"
+        notice(f"{why} {model.name} for {level}s. Building it.")
+        _build(writer, [(model, level)], state)
+
+
+def remember(store: Store, model: Model, level: Level) -> None:
+    with store.writing() as writer:
+        state, key = writer.session.state, model_key(model.name, level)
+        tuned = state.tuned | {key: model.settings.model_dump(mode="json", exclude_unset=True)}
+        superseded = key in state.models and not build_for(model, state, level)
+        _build(writer, [(model, level)] if superseded else [], replace(state, tuned=tuned))
+
+
+def built_before(state: State) -> Plan:
+    return [(models.create(each.name, each.settings), each.level) for each in state.models.values()]
+
+
+def refit(change: Change, listening: Listening) -> None:
+    """Every model again, from nothing but `listening`."""
+    _refit(change, listening, built_before(change.state))
+
+
+def commit_with_models(writer: Writer, change: Change, listening: Callable[[], Listening]) -> None:
+    """Commit a change that may drop artists or songs, so that every model still serves.
+
+    A build that can do without them stays, due for a rebuild, so that a run of merges costs one
+    build. Any other is fitted again on `listening()`, the whole graph as `change` leaves it.
+    """
+    if any(dropped_items(change, level) for level in LEVELS):
+        _keep_or_refit(change, writer.session, listening)
+    for step in nodes_before_edges(change, writer.session):
+        writer.commit(step)
+
+
+def _keep_or_refit(change: Change, session: Session, listening: Callable[[], Listening]) -> None:
+    kept, plan = dict(change.state.models), []
+    for key, built in change.state.models.items():
+        if built.revision == change.state.revision:
+            continue  # fitted in this very write
+        if is_emptied(built) or not can_still_serve(built, change, session):
+            plan.append((models.create(built.name, built.settings), built.level))
+        elif built.builds and dropped_items(change, built.level):
+            kept[key] = replace(built, outdated=True)
+    change.state = replace(change.state, models=kept)
+    if plan:
+        _refit(change, listening(), plan)
+    drop_dangling_edges(change, session)
+
+
+def _refit(change: Change, listening: Listening, plan: Plan) -> None:
+    """A model that cannot be fitted is dropped, since the write matters more."""
+    replaced = {model_key(model.name, level) for model, level in plan}
+    others = {key: built for key, built in change.state.models.items() if key not in replaced}
+    change.state = replace(change.state, models=others)
+    datasets = {level: Dataset(listening, level) for _, level in plan}
+    for model, level in plan:
+        try:
+            if not change.state.sizes.get(level):
+                raise DataError(f"No plays of {level}s are left.")
+            _fit(change, model, datasets[level])
+        except GraphrecError as error:
+            notice(f"Model {model.name} was dropped. {error}")
+
+
+def require_graph(store: Store) -> None:
+    """Before taking the lock, which would leave files or constraints where no graph is."""
+    if not store.exists():
+        raise NoGraphError(store.name)
+
+
+def _build(writer: Writer, plan: Plan, state: State) -> None:
+    change = Change("build", state)
+    if plan:
+        with task("Reading the graph"):
+            listening = Contents(writer.session).listening
+        datasets = {level: Dataset(listening, level) for _, level in plan}
+        for model, level in plan:
+            old, new = state.models.get(model_key(model.name, level)), model.settings.for_build()
+            if old and old.settings != new:
+                was = ",".join(f"{k}={v}".lower() for k, v in old.settings.items() if new[k] != v)
+                notice(f"This replaces the build of {model.name} that had {was}.")
+            _fit(change, model, datasets[level])
+        del listening, datasets  # writing needs the memory
+    writer.commit(change)
+
+
+def _fit(change: Change, model: Model, data: Dataset) -> None:
+    with task(f"Building {model.name}"):
+        add_model(change, model, data, model.build(data))

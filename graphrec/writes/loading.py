@@ -1,0 +1,75 @@
+"""Adding rows to the graph."""
+
+from dataclasses import asdict
+
+from graphrec.data.tables import Listening
+from graphrec.errors import NoGraphError
+from graphrec.ingest.merging import merge, users_touched
+from graphrec.ingest.merging.counts import CountMode
+from graphrec.ingest.readers.batch import Batch
+from graphrec.results import LoadReport
+from graphrec.runtime import memory
+from graphrec.store.base import Session, Store
+from graphrec.store.contents import Contents
+from graphrec.store.difference import difference
+from graphrec.writes.building import commit_with_models, refit
+
+# Past this many users, one scan of everybody's plays is quicker than looking each one up.
+_MANY_USERS = 5000
+_BYTES_A_ROW = 200  # at the peak of writing them
+
+
+def load(
+    store: Store,
+    batch: Batch,
+    prefix: str | None = None,
+    counts: CountMode | None = None,
+    dry_run: bool = False,
+) -> LoadReport:
+    """Merge a batch into the graph, in one write. With `dry_run`, only tell what would change."""
+    if dry_run:
+        try:
+            old = store.read(lambda session: _contents(session, batch, prefix).listening)
+        except NoGraphError:
+            old = Listening()
+        merged = merge(old, batch, prefix=prefix, counts=counts)
+    else:
+        with store.writing() as writer:
+            stored = _contents(writer.session, batch, prefix)
+            merged = merge(stored.listening, batch, prefix=prefix, counts=counts)
+            change = difference("load", stored, merged.listening)
+
+            def whole() -> Listening:
+                if stored.users is None:
+                    return merged.listening
+                everything = Contents(writer.session).listening
+                return merge(everything, batch, prefix=prefix, counts=counts).listening
+
+            if merged.erased:  # the models have learned from the private plays
+                change.erases = True
+                refit(change, merged.listening)
+            if change.deltas:
+                _check_room(sum(delta.size for delta in change.deltas.values()))
+                commit_with_models(writer, change, whole)
+    return LoadReport(
+        batch.read,
+        merged.stored,
+        dict(merged.skipped.most_common()),
+        [asdict(row) for row in batch.bad_rows],
+        {user: {"known": known, "artists": of} for user, (known, of) in merged.matched.items()},
+        merged.raised,
+        merged.lowered,
+        merged.examples,
+        merged.erased,
+    )
+
+
+def _contents(session: Session, batch: Batch, prefix: str | None) -> Contents:
+    users = users_touched(batch, prefix=prefix) if session.state.revision else None
+    return Contents(session, users if users is not None and len(users) < _MANY_USERS else None)
+
+
+def _check_room(rows: int) -> None:
+    fitting = int(memory.available() / _BYTES_A_ROW)
+    remedy = f"Load it in parts of at most {fitting:,} rows, each with whole users."
+    memory.require(rows * _BYTES_A_ROW, f"Storing {rows:,} rows", remedy)

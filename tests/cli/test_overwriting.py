@@ -1,0 +1,125 @@
+"""Every command that writes a file replaces only its own earlier output."""
+
+import json
+import shutil
+import zipfile
+from pathlib import Path
+
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import graphrec
+from graphrec.cli import app
+from graphrec.errors import InputError
+from tests.samples import crowd, listener
+
+COMMANDS = {
+    "list.csv": f"recommend {listener(1)} -m popular --out",
+    "list.parquet": f"recommend {listener(1)} -m popular --out",
+    "list.jspf": f"recommend {listener(1)} -m popular --out",
+    "all.CSV": "recommend --all -m popular --out",
+    "all.parquet": "recommend --all -m popular --out",
+    "graph.graphml": "export",
+    "report.html": "evaluate -m popular --report",
+}
+FOREIGN = {
+    ".csv": "user,artist,plays\nann,Air,5\n",
+    ".jspf": '{"playlist": {"title": "Mine", "creator": "ann", "track": []}}',
+    ".graphml": '<graphml><graph><node id="User:ann"/></graph></graphml>',
+    ".html": "<h1>Notes on graphrec</h1>",
+}
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("overwriting")
+    with graphrec.open(folder / "graph") as graph:
+        graph.load(crowd(folder / "crowd", users=12))
+    return folder / "graph"
+
+
+def command(*words):
+    CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_another_file_needs_force_and_our_own_does_not(name, stored, tmp_path):
+    path = tmp_path / name
+    if path.suffix == ".parquet":
+        pl.DataFrame({"user": ["ann"], "artist": ["Air"]}).write_parquet(path)
+    else:
+        path.write_text(FOREIGN[path.suffix.lower()])
+    theirs = contents(tmp_path)
+    words = [*COMMANDS[name].split(), path, "--db", stored]
+    with pytest.raises(InputError, match="--force"):
+        command(*words)
+    assert contents(tmp_path) == theirs
+    command(*words, "--force")
+    first = path.stat().st_ino
+    assert contents(tmp_path) != theirs
+    command(*words)
+    assert path.stat().st_ino != first
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_papers_report_is_refused_before_the_work(tmp_path):
+    (tmp_path / "notes.html").write_text(FOREIGN[".html"])
+    with pytest.raises(InputError, match="--force"):
+        command("reproduce", "lu", tmp_path / "missing", "--report", tmp_path / "notes.html")
+
+
+def test_a_link_or_an_annotated_list_is_no_way_round(stored, tmp_path):
+    with graphrec.open(stored) as graph:
+        graph.recommend_all(tmp_path / "mine.csv", model="popular")
+        pl.read_csv(tmp_path / "mine.csv").with_columns(note=1).write_csv(tmp_path / "mine.csv")
+        (tmp_path / "link.csv").symlink_to("mine.csv")
+        for name in ("mine.csv", "link.csv"):
+            with pytest.raises(InputError, match="--force"):
+                graph.recommend_all(tmp_path / name, model="popular")
+
+
+def test_a_backup_replaces_only_one_of_the_same_graph(graph, stored, tmp_path):
+    folder = tmp_path / "backup"
+    graph.load(stored.with_name("crowd"))
+    graph.export(folder)
+    graph.forget(listener(1))
+    graph.export(folder)
+    mine = contents(folder)
+    with pytest.raises(InputError, match=r"another graph.*--force"):
+        command("export", folder, "--db", stored)
+    assert contents(folder) == mine
+    command("export", folder, "--force", "--db", stored)
+    with pytest.raises(InputError, match="another graph"):
+        graph.export(folder)
+
+
+@pytest.mark.parametrize("name", ["users.parquet", "notes.txt", "graphrec-backup.json"])
+def test_a_backup_goes_beside_other_files_only_by_force(name, stored, tmp_path):
+    for each in (name, "keep.txt")[: 1 + (name != "graphrec-backup.json")]:
+        (tmp_path / each).write_text(json.dumps({"format": 99}))
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match="--force"):
+        command("export", tmp_path, "--db", stored)
+    with pytest.raises(InputError, match="is a file"):
+        command("export", tmp_path / name, "--force", "--db", stored)
+    assert contents(tmp_path) == before
+    command("export", tmp_path, "--force", "--db", stored)
+    assert {"graphrec-backup.json", *before} <= contents(tmp_path).keys()
+    assert all(contents(tmp_path)[key] == before[key] for key in before if key.endswith(".txt"))
+
+
+def test_a_backup_of_format_1_is_replaced_if_the_graph_has_all_of_it(stored, tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "format_1" / "backup.zip") as archive:
+        archive.extractall(tmp_path / "old")
+    (folder,) = (path.parent for path in tmp_path.rglob("graphrec-backup.json"))
+    with graphrec.open(shutil.copy(stored, tmp_path / "graph")) as graph:
+        with pytest.raises(InputError, match="lacks"):
+            graph.export(folder)
+        graph.load(folder)
+        graph.export(folder)
+    assert json.loads((folder / "graphrec-backup.json").read_text())["format"] == 2

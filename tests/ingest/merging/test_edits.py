@@ -1,0 +1,151 @@
+from itertools import permutations
+
+import pytest
+
+from graphrec.data.tables import table
+from graphrec.errors import NotFoundError, SettingError
+from graphrec.ingest.merging.edits import merge_artists, without_user
+from graphrec.runtime.progress import collected_notices
+from tests.ingest.merging.loads import (
+    catalogue,
+    check_sound,
+    export,
+    in_turn,
+    listens,
+    load,
+    part,
+    plays,
+)
+
+
+def test_merged_artists_stay_summed_whichever_file_is_loaded_again():
+    names = catalogue(("1", "Ada"), ("2", "Ada Band"))
+    files = [
+        listens("user artist_id plays", ("u", "1", 5), origin="hetrec"),
+        listens("user artist plays country", ("u", "ada band", 3, "FI")),
+        part("tags", "artist_id tag count", ("1", "folk", 2)),
+        part("tags", "artist_id tag count", ("2", "folk", 4)),
+    ]
+    graph = in_turn(names, *files).replace(
+        hides=table("hides", {"user": "u", "artist": ["1", "2"]})
+    )
+    graph = merge_artists(graph, "1", "2")
+    check_sound(graph)
+    assert plays(graph) == {("u", "1"): 8}
+    assert graph.taggings.rows() == [(None, "1", "folk", 6)]
+    assert graph.hides.rows() == [("u", "1")]
+    assert in_turn(names, *files, into=graph).equals(graph)
+    assert load(names, *files, into=graph).listening.equals(graph)
+
+
+def test_merging_joins_songs_and_counts_a_shared_listen_once():
+    files = [
+        export("spotify-extended", ("Ada", "One", 200), ("Ada", "Two", 400)),
+        export("lastfm", ("Ada Band", "ONE", 0), ("Ada Band", "Three", 900)),
+    ]
+    graph = merge_artists(in_turn(*files), "name:ada", "name:ada band")
+    check_sound(graph)
+    assert sorted(graph.songs["title"]) == ["One", "Three", "Two"]
+    assert plays(graph) == {("me", "name:ada"): 3}
+    assert in_turn(*files, into=graph).equals(graph)
+
+
+def test_aliases_follow_later_merges_and_a_later_crowd():
+    mine = listens("user artist", ("me", "A"), ("me", "B"), ("me", "C"))
+    graph = merge_artists(merge_artists(in_turn(mine), "name:b", "name:c"), "name:a", "name:b")
+    assert plays(in_turn(catalogue(("7", "A")), mine, into=graph)) == {("me", "7"): 3}
+
+
+def test_forgetting_a_user_undoes_their_loads():
+    crowd = in_turn(
+        catalogue(("1", "Ada"), ("2", "Bo")), export("lastfm", ("Cy", "A", 0), user="u")
+    )
+    mine = [
+        export("lastfm", ("Ada", "Secret", 0), ("Cy", "A", 200), ("Private", "B", 400)),
+        part("friendships", "user friend", ("me", "u")),
+        part("homes", "user country", ("me", "FI")),
+        part("tags", "user artist tag", ("me", "Bo", "mine"), ("me", "Only Tagged", "mine")),
+        listens("user artist", ("me", "Private Band")),
+    ]
+    graph = merge_artists(in_turn(*mine, into=crowd), "name:private", "name:private band")
+    assert without_user(graph, "me").equals(crowd)
+    assert without_user(graph, "u").friendships.is_empty()
+
+
+def test_forgetting_a_user_drops_the_spellings_and_mbids_that_they_brought():
+    crowd = in_turn(listens("user artist", ("u", "Ada"), origin="lastfm-360k"))
+    rows = [("me", "Ada", "m1"), ("me", "Ada & Guest", "m1")]
+    graph = in_turn(listens("user artist artist_mbid", *rows), into=crowd)
+    assert plays(graph)["me", "name:ada"] == 2
+    assert without_user(graph, "me").equals(crowd)
+
+
+def test_mistakes_are_named():
+    graph = in_turn(catalogue(("1", "Ada")))
+    with pytest.raises(NotFoundError, match="'2'"):
+        merge_artists(graph, "1", "2")
+    with pytest.raises(SettingError, match="nothing to merge"):
+        merge_artists(graph, "1", "1")
+    with pytest.raises(NotFoundError, match="'me'"):
+        without_user(graph, "me")
+
+
+def everything(graph):
+    return str([rows.rows() for rows in graph.tables().values()]).lower()
+
+
+def scrobble(user, artist, mbid=None):
+    return listens("user artist artist_mbid song", (user, artist, mbid, "Shared Song"))
+
+
+@pytest.mark.parametrize("origin", [None, "hetrec"])
+@pytest.mark.parametrize("secret_is_kept", [False, True])
+def test_forgetting_takes_back_a_merged_name_whichever_was_kept(origin, secret_is_kept):
+    crowd = listens("user artist song", ("u", "Air", "Shared Song"), origin=origin)
+    pair = ["name:secret", "name:air"] if secret_is_kept else ["name:air", "name:secret"]
+    graph = merge_artists(in_turn(crowd, scrobble("me", "Secret", "hushed")), *pair)
+    rest = without_user(graph, "me")
+    check_sound(rest)
+    assert "secret" not in everything(rest) and "hushed" not in everything(rest)
+    assert rest.artists["name"].to_list() == ["Air"]
+    assert plays(in_turn(crowd, into=rest), "song") == {("u", "name:air/shared song"): 1}
+
+
+@pytest.mark.parametrize("before_the_merge", [False, True])
+def test_a_merged_name_stays_while_somebody_else_uses_it(before_the_merge):
+    theirs = scrobble("v", "Air Band")
+    graph = in_turn(scrobble("u", "Air"), scrobble("me", "Air Band"), *[theirs] * before_the_merge)
+    graph = in_turn(theirs, into=merge_artists(graph, "name:air", "name:air band"))
+    rest = without_user(graph, "me")
+    assert in_turn(theirs, into=rest).equals(rest)
+    assert "band" not in everything(without_user(rest, "v"))
+
+
+@pytest.mark.parametrize("origin", [None, "lastfm-360k"])
+def test_forgetting_takes_back_an_mbid_once_nobody_supplies_it(origin):
+    crowd = listens("user artist", ("u", "Air"), origin=origin)
+    for order in permutations([crowd, scrobble("me", "Air", "hushed"), scrobble("v", "Air")]):
+        assert "hushed" not in everything(without_user(in_turn(*order), "me"))
+    graph = in_turn(crowd, scrobble("me", "Air", "hushed"), scrobble("v", "Air", "hushed"))
+    assert plays(in_turn(scrobble("w", "Aire", "hushed"), into=without_user(graph, "me")))[
+        "w", "name:air"
+    ]
+
+
+def test_an_mbid_that_a_research_set_supplies_too_stays():
+    crowd = listens("user artist artist_mbid", ("u", "Air", "m1"), origin="lastfm-360k")
+    for order in permutations([crowd, scrobble("me", "Air", "m1")]):
+        assert without_user(in_turn(*order), "me").equals(in_turn(crowd))
+
+
+def test_a_name_that_an_mbid_joined_to_another_goes_with_its_user():
+    for order in permutations([scrobble("me", "Secret", "m1"), scrobble("u", "Air", "m1")]):
+        assert without_user(in_turn(*order), "me").equals(in_turn(scrobble("u", "Air", "m1")))
+
+
+def test_what_format_1_kept_no_record_of_goes_with_any_of_the_artists_listeners():
+    graph = in_turn(scrobble("u", "Air"), scrobble("me", "Secret", "hushed"))
+    graph = merge_artists(graph, "name:air", "name:secret").replace(spellings=table("spellings"))
+    with collected_notices() as notices:
+        assert without_user(graph, "me").equals(in_turn(scrobble("u", "Air")))
+    assert "merge it again" in notices[0]

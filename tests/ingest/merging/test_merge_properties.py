@@ -1,0 +1,165 @@
+"""Random loads, drawn from so few names and ids that they keep running into one another."""
+
+from unittest.mock import patch
+
+import polars as pl
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from graphrec.data.tables import Listening
+from graphrec.errors import InputError
+from graphrec.ingest.merging import frames, merge, users_touched
+from graphrec.ingest.merging.edits import merge_artists, without_user
+from graphrec.ingest.merging.slices import only, rejoined
+from tests.ingest.merging.loads import (
+    MIDNIGHT,
+    NOON,
+    backup,
+    batch,
+    check_sound,
+    export,
+    in_turn,
+    part,
+)
+
+SOURCES = ["spotify-extended", "spotify-account", "lastfm", "maloja"]
+VALUES = {
+    "user": ["u", "v", "w"],
+    "friend": ["a", "z"],
+    "artist": ["Ada", "ADA", "Bo, Cy", "Bo Cy", "1"],
+    "artist_id": ["1", "2", "name:ada"],
+    "artist_mbid": [None, "m1", "m2"],
+    "song": ["One", "one", "Two"],
+    "song_id": ["S1", "S2"],
+    "plays": [1, 2, 7, None],
+    "count": [1, 3],
+    "time": [NOON, NOON + 30, NOON + 800, NOON + 1500, MIDNIGHT, None],
+    "earliest": [NOON - 300],
+    "start": [NOON],
+    "end": [NOON + 20, NOON + 800],
+    "country": [None, "FI", "SE"],
+    "tag": ["folk", "jazz"],
+}
+SHAPES = [
+    ("listens", "user artist song time country"),
+    ("listens", "user artist artist_mbid song time"),
+    ("listens", "user artist plays country"),
+    ("listens", "user artist song plays"),
+    ("listens", "user artist_id plays"),
+    ("listens", "user artist_id song plays time"),
+    ("listens", "user artist_id artist"),
+    ("listens", "user song_id plays time"),
+    ("listens", "user song_id song artist"),
+    ("listens", "user artist plays time country"),
+    ("private_spans", "user earliest start end"),
+    ("artists", "artist_id artist artist_mbid"),
+    ("songs", "song_id song artist"),
+    ("songs", "song_id song artist_id"),
+    ("friendships", "user friend"),
+    ("homes", "user country"),
+    ("tags", "user artist tag count"),
+]
+
+
+@st.composite
+def parts(draw):
+    table, columns = draw(st.sampled_from(SHAPES))
+    row = st.tuples(*(st.sampled_from(VALUES[column]) for column in columns.split()))
+    rows = draw(st.lists(row, min_size=1, max_size=4))
+    source = draw(st.sampled_from(["table", *SOURCES])) if "time" in columns else "table"
+    if "time" in columns and source == "table":
+        rows = [(*row, MIDNIGHT in row) for row in rows]
+        columns += " date_only"
+    elif source != "table":  # exports state no counts
+        rows = [
+            [None if n == "plays" else v for n, v in zip(columns.split(), row, strict=True)]
+            for row in rows
+        ]
+    return part(
+        table, columns, *rows, source=source, origin=draw(st.sampled_from([None, None, "x"]))
+    )
+
+
+loads = st.lists(parts(), min_size=1, max_size=3).map(lambda drawn: batch(*drawn))
+
+
+def attempt(graph, load, counts=None):
+    try:
+        merged = merge(graph, load, counts=counts)
+    except InputError as error:
+        assert "--prefix" in str(error) or (counts is None and "--counts add" in str(error))
+        return None
+    check_sound(merged.listening)
+    assert 0 <= merged.stored == load.read - merged.skipped.total()
+    return merged
+
+
+@st.composite
+def graphs(draw):
+    graph = Listening()
+    for load in draw(st.lists(loads, min_size=1, max_size=2)):
+        if merged := attempt(graph, load):
+            graph = merged.listening
+    if graph.artists.height > 1 and draw(st.booleans()):
+        keep, drop, *_ = draw(st.permutations(sorted(graph.artists["id"])))
+        graph = merge_artists(graph, keep, drop)
+        check_sound(graph)
+    return graph
+
+
+@given(graphs(), loads, st.sampled_from([None, "add", "replace"]))
+def test_loading_twice_changes_nothing(graph, load, counts):
+    if once := attempt(graph, load, counts):
+        twice = merge(once.listening, load, counts=counts)
+        assert twice.listening.equals(once.listening)
+        assert twice.stored == twice.raised == twice.lowered == 0
+
+
+@given(graphs(), parts())
+def test_the_touched_users_rows_are_enough(graph, one):
+    load = batch(one)
+    users, whole = users_touched(load), attempt(graph, load)
+    if whole and users is not None:
+        theirs = pl.col("user").is_in(users)
+        narrow = merge(only(graph, theirs), load)
+        assert rejoined(narrow.listening, only(graph, ~theirs)).equals(whole.listening)
+        assert (narrow.skipped, narrow.matched) == (whole.skipped, whole.matched)
+
+
+@settings(max_examples=15)
+@given(graphs(), loads)
+def test_slices_of_users_give_the_same_result(graph, load):
+    if whole := attempt(graph, load):
+        with patch.object(frames, "ROWS_AT_ONCE", 3):
+            sliced = merge(graph, load)
+        assert sliced.listening.equals(whole.listening)
+        assert sliced.skipped == whole.skipped
+
+
+@settings(max_examples=20)
+@given(graphs(), graphs())
+def test_a_backup_joins_a_graph_once(graph, saved):
+    assert merge(Listening(), backup(saved)).listening.equals(saved)
+    assert merge(saved, backup(saved)).listening.equals(saved)
+    if once := attempt(graph, backup(saved)):
+        assert merge(once.listening, backup(saved)).listening.equals(once.listening)
+        assert set(once.listening.users["id"]) == {*graph.users["id"], *saved.users["id"]}
+
+
+@given(graphs())
+def test_a_forgotten_user_is_in_no_table(graph):
+    for user in sorted(graph.users["id"])[:1]:
+        rest = without_user(graph, user)
+        check_sound(rest)
+        assert set(rest.users["id"]) == set(graph.users["id"]) - {user}
+
+
+@given(st.lists(st.sets(st.integers(0, 3000), min_size=1), min_size=4, max_size=4), st.data())
+def test_overlapping_exports_give_one_result_in_any_order(times, data):
+    exports = [
+        export(source, *(("Ada", "One", second) for second in seconds))
+        for source, seconds in zip(SOURCES, times, strict=True)
+    ]
+    graph = merge(Listening(), batch(*exports)).listening
+    assert in_turn(*data.draw(st.permutations(exports)), exports[0]).equals(graph)
+    assert graph.listens.height >= max(map(len, times))

@@ -1,0 +1,109 @@
+"""A private play is in no graph, whichever export holds it and whenever that is loaded."""
+
+from itertools import permutations
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from graphrec.data.tables import Listening
+from graphrec.ingest.merging import merge
+from tests.ingest.merging.loads import NOON, backup, export, in_turn, listens, load, part, plays
+
+
+def spans(*rows):
+    """Rows of earliest start, start and end, in seconds after noon."""
+    rows = [("me", *(NOON + seconds for seconds in row)) for row in rows]
+    return part("private_spans", "user earliest start end", *rows, source="spotify-extended")
+
+
+def in_every_order(*loads):
+    graphs = [load(*(one for parts in loads for one in parts)).listening]
+    for order in permutations(loads):
+        graph = Listening()
+        for parts in (*order, *order[:2]):
+            graph = load(*parts, into=graph).listening
+        graphs.append(graph)
+    assert all(graph.equals(graphs[0]) for graph in graphs)
+    return graphs[0]
+
+
+def heard(graph):
+    return {artist.removeprefix("name:"): n for (_, artist), n in plays(graph).items()}
+
+
+def test_it_is_left_out_and_its_public_neighbours_stay():
+    public = export("spotify-extended", ("Before", "A", 0), ("After", "C", 400))
+    graph = in_every_order(
+        [public, spans((0, 0, 200))],
+        [export("spotify-account", ("Before", "A", 0), ("Secret", "B", 180), ("After", "C", 360))],
+        [export("lastfm", ("Before", "A", -200), ("Secret", "B", 1), ("After", "C", 199))],
+    )
+    assert heard(graph) == {"before": 1, "after": 1}
+    assert sorted(graph.songs["title"]) == ["A", "C"]
+    assert sorted(graph.artists["name"]) == ["After", "Before"]
+
+
+@pytest.mark.parametrize("stamp", [0, -2, -59, -400, 100, 200, 203])
+def test_any_stamp_of_the_play_is_found(stamp):
+    scrobbles = export("maloja", ("Early", "A", -1000), ("Secret", "B", stamp), ("Late", "C", 300))
+    assert heard(in_every_order([spans((-900, 0, 200))], [scrobbles])) == {"early": 1, "late": 1}
+
+
+def test_other_listens_right_beside_the_session_stay():
+    scrobbles = export("lastfm", ("Vinyl", "A", -200), ("Secret", "B", 0), ("Radio", "C", 200))
+    assert heard(in_every_order([spans((-900, 0, 200))], [scrobbles])) == {"vinyl": 1, "radio": 1}
+
+
+def test_a_song_played_in_private_and_then_in_public_counts_once():
+    graph = in_every_order(
+        [export("spotify-extended", ("Air", "A", 400)), spans((0, 0, 200))],
+        [export("lastfm", ("Air", "A", 0), ("Air", "A", 200))],
+        [export("spotify-account", ("Air", "A", 180), ("Air", "A", 360))],
+    )
+    assert heard(graph) == {"air": 1}
+
+
+def test_other_people_and_portable_players_are_not_affected():
+    others = export("lastfm", ("Air", "A", 0), user="bob"), export("rockbox", ("Low", "B", 50))
+    graph = in_turn(*others, export("lastfm", ("Air", "A", 0)), spans((0, 0, 200)))
+    assert plays(graph) == {("bob", "name:air"): 1, ("me", "name:low"): 1}
+
+
+def test_its_mbid_and_place_go_with_it():
+    crowd = export("lastfm", ("Air", "A", 0), user="bob")
+    row = ("me", "Air", "secret-mbid", "B", NOON, "FI")
+    scrobble = listens("user artist artist_mbid song time country", row, source="listenbrainz")
+    graph = in_every_order([crowd], [scrobble], [spans((0, 0, 200))])
+    assert graph.equals(in_turn(crowd, spans((0, 0, 200))))
+
+
+def test_an_old_backup_does_not_bring_it_back():
+    leaky = in_turn(export("lastfm", ("Vinyl", "A", -200), ("Secret", "B", 0)))
+    marked = in_turn(spans((-900, 0, 200)))
+    for graph, saved in permutations([leaky, marked]):
+        both = merge(graph, backup(saved)).listening
+        assert heard(both) == {"vinyl": 1}
+    assert merge(Listening(), backup(both)).listening.equals(both)
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(st.tuples(st.booleans(), st.integers(70, 400)), min_size=2, max_size=8),
+    st.sampled_from(["start", "minute", "end"]),
+)
+def test_an_evening_of_public_and_private_plays(tracks, stamp):
+    now, public, private, scrobbles, account = 0, [], [], [], []
+    for number, (is_private, length) in enumerate(tracks):
+        start, now = now, now + length
+        song = f"artist {number}", "Song"
+        (private if is_private else public).append(
+            (start, start, now) if is_private else (*song, now)
+        )
+        scrobbles.append((*song, {"start": start, "minute": start // 60 * 60, "end": now}[stamp]))
+        account.append((*song, now // 60 * 60))
+    others = export("lastfm", *scrobbles), export("spotify-account", *account)
+    extended = export("spotify-extended", *public), spans(*private)
+    for first, second in permutations([others, extended]):
+        graph = load(*second, into=load(*first).listening).listening
+        assert heard(graph) == {artist: 1 for artist, *_ in public}

@@ -1,0 +1,60 @@
+import json
+import logging
+import zipfile
+
+import pytest
+
+from graphrec.ingest.readers import read
+
+
+def as_bytes(content):
+    if isinstance(content, bytes):
+        return content
+    return (content if isinstance(content, str) else json.dumps(content, indent=2)).encode()
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write bytes, text or a JSON value to a file, and return its path."""
+
+    def write(content, name="data"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(as_bytes(content))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def zipped(tmp_path):
+    def zipped(members, name="export.zip"):
+        with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
+            for member, content in members.items():
+                archive.writestr(member, as_bytes(content))
+        return tmp_path / name
+
+    return zipped
+
+
+@pytest.fixture
+def load(write):
+    """Read some content, or a path, and check that every row is accounted for."""
+
+    def load(content, **options):
+        batch = read([content if hasattr(content, "exists") else write(content)], **options)
+        spans = [part for part in batch.parts if part.table == "private_spans"]
+        batch.spans = [row for part in spans for row in part.rows.rows()]
+        counted = [part for part in batch.parts if part.table != "private_spans"]
+        batch.rows = [row for part in counted for row in part.rows.rows()]
+        assert batch.read == len(batch.rows) + batch.skipped.total()
+        batch.bad = [(bad.line, bad.reason) for bad in batch.bad_rows]
+        return batch
+
+    return load
+
+
+@pytest.fixture
+def notices(caplog):
+    caplog.set_level(logging.INFO, "graphrec")
+    return caplog

@@ -1,0 +1,158 @@
+"""Times and counts in their many spellings."""
+
+from datetime import UTC, date, datetime
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from graphrec.errors import InputError
+from graphrec.ingest.readers import text
+
+MOMENT = int(datetime(2024, 3, 22, 16, 55, tzinfo=UTC).timestamp())
+
+
+@pytest.fixture
+def column(load):
+    def column(name, *cells, separator=";", **options):
+        rows = [("user", "artist", name), *(("ann", "Air", f'"{cell}"') for cell in cells)]
+        batch = load("\n".join(map(separator.join, rows)), **options)
+        assert not batch.skipped
+        return [row[2] for row in batch.rows]
+
+    return column
+
+
+SPELLINGS = [
+    "2024-03-22T16:55:00Z",
+    "2024-03-22T16:55:00.250Z",
+    "2024-03-22T16:55:00",
+    "2024-03-22 16:55",
+    "2024-03-22 16:55:00 UTC",
+    "2024-03-22T17:55:00+01:00",
+    "2024-03-22 22:25:00+0530",
+    "2024-03-22 11:55:00 -05",
+    "2024-03-22 17:55 CET",
+    "2024/03/22 16:55",
+    "22/03/2024 16:55",
+    "22-03-24 16:55",
+    "22.03.2024, 16:55:00",
+    "3/22/24 4:55 PM",
+    "22 Mar 2024, 16:55",
+    "22-MAR-2024 16:55",
+    "March 22nd, 2024 at 4:55 p.m.",
+    "Fri, 22 Mar 2024 16:55:00 GMT",
+    "Fri Mar 22 2024 17:55:00 GMT+0100 (Central European Time)",
+    "20240322165500",
+    str(MOMENT),
+    f"{MOMENT}.0",
+    f"{MOMENT}000",
+    f"{MOMENT}000000",
+    "45373.70486111",
+    "45373,70486111",
+]
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_time_is_the_same_in_any_spelling(column, spelling):
+    assert column("time", spelling, "", "NA", "0") == [MOMENT, None, None, None]
+
+
+def test_spellings_may_be_mixed(column):
+    assert column("time", *SPELLINGS[:-2]) == [MOMENT] * (len(SPELLINGS) - 2)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    seconds=st.integers(10**9, 3 * 10**9),
+    layout=st.sampled_from(["%m/%d/%Y %I:%M:%S %p", "%m-%d-%y %H:%M:%S", "%A %d %B %Y %H:%M:%S"]),
+)
+def test_whatever_strftime_writes_is_read_back(column, seconds, layout):
+    spelled = datetime.fromtimestamp(seconds, UTC).strftime(layout)
+    assert column("time", spelled, date_order="mdy") == [seconds]
+
+
+def test_date_and_clock_may_have_a_column_each(load):
+    assert load("user,artist,date,time\nann,Air,2024-03-22,16:55\n").rows[0][2] == MOMENT
+    assert load("user,artist,date\nann,Air,2024-03-22\n").rows[0][2] == MOMENT - 60_900
+
+
+def date_only(batch):
+    rows = batch.parts[0].rows
+    return rows["date_only"].to_list() if "date_only" in rows else [False] * rows.height
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2024-01-01", "1 Jan 2024", "20240101", "2024-01-01 10:00", ""], [1, 1, 1, 0, 0]),
+        (["45292", "45292.5"], [1, 0]),
+        (["2024-01-01 00:00:00", "2024-01-02 00:00:00", ""], [1, 1, 0]),
+        (["2024-01-01 00:00:00+01:00", "2024-07-02T00:00:00+02:00"], [1, 1]),
+        (["1704067200000", "1704153600000"], [1, 1]),
+        (["2024-01-01 00:00:00", "1704067200"], [0, 0]),
+        (["2024-01-01 00:00", "2024-01-02 00:00", "2024-01-02 10:00:00+00:00"], [0, 0, 0]),
+    ],
+)
+def test_times_with_no_clock_are_marked(load, cells, expected):
+    rows = "".join(f"ann,Air,{cell},true\n" for cell in cells)
+    assert date_only(load("user,artist,time,date_only\n" + rows)) == expected
+
+
+def test_a_date_column_and_a_parquet_date_have_no_clock(load, tmp_path):
+    split = "user,artist,date,time\nann,Air,2024-01-01,\nann,Air,2024-01-01,0:00\n"
+    assert date_only(load(split)) == [True, False]
+    for name in ("date", "time"):
+        rows = pl.DataFrame({"user": "ann", "artist": "Air", name: date(2024, 1, 1)})
+        rows.write_parquet(tmp_path / "dated")
+        assert load(tmp_path / "dated").rows == [("ann", "Air", 1704067200, True)]
+
+
+def test_an_ambiguous_date_names_line_value_and_option(column):
+    with pytest.raises(InputError, match=r"line 3.*'01/02/2024'.*--date-order"):
+        column("time", "05/05/2024", "01/02/2024")
+    with pytest.raises(InputError, match="ambiguous"):
+        column("time", "13/01/2024", "01/13/2024", "01/02/2024")
+    assert column("time", "01/02/2024", date_order="dmy") == column("time", "2024-02-01")
+    assert column("time", "01/02/2024", date_order="mdy") == column("time", "2024-01-02")
+    assert column("time", "01.02.2024") == column("time", "2024-02-01")
+
+
+@pytest.mark.parametrize(
+    ("last", "meant"), [("22/03/24", "2024-02-01"), ("03/22/24", "2024-01-02")]
+)
+def test_the_last_row_can_settle_the_order_of_dates(column, monkeypatch, last, meant):
+    monkeypatch.setattr(text, "BLOCK_BYTES", 500)
+    dates = ["01/02/24"] * 150
+    assert column("time", *dates, last) == column("time", *[meant] * 150, "2024-03-22")
+
+
+@pytest.mark.parametrize(
+    "cell", ["soon", "2024-02-30", "2024-03-22 25:00", "16:55", "1.7E+09", "9" * 30, "0001-01-01"]
+)
+def test_a_time_that_makes_no_sense_is_named(load, cell):
+    batch = load(f"user,artist,time\nann,Air,{MOMENT}\nann,Air,{cell}\n")
+    assert batch.bad == [(3, "time not understood")]
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells", "counts"),
+    [
+        (",", ["1,234"], [1234]),
+        (",", ["1,234.00", "7.00"], [1234, 7]),
+        (";", ["1.234", "7"], [1234, 7]),
+        (";", ["1.000", "1.234.567"], [1000, 1234567]),
+        (";", ["1.234,00", "7,00"], [1234, 7]),
+        (";", ["2,000", "1234,000"], [2, 1234]),
+        (";", ["1 234", "1\u202f234", "1'234", "+5", "1e3", "１２"], [1234] * 3 + [5, 1000, 12]),
+    ],
+)
+def test_counts_with_separators(column, separator, cells, counts):
+    assert column("plays", *cells, separator=separator) == counts
+
+
+@pytest.mark.parametrize(("separator", "cells"), [(";", ["2.000"]), (",", ["2.000", "7"])])
+def test_an_ambiguous_count_names_line_and_value(column, separator, cells):
+    with pytest.raises(InputError, match=r"line 2: the count 2\.000 is ambiguous"):
+        column("plays", *cells, separator=separator)

@@ -1,0 +1,186 @@
+"""A damaged graph is refused, and never copied forward. benchmarks/damage.py is the long form."""
+
+import gzip
+import json
+import os
+import shutil
+from contextlib import closing
+
+import ladybug
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import graphrec
+from benchmarks.damage import FORMAT_1, HARMS, harmed
+from graphrec.errors import StoreError
+from graphrec.store.ladybug.seal import PAGE
+from graphrec.store.ladybug.store import EmbeddedStore
+from graphrec.store.ladybug.worker import Worker, WorkerLost
+from tests.samples import crowd, listener, run, write_table
+
+OLD = gzip.decompress(FORMAT_1.read_bytes())
+
+
+@pytest.fixture(autouse=True)
+def _nothing_inspected_yet(monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("damage")
+    with graphrec.open(folder / "whole") as graph:
+        graph.load(crowd(folder / "crowd"))
+    return folder / "whole"
+
+
+def refused():
+    return pytest.raises(StoreError, match=r"is damaged.*backup")
+
+
+@given(harm=st.sampled_from(HARMS), share=st.floats(0, 1, exclude_max=True))
+def test_any_harm_to_any_page_is_refused(whole, harm, share):
+    data, path = whole.read_bytes(), whole.with_name("harmed")
+    if (damaged := harmed(data, harm, int(share * len(data)) // PAGE)) != data:
+        path.write_bytes(damaged)
+        with graphrec.open(path) as graph, refused():
+            graph.stats()
+
+
+@pytest.mark.parametrize("lost", [slice(128, 129), slice(144, 148), slice(49, PAGE)])
+def test_a_graph_that_lost_its_checksum_does_not_pass_for_an_old_one(whole, tmp_path, lost):
+    data = bytearray(whole.read_bytes())
+    data[lost] = bytes(len(data[lost]))
+    (tmp_path / "graph").write_bytes(data)
+    with graphrec.open(tmp_path / "graph") as graph, refused():
+        graph.stats()
+
+
+@pytest.mark.parametrize("job", ["export", "export_graphml", "hide", "forget", "check"])
+def test_decay_under_an_open_graph_is_not_copied_forward(whole, tmp_path, monkeypatch, job):
+    path = tmp_path / "store" / "graph"
+    path.parent.mkdir()
+    shutil.copy(whole, path)
+    monkeypatch.setattr(EmbeddedStore, "_identity", lambda _: (1,))  # decay moves no timestamp
+    arguments = {"hide": ("hermit", "Band 1"), "forget": ("hermit",)}.get(job, [tmp_path / "out"])
+    with graphrec.open(path) as graph:
+        graph.stats()
+        with path.open("r+b") as file:
+            file.write(damaged := harmed(whole.read_bytes(), "flipped", 3))
+        if job == "check":
+            assert not graph.check().whole
+        else:
+            for attempt in (lambda: getattr(graph, job)(*arguments), graph.stats):
+                with refused():
+                    attempt()
+    assert path.read_bytes() == damaged
+    assert not (tmp_path / "out").exists()
+
+
+def test_an_open_graph_notices_damage_and_the_way_back(whole, tmp_path):
+    path = shutil.copy(whole, tmp_path / "graph")
+    with graphrec.open(path) as graph:
+        before = graph.stats()
+        os.truncate(path, 5 * PAGE)
+        with refused():
+            graph.stats()
+        shutil.copy(whole, path)
+        assert graph.stats() == before
+
+
+def test_an_emptied_graph_is_not_a_new_one(tmp_path):
+    path, rows = tmp_path / "graph", write_table(tmp_path / "l.csv", "user,artist", [("a", "B")])
+    path.touch()
+    with graphrec.open(path) as graph:
+        graph.load(rows)
+        os.truncate(path, 0)
+        with refused():
+            graph.load(rows)
+        path.unlink()
+        assert graph.load(rows).stored == 1
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        ("LISTENED_TO", "fwd_plays"),
+        ("Artist", "name_index"),
+        ("User", "_PK"),
+        ("User", "country_null"),
+        ("GraphRecLedger", "data_data"),
+    ],
+)
+def test_a_zeroed_page_in_a_graph_of_the_first_release_is_refused(tmp_path, table, column):
+    path = tmp_path / "old"
+    path.write_bytes(OLD)
+    with (
+        ladybug.Database(path, read_only=True, max_db_size=1 << 30) as db,
+        ladybug.Connection(db) as connection,
+    ):
+        listed = connection.execute(
+            f"CALL storage_info('{table}') WHERE column_name = '{column}' RETURN start_page_idx"
+        ).get_all()
+    path.write_bytes(damaged := harmed(OLD, "zeroed", listed[len(listed) // 2][0]))
+    with graphrec.open(path) as graph:
+        for job in (lambda: graph.export(tmp_path / "out"), graph.build):
+            with refused():
+                job()
+    assert path.read_bytes() == damaged
+
+
+def test_a_graph_of_the_first_release_is_inspected_once_and_sealed_by_a_write(tmp_path):
+    path = tmp_path / "store" / "old"
+    path.parent.mkdir()
+    path.write_bytes(OLD)
+    with graphrec.open(path) as graph:
+        before = graph.listening()
+        assert list(path.parent.iterdir()) == [path]
+        assert len(list(tmp_path.glob("cache/graphrec/inspected/*"))) == 1
+        graph.hide("listener-009", "id:artist-001")
+        graph.unhide("listener-009", "id:artist-001")
+        assert graph.listening().equals(before)
+        path.write_bytes(harmed(path.read_bytes(), "flipped", 30))
+        with pytest.raises(StoreError, match="checksum"):
+            graph.stats()
+
+
+@pytest.mark.parametrize(
+    ("function", "argument", "limits", "words"),
+    [
+        ("math:factorial", 10**8, (0.3, 1e10), "did not finish"),
+        ("time:sleep", 60, (60, 1), "memory"),
+        ("ctypes:string_at", 0, None, "crashed"),
+    ],
+)
+def test_a_worker_that_hangs_or_crashes_takes_nothing_along(function, argument, limits, words):
+    with closing(Worker()) as worker, pytest.raises(WorkerLost, match=words):
+        worker.call(function, argument, limits=limits)
+
+
+def test_the_check_command(whole, tmp_path):
+    assert json.loads(run("check", "--json", db=whole).stdout) == {"whole": True, "problems": []}
+    (tmp_path / "graph").write_bytes(harmed(whole.read_bytes(), "zeroed", 0))
+    done = run("check", "--json", db=tmp_path / "graph", check=False)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["whole"]) == (1, False)
+    assert "backup" in report["problems"][0]
+
+
+def test_check_on_neo4j_tells_damage_from_edits_by_hand(neo4j_db, neo4j_server, tmp_path):
+    rows = [(listener(0), "Band 1", "Song", 1_700_000_000)]
+    with graphrec.open(neo4j_db) as graph, neo4j_server.driver() as driver:
+        graph.load(
+            crowd(tmp_path / "crowd"),
+            write_table(tmp_path / "timed.csv", "user,artist,song,time", rows),
+        )
+        driver.execute_query(
+            "MATCH (a:User {id: 'hermit'}), (b:User {id: 'silent'}), (c:Artist {name: 'Band 1'}) "
+            "CREATE (a)-[:FRIEND]->(b), (b)-[:FRIEND]->(a), (b)-[:LISTENED_TO]->(c)"
+        )
+        assert graph.check().whole
+        driver.execute_query("MATCH (:User {id: 'hermit'})-[r:PLAYED]->() SET r.plays = 0")
+        driver.execute_query("MATCH (n:GraphRecLedger) SET n.data = $data", data=b"PAR1")
+        problems = " ".join(graph.check().problems)
+        assert "1 PLAYED edges" in problems
+        assert "GraphRecLedger" in problems
