@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -11,10 +12,6 @@ import graphrec
 from graphrec.cli import options
 from graphrec.cli.output import say, show
 from graphrec.errors import SettingError
-from graphrec.store import schema
-from graphrec.store.saved import saved_queries
-
-_SOURCES = {edges.name: edges.source.name for edges in schema.EDGES}
 
 
 def cypher(
@@ -33,8 +30,11 @@ def cypher(
     as_csv: options.Csv = False,
 ) -> None:
     """Run a read-only Cypher query: your own, or a saved one."""
+    from graphrec.store import schema
+    from graphrec.store.saved import saved_queries
+
     if saved and query in (None, "list"):
-        _list_saved(as_json=as_json, as_csv=as_csv)
+        _list_saved(saved_queries().values(), as_json=as_json, as_csv=as_csv)
         return
     if query is None:
         raise SettingError("Give a query, or --saved to list the saved ones.")
@@ -49,13 +49,14 @@ def cypher(
     if not records and not as_json:
         say("The query found nothing.")
         return
-    rows = [list(map(_readable, row.values())) for row in records]
+    sources = {edges.name: edges.source.name for edges in schema.EDGES}
+    rows = [[_format_path(value, sources) for value in row.values()] for row in records]
     show(records, list(records[0]) if records else [], rows, as_json=as_json, as_csv=as_csv)
 
 
-def _list_saved(*, as_json: bool, as_csv: bool) -> None:
+def _list_saved(queries: Iterable[Any], *, as_json: bool, as_csv: bool) -> None:
     listing, rows = [], []
-    for saved in saved_queries().values():
+    for saved in queries:
         needs = "Neo4j" if saved.neo4j_only else saved.model and f"build -m {saved.model}"
         listing.append(
             {
@@ -87,8 +88,11 @@ def _typed(query: str, key: str, text: str) -> Any:
     return text if not isinstance(value, str) and re.search(compared, query) else value
 
 
-def _readable(value: Any) -> Any:
-    """A path as `2 -LISTENED_TO-> Air`."""
+def _format_path(value: Any, sources: dict[str, str]) -> Any:
+    """A path as `2 -LISTENED_TO-> Air`, and any other value as it is.
+
+    `sources` has the label of the node at which each type of edge starts.
+    """
     if not (isinstance(value, dict) and value.keys() == {"nodes", "edges"}):
         return value
     nodes, edges = value["nodes"], value["edges"]
@@ -97,7 +101,7 @@ def _readable(value: Any) -> Any:
     words = [_caption(nodes[0])]
     for (left, right), edge in zip(pairwise(nodes), edges, strict=False):
         # A path does not tell its edges' directions. The schema does, where the two ends differ.
-        source = _SOURCES.get(edge["label"]) if left["label"] != right["label"] else ""
+        source = sources.get(edge["label"]) if left["label"] != right["label"] else ""
         tail, head = ("<" * (source == right["label"]), ">" * (source == left["label"]))
         words += f"{tail}-{edge['label']}-{head}", _caption(right)
     return " ".join(words)

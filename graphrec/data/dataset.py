@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.data import limits
+from graphrec.data.categorical import ColumnVocabulary
 from graphrec.data.tables import Listening
-from graphrec.data.vocabulary import Level, Vocabulary
-from graphrec.geo import places
+from graphrec.data.vocabulary import Level
+from graphrec.geo import locating
 from graphrec.models.people import People, binary
 from graphrec.runtime.blocks import threads
 
@@ -24,16 +25,16 @@ class Dataset:
     listening: Listening
     level: Level
     # The only users who will be ranked, where that is known. A fit may skip what they cannot need.
-    test_users: Vocabulary | None = None
+    test_users: ColumnVocabulary | None = None
 
     @cached_property
-    def users(self) -> Vocabulary:
-        return Vocabulary.of(self.listening.users["id"])
+    def users(self) -> ColumnVocabulary:
+        return ColumnVocabulary.of(self.listening.users["id"])
 
     @cached_property
-    def items(self) -> Vocabulary:
+    def items(self) -> ColumnVocabulary:
         """Only what counts for somebody: an item in held-out rows alone stays unseen."""
-        return Vocabulary.of(self._pairs[0]["item"])
+        return ColumnVocabulary.of(self._pairs[0]["item"])
 
     @cached_property
     def plays(self) -> csr_array:
@@ -116,8 +117,8 @@ class Dataset:
         return friends
 
     @cached_property
-    def artists(self) -> Vocabulary:
-        return Vocabulary.of(self.listening.artists["id"])
+    def artists(self) -> ColumnVocabulary:
+        return ColumnVocabulary.of(self.listening.artists["id"])
 
     @cached_property
     def artist_of(self) -> NDArray:
@@ -131,8 +132,8 @@ class Dataset:
         return artist_of
 
     @cached_property
-    def tag_names(self) -> Vocabulary:
-        return Vocabulary.of(self.listening.taggings["tag"])
+    def tag_names(self) -> ColumnVocabulary:
+        return ColumnVocabulary.of(self.listening.taggings["tag"])
 
     @cached_property
     def tags(self) -> csr_array:
@@ -144,14 +145,14 @@ class Dataset:
 
     @cached_property
     def people(self) -> People:
-        visits = places.visits(self.listening)
-        locations = Vocabulary.of(visits["location"])
+        visits = locating.visits(self.listening)
+        locations = ColumnVocabulary.of(visits["location"])
         regions = matrix(visits, self.users, locations)
-        mixtures = places.mixtures(self.listening, self.users)
+        mixtures = locating.mixtures(self.listening, self.users)
         return People(self.users, self.items, self.plays, mixtures, locations, regions)
 
 
-def matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_array:
+def matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabulary) -> csr_array:
     """From a row column, a column column and perhaps a value column. Unknown ids are left out."""
     if frame.height > _ROWS_FOR_THREADS and threads() > 1:
         halves = frame[: frame.height // 2], frame[frame.height // 2 :]
@@ -161,7 +162,7 @@ def matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_ar
     return _matrix(frame, rows, columns)
 
 
-def _matrix(frame: pl.DataFrame, rows: Vocabulary, columns: Vocabulary) -> csr_array:
+def _matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabulary) -> csr_array:
     row, column = rows.encode(frame.to_series(0)), columns.encode(frame.to_series(1))
     values = frame.to_series(2).cast(pl.Float64).to_numpy() if frame.width > 2 else None
     values = np.ones(frame.height) if values is None else values

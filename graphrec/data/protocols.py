@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from graphrec.data.categorical import ColumnVocabulary
 from graphrec.data.splits import until, without
 from graphrec.data.tables import Listening, table
-from graphrec.data.vocabulary import Level, Vocabulary
+from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
 
 FOLDS = 5
@@ -103,6 +104,6 @@ def _shuffled(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 def _lots(column: pl.Series, seed: int) -> NDArray:
     """A 64-bit number for each cell. Polars' own hash may change from version to version."""
-    ids = Vocabulary.of(column)
+    ids = ColumnVocabulary.of(column)
     digests = (blake2b(f"{seed} {key}".encode(), digest_size=8).digest() for key in ids.ids)
     return np.frombuffer(b"".join(digests), "<u8")[ids.encode(column)]

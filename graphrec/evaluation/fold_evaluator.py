@@ -11,11 +11,12 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from graphrec.data.categorical import ColumnVocabulary
 from graphrec.data.dataset import Dataset, matrix
 from graphrec.data.metrics import METRICS, find_hits
 from graphrec.data.protocols import Fold, drawn
 from graphrec.data.tables import Id
-from graphrec.data.vocabulary import Level, Vocabulary
+from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
 from graphrec.models.base import Fitted, Model
 from graphrec.models.query import Query
@@ -60,7 +61,7 @@ class BatchMetrics(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class FoldEvaluator:
     data: Dataset
-    users: Vocabulary  # those with held-out items
+    users: ColumnVocabulary  # those with held-out items
     truth: csr_array  # those users × the items of training
     held: NDArray  # counts the items that training never saw, too
     # The last fit alone, so that settings of the query share it and memory holds just one.
@@ -68,7 +69,7 @@ class FoldEvaluator:
 
     @classmethod
     def of(cls, fold: Fold, level: Level) -> Self:
-        users = Vocabulary.of(fold.held["user"])
+        users = ColumnVocabulary.of(fold.held["user"])
         data = Dataset(fold.train, level, users)
         if not len(data.items):
             raise DataError(f"The split leaves no plays of {level}s to train on.")
@@ -84,7 +85,7 @@ class FoldEvaluator:
 
     def sample(self, count: int, seed: int) -> Self:
         """The same training data and fit, with at most `count` test users."""
-        users = Vocabulary(drawn(pl.Series(self.users.ids, dtype=Id), count, seed).to_list())
+        users = ColumnVocabulary(drawn(pl.Series(self.users.ids, dtype=Id), count, seed).to_list())
         kept = self.users.rows(users.ids)
         return replace(self, users=users, truth=self.truth[kept], held=self.held[kept])
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from graphrec.data.tables import PLACE, Id, Listening
 from graphrec.data.vocabulary import LEVELS, Level, Vocabulary
-from graphrec.geo import places
+from graphrec.geo import locating
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, delta, frame
 from graphrec.store.contents import Contents
@@ -96,7 +96,7 @@ class _Difference:
         )
         if len(moved):
             ids = Vocabulary(moved.to_list())
-            mixtures = places.mixtures(self._of(moved), ids)
+            mixtures = locating.mixtures(self._of(moved), ids)
             fitted = [row.tolist() if np.isfinite(row).any() else None for row in mixtures]
             refitted = pl.DataFrame(
                 {"id": ids.ids, "mixture": fitted}, {"id": Id, "mixture": pl.List(pl.Float64)}
@@ -111,13 +111,13 @@ class _Difference:
         if not len(moved):
             return
         session = self.stored.session
-        visits = places.visits(self._of(moved))
+        visits = locating.visits(self._of(moved))
         old = session.edges(schema.LISTENED_IN)
         theirs = pl.col("source").is_in(moved.cast(pl.String).implode())
         self._put(schema.LISTENED_IN, old.filter(theirs), visits)
 
         everyone = pl.concat([old.filter(~theirs), frame(schema.LISTENED_IN, visits)])
-        locations = places.locations(everyone["target"].unique().to_list())
+        locations = locating.locations(everyone["target"].unique().to_list())
         self._put(schema.LOCATION, session.nodes(schema.LOCATION), locations.drop("parent"))
         parents = locations.select("id", "parent").drop_nulls()
         self._put(schema.IN, session.edges(schema.IN), parents)

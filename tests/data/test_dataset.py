@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphrec.data import dataset
+from graphrec.data.categorical import ColumnVocabulary, distinct_ids
 from graphrec.data.profile import Profile
 from graphrec.data.tables import Id
-from graphrec.data.vocabulary import Vocabulary, distinct_ids
 from graphrec.models.people import People
 
 ids = st.text(max_size=3)
@@ -15,7 +15,7 @@ plays = st.dictionaries(st.sampled_from("abcdef"), st.integers(1, 9))
 
 @given(st.lists(ids), st.lists(ids | st.none()))
 def test_a_column_and_a_list_give_one_vocabulary(known, asked):
-    vocabulary = Vocabulary.of(pl.Series(known, dtype=Id))
+    vocabulary = ColumnVocabulary.of(pl.Series(known, dtype=Id))
     assert vocabulary.ids == sorted(set(known))
     assert vocabulary.encode(pl.Series(asked, dtype=Id)).tolist() == vocabulary.rows(asked).tolist()
 
@@ -23,7 +23,7 @@ def test_a_column_and_a_list_give_one_vocabulary(known, asked):
 @given(st.lists(ids | st.none()))
 def test_marking_codes_finds_the_distinct_ids(values):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("graphrec.data.vocabulary._ROWS_AT_ONCE", 2)
+        patch.setattr("graphrec.data.categorical._ROWS_AT_ONCE", 2)
         found = distinct_ids(pl.Series(values, dtype=Id)).to_list()
     assert (len(found), set(found)) == (len(set(values)), set(values))
 
@@ -34,7 +34,7 @@ def test_a_matrix_made_in_halves_sums_its_rows(rows):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(dataset, "_ROWS_FOR_THREADS", 1)
         patch.setenv("GRAPHREC_THREADS", "2")
-        found = dataset.matrix(frame, Vocabulary("uv"), Vocabulary("abc"))
+        found = dataset.matrix(frame, ColumnVocabulary("uv"), ColumnVocabulary("abc"))
     expected = [[sum(n for *pair, n in rows if pair == [u, i]) for i in "abc"] for u in "uv"]
     assert found.toarray().tolist() == expected
 

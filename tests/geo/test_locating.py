@@ -8,7 +8,7 @@ import pytest
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Vocabulary
 from graphrec.errors import SettingError
-from graphrec.geo import places
+from graphrec.geo import locating, places
 
 MUNICH, BERLIN = (48.14, 11.58), (52.52, 13.40)
 
@@ -16,7 +16,7 @@ MUNICH, BERLIN = (48.14, 11.58), (52.52, 13.40)
 def located(*rows):
     columns = ("latitude", "longitude", "country", "state")
     frame = table("listens", [dict(zip(columns, row, strict=False)) for row in rows])
-    found = places.locate(frame)
+    found = locating.locate(frame)
     assert found.schema == frame.schema
     return found.select("country", "state").rows()
 
@@ -56,7 +56,7 @@ def test_visits_count_plays_at_three_levels_and_a_home_stands_in():
         {"user": "b", "plays": 9},
     ]
     listening = Listening(users=table("users", users), listens=table("listens", listens))
-    assert sorted(places.visits(listening).rows()) == [
+    assert sorted(locating.visits(listening).rows()) == [
         ("a", "DE", 12),
         ("a", "DE/Bavaria", 5),
         ("a", "Europe", 13),
@@ -67,21 +67,21 @@ def test_visits_count_plays_at_three_levels_and_a_home_stands_in():
 
 
 def test_locations_lead_from_state_to_continent():
-    assert places.locations(["US/Georgia", "GE", "Asia", "BR/A/B"]).rows() == [
+    assert locating.locations(["US/Georgia", "GE", "Asia", "BR/A/B"]).rows() == [
         ("US/Georgia", "Georgia", "state", "US"),
         ("GE", "Georgia", "country", "Asia"),
         ("Asia", "Asia", "continent", None),
         ("BR/A/B", "A/B", "state", "BR"),
     ]
-    assert set(places.locations([]).dtypes) == {pl.String}
+    assert set(locating.locations([]).dtypes) == {pl.String}
 
 
 def test_a_newcomer_is_placed_like_a_stored_user_with_that_home():
     home = table("users", [{"id": "a", "latitude": BERLIN[0], "longitude": BERLIN[1]}])
-    listening = Listening(users=places.locate(home))
+    listening = Listening(users=locating.locate(home))
     mixture, regions = places.newcomer_place(BERLIN, None)
-    assert mixture == places.mixtures(listening, Vocabulary("a"))[0].tolist()
-    assert regions == dict(places.visits(listening).drop("user").rows())
+    assert mixture == locating.mixtures(listening, Vocabulary("a"))[0].tolist()
+    assert regions == dict(locating.visits(listening).drop("user").rows())
     assert len(regions) == 3
     assert places.haunts(mixture) == [pytest.approx((*BERLIN, 1, 0.1 * math.sqrt(3)))]
 
@@ -111,11 +111,11 @@ def test_a_newcomers_bad_place_is_named(near, country, cause):
 def test_data_with_no_coordinates_loads_no_compiler_or_geocoder():
     script = """
 import sys
-from graphrec.geo import places
+from graphrec.geo import locating, places
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Vocabulary
-listening = Listening(users=places.locate(table("users", [{"id": "a", "country": "DE"}])))
-print(places.visits(listening).height, *places.mixtures(listening, Vocabulary("a")).shape)
+listening = Listening(users=locating.locate(table("users", [{"id": "a", "country": "DE"}])))
+print(locating.visits(listening).height, *locating.mixtures(listening, Vocabulary("a")).shape)
 print(*{"numba", "scipy", "reverse_geocode"} & set(sys.modules))
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -7,7 +7,7 @@ from sklearn.mixture import GaussianMixture
 
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Vocabulary
-from graphrec.geo import mixture_fit, places
+from graphrec.geo import locating, mixture_fit, places
 from graphrec.geo.mixtures import FLOOR, components, covariances, earth_points
 
 rows = st.lists(
@@ -24,7 +24,9 @@ rows = st.lists(
 def fit(homes=None, **listens):
     """Each user's mixture from their (latitude, longitude, plays)."""
     homes = dict.fromkeys(listens, (None, None)) | (homes or {})
-    users = pl.DataFrame([(u, *at) for u, at in homes.items()], ["id", *places.POINT], orient="row")
+    users = pl.DataFrame(
+        [(u, *at) for u, at in homes.items()], ["id", *locating.POINT], orient="row"
+    )
     frame = pl.DataFrame(
         [(user, *row) for user, own in listens.items() for row in own],
         {"user": pl.String, "latitude": pl.Float64, "longitude": pl.Float64, "plays": pl.Int64},
@@ -32,7 +34,7 @@ def fit(homes=None, **listens):
     )
     ids = Vocabulary(homes)
     listening = Listening(users=table("users", users), listens=table("listens", frame))
-    return dict(zip(ids.ids, places.mixtures(listening, ids), strict=True))
+    return dict(zip(ids.ids, locating.mixtures(listening, ids), strict=True))
 
 
 def scattered(centres, spread, seed):

@@ -13,7 +13,7 @@ import graphrec
 from graphrec import models
 from graphrec.data.dataset import Dataset
 from graphrec.demo import community
-from graphrec.geo import places
+from graphrec.geo import locating
 from graphrec.models.query import Query
 from graphrec.recommend.pipeline import rank_lists
 from graphrec.runtime.progress import collected_notices
@@ -30,7 +30,7 @@ def grouped(frame, key, value):
 
 HEARD = grouped(LISTENING.artist_plays, "user", "artist")
 TAGS = grouped(LISTENING.taggings, "artist", "tag")
-VISITORS = grouped(places.visits(LISTENING), "location", "user")
+VISITORS = grouped(locating.visits(LISTENING), "location", "user")
 PAIRS = LISTENING.friendships
 FRIENDS = grouped(pl.concat([PAIRS, PAIRS.select(user="friend", friend="user")]), "user", "friend")
 

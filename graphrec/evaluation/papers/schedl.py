@@ -16,7 +16,7 @@ from graphrec.evaluation.report.document import Section, Table
 from graphrec.evaluation.results import Rows
 from graphrec.evaluation.sources import Split, level_of
 from graphrec.evaluation.sweeps import CURVE_SIZES, curve
-from graphrec.geo import places
+from graphrec.geo import locating, places
 from graphrec.models import parse
 from graphrec.models.query import Query
 from graphrec.runtime.progress import notice
@@ -160,7 +160,7 @@ def _table_1(parts: list[Listening]) -> dict[str, dict[str, float]]:
         return pl.concat(rows).group_by(key).agg(pl.col("plays").sum())
 
     artist_plays = [part.artist_plays for part in parts]
-    regions = totals([places.visits(part) for part in parts], "location")
+    regions = totals([locating.visits(part) for part in parts], "location")
     levels = np.array([places.level_of(location) for location in regions["location"]], str)
     events = {
         "users": totals(artist_plays, "user"),

@@ -8,8 +8,8 @@ from hashlib import blake2b
 import numpy as np
 import polars as pl
 
+from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Id, Listening, table
-from graphrec.data.vocabulary import distinct_ids
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.counts import CountMode, CountRule
 from graphrec.ingest.merging.frames import (

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from graphrec.data.categorical import distinct_ids
 from graphrec.data.names import name_key
-from graphrec.data.vocabulary import distinct_ids
 from graphrec.errors import InputError
 from graphrec.ingest.merging.frames import renamed
 from graphrec.ingest.readers.batch import Part

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Count, Id, Text
-from graphrec.data.vocabulary import distinct_ids
 from graphrec.ingest.merging.frames import looked_up
 from graphrec.ingest.readers.batch import Part
 

@@ -46,7 +46,7 @@ def located(rows: pl.DataFrame) -> pl.DataFrame:
     """Fill in countries and states. The geocoder is slow to load, so only if it is needed."""
     if rows["latitude"].is_null().all():
         return rows
-    from graphrec.geo.places import locate
+    from graphrec.geo.locating import locate
 
     return locate(rows)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Listening
-from graphrec.data.vocabulary import distinct_ids
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.edits import without_unused
 from graphrec.ingest.merging.frames import among, distinct

@@ -6,7 +6,7 @@ import pytest
 from graphrec import models
 from graphrec.data.dataset import Dataset
 from graphrec.demo import SHOWCASE_USER, community
-from graphrec.geo.places import locate
+from graphrec.geo.locating import locate
 from tests.ingest.merging.loads import check_sound
 
 
