@@ -3,7 +3,7 @@ MATCH (a:<From>)
 WHERE <sources>
 CALL (a) {
   MATCH (a)-[r:<TYPE>]->(b:<To>)
-  WHERE b.<key> IS NOT NULL
+  WHERE b.<key> IS NOT NULL <of_build>
   RETURN <lists>
 }
 WITH * WHERE size(target) > 0

@@ -57,6 +57,10 @@ class Session(ABC):
         """All of them, or those that leave `sources`."""
 
     @abstractmethod
+    def similar(self, table: Edges, build: int) -> pl.DataFrame:
+        """One build's SIMILAR edges in no order, with at least source, target, score and rank."""
+
+    @abstractmethod
     def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
         """A user's own read-only query, with nodes, edges and paths as plain values."""
 

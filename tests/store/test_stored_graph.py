@@ -100,6 +100,20 @@ def test_export_and_load_move_a_graph_between_stores(graph, tmp_path):
         assert everything(last) == everything(graph) == everything(first)
 
 
+def test_a_builds_edges_are_read_back_without_those_of_another(graph, tmp_path):
+    graph.load(crowd(tmp_path / "crowd", users=12))
+    graph.build("item", "ease")
+    (build,) = graph.store.state().models["artist/item"].builds
+    found = graph.store.read(lambda at: at.similar(schema.SIMILAR[schema.ARTIST], build))
+    stored = graph.cypher(
+        "MATCH (a)-[s:SIMILAR {model: 'item'}]->(b) RETURN a.id, b.id, s.score, s.rank"
+    )
+    assert stored
+    assert sorted(found["source", "target", "score", "rank"].rows()) == sorted(
+        tuple(row.values()) for row in stored
+    )
+
+
 def test_a_failed_or_dry_load_changes_nothing(graph, tmp_path):
     good = write_table(tmp_path / "good.csv", "user,artist,plays", [("u", "A", 1)])
     bad = write_table(tmp_path / "bad.csv", "user,artist,plays", [("v", "B", 2), ("v", "C", -1)])

@@ -90,13 +90,25 @@ class ServerSession(Session):
         return frame(table, self.rows(text))
 
     def edges(self, table: schema.Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
+        # An edge made in Browser may have no count.
+        values = {name: f"coalesce(r.{name}, 1)" for name in table.properties}
+        return self._read_edges(table, values, sources=sources)
+
+    def similar(self, table: schema.Edges, build: int) -> pl.DataFrame:
+        return self._read_edges(table, {"score": "r.score", "rank": "r.rank"}, build=build)
+
+    def _read_edges(
+        self,
+        table: schema.Edges,
+        values: dict[str, str],
+        sources: Sequence[str] | None = None,
+        build: int | None = None,
+    ) -> pl.DataFrame:
         import polars as pl
 
-        from graphrec.store.change import dtypes, frame
+        from graphrec.store.change import dtypes
 
-        # An edge made in Browser may have no count.
-        lists = {"target": f"b.{table.target.key}"}
-        lists |= {name: f"coalesce(r.{name}, 1)" for name in table.properties}
+        lists = {"target": f"b.{table.target.key}"} | values
         text = query(
             "neo4j/edges",
             TYPE=table.name,
@@ -104,15 +116,17 @@ class ServerSession(Session):
             To=table.target.name,
             key=table.target.key,
             sources="a.id IS NOT NULL" if sources is None else "a.id IN $sources",
+            of_build="" if build is None else "AND r.build = $build",
             lists=", ".join(f"collect({value}) AS {name}" for name, value in lists.items()),
             names=", ".join(lists),
         )
-        result = self.driver_session.run(text, sources=sources)
-        parts = [frame(table)]
+        result = self.driver_session.run(text, sources=sources, build=build)
+        types = {name: dtypes(table)[name] for name in ("source", *lists)}
+        parts = [pl.DataFrame(schema=types)]
         while records := result.fetch(5000):
             columns = [[record[0] for record in records for _ in record[1]]]
             columns += ([v for record in records for v in record[name]] for name in lists)
-            parts.append(pl.DataFrame(columns, dtypes(table), orient="col", strict=False))
+            parts.append(pl.DataFrame(columns, types, orient="col", strict=False))
         return pl.concat(parts)
 
     def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -72,6 +72,9 @@ class _WriterSession(ServerSession):
     def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
         return retry(partial(super().edges, table, sources), SECONDS_TO_RETRY_A_WRITE)
 
+    def similar(self, table: Edges, build: int) -> pl.DataFrame:
+        return retry(partial(super().similar, table, build), SECONDS_TO_RETRY_A_WRITE)
+
 
 def _constrain(session: ServerSession) -> None:
     present = {name for (name,) in session.rows(query("neo4j/constraints"))}
