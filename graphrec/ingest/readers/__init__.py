@@ -1,6 +1,7 @@
-"""Files in, tables out."""
+"""Files and frames in, checked tables out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Set, ValuesView
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -8,23 +9,24 @@ from pathlib import Path, PurePath
 import polars as pl
 
 from graphrec.errors import InputError, SettingError
-from graphrec.ingest.readers import files, formats, headers, limits, owners
+from graphrec.ingest.readers import files, formats, frames, headers, limits, owners
 from graphrec.ingest.readers.backup import read_backup
 from graphrec.ingest.readers.batch import BadRow, Batch, Part
-from graphrec.ingest.readers.checks import checked
+from graphrec.ingest.readers.checks import check_rows
 from graphrec.ingest.readers.files import File, Found
-from graphrec.ingest.readers.reading import COMPANION, DateOrder, Load, UnusableFileError
+from graphrec.ingest.readers.frames import Source, is_frame
+from graphrec.ingest.readers.reading import COMPANION, DateOrder, Frame, Load, UnusableFileError
 from graphrec.ingest.readers.spool import Spool
 from graphrec.ingest.readers.text import ENCODING_ADVICE
 from graphrec.runtime.progress import notice, task
 
-__all__ = ["BadRow", "Batch", "Part", "read"]
+__all__ = ["BadRow", "Batch", "Part", "Source", "is_frame", "read", "read_predictions"]
 
-_WORTH_A_BAR = 16_000_000  # bytes
+_PROGRESS_BAR_BYTES = 16 * limits.MB
 
 
 def read(
-    paths: Sequence[str | Path],
+    sources: Source | Iterable[Source],
     *,
     user: str | None = None,
     columns: Mapping[str, str] | None = None,
@@ -32,53 +34,116 @@ def read(
     date_order: DateOrder | None = None,
     strict: bool = False,
 ) -> Batch:
-    """Read files, folders and archives, each in whichever format its content shows.
+    """Read files, folders, archives and pandas or Polars frames into checked rows.
 
-    `user` owns the rows of files that name no user. `columns` maps our column names to a table's
-    own. `encoding` is that of tables that are not Unicode. `strict` stops at the first bad row.
+    `user` owns the rows that name no user. `columns` maps our column names to a table's own.
+    `encoding` is that of tables that are not Unicode. `strict` stops at the first bad row.
     """
-    _check_options(user, encoding, date_order)
-    load = Load(
-        [], user and user.strip(), headers.column_choices(columns or {}), date_order, strict
-    )
+    _check_options(user, encoding, date_order, strict)
+    load = Load([], user and user.strip(), headers.Matcher.of(columns), date_order, strict)
+    return _read_all(sources, encoding, load)
+
+
+def read_predictions(
+    source: Source | Iterable[Source],
+    *,
+    user: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    strict: bool = False,
+) -> Batch:
+    """Read a table of any system's predictions into a batch with one part, "predictions".
+
+    Its rows have `user`, an item (`item`, or the artist and song columns of listens), and either
+    `rank` or `score`. The options are those of `read`.
+    """
+    _check_options(user, encoding, None, strict)
+    matcher = headers.Matcher.of(columns, predictions=True)
+    batch = _read_all(source, encoding, Load([], user and user.strip(), matcher, None, strict))
+    rows = pl.concat((part.rows for part in batch.parts), how="diagonal")
+    if "rank" in rows and "score" in rows:
+        raise InputError("Some of the predictions have a rank and others a score. Give all one.")
+    return replace(batch, parts=[replace(batch.parts[0], rows=rows)])
+
+
+def _check_options(user: object, encoding: object, date_order: object, strict: object) -> None:
+    for name, value in (("user", user), ("encoding", encoding), ("date_order", date_order)):
+        if not isinstance(value, str | None):
+            raise SettingError(f"{name} must be text, not {type(value).__name__}.")
+    if not isinstance(strict, bool):
+        raise SettingError(f"strict must be True or False, not {type(strict).__name__}.")
+    if isinstance(user, str) and not user.strip():
+        raise SettingError("--user must not be empty.")
+    if isinstance(user, str) and len(user.strip()) > limits.TEXT_CHARACTERS:
+        raise SettingError(f"--user is past the limit of {limits.TEXT_CHARACTERS} characters.")
+    if date_order not in (None, "dmy", "mdy"):
+        raise SettingError(f"--date-order must be dmy or mdy, not '{date_order}'.")
+    try:
+        "a".encode(str(encoding or "utf-8"))
+    except (LookupError, ValueError):
+        raise SettingError(f"--encoding {encoding} is not known. Try one like cp1252.") from None
+
+
+def _read_all(sources: object, encoding: str | None, load: Load) -> Batch:
+    given = _list_sources(sources)
     batch, passed_over = Batch(), []
     with closing(Spool()) as spool:
-        found = _find(paths, spool)
+        found = _find([source for source in given if isinstance(source, Path)], spool)
         load.files = [one for inside in found.values() for one in inside if isinstance(one, File)]
-        for path, inside in found.items():
-            passed_over += _read_path(path, inside, encoding, load, batch)
+        for source in given:
+            if isinstance(source, Frame):
+                batch.add(_read_frame(source, load))
+            elif source in found:
+                passed_over += _read_path(source, found.pop(source), encoding, load, batch)
     if not (batch.parts or batch.backups):
-        raise InputError(f"{', '.join(map(str, paths)) or 'No path given'}: nothing to load.")
+        raise InputError(f"{', '.join(map(str, given)) or 'No path given'}: nothing to load.")
     if load.user:
         owners.refuse_unlike_histories(batch.parts, load)
     _report(load, passed_over)
     return batch
 
 
-def _check_options(user: str | None, encoding: str | None, date_order: str | None) -> None:
-    if user is not None and not user.strip():
-        raise SettingError("--user must not be empty.")
-    if user is not None and len(user.strip()) > limits.TEXT_CHARACTERS:
-        raise SettingError(f"--user is past the limit of {limits.TEXT_CHARACTERS} characters.")
-    if date_order not in (None, "dmy", "mdy"):
-        raise SettingError(f"--date-order must be dmy or mdy, not '{date_order}'.")
-    try:
-        "a".encode(encoding or "utf-8")
-    except (LookupError, ValueError):
-        raise SettingError(f"--encoding {encoding} is not known. Try one like cp1252.") from None
+def _list_sources(sources: object) -> list[Path | Frame]:
+    """One source or several as a list, with each frame once and named for messages."""
+    several = (
+        sources if isinstance(sources, list | tuple | Set | ValuesView | Iterator) else [sources]
+    )
+    given = {id(source): source for source in several}.values()
+    listed: list[Path | Frame] = []
+    frame_count = sum(map(is_frame, given))
+    for source in given:
+        if is_frame(source):
+            number = 1 + sum(isinstance(one, Frame) for one in listed)
+            listed.append(Frame(f"frame {number}" if frame_count > 1 else "the frame", source))
+        elif not isinstance(source, str | os.PathLike):
+            raise InputError(
+                f"Expected a path or a pandas or Polars DataFrame, not {type(source).__name__}."
+            )
+        elif "\0" in (path := os.fsdecode(source)):
+            raise InputError(f"{path[:200]!r} is not a path: it has a zero byte.")
+        else:
+            listed.append(Path(path))
+    return listed
 
 
-def _find(paths: Sequence[str | Path], spool: Spool) -> dict[Path, list[Found]]:
+def _find(paths: list[Path], spool: Spool) -> dict[Path, list[Found]]:
     """A file that is reached twice is read once, or its plays would be doubled."""
     found: dict[Path, list[Found]] = {}
     seen: set[Path] = set()
     # Outer folders first, so that they take in any of their files that are also named.
-    given = list(map(Path, paths))
-    for path in sorted(given, key=lambda path: len(path.absolute().parts)):
-        with _failures_named(str(path)):
+    for path in sorted(paths, key=lambda path: len(path.absolute().parts)):
+        with _name_failures(str(path)):
             if path.resolve() not in seen:
                 found[path] = files.find(path, spool, seen)
-    return {path: found[path] for path in given if path in found}
+    return found
+
+
+def _read_frame(frame: Frame, load: Load) -> Batch:
+    with _name_failures(frame.name):
+        batch = check_rows(frame, frames.read(frame, load), load)
+    if not batch.parts:
+        raise _explain_no_rows(frame.name, batch, [], load)
+    return batch
 
 
 def _read_path(
@@ -89,12 +154,14 @@ def _read_path(
     passed_over, causes = [], []
     for file in inside:
         if not isinstance(file, File):
+            if load.columns.predictions:
+                raise InputError(f"{file} is a backup, not a table of predictions.")
             backup = read_backup(file)
             rows = sum(table.height for table in backup.tables().values())
             results.append(Batch(backups=[backup], read=rows))
             continue
         try:
-            with _failures_named(file.name):
+            with _name_failures(file.name):
                 results.append(_read_file(replace(file, encoding=encoding), load))
         except UnusableFileError as error:
             if file.direct:
@@ -104,8 +171,9 @@ def _read_path(
     own = Batch()
     for result in filter(None, results):
         own.add(result)
-    if not (own.parts or own.backups or (results and not any(results))):
-        raise InputError(_nothing_usable(path, own, causes))
+    only_companions = results and not any(results)
+    if not (own.parts or own.backups or only_companions):
+        raise _explain_no_rows(str(path), own, causes, load)
     batch.add(own)
     return passed_over
 
@@ -114,26 +182,26 @@ def _read_file(file: File, load: Load) -> Batch | None:
     reading = formats.recognise(file, load)
     if reading is COMPANION:
         return None
-    if file.size < _WORTH_A_BAR:
-        return checked(file, reading, load)
+    if file.size < _PROGRESS_BAR_BYTES:
+        return check_rows(file, reading, load)
     with task(f"Reading {PurePath(file.name).name}", file.size) as advance:
         file.watchers.append(advance)
         try:
-            return checked(file, reading, load)
+            return check_rows(file, reading, load)
         finally:
             file.watchers.clear()  # another file may read this one again, for its names
 
 
-def _nothing_usable(path: Path, batch: Batch, causes: list[str]) -> str:
+def _explain_no_rows(name: str, batch: Batch, causes: list[str], load: Load) -> InputError:
     if batch.read:
         reasons = ", ".join(f"{why}: {count:,}" for why, count in batch.skipped.most_common())
-        first = [f" The first is {bad.file}, line {bad.line}." for bad in batch.bad_rows[:1]]
-        return f"{path}: no row is usable ({reasons}).{''.join(first)}"
-    return " ".join([f"{path} holds no rows of listening data.", *causes[:1]])
+        first = [f" The first is {bad.file}, {bad.unit} {bad.line}." for bad in batch.bad_rows[:1]]
+        return InputError(f"{name}: no row is usable ({reasons}).{''.join(first)}")
+    return InputError(" ".join([f"{name} holds no rows of {load.columns.subject}.", *causes[:1]]))
 
 
 @contextmanager
-def _failures_named(name: str) -> Iterator[None]:
+def _name_failures(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -143,20 +211,23 @@ def _failures_named(name: str) -> Iterator[None]:
 
 
 def _report(load: Load, passed_over: list[str]) -> None:
-    for ours, theirs in load.columns.items():
+    for ours, theirs in load.columns.chosen.items():
         if ours not in load.columns_found:
-            advice = "" if theirs.isascii() else f" {ENCODING_ADVICE}"
+            advice = f" {ENCODING_ADVICE}" if load.files and not theirs.isascii() else ""
             raise InputError(f"--column {ours}={theirs}: no table has a column '{theirs}'.{advice}")
     if passed_over:
-        notice(f"Passed over, as not listening data: {_some(passed_over)}.")
+        notice(f"Passed over, as not {load.columns.subject}: {_list_some(passed_over)}.")
     if load.columns_ignored:
-        notice(f"Columns not used: {_some(list(load.columns_ignored))}. --column can map them.")
+        option = "--column" if load.files else "columns="
+        ignored = _list_some(list(load.columns_ignored))
+        notice(f"Columns not used: {ignored}. {option} can map them.")
     if load.renamed:
-        notice(f"The listens of {_some(sorted(load.renamed))} are loaded as those of {load.user}.")
+        renamed = _list_some(sorted(load.renamed))
+        notice(f"The listens of {renamed} are loaded as those of {load.user}.")
     if load.user and not load.user_was_needed:
         notice("--user was not needed: these files name their own users.")
 
 
-def _some(names: list[str]) -> str:
+def _list_some(names: list[str]) -> str:
     more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
     return ", ".join(name[:60] for name in names[:5]) + more

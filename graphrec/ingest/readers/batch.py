@@ -7,17 +7,14 @@ import polars as pl
 
 from graphrec.data.tables import PLACE, Count, Id, Listening
 
+_ITEM = dict.fromkeys(["artist_id", "artist", "artist_mbid", "song_id", "song"], Id)
 # A frame holds only the columns that its file has: a column of nulls costs memory too.
 COLUMNS: dict[str, dict[str, pl.DataType]] = {
     # Each row has a user and an artist or a song, by id, by name or both. A row that states no
     # count has no `plays`, or null.
     "listens": {
         "user": Id,
-        "artist_id": Id,
-        "artist": Id,
-        "artist_mbid": Id,
-        "song_id": Id,
-        "song": Id,
+        **_ITEM,
         "plays": Count,
         "time": Count,  # Unix seconds, UTC
         "date_only": pl.Boolean(),  # the file gave no clock, so `time` is that day's midnight
@@ -28,6 +25,8 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
     "friendships": {"user": Id, "friend": Id},
     "homes": {"user": Id, **PLACE},
     "tags": {"user": Id, "artist_id": Id, "artist": Id, "tag": Id, "count": Count},
+    # `item` is the id of an artist or a song, whichever is scored. One of `score` and `rank`.
+    "predictions": {"user": Id, **_ITEM, "item": Id, "score": pl.Float64(), "rank": pl.Float64()},
     # Catalogues put names to ids.
     "artists": {"artist_id": Id, "artist": Id, "artist_mbid": Id},
     "songs": {"song_id": Id, "song": Id, "artist_id": Id, "artist": Id},
@@ -36,7 +35,7 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
 
 @dataclass(frozen=True)
 class Part:
-    """The usable rows of one file."""
+    """The usable rows of one file or frame."""
 
     table: str  # a key of COLUMNS
     rows: pl.DataFrame
@@ -50,9 +49,15 @@ class Part:
 
 @dataclass(frozen=True)
 class BadRow:
+    """Where a row that was skipped is, and why it is bad."""
+
     file: str
-    line: int
+    line: int  # from 1
     reason: str
+    unit: str = "line"  # what `line` counts: "row" in Parquet and frames, "record" in JSON
+
+    def __str__(self) -> str:
+        return f"{self.file}, {self.unit} {self.line}: {self.reason}"
 
 
 @dataclass
@@ -66,6 +71,7 @@ class Batch:
     bad_rows: list[BadRow] = field(default_factory=list)  # the first few for each file and reason
 
     def add(self, other: "Batch") -> None:
+        """Take in the parts and counts of another batch."""
         self.parts += other.parts
         self.backups += other.backups
         self.read += other.read

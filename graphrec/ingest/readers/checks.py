@@ -14,7 +14,7 @@ from graphrec.geo.countries import country_code
 from graphrec.ingest.readers import limits, numbers, owners
 from graphrec.ingest.readers.batch import COLUMNS, BadRow, Batch, Part
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import MBID, UNREADABLE_TEXT, Load, Reading, reason
+from graphrec.ingest.readers.reading import MBID, UNREADABLE_TEXT, Frame, Load, Reading, reason
 from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import UNSETTLED, Times
 from graphrec.runtime.progress import notice
@@ -25,6 +25,7 @@ _ARTIST, _SONG = ("artist", "artist_id"), ("song", "song_id")
 # A row needs a value in one column of each group.
 _NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
     "listens": {"no user": ("user",), "no artist or song": _ARTIST + _SONG},
+    "predictions": {"no user": ("user",), "no item": ("item", *_ARTIST, *_SONG)},
     "friendships": {"no user": ("user",), "no friend": ("friend",)},
     "homes": {"no user": ("user",)},
     "tags": {"no artist": _ARTIST, "no tag": ("tag",)},
@@ -36,8 +37,8 @@ _UNKNOWN_COUNTRY = {"zz", "xx", "a1", "a2", "ap", "eu", "unknown", "n/a", "null"
 Rules = list[tuple[pl.Expr, str]]
 
 
-def checked(file: File, reading: Reading, load: Load) -> Batch:
-    """The batch of one file."""
+def check_rows(file: File | Frame, reading: Reading, load: Load) -> Batch:
+    """The usable rows of one file or frame, with a count of those left out."""
     return _Checker(file, reading, load).run()
 
 
@@ -66,18 +67,19 @@ def _with_long_text_named(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame
 
 
 class _Checker:
-    def __init__(self, file: File, reading: Reading, load: Load) -> None:
+    def __init__(self, file: File | Frame, reading: Reading, load: Load) -> None:
         self.file, self.reading, self.load = file, reading, load
         self.schema = COLUMNS[reading.table]
         self.batch = Batch()
         self.named: Counter[str] = Counter()
-        self.counts = numbers.Counts(file.name, reading.separator)
-        self.times = Times(file.name, load.date_order, export=reading.source != "table")
+        where = f"{file.name}, {reading.unit}"
+        self.counts = numbers.Counts(where, reading.separator)
+        self.times = Times(where, load.date_order, export=reading.source != "table")
         self.countries: dict[str, str | None] = {}
 
     def run(self) -> Batch:
         reading, frames = self.reading, self.reading.frames
-        if reading.source in owners.SERVICES:
+        if reading.source in owners.SERVICES and isinstance(self.file, File):
             frames = owners.with_users(self.file, reading, self.load)
         kept = [self._usable(frame) for frame in _one_ahead(frames) if frame.height]
         if any(frame.height for frame in kept):
@@ -135,7 +137,7 @@ class _Checker:
             rules.append((pl.all_horizontal(pl.lit(True), *absent), words))
         if "friend" in frame:
             rules.append((pl.col("user") == pl.col("friend"), "self-friendship"))
-        for step in (self._counts, self._times, self._places):
+        for step in (self._counts, self._scores, self._times, self._places):
             frame = step(frame, rules)
         frame = self._without_rejects(frame, rules)
         if "artist_mbid" in frame:
@@ -163,6 +165,20 @@ class _Checker:
             cells = cells.set(frame["fault"].is_not_null(), None)  # they may be another column's
         values = self.counts.read(cells, frame["line"])
         return frame.with_columns(values.alias(name), count_given=cells.is_not_null())
+
+    def _scores(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        if self.reading.table != "predictions":
+            return frame
+        name = "rank" if "rank" in frame else "score"
+        cells = frame.get_column(name, default=pl.repeat(None, frame.height, eager=True))
+        if cells.dtype != pl.String:
+            values = cells.cast(pl.Float64)
+        elif name == "rank":
+            values = self.counts.read(cells, frame["line"])
+        else:
+            values = numbers.parse_scores(cells)
+        rules.append((~pl.col(name).is_finite().fill_null(False), f"{name} not a number"))
+        return frame.with_columns(values.alias(name))
 
     def _times(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         if "time" not in frame:
@@ -215,9 +231,10 @@ class _Checker:
         self.batch.skipped.update(dict(rejects["reason"].value_counts().sort("reason").rows()))
         early = pl.int_range(pl.len()).over("reason") < NAMED_BAD_ROWS
         for line, why, _ in rejects.filter("bad").filter(early).rows():
+            bad = BadRow(self.file.name, line, why, self.reading.unit)
             if self.load.strict:
-                raise InputError(f"{self.file.name}, line {line}: {why}.")
+                raise InputError(f"{bad}.")
             self.named[why] += 1
             if self.named[why] <= NAMED_BAD_ROWS:
-                self.batch.bad_rows.append(BadRow(self.file.name, line, why))
+                self.batch.bad_rows.append(bad)
         return frame.filter(~out)

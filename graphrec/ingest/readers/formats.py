@@ -55,10 +55,11 @@ def recognise(file: File, load: Load) -> Reading:
         raise UnusableFileError(f"{file.name} is a workbook or a document. Save the table as CSV.")
     head = Head(file)
     if file.direct or not _DOCUMENT.fullmatch(PurePath(file.name).name.lower()):
-        for readers, seen in ((KNOWN_FORMATS, Head(in_utf8(file))), (TABLES, head)):
-            for reader in readers:
-                if reading := reader(seen, load):
-                    return reading
+        utf8 = Head(in_utf8(file))
+        readers = [(one, utf8) for one in KNOWN_FORMATS] + [(one, head) for one in TABLES]
+        for reader, seen in [(table.recognise, head)] if load.columns.predictions else readers:
+            if reading := reader(seen, load):
+                return reading
     if file.direct:
         if not head.text.strip():
             raise UnusableFileError(f"{file.name} is empty.")
@@ -66,8 +67,9 @@ def recognise(file: File, load: Load) -> Reading:
             if len(line.encode(errors="replace")) > limits.LINE_BYTES:
                 raise line_too_long(file, number)
     undecoded = [number for number, line in head.lines if UNREADABLE in line]
+    example = "user,item,score" if load.columns.predictions else "user,artist,plays"
     raise UnusableFileError(
         f"{file.name}: the format is not recognised. A table needs a header such as "
-        "user,artist,plays; other names can be mapped, as in --column artist=HEADER."
+        f"{example}; other names can be mapped, as in --column artist=HEADER."
         + (f" {wrong_encoding(file, undecoded[0])}" if undecoded else "")
     )

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from graphrec.ingest.readers import cells, headers, records
+from graphrec.ingest.readers import cells, records, table
+from graphrec.ingest.readers.headers import Matcher
 from graphrec.ingest.readers.reading import Load, Reading, each, reason
 from graphrec.ingest.readers.records import Record, at
 from graphrec.ingest.readers.text import Head
@@ -25,7 +26,7 @@ def recognise_csv(head: Head, load: Load) -> Reading | None:
 
 
 def _without_header(head: Head) -> Reading | None:
-    for separator in headers.SEPARATORS:
+    for separator in table.SEPARATORS:
         rows = (cells.split(line[:2000], separator) for _, line in head.lines)
         # A header would be the first row of four cells. Rows with no date prove nothing.
         first = next((row for row in rows if len(row) >= 4 and row[3]), None)
@@ -39,7 +40,7 @@ def _without_header(head: Head) -> Reading | None:
 
 
 def _with_header(head: Head) -> Reading | None:
-    header = headers.find(head, {})
+    header = table.find_header(head, Matcher())
     if header is None or not {"artist", "song"} <= header.found.keys() or "user" in header.found:
         return None
     positions = {n: i for n, i in header.found.items() if n in ("artist", "artist_mbid", "song")}

@@ -29,11 +29,16 @@ def degrees(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     return values, values.is_null() & cells.is_not_null()
 
 
+def parse_scores(cells: pl.Series) -> pl.Series:
+    """Numbers with a decimal point or comma. Any other cell gives null."""
+    return cells.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
+
+
 @dataclass
 class Counts:
     """Reads one file's counts, and learns from them what the mark in 1.234 or 1,234 is."""
 
-    file: str
+    where: str  # "plays.csv, line", to which a message adds the number
     separator: str | None
     decimal: dict[str, bool] = field(default_factory=dict)
     bare_seen: bool = False
@@ -71,7 +76,7 @@ class Counts:
         if not (thousands or fractions):
             value = cells.filter(doubtful)[0]
             raise InputError(
-                f"{self.file}, line {lines.filter(doubtful)[0]}: the count {value} is ambiguous: "
+                f"{self.where} {lines.filter(doubtful)[0]}: the count {value} is ambiguous: "
                 f"'{mark}' may mark thousands or decimals. Save the counts as plain whole numbers."
             )
         self.decimal[mark] = not thousands

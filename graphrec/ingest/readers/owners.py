@@ -13,7 +13,7 @@ import polars as pl
 from graphrec.errors import InputError
 from graphrec.ingest.readers.batch import Part
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import Load, Reading, each
+from graphrec.ingest.readers.reading import Frame, Load, Reading, each
 from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import DAY
 
@@ -35,11 +35,16 @@ def as_username(text: pl.Expr) -> pl.Expr:
     return text.str.strip_chars().str.normalize("NFC")
 
 
-def sole_user(file: File, reading: Reading, load: Load) -> str:
+def sole_user(file: File | Frame, reading: Reading, load: Load) -> str:
     """The user of a file whose rows name nobody."""
     load.user_was_needed = True
     if user := load.user or reading.owner:
         return user
+    if isinstance(file, Frame):
+        raise InputError(
+            f"{file.name} does not say whose it is. Pass user='NAME', or name its user column "
+            "with columns={'user': 'HEADER'}."
+        )
     advice = ", or name its user column with --column user=HEADER"
     raise InputError(
         f"{file.name} does not say whose it is. Add --user NAME"

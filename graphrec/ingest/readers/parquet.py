@@ -4,7 +4,7 @@ The footer states the rows and the size of the pages, but not how often a name i
 is read as a dictionary, and measured before it is spelled out.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import polars as pl
@@ -12,14 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graphrec.errors import InputError
-from graphrec.ingest.readers import limits, table
+from graphrec.ingest.readers import frames, limits, table
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Load, Reading
 from graphrec.ingest.readers.text import BLOCK_BYTES
 
-_ROWS_IN_A_FRAME = 250_000
 _COPIES = 8
-_LONGEST_CELL = 10 * limits.TEXT_CHARACTERS
 # Arrow cannot read text in these encodings as a dictionary.
 _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
@@ -35,8 +33,12 @@ def read(file: File, load: Load) -> Reading:
         if pa.types.is_nested(field.type):
             raise InputError(f"{file.name}: the column '{field.name}' is nested.")
     names = {ours: schema.names[position] for ours, position in positions.items()}
-    frames = _frames(file, footer, names, _Allowance(file, load))
-    return Reading(kind, "table", map(table.with_one_time, frames))
+
+    def decode() -> Iterator[pl.DataFrame]:
+        with _damage_named(file):
+            yield from _batches(file, footer, sorted(set(names.values())), _Allowance(file, load))
+
+    return frames.read_blocks(file, kind, names, decode())
 
 
 @contextmanager
@@ -71,17 +73,6 @@ class _Allowance:
         self.own = max(0, self.own - size)
 
 
-def _frames(
-    file: File, footer: pq.FileMetaData, names: Mapping[str, str], allowance: _Allowance
-) -> Iterator[pl.DataFrame]:
-    line = 1
-    with _damage_named(file):
-        for rows in _batches(file, footer, sorted(set(names.values())), allowance):
-            cells = {ours: _cells(rows[theirs], ours) for ours, theirs in names.items()}
-            yield pl.DataFrame(cells).with_row_index("line", line)
-            line += rows.height
-
-
 def _batches(
     file: File, footer: pq.FileMetaData, names: list[str], allowance: _Allowance
 ) -> Iterator[pl.DataFrame]:
@@ -100,7 +91,7 @@ def _batches(
     allowance.require(max(sum(sizes), _COPIES * max(sizes, default=0)))
 
     text = [column.path for column in columns.values() if column.physical_type == "BYTE_ARRAY"]
-    step, as_dictionary = _ROWS_IN_A_FRAME, text
+    step, as_dictionary = frames.BLOCK_ROWS, text
     if any(_DELTAS & set(chunk.encodings) for chunk in chunks):
         # No value is longer than its chunk, so this many rows are sure to fit.
         widest = max(sizes) * len(text)
@@ -119,7 +110,7 @@ def _batches(
             allowance.spend(sum(_text_bytes(batch[name]) for name in text))
             waiting.append(batch)
             rows, size = rows + batch.num_rows, size + batch.nbytes
-            if rows >= _ROWS_IN_A_FRAME or size >= BLOCK_BYTES:
+            if rows >= frames.BLOCK_ROWS or size >= BLOCK_BYTES:
                 yield _frame(waiting)
                 waiting, rows, size = [], 0, 0
         if waiting:
@@ -143,15 +134,6 @@ def _series(values: pa.Array) -> pl.Series:
     values.validate(full=True)  # Polars trusts Arrow's text to be UTF-8
     if pa.types.is_dictionary(values.type):
         return pl.Series(values.dictionary).gather(pl.Series(values.indices))  # copies no text
+    if pa.types.is_timestamp(values.type) and (values.type.tz or "").startswith(("+", "-")):
+        values = values.cast(pa.string())  # Polars knows zones only by name
     return pl.Series(values)
-
-
-def _cells(values: pl.Series, ours: str) -> pl.Series:
-    if ours == "time" and values.dtype in (pl.Datetime, pl.Date):
-        return values
-    if values.dtype.is_float():  # whole numbers with gaps are often saved as floats
-        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    cells = values.cast(pl.String)
-    if (cells.str.len_bytes() > _LONGEST_CELL).any():  # its row is bad, so spare copying it whole
-        return cells.str.head(_LONGEST_CELL)
-    return cells

@@ -1,6 +1,6 @@
 """What a format's reader is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import Any, Literal, TypeVar
@@ -9,6 +9,7 @@ import polars as pl
 
 from graphrec.errors import InputError
 from graphrec.ingest.readers.files import File
+from graphrec.ingest.readers.headers import Matcher
 from graphrec.ingest.readers.text import Head, in_utf8
 
 BROKEN = "broken row"
@@ -24,6 +25,15 @@ class UnusableFileError(InputError):
     """An error for a file that the user named. In a folder or an archive it is passed over."""
 
 
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A pandas or Polars frame, with the name by which messages call it."""
+
+    name: str
+    data: Any
+    direct = True  # as of a `File`
+
+
 @dataclass(frozen=True)
 class Reading:
     """A recognised file.
@@ -37,6 +47,7 @@ class Reading:
     source: str
     frames: Iterable[pl.DataFrame]
     origin: str | None = None
+    unit: str = "line"  # what the column `line` counts
     owner: str | None = None  # the username that an export carries outside its rows
     account: str | None = None  # tells two people's exports apart, but names no user
     separator: str | None = None  # of a table that a person may have saved, in any locale
@@ -54,7 +65,7 @@ class Load:
 
     files: list[File]
     user: str | None
-    columns: Mapping[str, str]
+    columns: Matcher
     date_order: DateOrder | None
     strict: bool
     user_was_needed: bool = False

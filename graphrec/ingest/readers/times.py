@@ -34,7 +34,7 @@ UNSETTLED = {"month_first": pl.Int64(), "midnight": pl.Boolean()}
 class Times:
     """Reads one file's times. Whether 01/02/2024 is in January may show only in its last row."""
 
-    file: str
+    where: str  # "plays.csv, line", to which a message adds the number
     order: DateOrder | None
     export: bool
     proven: set[str] = field(default_factory=set)
@@ -69,7 +69,7 @@ class Times:
         if self.doubt and len(self.proven) != 1:
             line, value = self.doubt
             raise InputError(
-                f"{self.file}, line {line}: the date '{value}' is ambiguous. Use --date-order dmy "
+                f"{self.where} {line}: the date '{value}' is ambiguous. Use --date-order dmy "
                 "if the day comes first, or --date-order mdy if the month does."
             )
         if self.doubt and self.proven == {"mdy"}:

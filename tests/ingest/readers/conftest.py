@@ -1,10 +1,11 @@
 import json
 import logging
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from graphrec.ingest.readers import read
+from graphrec.ingest.readers import is_frame, read
 
 
 def as_bytes(content):
@@ -39,10 +40,11 @@ def zipped(tmp_path):
 
 @pytest.fixture
 def load(write):
-    """Read some content, or a path, and check that every row is accounted for."""
+    """Read some content, a path or a frame, and check that every row is accounted for."""
 
     def load(content, **options):
-        batch = read([content if hasattr(content, "exists") else write(content)], **options)
+        is_source = isinstance(content, Path) or is_frame(content)
+        batch = read(content if is_source else write(content), **options)
         spans = [part for part in batch.parts if part.table == "private_spans"]
         batch.spans = [row for part in spans for row in part.rows.rows()]
         counted = [part for part in batch.parts if part.table != "private_spans"]

@@ -14,7 +14,7 @@ from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits, read
 from graphrec.ingest.readers.backup import write_backup
-from graphrec.ingest.readers.checks import checked
+from graphrec.ingest.readers.checks import check_rows
 
 TABLE = "user,artist\nann,Air\n"
 ROWS = [("ann", "Air")]
@@ -79,7 +79,7 @@ def test_unpacked_files_never_have_a_name_on_disk(zipped, scratch, monkeypatch):
         assert not list(scratch.iterdir())
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(graphrec.ingest.readers, "checked", interrupt)
+    monkeypatch.setattr(graphrec.ingest.readers, "check_rows", interrupt)
     with pytest.raises(KeyboardInterrupt):
         read([zipped({"inner.gz": gzip.compress(TABLE.encode())})])
 
@@ -87,12 +87,12 @@ def test_unpacked_files_never_have_a_name_on_disk(zipped, scratch, monkeypatch):
 def test_an_archive_takes_one_descriptor_and_gives_it_back(zipped, monkeypatch):
     def count(*arguments):
         during.append(psutil.Process().num_fds())
-        return checked(*arguments)
+        return check_rows(*arguments)
 
     archive, during = zipped({f"{n}.csv": TABLE for n in range(40)}), []
     read([archive])  # Polars opens some of its own at first use
     before = psutil.Process().num_fds()
-    monkeypatch.setattr(graphrec.ingest.readers, "checked", count)
+    monkeypatch.setattr(graphrec.ingest.readers, "check_rows", count)
     assert read([archive]).read == 40
     assert max(during) <= before + 1
     assert psutil.Process().num_fds() <= before

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from graphrec.errors import InputError
-from graphrec.ingest.readers import limits, parquet, read
+from graphrec.ingest.readers import frames, limits, read
 
 DELTA = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
 NAMES = ["Air", None, "Björk", "Air", "Cake"]
@@ -30,7 +30,7 @@ NAMES = ["Air", None, "Björk", "Air", "Cake"]
     ],
 )
 def test_text_reads_the_same_in_any_layout(load, tmp_path, monkeypatch, kind, options):
-    monkeypatch.setattr(parquet, "_ROWS_IN_A_FRAME", 2)
+    monkeypatch.setattr(frames, "BLOCK_ROWS", 2)
     rows = pa.table({"user": ["ann"] * 5, "artist": pa.array(NAMES, kind)})
     pq.write_table(rows, tmp_path / "rows", **options)
     batch = load(tmp_path / "rows")
@@ -42,6 +42,12 @@ def test_other_types_and_unused_columns(load, zipped, tmp_path):
     rows = {"more": [{"user": "x"}], "user": [7], "artist": ["Air"], "song": [None]}
     pq.write_table(pa.table(rows | {"plays": [Decimal("2.00")]}), tmp_path / "rows")
     assert load(zipped({"rows": (tmp_path / "rows").read_bytes()})).rows == [("7", "Air", 2)]
+
+
+def test_a_zone_may_be_an_offset(load, tmp_path):
+    times = pa.array([1711126500], pa.timestamp("s", "+05:30"))
+    pq.write_table(pa.table({"user": ["ann"], "artist": ["Air"], "time": times}), tmp_path / "rows")
+    assert load(tmp_path / "rows").rows == [("ann", "Air", 1711126500)]
 
 
 def test_damaged_text_is_refused(load, tmp_path):
