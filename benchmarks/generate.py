@@ -33,6 +33,7 @@ class Catalogue:
 
     @classmethod
     def of(cls, items: int, spread: float, rng: np.random.Generator) -> "Catalogue":
+        """A catalogue of this many items, whose log-popularity has a deviation of `spread`."""
         group = np.sort(rng.integers(max(1, items // 14), size=items))
         genre = group * 40 // (group[-1] + 1)
         appeal = 0.3 * rng.normal(size=40)[genre] + rng.normal(size=items)[group]
@@ -46,9 +47,11 @@ class Catalogue:
         return cls(edges, bounds(group), bounds(genre))
 
     def at(self, points: np.ndarray) -> np.ndarray:
+        """The item that each number from 0 to 1 draws."""
         return np.searchsorted(self.edges[1:-1], points)
 
     def draw(self, bounds: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One item, by popularity, from between each pair of bounds."""
         return self.at(rng.uniform(*bounds))
 
     def listens(self, counts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -139,20 +142,20 @@ def tweets(users: int, artists: int, listens: int, seed: int = 0) -> pl.DataFram
 
     city = np.where(rng.random((users, 4)) < 0.15, rng.choice(len(cities), (users, 4), p=sizes), -1)
     city[:, 0] = -1
-    haunts = _scatter(cities[np.where(city < 0, home[:, None], city)], 8.0, rng)
-    haunt = np.minimum(rng.geometric(0.6, len(user)), rng.integers(1, 5, users)[user]) - 1
-    places = _scatter(haunts[user, haunt], rng.lognormal(-2.3, 1.5, (len(user), 1)), rng)
+    places = _scatter(cities[np.where(city < 0, home[:, None], city)], 8.0, rng)
+    place = np.minimum(rng.geometric(0.6, len(user)), rng.integers(1, 5, users)[user]) - 1
+    positions = _scatter(places[user, place], rng.lognormal(-2.3, 1.5, (len(user), 1)), rng)
     # Some phones give one point for ever, and half of those give the city's own.
     fixed = rng.random(users) < 0.2
     fixed[stations[::2]] = True
-    points = np.where(rng.random((users, 1)) < 0.5, cities[home], haunts[:, 0])
-    places[fixed[user]] = points[user[fixed[user]]]
+    points = np.where(rng.random((users, 1)) < 0.5, cities[home], places[:, 0])
+    positions[fixed[user]] = points[user[fixed[user]]]
     return pl.DataFrame(
         {
             "user": pl.Series(user).cast(pl.String),
             "artist_id": pl.Series(rng.permutation(artists)[artist]).cast(pl.String),
-            "latitude": places[:, 0].round(5),
-            "longitude": places[:, 1].round(5),
+            "latitude": positions[:, 0].round(5),
+            "longitude": positions[:, 1].round(5),
         }
     )
 
@@ -180,9 +183,9 @@ def hide_halves(plays: csr_array, testers: int, seed: int = 0) -> tuple[csr_arra
     lengths = np.diff(plays.indptr[first:])
     user = np.repeat(np.arange(testers), lengths)
     order = np.argsort(user + np.random.default_rng(seed).random(len(user)))
-    place = np.arange(len(user)) - (plays.indptr[first:-1] - plays.indptr[first])[user]
+    rank = np.arange(len(user)) - (plays.indptr[first:-1] - plays.indptr[first])[user]
     hidden = np.zeros(plays.nnz, bool)
-    hidden[plays.indptr[first] + order] = place < (lengths // 2)[user]
+    hidden[plays.indptr[first] + order] = rank < (lengths // 2)[user]
     train, test = plays.copy(), plays.copy()
     for part, dropped in ((train, hidden), (test, ~hidden)):
         part.data[dropped] = 0
@@ -237,6 +240,7 @@ def write_challenge(folder: Path, scale: float = 1.0, seed: int = 0) -> tuple[Pa
 
 
 def main() -> None:
+    """Write the data set that the command line names."""
     parser = argparse.ArgumentParser(description="Write generated listening data.")
     parser.add_argument("shape", choices=["challenge", "tweets"])
     parser.add_argument("folder", type=Path)

@@ -28,7 +28,8 @@ CHECKED_ROWS = 300
 TARGET = 10
 
 
-def generated(scale: float) -> Listening:
+def generate_listens(scale: float) -> Listening:
+    """Tables of located listens, at this share of the size of the paper's data."""
     sizes = {name: int(size * scale) for name, size in TWEETS.items()}
     listens = tweets(**sizes).rename({"artist_id": "artist"}).with_columns(plays=1)
     return Listening(
@@ -39,7 +40,8 @@ def generated(scale: float) -> Listening:
     )
 
 
-def papers_seconds_a_pair(people: People, rng: np.random.Generator) -> float:
+def time_papers_method(people: People, rng: np.random.Generator) -> float:
+    """The mean time of the paper's sampled EMD, on pairs of the most active users."""
     active = np.argsort(-people.plays.sum(axis=1))[:PAPERS_USERS]
     points = [draw(people.mixtures[user], DRAWS, rng) for user in active]
     pairs = [rng.choice(len(points), 2, replace=False) for _ in range(SAMPLED_PAIRS)]
@@ -48,26 +50,27 @@ def papers_seconds_a_pair(people: People, rng: np.random.Generator) -> float:
 
 
 def main() -> None:
+    """Print the times, and stop if a pruned search differs from an unpruned one."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scale", type=float, default=1.0, help="of our data's size")
-    listening = generated(parser.parse_args().scale)
+    listening = generate_listens(parser.parse_args().scale)
     rng = np.random.default_rng(0)
     people = Dataset(listening, "artist").people
-    a_pair = papers_seconds_a_pair(people, rng)
+    a_pair = time_papers_method(people, rng)
     paper = a_pair * PAPERS_USERS * (PAPERS_USERS - 1) / 2 / threads()
     print(hardware())
     print(f"Generated: {len(people.users):,} users, {listening.listens.height:,} located listens")
     print(f"The paper's method: {a_pair * 1e3:.2f} ms a pair, {paper:.0f} s for its 767 users\n")
 
-    results, warm_up = [], Dataset(generated(0.01), "artist")
+    results, warm_up = [], Dataset(generate_listens(0.01), "artist")
     for name in ("geo", "cf+geo"):
         model = parse(f"{name}:neighbours=100")
         model.fit(warm_up)  # loads or compiles the kernels
         seconds, fitted = timed(lambda model=model: model.fit(Dataset(listening, "artist")))
         (found,) = fitted.user_edges.values()
-        askers = rng.permutation(len(people.users))[:CHECKED_ROWS]
-        unpruned = model.measure.nearest_to(people, askers, 100)
-        differing = abs(found[askers] - unpruned) > 1e-12 * unpruned
+        users = rng.permutation(len(people.users))[:CHECKED_ROWS]
+        unpruned = model.measure.nearest_to(people, users, 100)
+        differing = abs(found[users] - unpruned) > 1e-12 * unpruned
         if differing.nnz:
             raise SystemExit(f"{name}: {differing.nnz} neighbours differ from an unpruned search")
         results.append(
@@ -76,7 +79,7 @@ def main() -> None:
                 "seconds": seconds,
                 "paper's time / ours": paper / seconds,
                 f"at least {TARGET}": "yes" if paper / seconds >= TARGET else "NO",
-                "rows equal to unpruned": f"{len(askers)} of {len(askers)}",
+                "rows equal to unpruned": f"{len(users)} of {len(users)}",
             }
         )
     print_table(results)

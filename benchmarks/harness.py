@@ -34,6 +34,8 @@ sys.exit(code)
 
 @dataclass(frozen=True)
 class Run:
+    """What a child process took and printed."""
+
     seconds: float
     cpu_seconds: float
     peak_gb: float
@@ -68,6 +70,7 @@ def run_child(command: Sequence[str | Path], env: Mapping[str, str] | None = Non
 
 
 def hardware() -> str:
+    """One line that describes this machine."""
     processor, listing = platform.machine(), Path("/proc/cpuinfo")
     for line in listing.read_text().splitlines() if listing.exists() else []:
         if line.startswith("model name"):

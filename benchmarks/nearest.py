@@ -30,17 +30,20 @@ REAL_SETS = ["hetrec-split", "msd-split", "gowalla"]
 
 # The peers count a row among its own neighbours, so they are asked for one more.
 def with_similaripy(matrix: csr_array) -> csr_array:
+    """Each row's nearest by cosine, from similaripy."""
     return similaripy.cosine(
         matrix, k=K + 1, verbose=False, format_output="csr", num_threads=threads()
     )
 
 
 def with_sparse_dot_topn(matrix: csr_array) -> csr_matrix:
+    """Each row's nearest by cosine, from sparse_dot_topn."""
     unit = normalize(csr_matrix(matrix))
     return sp_matmul_topn(unit, unit.T.tocsr(), K + 1, n_threads=threads())
 
 
 def with_implicit(matrix: csr_array) -> csr_matrix:
+    """Each row's nearest by cosine, from implicit."""
     unit = normalize(csr_matrix(matrix, dtype=np.float64))
     return all_pairs_knn(unit.T.tocsr(), K + 1, num_threads=threads(), show_progress=False)
 
@@ -69,6 +72,7 @@ def check_agreement(matrix: csr_array, ours: csr_array, theirs: csr_matrix, peer
 
 
 def compare(matrix: csr_array, repeats: int) -> dict[str, float]:
+    """Each library's seconds on this matrix, once their answers are known to agree."""
     matrix = matrix.astype(np.float32)
     # The longest rows need a kernel of their own.
     nearest(matrix, K, rows=np.argsort(np.diff(matrix.indptr))[[0, -1]])
@@ -83,6 +87,7 @@ def compare(matrix: csr_array, repeats: int) -> dict[str, float]:
 
 
 def data_sets(scale: float) -> Iterator[tuple[str, csr_array]]:
+    """The name and plays of the generated set, then of each real set that is present."""
     yield "generated", challenge(*(int(size * scale) for size in (110_000, 200_000, 4_500_000)))
     for name in REAL_SETS:
         if not (path := SHARED_DATA / name / "train.csv").exists():
@@ -95,6 +100,7 @@ def data_sets(scale: float) -> Iterator[tuple[str, csr_array]]:
 
 
 def main() -> None:
+    """Print a row of times for the users and for the items of each set."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scale", type=float, default=1.0, help="size of the generated set")
     parser.add_argument("--repeats", type=int, default=1, help="keep the best of this many runs")

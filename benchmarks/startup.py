@@ -12,16 +12,18 @@ import tempfile
 from benchmarks.harness import GRAPHREC, SHARED_DATA, hardware, print_table, run_child
 
 ROUNDS = 11
-HEAVY = ("numba", "sklearn")
+HEAVY = ("numba", "polars", "pyarrow", "sklearn")
 
 
 def heavy_imports(command: list[str]) -> list[str]:
+    """Those of `HEAVY` that a Python command imports."""
     traced = [command[0], "-X", "importtime", *command[1:]]
     lines = subprocess.run(traced, capture_output=True, text=True, check=True).stderr.splitlines()
     return sorted({line.rpartition("|")[2].strip() for line in lines} & set(HEAVY))
 
 
 def main() -> None:
+    """Print each command's median time and its heavy imports."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an install has its bytecode
     with tempfile.TemporaryDirectory() as os.environ["GRAPHREC_DB"]:
         run_child([*GRAPHREC, "load", SHARED_DATA / "hetrec-lastfm"])

@@ -13,6 +13,8 @@ NORTH, SOUTH, STEP = 77.5, -57.0, 2.5
 
 
 class Extent(NamedTuple):
+    """The middle of a region's towns, and whether they all lie within `NARROW_KM`."""
+
     latitude: float
     longitude: float
     narrow: bool
@@ -26,7 +28,7 @@ def is_narrow(region: str) -> bool:
 
 @cache
 def extents() -> dict[str, Extent]:
-    """By the id of a country or a state."""
+    """The extent of every country and state, by its id."""
     tree, regions = town_index()
     towns = regions.with_row_index("town")
     found = {}
@@ -42,7 +44,7 @@ def extents() -> dict[str, Extent]:
 
 @cache
 def land() -> dict[str, object]:
-    """A grid of dots. A digit says how settled its cell is, and 0 is sea or wilderness."""
+    """The page's world map: rows of digits that say how settled each cell is. 0 is sea or wild."""
     tree, _ = town_index()
     latitudes, longitudes = np.meshgrid(
         np.arange(NORTH, SOUTH, -STEP), np.arange(-180 + STEP / 2, 180, STEP), indexing="ij"

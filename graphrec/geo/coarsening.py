@@ -10,7 +10,10 @@ CELL_KM = 11.1
 
 
 def snapped(latitudes: ArrayLike, longitudes: ArrayLike) -> tuple[NDArray, NDArray]:
-    """Rings near the poles have fewer cells, so that no cell is narrow."""
+    """The latitudes and longitudes of the middles of these positions' cells.
+
+    Rings near the poles have fewer cells, so that no cell is narrow.
+    """
     rings = np.floor(np.clip(latitudes, -89.99, 89.99) / CELL_DEGREES)
     north = (rings + 0.5) * CELL_DEGREES
     width = 360 / np.floor(360 / CELL_DEGREES * np.cos(np.radians(north)))
@@ -19,7 +22,7 @@ def snapped(latitudes: ArrayLike, longitudes: ArrayLike) -> tuple[NDArray, NDArr
 
 
 def coarse_mixtures(mixtures: NDArray) -> NDArray:
-    """Each component sits in the middle of its cell, and spreads over a whole number of cells."""
+    """The mixtures with each mean at the middle of its cell, and each spread in whole cells."""
     parts = mixtures.astype(np.float64).reshape(-1, FIELDS)
     parts[:, 1:4] = earth_points(*snapped(*degrees(parts[:, 1:4])))
     cells = np.floor(np.sqrt(parts[:, 4:7].sum(axis=1, keepdims=True)) / CELL_KM)

@@ -26,10 +26,11 @@ _CONTINENTS = {"AQ": "Antarctica", "SX": "North America", "UM": "Oceania", "VA":
 
 def country_code(text: str) -> str | None:
     """The code for a country's English name or its two- or three-letter code, in any case."""
-    return _codes().get(_folded(text))
+    return _codes_by_spelling().get(_spelling_key(text))
 
 
 def country_name(code: str) -> str:
+    """A country's common English name, or the code itself if it is unknown."""
     country = pycountry.countries.get(alpha_2=code)
     if country is None:
         return "Kosovo" if code == "XK" else code
@@ -37,7 +38,7 @@ def country_name(code: str) -> str:
 
 
 def continent(code: str) -> str | None:
-    """The name of one of the seven."""
+    """The name of a country's continent, such as "Europe", or None if it is unknown."""
     try:
         letters = pycountry_convert.country_alpha2_to_continent_code(code)
     except KeyError:
@@ -46,16 +47,16 @@ def continent(code: str) -> str | None:
 
 
 @cache
-def _codes() -> dict[str, str]:
+def _codes_by_spelling() -> dict[str, str]:
     spellings = dict(pycountry_convert.WIKIPEDIA_COUNTRY_NAME_TO_COUNTRY_ALPHA2)
     for country in pycountry.countries:
         for kind in ("alpha_2", "alpha_3", "name", "common_name", "official_name"):
             spellings[getattr(country, kind, country.name)] = country.alpha_2
     spellings |= {name: code for code, names in _SPELLINGS.items() for name in names}
-    return {_folded(name): code for name, code in spellings.items()}
+    return {_spelling_key(name): code for name, code in spellings.items()}
 
 
-def _folded(text: str) -> str:
+def _spelling_key(text: str) -> str:
     """The same for "Korea, Republic of" and "the republic of korea"."""
     plain = re.sub(r"[.\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
     words = re.findall(r"\w+", re.sub(r"\bsaint\b", "st", plain).replace("&", " and "))

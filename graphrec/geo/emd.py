@@ -14,9 +14,10 @@ def component_emd(mine: Any, theirs: Any) -> Any:
     Each side is 15 numbers, as `mixtures.components` gives them, or 15 arrays that broadcast.
     NumPy runs this as it stands and Numba compiles it, so that both give the same bits.
 
-    The dual problem gives each of my points a price; each of theirs then takes the point of mine
-    whose cost less its price is lowest. The optimum lies where one of theirs is indifferent among
-    all three of mine, or two of theirs between two each. That leaves six sets of prices to try.
+    It maximises the transport problem's dual. Given a potential for each of my points, the best
+    potential for each of theirs is the least of cost minus potential. At the optimum, that least
+    is tied among all three of mine for one of theirs, or between two of mine for two of theirs.
+    That leaves six sets of potentials to try.
     """
 
     def cost(i: int, j: int) -> Any:
@@ -24,35 +25,39 @@ def component_emd(mine: Any, theirs: Any) -> Any:
         z, spread = mine[i + 3] - theirs[j + 3], mine[i + 4] - theirs[j + 4]
         return np.sqrt(x * x + y * y + z * z + spread * spread)
 
+    # The costs from my three points to their first, second and third.
     a = cost(0, 0), cost(5, 0), cost(10, 0)
     b = cost(0, 5), cost(5, 5), cost(10, 5)
     c = cost(0, 10), cost(5, 10), cost(10, 10)
 
-    def lowest(costs: Any, prices: Any) -> Any:
-        first_two = np.minimum(costs[0] - prices[0], costs[1] - prices[1])
-        return np.minimum(first_two, costs[2] - prices[2])
+    def lowest(costs: Any, potentials: Any) -> Any:
+        first_two = np.minimum(costs[0] - potentials[0], costs[1] - potentials[1])
+        return np.minimum(first_two, costs[2] - potentials[2])
 
-    def worth(prices: Any) -> Any:
-        earned = mine[0] * prices[0] + mine[5] * prices[1] + mine[10] * prices[2]
-        return earned + (
-            theirs[0] * lowest(a, prices)
-            + theirs[5] * lowest(b, prices)
-            + theirs[10] * lowest(c, prices)
+    def dual_value(potentials: Any) -> Any:
+        my_side = mine[0] * potentials[0] + mine[5] * potentials[1] + mine[10] * potentials[2]
+        return my_side + (
+            theirs[0] * lowest(a, potentials)
+            + theirs[5] * lowest(b, potentials)
+            + theirs[10] * lowest(c, potentials)
         )
 
-    def both_torn(one: Any, other: Any) -> Any:
+    def tied_for_two(one: Any, other: Any) -> Any:
         return (
             -np.minimum(one[1] + other[2], one[2] + other[1]),
             -np.minimum(one[0] + other[2], one[2] + other[0]),
             -np.minimum(one[0] + other[1], one[1] + other[0]),
         )
 
-    best = np.maximum(np.maximum(worth(a), worth(b)), np.maximum(worth(c), 0.0))
-    best = np.maximum(best, worth(both_torn(a, b)))
-    return np.maximum(best, np.maximum(worth(both_torn(a, c)), worth(both_torn(b, c))))
+    best = np.maximum(np.maximum(dual_value(a), dual_value(b)), np.maximum(dual_value(c), 0.0))
+    best = np.maximum(best, dual_value(tied_for_two(a, b)))
+    return np.maximum(
+        best, np.maximum(dual_value(tied_for_two(a, c)), dual_value(tied_for_two(b, c)))
+    )
 
 
 def draw(mixture: NDArray, count: int, random: np.random.Generator) -> NDArray:
+    """`count` random points (x, y, z) from a mixture."""
     parts = components(mixture)[0]
     chosen = random.choice(len(parts), count, p=parts[:, 0])
     shapes = np.linalg.cholesky(covariances(mixture))[chosen]
@@ -60,7 +65,7 @@ def draw(mixture: NDArray, count: int, random: np.random.Generator) -> NDArray:
 
 
 def sampled_emd(mine: NDArray, theirs: NDArray) -> float:
-    """Between two equally large sets of draws."""
+    """The distance in km between two equally large sets of points from `draw`."""
     import ot
     from scipy.spatial.distance import cdist
 

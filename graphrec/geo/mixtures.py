@@ -16,6 +16,7 @@ FLOOR = 0.1**2  # km² added to each variance, so that a single point has an ext
 
 
 def earth_points(latitudes: ArrayLike, longitudes: ArrayLike) -> NDArray:
+    """Latitudes and longitudes as points (x, y, z), in km from the Earth's centre."""
     north, east = np.radians(np.asarray(latitudes)), np.radians(np.asarray(longitudes))
     ring = np.cos(north)
     return EARTH_RADIUS_KM * np.stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)], -1)
@@ -28,6 +29,7 @@ def degrees(points: NDArray) -> tuple[NDArray, NDArray]:
 
 
 def at_point(latitude: float, longitude: float) -> NDArray:
+    """The mixture of somebody who listens at one point only."""
     mixture = np.zeros((COMPONENTS, FIELDS))
     mixture[0, 0] = 1
     mixture[:, 1:4] = earth_points(latitude, longitude)
@@ -36,11 +38,12 @@ def at_point(latitude: float, longitude: float) -> NDArray:
 
 
 def components(mixtures: ArrayLike) -> NDArray:
-    """mixtures × 3 × (weight, x, y, z, spread), the last being the root of the trace."""
+    """mixtures × 3 × (weight, x, y, z, spread). The spread is the root of the summed variances."""
     parts = np.reshape(mixtures, (-1, COMPONENTS, FIELDS))
     spread = np.sqrt(parts[..., 4] + parts[..., 5] + parts[..., 6])
     return np.concatenate([parts[..., :4], spread[..., None]], axis=-1)
 
 
 def covariances(mixture: NDArray) -> NDArray:
+    """The 3 × 3 covariance matrix of each of a mixture's components."""
     return mixture.reshape(COMPONENTS, FIELDS)[:, [[4, 7, 8], [7, 5, 9], [8, 9, 6]]]

@@ -11,31 +11,33 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.geo import emd
-from graphrec.similarity.compiling import jit
-from graphrec.similarity.shortlist import Shortlist, kernel
-from graphrec.similarity.weighted import (
+from graphrec.similarity.compiling import inlined, kernel
+from graphrec.similarity.location_search import (
     BATCH,
-    OPEN,
-    Tastes,
+    NO_THRESHOLD,
+    Taste,
+    TasteIndex,
     add_unplaced,
-    clears,
-    cut,
-    finish,
-    search,
-    weigh,
+    beats,
+    fill_cosines,
+    index_taste,
+    prune,
+    run_search,
+    write_best,
 )
+from graphrec.similarity.shortlist import Shortlist
 
-ROUNDING_KM = 1e-10
+ROUNDING_KM = 1e-10  # bounds are loosened by this much, so that rounding prunes nobody
 
-_emd = jit(nogil=True, inline="always")(emd.component_emd)
+_emd = inlined(emd.component_emd)
 
 
-class Tree(NamedTuple):
+class KdTree(NamedTuple):
     """Node 1 is the root and node n has the children 2n and 2n + 1. Users are in leaf order."""
 
     rows: NDArray  # each user's row outside the tree; those with no place come last
-    parts: NDArray
-    centres: NDArray
+    parts: NDArray  # users × 15: `mixtures.components`, flattened
+    centres: NDArray  # users × 4: the weighted mean of their components' x, y, z and spread
     spans: NDArray  # nodes × (first user, end, lowest row)
     boxes: NDArray  # nodes × (low corner, high corner)
 
@@ -44,48 +46,47 @@ def nearest_places(
     parts: NDArray,
     k: int,
     scale: float,
-    taste: tuple[csr_array, float, float] | None = None,
+    taste: Taste | None = None,
     unplaced: float = 0.0,
 ) -> csr_array:
-    """The k nearest by 1 / (1 + EMD / scale), for users × 15 components that may be NaN.
+    """users × users: each user's k nearest by 1 / (1 + EMD / scale), from users × 15 components.
 
-    With `taste` (vectors, alpha, shrink), by the product of the two; an other with no place then
-    has `unplaced` for the first factor. An asker with no place gets nobody.
+    A user with no place has NaN components, and gets nobody. With `taste`, the score is multiplied
+    by the cosine of tastes, and a candidate with no place has `unplaced` for the first factor.
     """
-    tree = _tree(parts)
-    tastes = taste and Tastes.of(taste[0][tree.rows], *taste[1:])
-    shared = tree, tastes, float(scale), float(unplaced)
-    return search(_find, shared, tree.rows, len(tree.parts), k)
+    tree = _build_tree(parts)
+    shared = tree, index_taste(taste, tree.rows), float(scale), float(unplaced)
+    return run_search(_call_search, shared, tree.rows, len(tree.parts), k)
 
 
 @kernel
-def distances(askers: NDArray, others: NDArray) -> NDArray:
-    """askers × others."""
-    found, batch = np.empty((len(askers), len(others))), np.empty(15 * BATCH)
+def distances(users: NDArray, others: NDArray) -> NDArray:
+    """users × others: the EMD in km, from 15 components a row on either side."""
+    km, batch = np.empty((len(users), len(others))), np.empty(15 * BATCH)
     for first in range(0, len(others), BATCH):
         count = min(BATCH, len(others) - first)
         for lane in range(count):
-            _put(others, first + lane, batch, lane)
-        for asker in range(len(askers)):
-            _measure(askers[asker], batch, count, found[asker, first:])
-    return found
+            _add_to_batch(others, first + lane, batch, lane)
+        for user in range(len(users)):
+            _measure_batch(users[user], batch, count, km[user, first:])
+    return km
 
 
 @kernel
-def _put(parts: NDArray, user: int, batch: NDArray, lane: int) -> None:
-    """A batch holds each number for all its users side by side, so that `_measure` vectorises."""
+def _add_to_batch(parts: NDArray, user: int, batch: NDArray, lane: int) -> None:
+    """A batch holds each field for all its users side by side, so that the EMD vectorises."""
     for field in range(15):
         batch[np.uint64(field * BATCH + lane)] = parts[user, field]
 
 
 @kernel
-def _measure(mine: NDArray, batch: NDArray, count: int, km: NDArray) -> None:
-    columns = batch.reshape(15, BATCH)
+def _measure_batch(mine: NDArray, batch: NDArray, count: int, km: NDArray) -> None:
+    fields = batch.reshape(15, BATCH)
     for lane in range(count):
-        km[lane] = _emd(mine, columns[:, lane])
+        km[lane] = _emd(mine, fields[:, lane])
 
 
-def _tree(parts: NDArray) -> Tree:
+def _build_tree(parts: NDArray) -> KdTree:
     missing = np.isnan(parts[:, 0])
     rows, split = np.flatnonzero(~missing), parts.reshape(-1, 3, 5)
     centres = (split[..., :1] * split[..., 1:]).sum(axis=1)
@@ -104,77 +105,82 @@ def _tree(parts: NDArray) -> Tree:
             middle = (first + end) // 2
             spans[2 * node : 2 * node + 2, :2] = (first, middle), (middle, end)
     everyone = np.concatenate([rows, np.flatnonzero(missing)])
-    return Tree(everyone, parts[rows], centres[rows], spans, boxes)
+    return KdTree(everyone, parts[rows], centres[rows], spans, boxes)
 
 
-def _find(*arguments: Any) -> None:
-    # A worker imports this by name; sent the kernel itself, it would compile it again.
+def _call_search(*arguments: Any) -> None:
+    # A Dask worker imports this function by name. A pickled kernel would be compiled again.
     _search(*arguments)
 
 
 @kernel
 def _search(
-    tree: Tree,
-    tastes: Tastes | None,
+    tree: KdTree,
+    taste: TasteIndex | None,
     scale: float,
     unplaced: float,
     first: int,
     shortlist: Shortlist,
-    found: NDArray,
-    columns: NDArray,
+    best_scores: NDArray,
+    neighbours: NDArray,
 ) -> None:
+    """Fill `best_scores` and `neighbours` for the users from `first` on, nearer boxes first."""
     rows, parts, centres, spans, boxes = tree
     scores, ties, _ = shortlist
-    k, placed, weights = found.shape[1], len(parts), np.ones(len(rows))
-    waiting, gaps = np.empty(64, np.int64), np.empty(64)
+    k, located, weights = best_scores.shape[1], len(parts), np.ones(len(rows))
+    stack, box_km = np.empty(64, np.int64), np.empty(64)
     batch, chosen, km = np.empty(15 * BATCH), np.empty(BATCH, np.uint64), np.empty(BATCH)
-    for asker in range(first, first + len(found)):
-        heaviest = 1.0
-        if tastes is not None:
-            weigh(tastes, asker, weights)
-            weights[asker] = 0
-            heaviest = _largest(weights)
-        size, bar, full = 0, OPEN, k
-        waiting[0], gaps[0], depth = 1, 0.0, 1
+    for user in range(first, first + len(best_scores)):
+        max_weight = 1.0
+        if taste is not None:
+            fill_cosines(taste, user, weights)
+            weights[user] = 0
+            max_weight = _max_weight(weights)
+        size, threshold, prune_above = 0, NO_THRESHOLD, k
+        stack[0], box_km[0], depth = 1, 0.0, 1
         while depth:
             depth -= 1
-            node, damping = waiting[depth], 1 + max(gaps[depth] - ROUNDING_KM, 0.0) / scale
-            if not clears(bar, heaviest / damping, spans[node, 2]):
+            node, damping = stack[depth], 1 + max(box_km[depth] - ROUNDING_KM, 0.0) / scale
+            if not beats(threshold, max_weight / damping, spans[node, 2]):
                 continue
             if 2 * node < len(spans):
-                left = _gap(centres, asker, boxes, 2 * node)
-                right = _gap(centres, asker, boxes, 2 * node + 1)
-                waiting[depth], gaps[depth] = 2 * node + (left <= right), max(left, right)
-                waiting[depth + 1], gaps[depth + 1] = 2 * node + (left > right), min(left, right)
+                left = _distance_to_box(centres, user, boxes, 2 * node)
+                right = _distance_to_box(centres, user, boxes, 2 * node + 1)
+                stack[depth], box_km[depth] = 2 * node + (left <= right), max(left, right)
+                stack[depth + 1], box_km[depth + 1] = 2 * node + (left > right), min(left, right)
                 depth += 2
                 continue
 
-            count, too_light, km_per_weight = 0, bar[0] * damping, scale / bar[0]
+            # A leaf. The EMD is computed only for those whose centre is within reach: near enough
+            # to beat the threshold, given their weight.
+            count, min_weight, km_per_weight = 0, threshold[0] * damping, scale / threshold[0]
             for other in range(np.uint64(spans[node, 0]), np.uint64(spans[node, 1])):
-                if weights[other] > too_light and other != asker:
-                    reach, apart = weights[other] * km_per_weight - scale + ROUNDING_KM, 0.0
+                if weights[other] > min_weight and other != user:
+                    reach, squared_km = weights[other] * km_per_weight - scale + ROUNDING_KM, 0.0
                     for axis in range(4):
-                        apart += (centres[asker, axis] - centres[other, axis]) ** 2
+                        squared_km += (centres[user, axis] - centres[other, axis]) ** 2
                     chosen[count] = other
-                    count += apart <= reach * reach
+                    count += squared_km <= reach * reach
             if count == 0:
                 continue
             for lane in range(count):
-                _put(parts, chosen[lane], batch, lane)
-            _measure(parts[asker], batch, count, km)
+                _add_to_batch(parts, chosen[lane], batch, lane)
+            _measure_batch(parts[user], batch, count, km)
             for lane in range(count):
                 score, tie = weights[chosen[lane]] / (1 + km[lane] / scale), rows[chosen[lane]]
                 scores[size], ties[size] = score, tie
-                size += clears(bar, score, tie)
-            if size > full:
-                (size, bar), full = cut(shortlist, size, k, bar), k + k // 2
-        if heaviest * unplaced > bar[0]:
-            size = add_unplaced(shortlist, size, k, bar, weights[placed:], rows[placed:], unplaced)
-        finish(shortlist, size, found[asker - first], columns[asker - first])
+                size += beats(threshold, score, tie)
+            if size > prune_above:
+                (size, threshold), prune_above = prune(shortlist, size, k, threshold), k + k // 2
+        if max_weight * unplaced > threshold[0]:
+            size = add_unplaced(
+                shortlist, size, k, threshold, weights[located:], rows[located:], unplaced
+            )
+        write_best(shortlist, size, best_scores[user - first], neighbours[user - first])
 
 
 @kernel
-def _gap(centres: NDArray, user: int, boxes: NDArray, node: int) -> float:
+def _distance_to_box(centres: NDArray, user: int, boxes: NDArray, node: int) -> float:
     total = 0.0
     for axis in range(4):
         at = centres[user, axis]
@@ -183,7 +189,7 @@ def _gap(centres: NDArray, user: int, boxes: NDArray, node: int) -> float:
 
 
 @kernel
-def _largest(weights: NDArray) -> float:
+def _max_weight(weights: NDArray) -> float:
     # Floats that are not negative sort as their bits do, and integer maxima vectorise.
     bits, largest = weights.view(np.int64), 0
     for at in range(len(bits)):

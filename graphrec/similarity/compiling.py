@@ -5,6 +5,7 @@ offer it no other place: it runs what it finds there, so a shared one would not 
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -26,30 +27,41 @@ def jit(**options: Any) -> Compiler:
         try:
             dispatcher._cache = _OptionalCache(function)  # as `cache=True` sets it
         except RuntimeError:  # Numba found no folder
-            _say_uncached()
+            _report_no_cache()
         return dispatcher
 
     return compile_lazily
 
 
+# Kernels release the GIL, and divide by zero as NumPy does, which spares a check.
+kernel: Compiler = jit(nogil=True, error_model="numpy")
+inlined: Compiler = jit(nogil=True, inline="always")
+# For a helper that allocates nothing. Counting references to its arrays would make threads contend.
+no_refcounts: Compiler = jit(_nrt=False, error_model="numpy")
+
+
 class _OptionalCache(FunctionCache):
-    """A full disk, or a file that cannot be read, costs only the time to compile."""
+    """A full disk, or a file that is unreadable or outdated, costs only the time to compile."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
         except OSError:
             return None
+        except (ImportError, AttributeError):  # another version's index names a class that is gone
+            with suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         try:
             super().save_overload(sig, data)
-        except OSError:
-            _say_uncached()
+        except (OSError, ImportError, AttributeError):
+            _report_no_cache()
 
 
 @cache
-def _say_uncached() -> None:
+def _report_no_cache() -> None:
     notice(
         "Numba's cache cannot be written, so each run compiles its code again, which takes some "
         "seconds. To keep it, set NUMBA_CACHE_DIR to a folder that only you can write."

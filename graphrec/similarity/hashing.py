@@ -6,11 +6,11 @@ import numpy as np
 
 
 def pair_bits(one: Any, other: Any, seed: np.uint64) -> Any:
-    """From two uint64 hashes of ids, or arrays of them, by the SplitMix64 finaliser."""
+    """64 random bits from two uint64 hashes of ids, or arrays of them, in either order."""
 
-    def mixed(bits: Any) -> Any:
+    def mix(bits: Any) -> Any:  # SplitMix64's finaliser
         bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
         return bits ^ (bits >> np.uint64(31))
 
-    return mixed(mixed(one + other) + seed)
+    return mix(mix(one + other) + seed)

@@ -1,11 +1,10 @@
-"""Operations on 64 neighbouring numbers at once, which Numba does not vectorise by itself.
+"""SIMD operations on 64 consecutive numbers, for loops that Numba does not vectorise by itself.
 
 They are plain LLVM vectors, and so compile for any processor. None checks its bounds.
 """
 
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -19,20 +18,13 @@ _WORD = ir.IntType(64)
 _INT = ir.IntType(32)
 
 
-def unsigned(indices: np.ndarray) -> np.ndarray:
-    """Indices as uint32: Numba checks a signed index for wrapping around, at every use."""
-    if indices.dtype == np.int32:
-        indices = indices.view(np.uint32)
-    return np.require(indices, np.uint32, ["C", "W"])
-
-
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
     return builder.gep(array.data, [offset])
 
 
-def _lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
+def _vector_at(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[Any, Any]:
     vector = ir.VectorType(context.get_data_type(signature.args[0].dtype), LANES)
     address = _address(context, builder, signature, arguments)
     return builder.bitcast(address, vector.as_pointer()), vector
@@ -40,10 +32,10 @@ def _lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> tuple[
 
 @intrinsic
 def at_least(typing_context: Any, array: Any, start: Any, bound: Any) -> Any:
-    """A word whose bit i says whether `array[start + i] >= bound`."""
+    """A 64-bit word whose bit i says whether `array[start + i] >= bound`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, vector = _lanes(context, builder, signature, arguments)
+        pointer, vector = _vector_at(context, builder, signature, arguments)
         first = builder.insert_element(vector(None), arguments[2], _INT(0))
         bounds = builder.shuffle_vector(first, first, ir.VectorType(_INT, LANES)(None))
         is_real = isinstance(array.dtype, types.Float)
@@ -58,7 +50,7 @@ def add_bits(typing_context: Any, array: Any, start: Any, word: Any) -> Any:
     """Add bit i of `word` to `array[start + i]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, vector = _lanes(context, builder, signature, arguments)
+        pointer, vector = _vector_at(context, builder, signature, arguments)
         bits = builder.bitcast(arguments[2], ir.VectorType(ir.IntType(1), LANES))
         is_real = isinstance(array.dtype, types.Float)
         add, widen = (builder.fadd, builder.uitofp) if is_real else (builder.add, builder.zext)
@@ -70,8 +62,10 @@ def add_bits(typing_context: Any, array: Any, start: Any, word: Any) -> Any:
 
 @intrinsic
 def clear(typing_context: Any, array: Any, start: Any) -> Any:
+    """Set the 64 numbers from `array[start]` to 0."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer, vector = _lanes(context, builder, signature, arguments)
+        pointer, vector = _vector_at(context, builder, signature, arguments)
         builder.store(vector(None), pointer, align=1)
 
     return types.void(array, start), generate
@@ -79,6 +73,8 @@ def clear(typing_context: Any, array: Any, start: Any) -> Any:
 
 @intrinsic
 def lowest_bit(typing_context: Any, word: Any) -> Any:
+    """The number of the lowest set bit of a word that is not 0."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], cgutils.true_bit)
 

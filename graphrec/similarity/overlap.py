@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, issparse, sparray, spmatrix
 from graphrec.errors import SettingError, TooLargeError
 from graphrec.runtime import memory
 from graphrec.runtime.blocks import run_blocks
-from graphrec.similarity.overlap_index import TILE, Layout, lay_out, padded
+from graphrec.similarity.overlap_index import TILE, Layout, lay_out, pad_to_tiles
 from graphrec.similarity.overlap_kernel import search, unpack
 from graphrec.similarity.shortlist import new_shortlist
 
@@ -31,7 +31,7 @@ def nearest(
 ) -> csr_array:
     """Each row's k most similar other rows, among those with a similarity above 0.
 
-    The similarity of row v to the row u that asks is u·v / ((u·u)^alpha (v·v)^(1-alpha) + shrink),
+    The similarity of row v to the query row u is u·v / ((u·u)^alpha (v·v)^(1-alpha) + shrink),
     which is the cosine by default. Values count as given; a matrix of ones is fastest. Among tied
     rows the lower index wins. The answer is exact, and the same on any number of threads.
 
@@ -39,20 +39,20 @@ def nearest(
     each too, or for each index in `rows`.
     """
     _check_settings(k, alpha, shrink)
-    matrix = _canonical(matrix)
+    matrix = _make_canonical(matrix)
     count = matrix.shape[0]
-    asking = _asking(rows, count)
+    queries = _query_rows(rows, count)
     memory.require(_BYTES_PER_ENTRY * matrix.nnz, "Comparing these rows", "Use less data.")
-    layout = lay_out(matrix, _squares(matrix), float(alpha), shrink)
+    layout = lay_out(matrix, _sum_squares(matrix), float(alpha), shrink)
 
-    work = layout.arrays.work[asking]
-    others_met = np.minimum(work - np.diff(matrix.indptr)[asking], count - 1)
-    most = np.minimum(others_met, min(int(k), count))
-    _require_room(most)
-    indptr = np.zeros(len(asking) + 1, np.int64)
-    indices, data = np.empty(most.sum(), np.int32), np.empty(most.sum())
-    spans = _spans(work, most)
-    blocks = [(asking[span], int(most[span].max(initial=1))) for span in spans]
+    work = layout.arrays.work[queries]
+    others_met = np.minimum(work - np.diff(matrix.indptr)[queries], count - 1)
+    limits = np.minimum(others_met, min(int(k), count))
+    _require_memory(limits)
+    indptr = np.zeros(len(queries) + 1, np.int64)
+    indices, data = np.empty(limits.sum(), np.int32), np.empty(limits.sum())
+    spans = _split_work(work, limits)
+    blocks = [(queries[span], int(limits[span].max(initial=1))) for span in spans]
     results = run_blocks(_search_block, layout, blocks, "Finding neighbours")
     for span, (lengths, neighbours, scores) in zip(spans, results, strict=True):
         start = indptr[span.start]
@@ -62,19 +62,20 @@ def nearest(
         array.resize(indptr[-1], refcheck=False)
     if indptr[-1] <= MAX_ENTRIES:
         indptr = indptr.astype(np.int32)
-    return csr_array((data, indices, indptr), shape=(len(asking), count))
+    return csr_array((data, indices, indptr), shape=(len(queries), count))
 
 
 def _search_block(
     layout: Layout, block: tuple[np.ndarray, int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """These rows' neighbours, as (how many each has, their indices, their similarities)."""
     rows, k = block
     found, scores = np.full((len(rows), k), _MISSING), np.empty((len(rows), k))
     shortlist = new_shortlist(2 * k + TILE)
     for number, sum_type in enumerate(layout.sum_types):
         chosen = np.flatnonzero(layout.sum_type_of[rows] == number)
         if len(chosen):
-            sums = _aligned_zeros(padded(len(layout.arrays.row_at)), sum_type)
+            sums = _aligned_zeros(pad_to_tiles(len(layout.arrays.row_at)), sum_type)
             largest = float(np.iinfo(sums.dtype).max) if sums.dtype.kind == "u" else np.inf
             search(
                 layout.arrays, layout.values, sums, largest, rows, chosen, shortlist, found, scores
@@ -84,23 +85,24 @@ def _search_block(
 
 
 def _aligned_zeros(count: int, dtype: type) -> np.ndarray:
-    """Starting on a cache line, so that no vector straddles two."""
+    """Zeros that start on a cache line, so that no SIMD vector straddles two."""
     room: np.ndarray = np.zeros(count + 64, dtype)
     start = -room.ctypes.data % 64 // room.itemsize
     return room[start : start + count]
 
 
-def _spans(work: np.ndarray, most: np.ndarray) -> list[slice]:
-    cost = work / _BLOCK_WORK + most.max(initial=0) / _BLOCK_NEIGHBOURS
+def _split_work(work: np.ndarray, limits: np.ndarray) -> list[slice]:
+    """Slices of the queries, each within a block's share of work and of results."""
+    cost = work / _BLOCK_WORK + limits.max(initial=0) / _BLOCK_NEIGHBOURS
     starts = np.flatnonzero(np.diff(np.floor(np.cumsum(cost)), prepend=-1)).tolist()
     return list(map(slice, starts, [*starts[1:], len(work)]))
 
 
-def _require_room(most: np.ndarray) -> None:
-    fits = int(memory.available() / _BYTES_PER_NEIGHBOUR / max(len(most), 1))
+def _require_memory(limits: np.ndarray) -> None:
+    fits = int(memory.available() / _BYTES_PER_NEIGHBOUR / max(len(limits), 1))
     memory.require(
-        _BYTES_PER_NEIGHBOUR * float(most.sum()),
-        f"Keeping up to {most.max(initial=0):,} neighbours for each of {len(most):,} rows",
+        _BYTES_PER_NEIGHBOUR * float(limits.sum()),
+        f"Keeping up to {limits.max(initial=0):,} neighbours for each of {len(limits):,} rows",
         f"neighbours={fits * 4 // 5} would fit." if fits > 1 else "Use less data.",
     )
 
@@ -114,7 +116,7 @@ def _check_settings(k: int, alpha: float, shrink: float) -> None:
         raise SettingError(f"shrink must be a number from 0 up, not {shrink!r}.")
 
 
-def _canonical(matrix: sparray | spmatrix) -> csr_array:
+def _make_canonical(matrix: sparray | spmatrix) -> csr_array:
     """Sorted, summed, without stored zeros, and boolean if binary. It may share arrays."""
     if not issparse(matrix) or matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise SettingError("The matrix must be a 2-D SciPy sparse matrix of real numbers.")
@@ -131,7 +133,7 @@ def _canonical(matrix: sparray | spmatrix) -> csr_array:
     return csr_array(matrix)
 
 
-def _squares(matrix: csr_array) -> np.ndarray:
+def _sum_squares(matrix: csr_array) -> np.ndarray:
     lengths = np.diff(matrix.indptr)
     squares = lengths.astype(np.float64)
     if matrix.dtype == bool:
@@ -146,10 +148,11 @@ def _squares(matrix: csr_array) -> np.ndarray:
     return squares
 
 
-def _asking(rows: ArrayLike | None, count: int) -> np.ndarray:
-    asking = np.arange(count) if rows is None else np.asarray(rows)
-    if asking.ndim != 1 or (
-        len(asking) and (asking.dtype.kind not in "iu" or asking.min() < 0 or asking.max() >= count)
+def _query_rows(rows: ArrayLike | None, count: int) -> np.ndarray:
+    queries = np.arange(count) if rows is None else np.asarray(rows)
+    if queries.ndim != 1 or (
+        len(queries)
+        and (queries.dtype.kind not in "iu" or queries.min() < 0 or queries.max() >= count)
     ):
         raise SettingError(f"rows must be a list of row indices from 0 to {count - 1}.")
-    return asking.astype(np.int64)
+    return queries.astype(np.int64)

@@ -1,4 +1,4 @@
-"""From neighbours or scores to ranked lists, one row for each user who asks.
+"""From neighbours or scores to ranked lists, one row a user.
 
 A ranking is `(items, scores)`, best first and padded with item -1 and score 0. Among tied items the
 lower `tie_rank[item]` wins. An item stored in a row of `exclude` is never in that row's list.
@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.similarity import scoring_kernel
-from graphrec.similarity.lanes import unsigned
-from graphrec.similarity.scoring_kernel import Pattern, Sparse
+from graphrec.similarity.csr import CsrArrays, to_arrays, to_unsigned
+from graphrec.similarity.scoring_kernel import Pattern
 from graphrec.similarity.shortlist import new_shortlist
 
 Ranking = tuple[NDArray[np.int32], NDArray[np.float64]]
@@ -24,18 +24,18 @@ def top_sums(
 ) -> Ranking:
     """The n largest positive entries in each row of `weights @ matrix`."""
     _check_product(weights, matrix)
-    rules = _rules(exclude, tie_rank, (weights.shape[0], matrix.shape[1]))
-    ranking, matrix = _blank(weights.shape[0], n), matrix.tocsr()
+    rules = _check_rules(exclude, tie_rank, (weights.shape[0], matrix.shape[1]))
+    ranking = _empty_ranking(weights.shape[0], n)
     if n > 0:
         # The large matrix keeps its type: converting it for every block would cost more.
-        large = (*_pattern(matrix), matrix.data)
-        scoring_kernel.sum_rows(_sparse(weights), large, *rules, new_shortlist(3 * n), *ranking)
+        large = to_arrays(matrix, dtype=None)
+        scoring_kernel.sum_rows(to_arrays(weights), large, *rules, new_shortlist(3 * n), *ranking)
     return ranking
 
 
 def top_dense(scores: np.ndarray, exclude: csr_array, tie_rank: np.ndarray, n: int) -> Ranking:
     """The n largest entries in each row. Only -inf and NaN are not candidates."""
-    rules, ranking = _rules(exclude, tie_rank, scores.shape), _blank(len(scores), n)
+    rules, ranking = _check_rules(exclude, tie_rank, scores.shape), _empty_ranking(len(scores), n)
     if n > 0:
         scoring_kernel.rank_rows(scores, *rules, new_shortlist(3 * n), *ranking)
     return ranking
@@ -54,10 +54,10 @@ def top_grown(
     the number of those taken who have it stored in `heard`.
     """
     _check_product(weights, heard)
-    rules = _rules(exclude, tie_rank, (weights.shape[0], heard.shape[1]))
+    rules = _check_rules(exclude, tie_rank, (weights.shape[0], heard.shape[1]))
     ascending = np.array(sorted(set(sizes) - {0}), np.int64)
-    items, scores = _blank(weights.shape[0], ascending.sum())
-    neighbours = _sparse(weights)
+    items, scores = _empty_ranking(weights.shape[0], ascending.sum())
+    neighbours = to_arrays(weights)
     shortlist = new_shortlist(3 * max(ascending.max(initial=0), _longest_row(neighbours)))
     scoring_kernel.grow_rows(
         neighbours, _pattern(heard), *rules, ascending, shortlist, items, scores
@@ -71,34 +71,31 @@ def top_grown(
 
 def top_per_row(matrix: csr_array, k: int) -> csr_array:
     """Each row's k largest positive entries; ties go to the lower column."""
-    entries = _sparse(matrix)
+    entries = to_arrays(matrix)
     k = min(k, _longest_row(entries))
-    room = int(np.minimum(np.diff(entries[0]), k).sum())
+    capacity = int(np.minimum(np.diff(entries.indptr), k).sum())
     starts = np.zeros(matrix.shape[0] + 1, np.int32)
-    columns, values = np.empty(room, np.int32), np.empty(room)
+    columns, values = np.empty(capacity, np.int32), np.empty(capacity)
     if k > 0:
-        scoring_kernel.cut_rows(entries, k, new_shortlist(3 * k), (starts, columns, values))
+        scoring_kernel.cut_rows(
+            entries, k, new_shortlist(3 * k), CsrArrays(starts, columns, values)
+        )
     kept = csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=matrix.shape)
     kept.sort_indices()
     return kept
 
 
-def _blank(rows: int, n: int) -> Ranking:
+def _empty_ranking(rows: int, n: int) -> Ranking:
     return np.full((rows, n), -1, np.int32), np.zeros((rows, n))
 
 
 def _pattern(matrix: csr_array) -> Pattern:
     matrix = matrix.tocsr()
-    return unsigned(matrix.indptr), unsigned(matrix.indices)
+    return to_unsigned(matrix.indptr), to_unsigned(matrix.indices)
 
 
-def _sparse(matrix: csr_array) -> Sparse:
-    matrix = matrix.tocsr()
-    return *_pattern(matrix), np.require(matrix.data, np.float64, ["C", "W"])
-
-
-def _longest_row(matrix: Sparse) -> int:
-    return int(np.diff(matrix[0]).max(initial=0))
+def _longest_row(matrix: CsrArrays) -> int:
+    return int(np.diff(matrix.indptr).max(initial=0))
 
 
 # Kernels check no bounds, so a wrong shape must stop here.
@@ -107,9 +104,10 @@ def _check_product(left: csr_array, right: csr_array) -> None:
         raise ValueError(f"Weights of shape {left.shape} do not fit a matrix of {right.shape}.")
 
 
-def _rules(
+def _check_rules(
     exclude: csr_array, tie_rank: np.ndarray, shape: tuple[int, ...]
 ) -> tuple[Pattern, np.ndarray]:
+    """The exclusions and tie ranks as a kernel takes them, if they fit scores of this shape."""
     if exclude.shape != shape or len(tie_rank) != shape[1]:
         raise ValueError(
             f"Scores of shape {shape} do not fit exclusions of {exclude.shape} "

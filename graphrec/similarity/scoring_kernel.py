@@ -1,47 +1,47 @@
-"""The compiled loops of `scoring`.
+"""The compiled loops of `scoring`. Each fills row i of `items` and `scores` with user i's list.
 
-A sparse matrix arrives as (starts, columns) or (starts, columns, values). A shortlist's tie is the
-item's rank, shifted up by ITEM_BITS, and the item.
+A shortlist's tie holds the item's tie rank above its low ITEM_BITS bits, and the item in them.
 """
 
 import numpy as np
 
+from graphrec.similarity.compiling import kernel
+from graphrec.similarity.csr import CsrArrays
 from graphrec.similarity.lanes import prefetch
-from graphrec.similarity.shortlist import Shortlist, keep_best, kernel, sort_best_first
+from graphrec.similarity.shortlist import Shortlist, keep_best, sort_best_first
 
-Pattern = tuple[np.ndarray, np.ndarray]
-Sparse = tuple[np.ndarray, np.ndarray, np.ndarray]
+Pattern = tuple[np.ndarray, np.ndarray]  # a CSR matrix's indptr and indices, without values
 
 ITEM_BITS = 32
 _AHEAD = 2  # rows between a prefetch and its use
 
 
 @kernel
-def _write(shortlist: Shortlist, size: int, items: np.ndarray, scores: np.ndarray) -> None:
+def _write_ranking(shortlist: Shortlist, size: int, items: np.ndarray, scores: np.ndarray) -> None:
     size, _ = keep_best(shortlist, size, len(items), 0.0)
     for slot, at in enumerate(sort_best_first(shortlist, size)):
         items[slot], scores[slot] = np.uint32(shortlist[1][at]), shortlist[0][at]
 
 
 @kernel
-def _drain(
+def _rank_and_reset(
     sums: np.ndarray,
-    met: np.ndarray,
+    touched: np.ndarray,
     floor: float,
     tie_rank: np.ndarray,
     shortlist: Shortlist,
     items: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Rank the items in `met` whose sum is above `floor`, and set their sums to 0."""
+    """Rank the items in `touched` whose sum is above `floor`, and set their sums to 0."""
     size, n = np.int64(0), len(items)
     listed, ties, _ = shortlist
     done = 0
-    while done < len(met):
-        # With no branch in this loop, the cache's misses overlap.
-        fresh, stop = size, min(done + 3 * n - int(size), len(met))
+    while done < len(touched):
+        # With no branch in this loop, the processor can wait for several cache misses at once.
+        fresh, stop = size, min(done + 3 * n - int(size), len(touched))
         for at in range(done, stop):
-            item = met[np.uint64(at)]
+            item = touched[np.uint64(at)]
             listed[np.uint64(size)], ties[np.uint64(size)] = sums[item], item
             size += sums[item] > floor
             sums[item] = 0
@@ -50,50 +50,52 @@ def _drain(
         if size >= 2 * n:
             size, floor = keep_best(shortlist, size, n, floor)
         done = stop
-    _write(shortlist, size, items, scores)
+    _write_ranking(shortlist, size, items, scores)
 
 
 @kernel
 def sum_rows(
-    weights: Sparse,
-    matrix: Sparse,
+    weights: CsrArrays,
+    matrix: CsrArrays,
     exclude: Pattern,
     tie_rank: np.ndarray,
     shortlist: Shortlist,
     items: np.ndarray,
     scores: np.ndarray,
 ) -> None:
+    """Rank each row of `weights @ matrix`, for `top_sums`."""
     starts, columns, values = matrix
     sums, seen = np.zeros(len(tie_rank)), np.zeros(len(tie_rank), np.uint8)
-    met = np.empty(len(tie_rank) + 1, np.uint32)
-    everything = np.empty(len(tie_rank), np.uint32)
-    for item in range(len(everything)):
-        everything[item] = item
+    touched = np.empty(len(tie_rank) + 1, np.uint32)
+    all_items = np.empty(len(tie_rank), np.uint32)
+    for item in range(len(all_items)):
+        all_items[item] = item
     for row in range(len(items)):
-        entries, count, work = range(weights[0][row], weights[0][row + 1]), 0, np.int64(0)
+        entries, count, work = range(weights.indptr[row], weights.indptr[row + 1]), 0, np.int64(0)
         for entry in entries:
-            work += np.int64(starts[weights[1][entry] + 1] - starts[weights[1][entry]])
+            source = weights.indices[entry]
+            work += np.int64(starts[source + 1] - starts[source])
         for entry in entries:
-            if entry + _AHEAD < len(weights[1]):
-                prefetch(columns, starts[weights[1][entry + _AHEAD]])
-                prefetch(values, starts[weights[1][entry + _AHEAD]])
-            source, weight = weights[1][entry], weights[2][entry]
-            if work > len(sums):
+            if entry + _AHEAD < len(weights.indices):
+                prefetch(columns, starts[weights.indices[entry + _AHEAD]])
+                prefetch(values, starts[weights.indices[entry + _AHEAD]])
+            source, weight = weights.indices[entry], weights.data[entry]
+            if work > len(sums):  # scanning all items is then cheaper than noting the touched ones
                 for at in range(starts[source], starts[source + 1]):
                     sums[columns[at]] += weight * values[at]
             else:
                 for at in range(starts[source], starts[source + 1]):
                     item = columns[at]
                     sums[item] += weight * values[at]
-                    met[np.uint32(count)] = item
+                    touched[np.uint32(count)] = item
                     count += 1 - seen[item]
                     seen[item] = 1
         for at in range(count):
-            seen[met[at]] = 0
+            seen[touched[at]] = 0
         for at in range(exclude[0][row], exclude[0][row + 1]):
             sums[exclude[1][at]] = 0
-        candidates = everything if work > len(sums) else met[:count]
-        _drain(sums, candidates, 0.0, tie_rank, shortlist, items[row], scores[row])
+        candidates = all_items if work > len(sums) else touched[:count]
+        _rank_and_reset(sums, candidates, 0.0, tie_rank, shortlist, items[row], scores[row])
 
 
 @kernel
@@ -105,18 +107,19 @@ def rank_rows(
     items: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    copy, everything = np.empty(len(tie_rank)), np.empty(len(tie_rank), np.uint32)
+    """Rank each row of `dense`, for `top_dense`."""
+    copy, all_items = np.empty(len(tie_rank)), np.empty(len(tie_rank), np.uint32)
     for row in range(len(items)):
         for item in range(len(copy)):
-            copy[item], everything[item] = dense[row, item], item
+            copy[item], all_items[item] = dense[row, item], item
         for at in range(exclude[0][row], exclude[0][row + 1]):
             copy[exclude[1][at]] = -np.inf
-        _drain(copy, everything, -np.inf, tie_rank, shortlist, items[row], scores[row])
+        _rank_and_reset(copy, all_items, -np.inf, tie_rank, shortlist, items[row], scores[row])
 
 
 @kernel
 def grow_rows(
-    weights: Sparse,
+    weights: CsrArrays,
     heard: Pattern,
     exclude: Pattern,
     tie_rank: np.ndarray,
@@ -125,9 +128,12 @@ def grow_rows(
     items: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """`sizes` ascend from above 0, and their lists lie side by side in `items` and `scores`."""
+    """Rank items by the votes of a growing set of neighbours, for `top_grown`.
+
+    `sizes` ascend from above 0, and their lists lie side by side in `items` and `scores`.
+    """
     starts, columns = heard
-    votes, met = np.zeros(len(tie_rank)), np.empty(len(tie_rank), np.uint32)
+    votes, touched = np.zeros(len(tie_rank)), np.empty(len(tie_rank), np.uint32)
     copy, queue = np.zeros(len(tie_rank)), np.empty(len(shortlist[0]), np.int64)
     for row in range(len(items)):
         excluded = range(exclude[0][row], exclude[0][row + 1])
@@ -140,29 +146,31 @@ def grow_rows(
                 if taken == queued:
                     # Of thousands of neighbours few are reached, so only those are sorted.
                     wanted = 4 * queued + 128
-                    queued = _heaviest(weights, row, wanted, shortlist, queue)
+                    queued = _queue_heaviest(weights, row, wanted, shortlist, queue)
                     exhausted = queued < wanted
                     continue
                 for at in range(starts[queue[taken]], starts[queue[taken] + 1]):
                     if votes[columns[at]] == 0:
-                        met[count] = columns[at]
+                        touched[count] = columns[at]
                         count += 1
                     votes[columns[at]] += 1
                 taken += 1
             for at in range(count):
-                copy[met[at]] = votes[met[at]]
+                copy[touched[at]] = votes[touched[at]]
             part = slice(offset, offset + size)
-            _drain(copy, met[:count], 0.0, tie_rank, shortlist, items[row][part], scores[row][part])
+            _rank_and_reset(
+                copy, touched[:count], 0.0, tie_rank, shortlist, items[row][part], scores[row][part]
+            )
             offset += size
         for at in range(count):
-            votes[met[at]] = 0
+            votes[touched[at]] = 0
         for at in excluded:
             votes[exclude[1][at]] = 0
 
 
 @kernel
-def _select(matrix: Sparse, row: int, k: int, shortlist: Shortlist) -> int:
-    """Shortlist a row's k largest positive entries in their order, with columns as ties."""
+def _select(matrix: CsrArrays, row: int, k: int, shortlist: Shortlist) -> int:
+    """Shortlist a row's k largest positive entries, with columns as ties. Returns how many."""
     starts, columns, values = matrix
     size, floor = np.int64(0), 0.0
     for at in range(starts[row], starts[row + 1]):
@@ -175,7 +183,10 @@ def _select(matrix: Sparse, row: int, k: int, shortlist: Shortlist) -> int:
 
 
 @kernel
-def _heaviest(weights: Sparse, row: int, k: int, shortlist: Shortlist, queue: np.ndarray) -> int:
+def _queue_heaviest(
+    weights: CsrArrays, row: int, k: int, shortlist: Shortlist, queue: np.ndarray
+) -> int:
+    """Write a row's k heaviest neighbours into `queue`, heaviest first. Returns how many."""
     size = _select(weights, row, k, shortlist)
     for slot, at in enumerate(sort_best_first(shortlist, size)):
         queue[slot] = shortlist[1][at]
@@ -183,7 +194,8 @@ def _heaviest(weights: Sparse, row: int, k: int, shortlist: Shortlist, queue: np
 
 
 @kernel
-def cut_rows(matrix: Sparse, k: int, shortlist: Shortlist, kept: Sparse) -> None:
+def cut_rows(matrix: CsrArrays, k: int, shortlist: Shortlist, kept: CsrArrays) -> None:
+    """Write each row's k largest positive entries into `kept`."""
     starts, columns, values = kept
     for row in range(len(starts) - 1):
         size = _select(matrix, row, k, shortlist)

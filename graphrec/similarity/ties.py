@@ -12,6 +12,6 @@ HALF = 1 << (DROPPED_BITS - 1)
 
 
 def rounded(values: ArrayLike) -> NDArray[np.float64]:
-    """The keys by which scores are compared: equal keys are a tie."""
+    """The values rounded to the bits by which scores are compared. Equal results are a tie."""
     bits = np.asarray(values, dtype=np.float64).view(np.int64)
     return (((bits + HALF) >> DROPPED_BITS) << DROPPED_BITS).view(np.float64)

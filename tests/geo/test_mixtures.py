@@ -58,10 +58,10 @@ def test_three_cities_give_scikit_learns_mixture_of_the_single_listens():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_overlapping_haunts_take_scikit_learns_steps_from_the_same_start(seed):
+def test_overlapping_places_take_scikit_learns_steps_from_the_same_start(seed):
     degrees, plays = scattered([(48.1, 11.6), (48.2, 11.6), (48.1, 11.8)], 0.07, seed)
     points = earth_points(*degrees.T)
-    start = mixture_fit.first_guess(points, plays / plays.sum())
+    start = mixture_fit.run_k_means(points, plays / plays.sum())
     theirs = GaussianMixture(
         3,
         reg_covar=FLOOR,
@@ -94,7 +94,7 @@ def test_a_user_has_a_component_for_each_point_up_to_three():
     points = [(10, 10, 1), (20, 20, 3), (30, 30, 1), (40, 40, 1)]
     found = fit(a=points[:1], b=points[:2], c=points, d=[(5, 180, 1), (5, -180, 1)])
     assert [len(places.haunts(mixture)) for mixture in found.values()] == [1, 2, 3, 1]
-    assert [haunt[:3] for haunt in places.haunts(found["b"])] == [
+    assert [place[:3] for place in places.haunts(found["b"])] == [
         pytest.approx((20, 20, 0.75)),
         pytest.approx((10, 10, 0.25)),
     ]
@@ -103,8 +103,8 @@ def test_a_user_has_a_component_for_each_point_up_to_three():
 def test_a_home_stands_in_only_for_a_user_with_no_located_listen():
     homes = {"a": (1.0, 2.0), "b": (1.0, 2.0), "c": (0.0, 0.0)}
     found = fit(homes, a=[(30, 40, 1), (0, 0, 50)], b=[(None, None, 3), (0, 0, 1)])
-    assert [haunt[:2] for haunt in places.haunts(found["a"])] == [pytest.approx((30, 40))]
-    assert [haunt[:2] for haunt in places.haunts(found["b"])] == [pytest.approx((1, 2))]
+    assert [place[:2] for place in places.haunts(found["a"])] == [pytest.approx((30, 40))]
+    assert [place[:2] for place in places.haunts(found["b"])] == [pytest.approx((1, 2))]
     assert np.isnan(found["c"]).all()
 
 

@@ -39,11 +39,11 @@ def measure(spec):
     return parse(spec).measure
 
 
-def mixture_of(*haunts):
+def mixture_of(*places):
     """From (latitude, longitude, weight, variance) for up to three components."""
-    parts = np.tile(at_point(*haunts[0][:2])[:10], (3, 1))
+    parts = np.tile(at_point(*places[0][:2])[:10], (3, 1))
     parts[:, 0] = 0
-    for part, (latitude, longitude, weight, variance) in zip(parts, haunts, strict=False):
+    for part, (latitude, longitude, weight, variance) in zip(parts, places, strict=False):
         part[:4] = weight, *at_point(latitude, longitude)[1:4]
         part[4:7] += variance
     parts[:, 0] /= parts[:, 0].sum()
@@ -56,8 +56,8 @@ def crowd(count, seed=0):
     profiles = []
     for user in range(count):
         cities = CITIES[rng.choice(5, rng.integers(1, 4), p=[0.6, 0.1, 0.1, 0.1, 0.1])]
-        haunts = [(*city + rng.normal(0, 0.03, 2), *rng.random(2)) for city in cities]
-        mixture = mixture_of(*haunts) if rng.random() < 0.7 else at_point(*cities[0]).tolist()
+        places = [(*city + rng.normal(0, 0.03, 2), *rng.random(2)) for city in cities]
+        mixture = mixture_of(*places) if rng.random() < 0.7 else at_point(*cities[0]).tolist()
         regions = {}
         for state in rng.choice(5, len(cities)):
             plays = int(rng.integers(1, 4))
@@ -85,7 +85,7 @@ def assert_same_edges(found, expected):
     assert found.nnz == expected.nnz
 
 
-haunts = st.lists(
+places = st.lists(
     st.tuples(
         st.sampled_from([-90, 0, 1, 48.1, 48.1001]) | st.floats(-90, 90),
         st.sampled_from([-180, 1, 2, 180]) | st.floats(-180, 180),
@@ -102,7 +102,7 @@ def pots_emd(mine, theirs):
     return ot.emd2(*weights, cdist(mine[:, 1:], theirs[:, 1:]))
 
 
-@given(haunts, haunts)
+@given(places, places)
 def test_geo_is_the_closeness_of_pots_emd(mine, theirs):
     one, other = Profile("a", mixture=mixture_of(*mine)), Profile("b", mixture=mixture_of(*theirs))
     km = pots_emd(*components([one.mixture, other.mixture]))
@@ -126,14 +126,14 @@ def test_the_emd_equals_pots_in_numpy_and_compiled(grid):
 def test_pairs_rows_and_nearest_agree_in_any_company(spec):
     profiles, similarity = crowd(24), measure(spec)
     people, everyone = People.of(profiles), np.arange(24)
-    askers, others = np.nonzero(~np.eye(24, dtype=bool))
-    values = similarity.pairs(people, askers, others)
+    users, others = np.nonzero(~np.eye(24, dtype=bool))
+    values = similarity.pairs(people, users, others)
     assert values.min() >= 0 and values.max() > 0
-    np.testing.assert_allclose(similarity.rows(people, everyone)[askers, others], values, 1e-12)
+    np.testing.assert_allclose(similarity.rows(people, everyone)[users, others], values, 1e-12)
     unpruned = Measure.nearest_to(similarity, people, everyone, 4)
     assert_same_edges(similarity.nearest(people, 4), unpruned)
     for pair in range(0, len(values), 37):
-        alone = between(spec, profiles[askers[pair]], profiles[others[pair]])
+        alone = between(spec, profiles[users[pair]], profiles[others[pair]])
         assert alone == pytest.approx(values[pair], rel=1e-12)
 
 
@@ -172,10 +172,10 @@ def test_blocks_can_be_sent_to_another_process_without_their_kernels(spec):
 
 
 def test_rows_are_the_same_when_compiled(monkeypatch):
-    people, askers = People.of(crowd(50)), np.arange(50)
-    plain = measure("geo").rows(people, askers)
+    people, users = People.of(crowd(50)), np.arange(50)
+    plain = measure("geo").rows(people, users)
     monkeypatch.setattr(geo, "_PAIRS_WORTH_COMPILING", 0)
-    np.testing.assert_array_equal(measure("geo").rows(people, askers), plain)
+    np.testing.assert_array_equal(measure("geo").rows(people, users), plain)
 
 
 @pytest.mark.parametrize("spec", ["geo", "geo-centroid", "geo:emd=sampled"])
@@ -240,7 +240,7 @@ def test_a_country_does_not_share_one_set_of_neighbours():
 def test_a_product_is_taken_before_the_cut():
     people = People.of(
         [
-            at("asker", 48, 11, a=1, b=1),
+            at("ann", 48, 11, a=1, b=1),
             at("both", 48.01, 11, a=1),
             at("near", 48, 11, c=1),
             at("twin", -30, 140, a=1, b=1),
@@ -283,7 +283,7 @@ def test_a_location_model_refuses_data_with_no_locations(spec):
         measure(spec).check(People.of([Profile("a", {"i": 1}), Profile("b", {"i": 1})]))
 
 
-def test_serving_one_asker_needs_no_compiler_or_tables():
+def test_serving_one_user_needs_no_compiler_or_tables():
     script = """
 import sys
 import numpy as np
@@ -292,10 +292,10 @@ from graphrec.models.people import People
 from graphrec.data.profile import Profile
 from graphrec.geo.mixtures import at_point
 place = dict(mixture=at_point(1, 1).tolist(), regions={"DE": 1})
-people, asker = People.of([Profile(name, {"i": 1}, **place) for name in "ab"]), np.array([0])
+people, user = People.of([Profile(name, {"i": 1}, **place) for name in "ab"]), np.array([0])
 for spec in ("cf+geo", "cf+cult-country"):
     measure = parse(spec).measure
-    print(measure.pairs(people, asker, asker + 1)[0], measure.nearest_to(people, asker, 1).nnz)
+    print(measure.pairs(people, user, user + 1)[0], measure.nearest_to(people, user, 1).nnz)
 print(*{"numba", "polars", "ot", "sklearn"} & set(sys.modules))
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from graphrec.similarity.scoring import top_dense, top_grown, top_per_row, top_sums
-from graphrec.similarity.shortlist import key
+from graphrec.similarity.shortlist import sort_key
 from graphrec.similarity.ties import rounded
 
 seeds = st.integers(0, 999)
@@ -36,8 +36,8 @@ def test_sums_that_differ_only_by_their_order_tie():
 @given(st.floats(allow_nan=False), st.floats(-1e-9, 1e-9))
 def test_kernels_order_scores_as_rounded_does(score, change):
     for other in (score * (1 + change), -score, 0.0):
-        assert (key(score) < key(other)) == (rounded(score) < rounded(other))
-        assert (key(score) == key(other)) == (rounded(score) == rounded(other))
+        assert (sort_key(score) < sort_key(other)) == (rounded(score) < rounded(other))
+        assert (sort_key(score) == sort_key(other)) == (rounded(score) == rounded(other))
 
 
 @given(seeds, densities, densities, st.integers(0, 12) | st.just(300))
