@@ -53,13 +53,14 @@ def on_cluster(address: str | None) -> Iterator[None]:
             f"No Dask scheduler answers at {address!r}. An address looks like tcp://HOST:8786."
         ) from error
     with client:
-        _worker_threads(client)
+        _wait_for_threads(client)
         _check_code(client)
-        with running_on(partial(_on_workers, client)):
+        with running_on(partial(_run_on_workers, client)):
             yield
 
 
-def _worker_threads(client: "Client") -> int:
+def _wait_for_threads(client: "Client") -> int:
+    """The number of worker threads, once there are any."""
     deadline = time.monotonic() + PATIENCE_SECONDS
     while client.status == "running":
         if count := sum(client.nthreads().values()):
@@ -74,10 +75,10 @@ def _worker_threads(client: "Client") -> int:
 
 def _check_code(client: "Client") -> None:
     """Results are identical only if the code is, which a version number does not promise."""
-    ours = _fingerprint()
-    answers = client.run(_fingerprint, on_error="return")
+    ours = _hash_source()
+    answers = client.run(_hash_source, on_error="return")
     try:
-        client.run_on_scheduler(_fingerprint)
+        client.run_on_scheduler(_hash_source)
     except ImportError as error:
         answers[client.scheduler.address] = error
     for address, theirs in answers.items():
@@ -86,24 +87,24 @@ def _check_code(client: "Client") -> None:
             raise ClusterError(f"Install this same graphrec on the machine at {address}.")
 
 
-def _fingerprint() -> str:
+def _hash_source() -> str:
     sources = sorted(path.read_text("utf-8") for path in Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256("".join(sources).encode()).hexdigest()
 
 
-def _on_workers(
+def _run_on_workers(
     client: "Client", function: Callable[[Any, Any], Any], shared: Any, blocks: Sequence[Any]
 ) -> Generator[Any, None, None]:
     """Dask reruns a dead worker's blocks, but not once the last copy of the job has gone too."""
     done = 0
     for _ in range(_ATTEMPTS):
         try:
-            with closing(_attempt(client, _Job(function, shared), blocks[done:])) as results:
+            with closing(_submit_blocks(client, _Job(function, shared), blocks[done:])) as results:
                 for result in results:
                     done += 1
                     yield result
             return
-        except _Lost as lost:
+        except _JobLost as lost:
             cause = lost.__cause__
     raise ClusterError(
         f"The cluster lost the job {_ATTEMPTS} times. Its scheduler may have stopped, or its "
@@ -111,43 +112,45 @@ def _on_workers(
     ) from cause
 
 
-class _Lost(Exception):
+class _JobLost(Exception):
     """A failure of the cluster, rather than of a block."""
 
 
-def _attempt(client: "Client", job: _Job, blocks: Sequence[Any]) -> Generator[Any, None, None]:
+def _submit_blocks(
+    client: "Client", job: _Job, blocks: Sequence[Any]
+) -> Generator[Any, None, None]:
     from distributed import KilledWorker
     from distributed.comm import CommClosedError
 
     waiting: deque[Future] = deque()
     try:
-        ahead = _BLOCKS_PER_THREAD * _worker_threads(client)
+        ahead = _BLOCKS_PER_THREAD * _wait_for_threads(client)
         try:
             [sent] = client.scatter([job], broadcast=True, hash=False, direct=False)
         except OSError as error:
-            raise _Lost from error
+            raise _JobLost from error
         for block in blocks:
-            waiting.append(client.submit(partial(_run, block), sent, pure=False))
+            waiting.append(client.submit(partial(_run_block, block), sent, pure=False))
             if len(waiting) > ahead:
-                yield _result(client, waiting.popleft())
+                yield _wait_for_result(client, waiting.popleft())
         while waiting:
-            yield _result(client, waiting.popleft())
+            yield _wait_for_result(client, waiting.popleft())
     except (CancelledError, CommClosedError, KilledWorker) as error:
-        raise _Lost from error
+        raise _JobLost from error
     finally:
         for future in waiting:
             future.release()
 
 
-def _run(block: Any, job: _Job) -> Any:
+def _run_block(block: Any, job: _Job) -> Any:
     return run_one(job.function, job.shared, block)
 
 
-def _result(client: "Client", future: "Future") -> Any:
+def _wait_for_result(client: "Client", future: "Future") -> Any:
     while True:
         try:
             return future.result(timeout=1)
         except TimeoutError:
             if future.status == "error":
                 raise
-            _worker_threads(client)
+            _wait_for_threads(client)

@@ -9,7 +9,7 @@ from graphrec.data.tables import PLACE, Listening, table
 from graphrec.errors import SettingError
 
 SHOWCASE_USER = "listener-001"  # has friends of other tastes, whose music enters as β rises
-# How many artists each of those friends shares, and has alone. The closest is heard first.
+# For each such friend, how many artists they share with that user, and how many are theirs alone.
 SHOWCASE_FRIENDS = [(7, 2), (2, 3), (1, 7)]
 
 ARTISTS_PER_GENRE, SONGS_PER_ARTIST, FEWEST_USERS = 30, 4, 10
@@ -25,6 +25,8 @@ class Genre(NamedTuple):
 
 
 class City(NamedTuple):
+    """Where a city is, and the genre that most of its people prefer."""
+
     latitude: float
     longitude: float
     country: str
@@ -97,28 +99,31 @@ TITLE_ENDS = "Train, Summer, Harbour, Letter, Rain, Parade, Window, River, Signa
 
 
 def community(seed: int = 0, users: int = 240) -> Listening:
-    """The last user has friends and no listens, and one user in twenty has no place."""
+    """Generate the tables of a community. The same `seed` and `users` give the same tables.
+
+    The last user has friends and no listens, and one user in twenty has no place.
+    """
     if users < FEWEST_USERS:
         raise SettingError(f"A generated community needs at least {FEWEST_USERS} users.")
     random = np.random.default_rng(seed)
-    artists, songs, taggings = _catalogue(random)
+    artists, songs, taggings = _draw_catalogue(random)
     people = np.array([f"listener-{number:03}" for number in range(1, users + 1)])
     cities = np.arange(users) % len(CITIES)
     local = np.array([list(GENRES).index(city.favourite) for city in CITIES.values()])[cities]
     tastes = np.where(random.random(users) < 0.6, local, random.integers(len(GENRES), size=users))
     tastes[0] = local[0]
-    friends = _friends(random, tastes, cities)
+    friends = _draw_friends(random, tastes, cities)
     sizes = np.clip(random.lognormal(2.8, 0.35, users - 1), 6, 45).astype(int)
     sizes[0] = 16
-    liked = [_artists(random, tastes[user], size) for user, size in enumerate(sizes)]
+    liked = [_draw_artists(random, tastes[user], size) for user, size in enumerate(sizes)]
     for friend, (shared, own) in enumerate(SHOWCASE_FRIENDS, 1):
         unshared = np.setdiff1d(local[friend] * ARTISTS_PER_GENRE + np.arange(20), liked[0])
         liked[friend] = np.concatenate([unshared[:own], liked[0][:shared]])
         friends.add((0, friend))
 
-    homes = _homes(random, people, cities)
+    homes = _draw_homes(random, people, cities)
     heard = pl.concat(
-        _listens(random, rows).with_columns(user=pl.lit(people[user]))
+        _draw_listens(random, rows).with_columns(user=pl.lit(people[user]))
         for user, rows in enumerate(liked)
     )
     listens = heard.with_columns(songs[heard["song"]].select("artist", song="id"))
@@ -147,23 +152,23 @@ def community(seed: int = 0, users: int = 240) -> Listening:
     )
 
 
-def _phrases(random: np.random.Generator, first: str, second: str, count: int) -> list[str]:
+def _draw_names(random: np.random.Generator, first: str, second: str, count: int) -> list[str]:
     """Distinct pairs of words, in which a word comes back as late as it can."""
     starts, ends = (random.permutation(words.split(", ")) for words in (first, second))
     turns = (divmod(number, len(starts)) for number in range(count))
     return [f"{starts[start]} {ends[(start + turn) % len(ends)]}" for turn, start in turns]
 
 
-def _catalogue(random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    """Artists by genre and then by fame, and their songs in the same order."""
+def _draw_catalogue(random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    """Artists by genre and then by popularity, and their songs in the same order."""
     artists: list[dict] = []
     songs: list[dict] = []
     taggings: list[dict] = []
     for name, genre in GENRES.items():
-        for rank, artist in enumerate(_phrases(random, *genre[1:], ARTISTS_PER_GENRE), 1):
+        for rank, artist in enumerate(_draw_names(random, *genre[1:], ARTISTS_PER_GENRE), 1):
             key = f"artist-{len(artists) + 1:03}"
             artists.append({"id": key, "name": artist})
-            for title in _phrases(random, TITLE_STARTS, TITLE_ENDS, SONGS_PER_ARTIST):
+            for title in _draw_names(random, TITLE_STARTS, TITLE_ENDS, SONGS_PER_ARTIST):
                 songs.append({"id": f"song-{len(songs) + 1:03}", "title": title, "artist": key})
             style = str(random.choice(genre.tags.split(", ")))
             taggings.append({"artist": key, "tag": name, "count": 3 + 60 // rank})
@@ -171,7 +176,9 @@ def _catalogue(random: np.random.Generator) -> tuple[pl.DataFrame, pl.DataFrame,
     return pl.DataFrame(artists), pl.DataFrame(songs), pl.DataFrame(taggings)
 
 
-def _homes(random: np.random.Generator, people: np.ndarray, cities: np.ndarray) -> pl.DataFrame:
+def _draw_homes(
+    random: np.random.Generator, people: np.ndarray, cities: np.ndarray
+) -> pl.DataFrame:
     homes = pl.DataFrame(list(CITIES.values()), orient="row")[cities].with_columns(id=people)
     offsets = random.normal(0, 0.012, (2, len(people)))
     homes = homes.with_columns(
@@ -180,10 +187,10 @@ def _homes(random: np.random.Generator, people: np.ndarray, cities: np.ndarray) 
     return homes.select("id", pl.when(pl.int_range(pl.len()) % 20 != 16).then(pl.col(*PLACE)))
 
 
-def _friends(
+def _draw_friends(
     random: np.random.Generator, tastes: np.ndarray, cities: np.ndarray
 ) -> set[tuple[int, int]]:
-    """Most friends share a city or a taste. The showcase user gets theirs apart."""
+    """Most friends share a city or a taste. The showcase user's are added later."""
     others = np.arange(1, len(tastes))
     pairs = set()
     for user in others.tolist():
@@ -194,8 +201,8 @@ def _friends(
     return pairs
 
 
-def _artists(random: np.random.Generator, taste: int, count: int) -> np.ndarray:
-    """Mostly of one genre, partly of a second, and the famous more often."""
+def _draw_artists(random: np.random.Generator, taste: int, count: int) -> np.ndarray:
+    """Mostly of one genre, partly of a second, and the popular more often."""
     liking = np.full(len(GENRES), 0.02)
     liking[random.integers(len(GENRES))] += 0.2
     liking[taste] += 1
@@ -203,7 +210,7 @@ def _artists(random: np.random.Generator, taste: int, count: int) -> np.ndarray:
     return random.choice(len(chances), count, replace=False, p=chances / chances.sum())
 
 
-def _listens(random: np.random.Generator, artists: np.ndarray) -> pl.DataFrame:
+def _draw_listens(random: np.random.Generator, artists: np.ndarray) -> pl.DataFrame:
     """One user's listens: the row of each `song`, and its `time`."""
     plays = 1 + random.poisson(9 / np.arange(1, len(artists) + 1))
     songs = np.repeat(artists, plays) * SONGS_PER_ARTIST

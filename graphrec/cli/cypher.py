@@ -40,12 +40,14 @@ def cypher(
         raise SettingError("Give a query, or --saved to list the saved ones.")
     if query in saved_queries() and not saved:
         raise SettingError(f"To run that saved query, use `graphrec cypher --saved {query}`.")
-    given = dict(map(_pair, param or ()))
+    given = dict(map(_parse_pair, param or ()))
     with graphrec.open(db) as graph:
         if saved:
             records = graph.saved_cypher(query, **given)
         else:
-            records = graph.cypher(query, **{key: _typed(query, key, given[key]) for key in given})
+            records = graph.cypher(
+                query, **{key: _parse_value(query, key, given[key]) for key in given}
+            )
     if not records and not as_json:
         say("The query found nothing.")
         return
@@ -70,14 +72,14 @@ def _list_saved(queries: Iterable[Any], *, as_json: bool, as_csv: bool) -> None:
     show(listing, list(listing[0]), rows, as_json=as_json, as_csv=as_csv)
 
 
-def _pair(text: str) -> tuple[str, str]:
+def _parse_pair(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not (equals and key.strip()):
         raise SettingError(f"--param takes a pair such as listener=2, not {text!r}.")
     return key.strip().removeprefix("$"), value
 
 
-def _typed(query: str, key: str, text: str) -> Any:
+def _parse_value(query: str, key: str, text: str) -> Any:
     """JSON where it reads as that. Ids and names are text even when they look like numbers."""
     try:
         value = json.loads(text)

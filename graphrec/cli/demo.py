@@ -7,7 +7,7 @@ from typer import Option
 
 import graphrec
 from graphrec.cli.lists import print_list
-from graphrec.cli.serve import DEFAULT_PORT, Port, require_web, run_server
+from graphrec.cli.serve import DEFAULT_PORT, Port, require_web
 
 if TYPE_CHECKING:
     from graphrec.graph import Graph
@@ -38,11 +38,11 @@ def demo(
             flush=True,
         )
         if serve:
-            from graphrec.web.guard import Access
+            from graphrec.web.server import run_server
 
             for level in ("artist", "song"):
                 graph.build(*_SERVED_MODELS, level=level)
-            run_server(folder, Access(), port, browse=f"user={SHOWCASE_USER}")
+            run_server(folder, port, browse=f"user={SHOWCASE_USER}")
         else:
             _print_tour(graph, SHOWCASE_USER)
 

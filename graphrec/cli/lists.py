@@ -62,7 +62,7 @@ def recommend(
     with graphrec.open(db) as graph:
         if not everyone:
             found = graph.recommend(
-                user, like=like or (), near=_point(near), country=country, **asked
+                user, like=like or (), near=_parse_point(near), country=country, **asked
             )
         elif out is None or user or like or near or country:
             raise SettingError("--all takes --out FILE, and no user, likes or place.")
@@ -85,6 +85,7 @@ def recommend(
 
 
 def print_list(found: Sequence["Recommendation"], title: str | None = None) -> None:
+    """Print recommendations as a table, each with its reasons."""
     rows = [
         (
             item.rank,
@@ -97,7 +98,7 @@ def print_list(found: Sequence["Recommendation"], title: str | None = None) -> N
     print_table(("#", "name", "score", "because"), rows, title)
 
 
-def _point(text: str | None) -> tuple[float, float] | None:
+def _parse_point(text: str | None) -> tuple[float, float] | None:
     if text is None:
         return None
     try:

@@ -58,6 +58,7 @@ Prefix = Annotated[
 
 
 def column_map(pairs: list[str] | None) -> dict[str, str]:
+    """The pairs of `--column` as a map from our column names to the file's."""
     columns = {}
     for pair in pairs or ():
         ours, equals, theirs = pair.partition("=")

@@ -13,6 +13,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TextIO
 
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
 from graphrec.errors import SettingError
 from graphrec.runtime import progress
 
@@ -20,7 +26,7 @@ from graphrec.runtime import progress
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class _Lossy(io.FileIO):
+class _LossyStderr(io.FileIO):
     """Standard error. A notice that cannot be shown must not stop a write, or the clearing up."""
 
     lost = False
@@ -29,7 +35,7 @@ class _Lossy(io.FileIO):
         try:
             return super().write(data)
         except OSError:
-            _Lossy.lost = True
+            _LossyStderr.lost = True
             return len(data)
 
 
@@ -41,7 +47,7 @@ def prepare_streams() -> None:
     # A pipe's own encoding may lack the letters of a name.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     if sys.platform != "win32":  # its console takes no raw bytes
-        raw = _Lossy(sys.stderr.fileno(), "w", closefd=False)
+        raw = _LossyStderr(sys.stderr.fileno(), "w", closefd=False)
         sys.stderr = io.TextIOWrapper(
             io.BufferedWriter(raw), sys.stderr.encoding, "backslashreplace", line_buffering=True
         )
@@ -49,7 +55,7 @@ def prepare_streams() -> None:
 
 def notices_were_lost() -> bool:
     """Whether standard error refused anything."""
-    return _Lossy.lost
+    return _LossyStderr.lost
 
 
 def discard(stream: TextIO) -> None:
@@ -59,10 +65,12 @@ def discard(stream: TextIO) -> None:
 
 
 def say(message: str) -> None:
+    """Print a message to standard error."""
     print(_CONTROLS.sub("\ufffd", message), file=sys.stderr)
 
 
 def check_one_format(as_json: bool, as_csv: bool) -> None:
+    """Refuse `--json` together with `--csv`."""
     if as_json and as_csv:
         raise SettingError("Choose --json or --csv, not both.")
 
@@ -89,41 +97,38 @@ def show(
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=1, default=_plain))
+    """Print a result, which may hold dataclasses, as JSON."""
+    print(json.dumps(result, indent=1, default=_to_json))
 
 
-def _plain(value: Any) -> Any:
+def _to_json(value: Any) -> Any:
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
 
 
 def print_table(
     columns: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None
 ) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
+    """Print rows as a table, with columns of numbers aligned right."""
     rows = list(rows)
     table = Table(
-        title=title and Text(_text(title), "bold"),
+        title=title and Text(_format_cell(title), "bold"),
         title_justify="left",
         box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
     )
-    for place, column in enumerate(columns):
-        numbers = all(isinstance(row[place], int | float | None) for row in rows)
+    for index, column in enumerate(columns):
+        numbers = all(isinstance(row[index], int | float | None) for row in rows)
         table.add_column(
-            Text(_text(column)), justify="right" if numbers else "left", overflow="fold"
+            Text(_format_cell(column)), justify="right" if numbers else "left", overflow="fold"
         )
     for row in rows:
-        table.add_row(*(Text(_text(value)) for value in row))
+        table.add_row(*(Text(_format_cell(value)) for value in row))
     # In a pipe, a row stays on one line.
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
-def _text(value: Any) -> str:
+def _format_cell(value: Any) -> str:
     if isinstance(value, bool) or value is None:
         return "" if value is None else str(value).lower()
     if isinstance(value, int | float):
@@ -133,35 +138,33 @@ def _text(value: Any) -> str:
     return _CONTROLS.sub("\ufffd", str(value))
 
 
-class _Notices(logging.Handler):
+class _NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
-    handler = _Notices()
+    """Within this context, the library's notices and progress show on standard error."""
+    handler = _NoticeHandler()
     progress.logger.addHandler(handler)
     progress.logger.setLevel(logging.INFO)
-    # Its retries and routing complaints come before our one clear error.
+    # The driver would log its retries and routing failures ahead of our one clear error.
     logging.getLogger("neo4j").addHandler(logging.NullHandler())
     try:
-        with progress.shown_on(_bar):
+        with progress.shown_on(_show_bar):
             yield
     finally:
         progress.logger.removeHandler(handler)
 
 
 @cache
-def _bars() -> Any:
-    from rich import progress as rich
-    from rich.console import Console
-
-    return rich.Progress(
-        rich.TextColumn("{task.description}", markup=False),
-        rich.BarColumn(),
-        rich.TaskProgressColumn(),
-        rich.TimeElapsedColumn(),
+def _get_bars() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
@@ -169,13 +172,13 @@ def _bars() -> Any:
 
 
 @contextmanager
-def _bar(label: str, total: int | None) -> Iterator[progress.Advance]:
+def _show_bar(label: str, total: int | None) -> Iterator[progress.Advance]:
     if not sys.stderr.isatty():
         yield lambda steps: None
         return
-    bars = _bars()
+    bars = _get_bars()
     bars.start()
-    task = bars.add_task(_text(label), total=total)
+    task = bars.add_task(_format_cell(label), total=total)
     try:
         yield lambda steps: bars.advance(task, steps)
     finally:

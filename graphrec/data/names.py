@@ -11,9 +11,10 @@ _PLAIN = str.maketrans(
 
 
 def name_key(text: str) -> str:
-    """Ignores case, Unicode form, spacing, typographic punctuation and commas.
+    """A key that is equal for two spellings of one name.
 
-    Commas go because one Last.fm exporter deletes them. Accents stay.
+    It ignores case, Unicode form, spacing and typographic punctuation, and also commas, because one
+    Last.fm exporter deletes them. Accents count.
     """
     if text.isascii():
         plain = text.lower().replace("`", "'")

@@ -65,7 +65,10 @@ def table(name: str, rows: Any = None) -> pl.DataFrame:
 
 @dataclass(frozen=True, eq=False)
 class Listening:
-    """Rows are in no set order. Every id in a table is in `users`, `artists` or `songs`."""
+    """A graph's users, music and listens, as Polars tables with the columns of `SCHEMAS`.
+
+    Rows are in no set order. Every id in a table is in `users`, `artists` or `songs`.
+    """
 
     users: pl.DataFrame = field(default_factory=lambda: table("users"))
     artists: pl.DataFrame = field(default_factory=lambda: table("artists"))
@@ -82,19 +85,23 @@ class Listening:
     private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
 
     def tables(self) -> dict[str, pl.DataFrame]:
+        """Every table, by its name."""
         return {column.name: getattr(self, column.name) for column in fields(self)}
 
     def plays(self, level: Level) -> pl.DataFrame:
-        """Columns `user`, `item`, `plays`."""
+        """The totals at one level, as columns `user`, `item` and `plays`."""
         return getattr(self, f"{level}_plays").rename({level: "item"})
 
     def default_level(self) -> Level:
+        """The artist level, unless only songs have plays."""
         return "song" if self.artist_plays.is_empty() and self.song_plays.height else "artist"
 
     def replace(self, **tables: pl.DataFrame) -> Self:
+        """A copy with these tables in place of its own."""
         return replace(self, **tables)
 
     def equals(self, other: Self) -> bool:
+        """Whether both have the same rows in every table, in any order."""
         theirs = other.tables()
         return all(
             mine.sort(mine.columns).equals(theirs[name].sort(mine.columns))

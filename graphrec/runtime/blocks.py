@@ -33,6 +33,7 @@ def threads() -> int:
 
 
 def row_blocks(count: int, size: int) -> list[slice]:
+    """Slices of at most `size` rows that cover `count` rows."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
@@ -51,7 +52,7 @@ def run_blocks(
     if _inside_block.get():
         yield from (function(shared, block) for block in blocks)
         return
-    runner = _runner.get() or _on_threads
+    runner = _runner.get() or _run_on_threads
     with (
         progress.task(label, len(blocks)) as advance,
         closing(runner(function, shared, blocks)) as results,
@@ -63,6 +64,7 @@ def run_blocks(
 
 @contextmanager
 def running_on(runner: Runner) -> Iterator[None]:
+    """Within this context, `run_blocks` hands its blocks to `runner` instead of to threads."""
     token = _runner.set(runner)
     try:
         yield
@@ -71,7 +73,7 @@ def running_on(runner: Runner) -> Iterator[None]:
 
 
 def run_one(function: Callable[[Shared, Block], Result], shared: Shared, block: Block) -> Result:
-    """How a runner calls a block, so that blocks within it run in place."""
+    """Call `function(shared, block)`. Any `run_blocks` within it stays on this thread."""
     token = _inside_block.set(True)
     try:
         return function(shared, block)
@@ -79,7 +81,7 @@ def run_one(function: Callable[[Shared, Block], Result], shared: Shared, block: 
         _inside_block.reset(token)
 
 
-def _on_threads(
+def _run_on_threads(
     function: Callable[[Shared, Block], Result], shared: Shared, blocks: Sequence[Block]
 ) -> Generator[Result, None, None]:
     count = min(threads(), len(blocks))

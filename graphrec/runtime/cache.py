@@ -1,4 +1,4 @@
-"""Work that holds for as long as a build or a revision does."""
+"""Keeping computed values for as long as a build or a revision of the graph lasts."""
 
 from collections.abc import Callable, Hashable
 from threading import RLock
@@ -15,6 +15,7 @@ class Cache:
         self._lock = RLock()
 
     def get(self, key: Hashable, version: Hashable, make: Callable[[], T]) -> T:
+        """The value kept for `key` at this `version`, or else `make()`, which is then kept."""
         kept = self._kept.get(key)
         if kept is None or kept[0] != version:
             with self._lock:  # many requests may want it at once
@@ -24,4 +25,5 @@ class Cache:
         return kept[1]
 
     def clear(self) -> None:
+        """Drop every value."""
         self._kept.clear()

@@ -26,7 +26,10 @@ def available() -> float:
 
 
 def require(needed: float, job: str, remedy: str) -> None:
-    """`remedy` names the setting that would fit."""
+    """Raise `TooLargeError` unless `needed` bytes are available.
+
+    Its message starts with `job` and ends with `remedy`, which names a setting that would fit.
+    """
     if needed > (free := available()):
         raise TooLargeError(
             f"{job} needs about {needed / GB:.2g} GB of memory, and {free / GB:.2g} GB is "

@@ -31,7 +31,7 @@ def check_target(path: Path, kind: Output, force: bool) -> None:
 
     With `force`, any ordinary file will do. Call it before long work, to refuse early.
     """
-    with _failures_named(path):
+    with _explain_os_errors(path):
         folder = path.resolve().parent
         if (path.exists() and not path.is_file()) or not os.access(folder, os.W_OK | os.X_OK):
             raise InputError(f"{path} cannot be written: name a file in a writable folder.")
@@ -44,11 +44,11 @@ def check_target(path: Path, kind: Output, force: bool) -> None:
 
 @contextmanager
 def replacing(path: Path, kind: Output, force: bool) -> Iterator[Path]:
-    """A draft that takes the place of `path` if all goes well, under the rule of `check_target`."""
+    """Yield a draft's path, and move it to `path` on success. `check_target` guards both steps."""
     check_target(path, kind, force)
     target = path.resolve()
     with (
-        _failures_named(path),
+        _explain_os_errors(path),
         tempfile.TemporaryDirectory(prefix=".graphrec-", dir=target.parent) as folder,
     ):
         draft = Path(folder, path.name)
@@ -59,7 +59,7 @@ def replacing(path: Path, kind: Output, force: bool) -> Iterator[Path]:
 
 
 @contextmanager
-def _failures_named(path: Path) -> Iterator[None]:
+def _explain_os_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

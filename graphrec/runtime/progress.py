@@ -1,4 +1,4 @@
-"""How the library tells of long work and of things worth knowing, without printing."""
+"""Progress and notices: how the library reports to its caller without printing."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -10,12 +10,13 @@ Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 logger = logging.getLogger("graphrec")
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
-_heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
+_collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 
 def notice(message: str) -> None:
-    if (heard := _heard.get()) is not None:
-        heard.append(message)
+    """Tell the user something: in the log, or in the list of `collected_notices` if one is open."""
+    if (notices := _collected.get()) is not None:
+        notices.append(message)
         return
     logger.info("%s", message)
 
@@ -28,6 +29,7 @@ def task(label: str, total: int | None = None) -> AbstractContextManager[Advance
 
 @contextmanager
 def shown_on(display: Display) -> Iterator[None]:
+    """Within this context, each `task` opens `display(label, total)`."""
     token = _display.set(display)
     try:
         yield
@@ -38,9 +40,9 @@ def shown_on(display: Display) -> Iterator[None]:
 @contextmanager
 def collected_notices() -> Iterator[list[str]]:
     """Gather this context's notices in a list, in place of logging them."""
-    heard: list[str] = []
-    token = _heard.set(heard)
+    notices: list[str] = []
+    token = _collected.set(notices)
     try:
-        yield heard
+        yield notices
     finally:
-        _heard.reset(token)
+        _collected.reset(token)

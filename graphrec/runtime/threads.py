@@ -15,17 +15,17 @@ _holders = 0
 
 
 @lru_cache(maxsize=1)
-def _libraries(modules: int) -> ThreadpoolController:
-    """Finding them takes milliseconds, and only an import can add one."""
+def _find_libraries(module_count: int) -> ThreadpoolController:
+    """The search takes milliseconds, so it is repeated only after an import."""
     return ThreadpoolController()
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it lasts until the last of several threads leaves."""
+    """Limit BLAS to one thread. The limit is process-wide, and ends when its last holder leaves."""
     global _holders
     with _lock:
-        if (libraries := _libraries(len(sys.modules))) not in _limited:
+        if (libraries := _find_libraries(len(sys.modules))) not in _limited:
             _limits.enter_context(libraries.limit(limits=1, user_api="blas"))
             _limited.append(libraries)
         _holders += 1

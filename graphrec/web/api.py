@@ -9,16 +9,17 @@ from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 import graphrec
+from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
 from graphrec.results import Match, Recommendation
 from graphrec.runtime.progress import collected_notices
-from graphrec.web import parameters as asks
+from graphrec.web import parameters as params
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
 
 NOTES_HEADER = "Graphrec-Notes"
 _LONGEST_NOTES = 3000  # proxies refuse long headers
 
-PathId = Annotated[str, Path(max_length=asks.LONGEST_ID, description="Percent-encoded.")]
+PathId = Annotated[str, Path(max_length=params.LONGEST_ID, description="Percent-encoded.")]
 
 
 class _AnyText(PathConvertor):
@@ -29,37 +30,41 @@ register_url_convertor("text", _AnyText())
 
 
 def add_api(app: FastAPI, graph: PublicGraph) -> None:
+    """Add the routes that answer from `graph` to the app."""
+
     def route(path: str, shape: Any) -> Callable[[Callable[..., Response]], Any]:
         return app.get(f"/api{path}", response_model=shape)
 
     @route("/users/{id:text}/recommendations", list[Recommendation])
-    def recommendations(id: PathId, query: Annotated[asks.ListQuery, Query()]) -> Response:
+    def recommendations(id: PathId, query: Annotated[params.ListParameters, Query()]) -> Response:
         """A listener's list, with reasons. Friends are named; other neighbours are counted."""
         return _answer(lambda: graph.list_for(id, **vars(query)))
 
     @route("/recommendations", list[Recommendation])
-    def any_list(query: Annotated[asks.AskerQuery, Query()]) -> Response:
+    def any_list(query: Annotated[params.ProfileParameters, Query()]) -> Response:
         """A list for a newcomer's likes and place, or for a stored listener."""
         asked: dict[str, Any] = vars(query) | {"near": query.point()}
         return _answer(lambda: graph.list_for(**asked))
 
     @route("/artists/{id:text}/similar", list[Match])
-    def similar_artists(id: PathId, query: Annotated[asks.SimilarQuery, Query()]) -> Response:
+    def similar_artists(
+        id: PathId, query: Annotated[params.SimilarParameters, Query()]
+    ) -> Response:
         """The artists most like one, which is given by id or name."""
         return _answer(lambda: graph.alike("artist", id, query.model, query.n))
 
     @route("/similar", list[Match])
-    def similar(query: Annotated[asks.ItemQuery, Query()]) -> Response:
+    def similar(query: Annotated[params.ItemParameters, Query()]) -> Response:
         """The artists or songs most like one."""
         return _answer(lambda: graph.alike(query.kind, query.id, query.model, query.n))
 
     @route("/search", list[Match])
-    def search(query: Annotated[asks.SearchQuery, Query()]) -> Response:
+    def search(query: Annotated[params.SearchParameters, Query()]) -> Response:
         """Artists, songs or users by name. An item's score is its number of listeners."""
         return _answer(lambda: graph.search(query.kind, query.q, query.n))
 
     @route("/listener", Listener)
-    def listener(query: Annotated[asks.ListenerQuery, Query()]) -> Response:
+    def listener(query: Annotated[params.ListenerParameters, Query()]) -> Response:
         """A listener's friends, and where they listen, to about 10 km."""
         return _answer(lambda: graph.listener(query.user))
 
@@ -69,7 +74,7 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
         return _answer(graph.mapped_regions)
 
     @route("/typical", list[Typical])
-    def typical(query: Annotated[asks.TypicalQuery, Query()]) -> Response:
+    def typical(query: Annotated[params.TypicalParameters, Query()]) -> Response:
         """What a region hears more than others do."""
         return _answer(lambda: graph.typical_of(query.region, query.level, query.n))
 
@@ -86,16 +91,14 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
 
     @app.get("/land.json", include_in_schema=False)
     def land() -> Response:
-        from graphrec.geo.atlas import land
-
-        return _answer(land)
+        return _answer(atlas.land)
 
 
 def _answer(work: Callable[[], Any]) -> Response:
-    """Our own results need no validation, so they go straight to JSON."""
-    with collected_notices() as heard:
+    """The result of `work` as JSON, with its notices in a header. It skips FastAPI's validation."""
+    with collected_notices() as notices:
         response = Response(to_json(work()), media_type="application/json")
-    notes = list(dict.fromkeys(heard))
+    notes = list(dict.fromkeys(notices))
     while len(json.dumps(notes)) > _LONGEST_NOTES:
         notes.pop()
     if notes:

@@ -25,6 +25,7 @@ _PAGES = {"index.html": "/", "docs.html": "/docs"}
 
 
 def create_app(graph: PublicGraph, access: Access) -> ASGIApp:
+    """The application that answers from `graph`, to those whom `access` admits."""
     app = FastAPI(
         title="graphrec",
         version=graphrec.__version__,

@@ -15,22 +15,27 @@ _DASHES = re.compile(r"--(?=(?:beta|country|discover|level|like|near)\b)")
 
 
 class Failure(BaseModel):
+    """The body of every refusal or error."""
+
     detail: str
 
 
 def failure(status: int, detail: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    """A response with this status and a `Failure` as its body."""
     return JSONResponse({"detail": detail}, status, headers)
 
 
 def add_failures(app: FastAPI) -> None:
+    """Make the app answer each kind of exception with its status and a `Failure`."""
+
     @app.exception_handler(RequestValidationError)
-    async def bad_parameter(request: Request, error: RequestValidationError) -> JSONResponse:
+    async def refuse_parameter(request: Request, error: RequestValidationError) -> JSONResponse:
         fault = error.errors()[0]
         cause = "There is no such parameter" if fault["type"] == "extra_forbidden" else fault["msg"]
         return failure(422, f"{str(fault['loc'][1])[:50]}: {cause}.")
 
     @app.exception_handler(GraphrecError)
-    async def refused(request: Request, error: GraphrecError) -> JSONResponse:
+    async def refuse(request: Request, error: GraphrecError) -> JSONResponse:
         if isinstance(error, NoGraphError):
             return failure(503, "There is no graph yet. Start with `graphrec load PATH`.")
         if isinstance(error, StoreError):  # its message has paths and addresses
@@ -43,5 +48,5 @@ def add_failures(app: FastAPI) -> None:
         return failure(422, _DASHES.sub("", str(error)).replace("Try -m ", "Try model="))
 
     @app.exception_handler(Exception)
-    async def crashed(request: Request, error: Exception) -> JSONResponse:
+    async def report_crash(request: Request, error: Exception) -> JSONResponse:
         return failure(500, "The server failed. Its log says why.")

@@ -30,6 +30,7 @@ _HEADERS = [
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a host name or address can be reached from this machine only."""
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -65,6 +66,8 @@ class Guard:
         self._token = access.token.encode() if access.token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuse the request or pass it on, and add the security headers to the response."""
+
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_HEADERS]

@@ -22,6 +22,8 @@ Spec = Annotated[str, Field(max_length=LONGEST_SPEC)]
 
 
 class Parameters(BaseModel):
+    """A route's query string. An unknown parameter is refused, and a blank one is left out."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -30,7 +32,9 @@ class Parameters(BaseModel):
         return {name: value for name, value in given.items() if value != ""}
 
 
-class ListQuery(Parameters):
+class ListParameters(Parameters):
+    """How a list is made."""
+
     n: Length = 10
     beta: float = Field(0, ge=0, lt=1, description="How much friends count.")
     discover: float = Field(0, ge=0, le=1, description="How far to lean toward the long tail.")
@@ -40,7 +44,9 @@ class ListQuery(Parameters):
     level: Level = None
 
 
-class AskerQuery(ListQuery):
+class ProfileParameters(ListParameters):
+    """How a list is made, and for whom: a stored listener or a newcomer."""
+
     user: Id | None = Field(None, description="A stored listener.")
     like: list[Id] = Field(
         [], max_length=MOST_LIKES, description="A newcomer's artist, by name or as id:311."
@@ -49,6 +55,7 @@ class AskerQuery(ListQuery):
     country: str | None = Field(None, max_length=100, description="A newcomer's country.")
 
     def point(self) -> tuple[float, float] | None:
+        """`near` as (latitude, longitude), if it was given."""
         if self.near is None:
             return None
         try:
@@ -63,27 +70,37 @@ class AskerQuery(ListQuery):
         return latitude, longitude
 
 
-class SimilarQuery(Parameters):
+class SimilarParameters(Parameters):
+    """How many similar items to give, and by which model."""
+
     n: Length = 10
     model: Spec | None = Field(None, description="By default item, or else a built one.")
 
 
-class ItemQuery(SimilarQuery):
+class ItemParameters(SimilarParameters):
+    """The same, and the item that they are to be like."""
+
     kind: Literal["artist", "song"] = Field("artist", description="What the id stands for.")
     id: Id = Field(description="An id or a name.")
 
 
-class SearchQuery(Parameters):
+class SearchParameters(Parameters):
+    """What to search for."""
+
     q: str = Field("", max_length=LONGEST_SEARCH, description="A part of a name.")
     kind: Literal["artist", "song", "user"] = Field("artist", description="What to look for.")
     n: Length = 10
 
 
-class ListenerQuery(Parameters):
+class ListenerParameters(Parameters):
+    """The listener to describe."""
+
     user: Id = Field(description="A stored listener.")
 
 
-class TypicalQuery(Parameters):
+class TypicalParameters(Parameters):
+    """The region whose typical music to list."""
+
     region: Id = Field(description="Such as Europe, DE or DE/Bavaria.")
     n: Length = 10
     level: Level = None

@@ -1,18 +1,53 @@
-"""Listening on a port."""
+"""Starting the server: the first build, the socket and Uvicorn."""
 
 import socket
+import webbrowser
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from threading import Thread
 
 import uvicorn
 from starlette.types import ASGIApp
 
+import graphrec
 from graphrec.errors import SettingError
+from graphrec.recommend.builds import is_emptied
+from graphrec.runtime.progress import notice
+from graphrec.web.app import create_app
+from graphrec.web.guard import Access
+from graphrec.web.public import PublicGraph
+
+
+def run_server(
+    db: str | None,
+    port: int,
+    host: str = Access.host,
+    token: str | None = None,
+    browse: str | None = None,
+) -> None:
+    """Serve a graph until Ctrl-C, building first if it lacks a model.
+
+    With `browse`, a browser opens the page at that fragment.
+    """
+    access = Access(host, token)
+    with graphrec.open(db) as graph:
+        state = graph.store.state()
+        if not state.models or any(map(is_emptied, state.models.values())):
+            notice("The graph lacks a built model. Building first.")
+            graph.build()
+    with PublicGraph(db) as public, open_socket(host, port) as listener:
+        server, url = create_server(create_app(public, access)), format_url(listener)
+        notice(f"Serving {url} (API reference: {url}docs). Stop with Ctrl-C.")
+        if browse is not None:
+            # A text browser would block until it is closed.
+            Thread(target=webbrowser.open, args=(f"{url}#{browse}",), daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            server.run([listener])
 
 
 @contextmanager
-def listening(host: str, port: int) -> Iterator[socket.socket]:
-    """Port 0 takes any that is free."""
+def open_socket(host: str, port: int) -> Iterator[socket.socket]:
+    """Yield a socket that listens at this address. Port 0 takes any that is free."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)
@@ -24,12 +59,14 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
         yield listener
 
 
-def url_of(listener: socket.socket) -> str:
+def format_url(listener: socket.socket) -> str:
+    """The page's URL on a listening socket."""
     host, port = listener.getsockname()[:2]
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def server_of(app: ASGIApp) -> uvicorn.Server:
+def create_server(app: ASGIApp) -> uvicorn.Server:
+    """A Uvicorn server for the app, which logs no requests."""
     config = uvicorn.Config(
         app,
         http="h11",  # unlike httptools, it bounds the size of a request's head

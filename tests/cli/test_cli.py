@@ -70,14 +70,17 @@ def test_a_mistake_gets_one_short_message(built, arguments, words):
     assert len(done.stderr.splitlines()) == 1
 
 
-@pytest.mark.parametrize("arguments", ["--help", "recommend hermit -m user --beta 0.2"])
-def test_quick_commands_import_nothing_heavy(built, arguments):
+@pytest.mark.parametrize(
+    ("arguments", "also_spared"),
+    [("--help", {"numpy", "scipy", "pydantic"}), ("recommend hermit -m user --beta 0.2", set())],
+)
+def test_quick_commands_import_nothing_heavy(built, arguments, also_spared):
     command = [sys.executable, "-X", "importtime", *GRAPHREC[1:], *arguments.split()]
     env = os.environ | {"GRAPHREC_DB": str(built)}
     traced = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in traced.stderr.splitlines()}
     assert "graphrec.cli" in imported
-    assert not imported & {"numba", "sklearn", "scipy", "polars", "pandas", "neo4j"}
+    assert not imported & {"numba", "sklearn", "polars", "pyarrow", "pandas", "neo4j", *also_spared}
 
 
 def test_names_stay_text_in_a_terminal(tmp_path):

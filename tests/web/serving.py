@@ -8,7 +8,7 @@ import httpx
 from graphrec.web.app import create_app
 from graphrec.web.guard import Access
 from graphrec.web.public import PublicGraph
-from graphrec.web.server import listening, server_of, url_of
+from graphrec.web.server import create_server, format_url, open_socket
 
 TOKEN = "a-token-for-these-tests"
 MARKUP = "<img src=x onerror=document.title='hacked'><b>bold</b>"
@@ -29,12 +29,12 @@ ODD_IDS = [
 @contextmanager
 def served(db, access=None):
     """A client of the server. Whatever address `access` names, the socket is on loopback."""
-    with PublicGraph(db) as graph, listening("127.0.0.1", 0) as listener:
-        server = server_of(create_app(graph, access or Access()))
+    with PublicGraph(db) as graph, open_socket("127.0.0.1", 0) as listener:
+        server = create_server(create_app(graph, access or Access()))
         thread = Thread(target=server.run, args=([listener],))
         thread.start()
         try:
-            with httpx.Client(base_url=url_of(listener), trust_env=False, timeout=60) as client:
+            with httpx.Client(base_url=format_url(listener), trust_env=False, timeout=60) as client:
                 yield client
         finally:
             server.should_exit = True

@@ -9,7 +9,7 @@ import httpx
 
 import graphrec
 from graphrec.demo import SHOWCASE_USER
-from graphrec.web.server import listening
+from graphrec.web.server import open_socket
 from tests.samples import GRAPHREC, run, write_table
 from tests.web.serving import TOKEN, get
 
@@ -39,7 +39,7 @@ def test_serve_builds_the_default_only_if_nothing_is_built(tmp_path, demo_db):
     with graphrec.open(tmp_path) as graph:
         graph.load(write_table(tmp_path / "listens.csv", "user,artist", rows))
     with started("serve", "--db", tmp_path) as (client, said):
-        assert "Building auto" in said
+        assert "Building first" in said
         assert get(client, "/api/users/ann/recommendations", model="auto")[0]["name"] == "B"
 
     with started("serve", "--db", demo_db, GRAPHREC_TOKEN=TOKEN) as (client, said):
@@ -50,7 +50,7 @@ def test_serve_builds_the_default_only_if_nothing_is_built(tmp_path, demo_db):
 def test_serve_explains_why_it_cannot_start(tmp_path, demo_db):
     missing = run("serve", "--port", 0, db=tmp_path, check=False)
     assert missing.returncode == 1 and "There is no graph" in missing.stderr
-    with listening("127.0.0.1", 0) as taken:
+    with open_socket("127.0.0.1", 0) as taken:
         busy = run("serve", "--port", taken.getsockname()[1], db=demo_db, check=False)
     assert busy.returncode == 1 and "Cannot listen" in busy.stderr
 

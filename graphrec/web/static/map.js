@@ -1,4 +1,4 @@
-// The world in dots, with the countries that have listeners and one listener's haunts.
+// The world in dots, with the countries that have listeners and one listener's places.
 
 import { counted, svg } from "./dom.js";
 
@@ -12,7 +12,7 @@ export function worldMap(land, regions, pick) {
   const marks = countries.map(({ id, name, listeners, latitude, longitude }) =>
     svg("circle", { class: "country", cx: x(longitude), cy: y(latitude), r: 2.5 + 3.5 * Math.sqrt(listeners / most), onclick: () => pick(id) },
       svg("title", {}, `${name}: ${counted(listeners, "listener")}`)));
-  const pins = svg("g", { class: "haunts" });
+  const pins = svg("g", { class: "pins" });
   const [top, bottom] = [y(land.north + land.step), y(land.north - land.step * land.rows.length)];
   const element = svg("svg", { viewBox: `-172 ${top} 364 ${bottom - top}`, role: "img", "aria-labelledby": "places-title" },
     ["1", "2", "3"].map((shade) => svg("path", { class: `land shade-${shade}`, d: dots(land, shade) })),
@@ -24,8 +24,8 @@ export function worldMap(land, regions, pick) {
       const country = region.split("/")[0];
       marks.forEach((mark, at) => mark.classList.toggle("chosen", countries[at].id === country));
     },
-    pin(haunts) {
-      pins.replaceChildren(...haunts.flatMap(({ latitude, longitude, share }, order) => {
+    pin(places) {
+      pins.replaceChildren(...places.flatMap(({ latitude, longitude, share }, order) => {
         const at = { cx: x(longitude), cy: y(latitude) };
         const halo = order ? [] : [svg("circle", { ...at, class: "halo", r: 12 })];
         return [...halo, svg("circle", { ...at, r: 2.5 + 2 * share })];
