@@ -82,12 +82,12 @@ def _check_type(source: str, values: pl.Series, is_id: bool) -> None:
     if values.dtype.is_nested() or values.dtype == pl.Duration:
         what = "nested" if values.dtype.is_nested() else "a duration"
         raise InputError(f"{source}: the column '{values.name}' is {what}.")
-    if is_id and values.dtype.is_float():
-        if (values.fill_nan(None).abs() >= _EXACT_BELOW[values.dtype]).any():
-            raise InputError(
-                f"{source}: the column '{values.name}' holds ids as floats that are too large to "
-                "be exact, so two ids may have become one. Keep them as integers or as text."
-            )
+    exact = _EXACT_BELOW.get(values.dtype) if is_id else None
+    if exact and (values.fill_nan(None).abs() >= exact).any():
+        raise InputError(
+            f"{source}: the column '{values.name}' holds ids as floats that are too large to "
+            "be exact, so two ids may have become one. Keep them as integers or as text."
+        )
 
 
 def _to_cells(values: pl.Series, ours: str) -> pl.Series:

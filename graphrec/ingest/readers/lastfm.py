@@ -8,7 +8,7 @@ import polars as pl
 from graphrec.ingest.readers import cells, records, table
 from graphrec.ingest.readers.headers import Matcher
 from graphrec.ingest.readers.reading import Load, Reading, each, reason
-from graphrec.ingest.readers.records import Record, at
+from graphrec.ingest.readers.records import Record, dig
 from graphrec.ingest.readers.text import Head
 
 _DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"
@@ -17,8 +17,9 @@ _DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"
 def recognise_json(head: Head, load: Load) -> Reading | None:
     if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
         return None
-    owner = records.first_value(head, "user")
-    return Reading("listens", "lastfm", records.frames(head, _scrobble), owner=owner)
+    owner = records.find_value(head, "user")
+    plays = records.read(head, _scrobble)
+    return Reading("listens", "lastfm", plays, unit=records.get_unit(head), owner=owner)
 
 
 def recognise_csv(head: Head, load: Load) -> Reading | None:
@@ -70,10 +71,10 @@ def _owned(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataFrame]
 
 def _scrobble(record: Record) -> Record:
     return {
-        "artist": at(record, "artist", "#text") or at(record, "artist", "name"),
-        "artist_mbid": at(record, "artist", "mbid"),
+        "artist": dig(record, "artist", "#text") or dig(record, "artist", "name"),
+        "artist_mbid": dig(record, "artist", "mbid"),
         "song": record.get("name"),
-        "time": at(record, "date", "uts"),
-        "owner": at(record, records.PAGE, "user"),
-        "skip": "now playing" if at(record, "@attr", "nowplaying") in ("true", True) else None,
+        "time": dig(record, "date", "uts"),
+        "owner": dig(record, records.PAGE, "user"),
+        "skip": "now playing" if dig(record, "@attr", "nowplaying") in ("true", True) else None,
     }

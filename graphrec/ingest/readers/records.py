@@ -1,9 +1,9 @@
-"""The records of a JSON or JSON Lines file, each with the line on which it starts."""
+"""The records of a JSON or JSON Lines file, each with its number or line."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -20,14 +20,15 @@ Record = dict[str, Any]
 PAGE = "@page"  # the key under which a record gets the `@attr` of its page
 
 _ROWS_IN_A_FRAME = 50_000
-_WRAPPERS = ("scrobbles", "recenttracks", "track", "payload", "listens")
-_GAP = re.compile(r"[\s,:]*")
+_PAGE_KEYS = ("scrobbles", "recenttracks", "track", "payload", "listens")
+_VALUE_START = re.compile(r"[^\s,]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 # Numbers stay as they were written: an id is text, and every cell is checked later.
-_decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 
 
 def is_json(head: Head) -> bool:
+    """Whether the file starts as JSON or JSON Lines does."""
     return re.match(r'\s*(?:\[\s*[\[\]{]|\{\s*["}])', head.text) is not None or is_lines(head)
 
 
@@ -40,15 +41,17 @@ def is_lines(head: Head) -> bool:
 
 
 def has_keys(head: Head, *keys: str) -> bool:
+    """Whether the start of a JSON file has all these keys, at any depth."""
     return is_json(head) and all(re.search(rf'"{key}"\s*:', head.text) for key in keys)
 
 
-def first_value(head: Head, key: str) -> str | None:
+def find_value(head: Head, key: str) -> str | None:
+    """The first text under `key` in the start of a JSON file."""
     found = re.search(rf'"{key}"\s*:\s*("(?:[^"\\]|\\["\\/]|\\u[0-9a-fA-F]{{4}})+")', head.text)
-    return cell(_decode.decode(found[1])) if found else None
+    return to_cell(_DECODER.decode(found[1])) if found else None
 
 
-def at(value: Any, *path: str | int) -> Any:
+def dig(value: Any, *path: str | int) -> Any:
     """What lies down a path of keys and positions. Any step may be null or of another type."""
     for step in path:
         if isinstance(step, str):
@@ -58,7 +61,8 @@ def at(value: Any, *path: str | int) -> Any:
     return value
 
 
-def cell(value: Any) -> str | None:
+def to_cell(value: Any) -> str | None:
+    """A JSON value as text. An array or an object is unreadable."""
     if isinstance(value, str):
         # JSON can spell half a surrogate pair, which is not text.
         return value if value.isascii() else value.encode(errors="replace").decode()
@@ -67,77 +71,83 @@ def cell(value: Any) -> str | None:
     return None if value is None else text.UNREADABLE
 
 
-def frames(head: Head, pick: Callable[[Record], Record]) -> Iterator[pl.DataFrame]:
+def get_unit(head: Head) -> str:
+    """What the column `line` of this file's frames counts."""
+    return "line" if is_lines(head) else "record"
+
+
+def read(head: Head, pick: Callable[[Record], Record]) -> Iterator[pl.DataFrame]:
     """A row for each record, of the cells that `pick` takes from it."""
-    records = _by_line(head.file) if is_lines(head) else _in_document(head.file)
-    while (frame := framed(islice(records, _ROWS_IN_A_FRAME), pick)).height:
+    records: Iterator[tuple[int, Any]]
+    if is_lines(head):
+        records = chain.from_iterable(map(parse_lines, read_lines(head.file)))
+    else:
+        records = enumerate(_unwrap(_parse_document(head.file)), 1)
+    while (frame := to_frame(islice(records, _ROWS_IN_A_FRAME), pick)).height:
         yield frame
 
 
-def framed(records: Iterable[tuple[int, Any]], pick: Callable[[Record], Record]) -> pl.DataFrame:
+def to_frame(records: Iterable[tuple[int, Any]], pick: Callable[[Record], Record]) -> pl.DataFrame:
+    """Numbered records as rows: `line`, and the cells that `pick` takes."""
     lines, rows = [], []
     for line, record in records:
         picked = pick(record) if isinstance(record, dict) else pick({}) | {"fault": BROKEN}
         # A damaged key may be the one that marks a play as private.
         if isinstance(record, dict) and text.UNREADABLE in "".join(record):
             picked["fault"] = UNREADABLE_TEXT
-        rows.append({name: cell(value) for name, value in picked.items()})
+        rows.append(picked)
         lines.append(line)
-    schema = {name: pl.String for row in rows for name in row}
-    columns = pl.DataFrame({name: [row.get(name) for row in rows] for name in schema}, schema)
+    names = dict.fromkeys(chain.from_iterable(rows))
+    columns = (
+        pl.Series(name, [to_cell(row.get(name)) for row in rows], pl.String) for name in names
+    )
     return pl.DataFrame([pl.Series("line", lines, pl.UInt32), *columns])
 
 
-def lines(file: File) -> Iterator[pl.DataFrame]:
+def read_lines(file: File) -> Iterator[pl.DataFrame]:
     """The lines of JSON Lines that are not blank, none of them nested past the limit."""
     for frame in text.lines(file):
         brackets = pl.col("text").str.count_matches(r"[\[{]")
         long = frame.filter(pl.col("text").str.len_bytes() > limits.JSON_DEPTH)
         for line, content in long.filter(brackets > limits.JSON_DEPTH).rows():
-            _refuse_deep([content], f"{file.name}, line {line}")
+            _check_depth([content], f"{file.name}, line {line}")
         yield frame.filter(pl.col("text").str.strip_chars() != "")
 
 
-def parsed(frame: pl.DataFrame) -> Iterator[tuple[int, Any]]:
+def parse_lines(frame: pl.DataFrame) -> Iterator[tuple[int, Any]]:
+    """Each record with its line's number. A line that is not JSON gives None."""
     for line, content in frame.iter_rows():
         try:
-            record = _decode.decode(content.rstrip().removesuffix(","))
+            value = _DECODER.decode(content.rstrip().removesuffix(","))
         except ValueError:
-            yield line, None
-            continue
-        if _wrapper(record):
-            yield from ((line, inner) for _, inner in _Walk(content).records())
-        else:
+            value = None
+        for record in _unwrap([value]) if _get_page_key(value) else [value]:
             yield line, record
 
 
-def _by_line(file: File) -> Iterator[tuple[int, Any]]:
-    for frame in lines(file):
-        yield from parsed(frame)
-
-
-def _in_document(file: File) -> Iterator[tuple[int, Any]]:
+def _parse_document(file: File) -> Iterator[Any]:
+    """The file's value, or several if files were joined end to end."""
     if file.size > limits.JSON_BYTES:
         raise InputError(
             f"{file.name} is past the limit of {limits.JSON_BYTES // limits.MB:,} MB for one JSON "
             "document. JSON Lines has no such limit."
         )
     blocks = list(text.blocks(file))
-    _refuse_deep(blocks, file.name)
-    document = "".join(blocks)
+    _check_depth(blocks, file.name)
+    document, end = "".join(blocks), 0
     del blocks
-    line, counted = 1, 0
-    try:
-        for start, record in _Walk(document).records():
-            line, counted = line + document.count("\n", counted, start), start
-            yield line, record
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"{file.name}, line {error.lineno}: the JSON is damaged or cut short ({error.msg})."
-        ) from None
+    while start := _VALUE_START.search(document, end):
+        try:
+            value, end = _DECODER.raw_decode(document, start.start())
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{file.name}, line {error.lineno}: the JSON is damaged or cut short ({error.msg})."
+            ) from None
+        yield value
 
 
-def _refuse_deep(blocks: list[str], where: str) -> None:
+def _check_depth(blocks: list[str], where: str) -> None:
+    """Count the brackets outside strings, since `json` has no limit on nesting but the stack."""
     depth, quotes, escape = 0, 0, b""
     for block in blocks:
         data = (escape + block.encode(errors="replace")).replace(b"\\\\", b"").replace(b'\\"', b"")
@@ -151,56 +161,23 @@ def _refuse_deep(blocks: list[str], where: str) -> None:
         depth, quotes = depth + steps.sum(), quotes + int(is_quote.sum())
 
 
-def _wrapper(value: Any) -> str | None:
+def _unwrap(values: Iterable[Any], page: Any = None) -> Iterator[Any]:
+    """The records in arrays and in an export's pages, each with the `@attr` of its page."""
+    for value in values:
+        if isinstance(value, list):
+            yield from _unwrap(value, page)
+        elif key := _get_page_key(value):
+            yield from _unwrap([value[key]], value.get("@attr") or page)
+        else:
+            yield {PAGE: page} | value if page and isinstance(value, dict) else value
+
+
+def _get_page_key(value: Any) -> str | None:
     """The key under which a page of an export holds its records."""
     if isinstance(value, dict):
-        for key in _WRAPPERS:
+        for key in _PAGE_KEYS:
             inner = value.get(key)
             # A page of one Last.fm track holds it bare; Maloja's records have a `track` too.
             if isinstance(inner, list) or (isinstance(inner, dict) and "time" not in value):
                 return key if key != "track" or value.keys() <= {"track", "@attr"} else None
     return None
-
-
-class _Walk:
-    """Steps through arrays and pages, so that each record's position is known."""
-
-    def __init__(self, document: str) -> None:
-        self.document, self.position = document, 0
-
-    def records(self) -> Iterator[tuple[int, Any]]:
-        while self._next():
-            yield from self._value()
-
-    def _next(self) -> str:
-        gap = _GAP.match(self.document, self.position)
-        self.position = gap.end() if gap else self.position
-        return self.document[self.position : self.position + 1]
-
-    def _take(self) -> Any:
-        self._next()
-        value, self.position = _decode.raw_decode(self.document, self.position)
-        return value
-
-    def _value(self) -> Iterator[tuple[int, Any]]:
-        if self._next() == "[":
-            self.position += 1
-            while self._next() != "]":
-                yield from self._value()
-            self.position += 1
-            return
-        start = self.position
-        value = self._take()
-        if not (key := _wrapper(value)):
-            yield start, value
-            return
-        about = value.get("@attr")
-        del value
-        end, self.position = self.position, start + 1
-        while self._take() != key:
-            self._take()
-        for inner_start, record in self._value():
-            if about and isinstance(record, dict):
-                record.setdefault(PAGE, about)
-            yield inner_start, record
-        self.position = end

@@ -21,28 +21,27 @@ _SPOTIFY_OPENED = 1_199_145_600  # 2008
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read either of Spotify's histories, if the file is one."""
     # A table of the user's own making may have kept these two keys.
     if records.has_keys(head, "ts", "ms_played") and not records.has_keys(head, "artist"):
-        return Reading(
-            "listens",
-            "spotify-extended",
-            _plays(records.frames(head, _extended)),
-            account=_account_name(head, load),
-            private_spans=_private_spans,
-        )
-    if records.has_keys(head, "endTime", "msPlayed"):
-        plays = _plays(records.frames(head, _account))
-        return Reading("listens", "spotify-account", plays, account=_account_name(head, load))
-    return None
-
-
-def _account_name(head: Head, load: Load) -> str | None:
-    return load.nearest(head.file, _username)
+        source, pick, spans = "spotify-extended", _extended, _private_spans
+    elif records.has_keys(head, "endTime", "msPlayed"):
+        source, pick, spans = "spotify-account", _account, None
+    else:
+        return None
+    return Reading(
+        "listens",
+        source,
+        _plays(records.read(head, pick)),
+        unit=records.get_unit(head),
+        account=load.nearest(head.file, _username),
+        private_spans=spans,
+    )
 
 
 def _username(head: Head) -> str | None:
     is_account = PurePath(head.file.name).name.lower() == "userdata.json"
-    return records.first_value(head, "username") if is_account else None
+    return records.find_value(head, "username") if is_account else None
 
 
 def _plays(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:

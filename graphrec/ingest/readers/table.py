@@ -85,9 +85,9 @@ def _unescape_formulas(rows: pl.DataFrame) -> pl.DataFrame:
 def _json(head: Head, load: Load) -> Reading | None:
     file, keys = head.file, _Keys(load.columns)
     if records.is_lines(head):
-        frames: Iterator[pl.DataFrame] = map(keys.from_lines, records.lines(file))
+        frames: Iterator[pl.DataFrame] = map(keys.from_lines, records.read_lines(file))
     elif file.direct or file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
-        frames = records.frames(head, keys.from_record)
+        frames = records.read(head, keys.from_record)
     else:
         return None  # exports come with other JSON files that name artists or a user's country
     try:
@@ -112,7 +112,7 @@ def _json(head: Head, load: Load) -> Reading | None:
                     columns[ours] = pl.coalesce(frame[_THEIRS + name] for name in spellings)
             yield with_one_time(frame.select(pl.col("^(line|fault)$"), **columns))
 
-    return Reading(table, "table", renamed())
+    return Reading(table, "table", renamed(), unit=records.get_unit(head))
 
 
 @dataclass
@@ -136,11 +136,11 @@ class _Keys:
                     frame = pl.read_ndjson(data, schema=dict.fromkeys(ours, pl.String))
                     if frame.height == lines.height:
                         return frame.rename(lambda key: _THEIRS + key).with_columns(lines["line"])
-        return records.framed(records.parsed(lines), self.from_record)
+        return records.to_frame(records.parse_lines(lines), self.from_record)
 
     def _is_ours(self, key: str) -> bool:
         if key not in self.known:
-            if key != records.cell(key):
+            if key != records.to_cell(key):
                 return False
             self.known[key] = bool(self.matcher.match([key]))
         return self.known[key]

@@ -1,9 +1,8 @@
 """Times in their many spellings, as Unix seconds. A time with no zone counts as UTC."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date
+from functools import partial
 
 import polars as pl
 
@@ -13,12 +12,18 @@ from graphrec.ingest.readers.reading import DateOrder
 
 DAY = 86_400
 _FIRST_YEAR = 365 * DAY  # exporters number their undated plays 0, 1, 2, ...
+_YEAR_1000 = -30_610_224_000
 _YEAR_2100 = 4_102_444_800
 _EXCEL_1970 = 25_569
 _EXCEL_DAYS = (30_000, 73_000)  # 1982 to 2099
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*")
+# Polars parses by these layouts. A lenient parser would fill in a missing day or year, and swap a
+# day and a month that do not fit. The fields of a date are joined by slashes first.
+_ISO_LAYOUTS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S")
+_DATE_LAYOUTS = ("%d/%b/%y", "%d/%b/%Y", "%b/%d/%y", "%b/%d/%Y", "%Y/%b/%d", "%Y/%m/%d")
+_ORDER_LAYOUTS = {"dmy": ("%d/%m/%y", "%d/%m/%Y"), "mdy": ("%m/%d/%y", "%m/%d/%Y")}
+_CLOCK_LAYOUTS = ("%H:%M:%S", "%H:%M", "%I:%M:%S%p", "%I:%M%p", "%H:%M:%Spm", "%H:%Mpm")
+_FILLER = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(?:at|of)\b|(\d)(?:st|nd|rd|th)\b"
 # Only abbreviations with one meaning: CST, IST and BST each have several.
 _ZONE_HOURS = {"": 0, "z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "cest": 2}
 _ZONE_HOURS |= {"eet": 2, "eest": 3, "msk": 3, "jst": 9, "aest": 10, "aedt": 11}
@@ -44,14 +49,14 @@ class Times:
         """Columns `time` and `bad_time`, and maybe `date_only` and those of `UNSETTLED`."""
         other = None
         if cells.dtype == pl.String:
-            seconds = self._from_numbers(cells)
-            for layout in ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S"):
-                if seconds.null_count() > cells.null_count():
-                    seconds = seconds.fill_null(_from_layout(cells, layout))
+            seconds = self._parse_numbers(cells)
+            seconds = seconds.fill_null(
+                _parse(cells.set(seconds.is_not_null(), None), *_ISO_LAYOUTS)
+            )
             if seconds.null_count() > cells.null_count():
                 cells = without_placeholders(cells)
                 spelled = cells.set(seconds.is_not_null(), None)
-                day_first, other = self._from_words(spelled, lines)
+                day_first, other = self._parse_words(spelled, lines)
                 seconds = seconds.fill_null(day_first)
         else:
             seconds = cells.dt.epoch("s")
@@ -61,7 +66,7 @@ class Times:
             bad_time=pl.col("given") & ~time.is_between(-DAY, _YEAR_2100).fill_null(False),
         )
         if not self.export:
-            frame = frame.with_columns(_days(cells, frame["time"]))
+            frame = frame.with_columns(_mark_midnights(cells, frame["time"]))
         return frame if other is None else frame.with_columns(month_first=other)
 
     def settle(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -84,7 +89,7 @@ class Times:
             rows = rows.with_columns(date_only=date_only if date_only.any() else None)
         return rows
 
-    def _from_numbers(self, cells: pl.Series) -> pl.Series:
+    def _parse_numbers(self, cells: pl.Series) -> pl.Series:
         # A spreadsheet's 1.7E+09 has lost the time of day, so exponents are not read.
         numeric = cells.str.contains(r"^[0-9]+(?:[.,][0-9]+)?$").fill_null(False)
         if not numeric.any():
@@ -100,21 +105,22 @@ class Times:
         for layout, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 10**6)):
             compact = numbers.is_between(1970_00_00 * scale, 2100_00_00 * scale).fill_null(False)
             if compact.any():
-                result = _from_layout(cells.set(~compact, None), layout).fill_null(result)
+                result = _parse(cells.set(~compact, None), layout).fill_null(result)
         return result
 
-    def _from_words(self, cells: pl.Series, lines: pl.Series) -> tuple[pl.Series, pl.Series | None]:
+    def _parse_words(
+        self, cells: pl.Series, lines: pl.Series
+    ) -> tuple[pl.Series, pl.Series | None]:
         """Dates, clocks and zones each repeat, so each distinct one is parsed once."""
         lower = cells.str.to_lowercase().str.replace(r"(\d)t(\d)", "$1 $2")
         halves = lower.str.replace(_CLOCK, "\n").str.splitn("\n", 2).struct.unnest()
         days, zones = halves.to_series(0), halves.to_series(1).fill_null("")
         clocks = lower.str.extract(_CLOCK, 0).fill_null("0:00")
-        offset = _mapped(clocks, _clock) - _mapped(zones, _zone)
+        offset = _parse_distinct(clocks, _parse_clocks) + _parse_distinct(zones, _parse_zones)
         if self.order:
-            return _mapped(days, lambda text: _day(text, self.order)) + offset, None
-        dmy = _mapped(days, lambda text: _day(text, "dmy")) + offset
-        # Dates with points are written day first everywhere.
-        mdy = _mapped(days, lambda text: _day(text, "dmy" if "." in text else "mdy")) + offset
+            return _parse_distinct(days, partial(_parse_dates, order=self.order)) + offset, None
+        dmy = _parse_distinct(days, partial(_parse_dates, order="dmy")) + offset
+        mdy = _parse_distinct(days, _parse_month_first) + offset
         if (dmy.is_not_null() & mdy.is_null()).any():
             self.proven.add("dmy")
         if (mdy.is_not_null() & dmy.is_null()).any():
@@ -126,7 +132,7 @@ class Times:
         return dmy.fill_null(mdy), mdy
 
 
-def _days(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:
+def _mark_midnights(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:
     """Which times were written with no clock, and which are at midnight in their own zone."""
     at = (seconds % 900 == 0).arg_true()  # zones differ by quarter hours
     written = cells.gather(at).cast(pl.String)
@@ -138,50 +144,48 @@ def _days(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:
     ]
 
 
-def _from_layout(cells: pl.Series, layout: str) -> pl.Series:
-    # Without this guard, %Y would take the 01 of 01-02-24 for a year.
-    cells = cells.set(~cells.str.contains(r"^[0-9]{4}").fill_null(False), None)
-    return cells.str.to_datetime(layout, time_unit="ms", strict=False, cache=False).dt.epoch("s")
+def _parse(cells: pl.Series, *layouts: str) -> pl.Series:
+    """Unix seconds by the first layout that fits each cell, or null."""
+    seconds = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
+    for layout in layouts:
+        if cells.null_count() < len(cells):
+            times = cells.str.to_datetime(layout, time_unit="ms", strict=False, cache=False)
+            found = times.dt.epoch("s")
+            fits = (found > _YEAR_1000).fill_null(False)  # %Y takes the 01 of 01-02-24 for a year
+            seconds, cells = found.zip_with(fits, seconds), cells.set(fits, None)
+    return seconds
 
 
-def _mapped(cells: pl.Series, parse: Callable[[str], int | None]) -> pl.Series:
+def _parse_distinct(cells: pl.Series, parse: Callable[[pl.Series], pl.Series]) -> pl.Series:
     distinct = cells.drop_nulls().unique()
-    parsed = pl.Series([parse(text) for text in distinct], dtype=pl.Int64)
-    return cells.replace_strict(distinct, parsed, default=None, return_dtype=pl.Int64)
+    return cells.replace_strict(distinct, parse(distinct), default=None, return_dtype=pl.Int64)
 
 
-def _clock(text: str) -> int | None:
-    hour, minute, second = [*map(int, re.findall(r"\d+", text)[:3]), 0][:3]
-    if "m" in text and hour <= 12:
-        hour = hour % 12 + (12 if "p" in text else 0)
-    return hour * 3600 + minute * 60 + second if hour < 24 and minute < 60 and second < 61 else None
+def _parse_dates(dates: pl.Series, order: str) -> pl.Series:
+    words = dates.str.replace_all(_FILLER, "$1 ").str.replace_all("([a-z]{3})[a-z]+", "$1")
+    fields = words.str.extract_all(r"\d+|[a-z]+").list.join("/")
+    return _parse(fields, *_ORDER_LAYOUTS[order], *_DATE_LAYOUTS)
 
 
-def _zone(text: str) -> int | None:
-    text = re.sub(r"\(.*\)$|\[.*\]$", "", text[:80]).strip()
-    if offset := re.fullmatch(r"(?:utc|gmt)? ?([-+−])(\d\d?):?([0-5]\d)?(?: [a-z]+)?", text):
-        sign, hours, minutes = offset.groups("0")
-        return (1 if sign == "+" else -1) * (int(hours) * 3600 + int(minutes) * 60)
-    return _ZONE_HOURS[text] * 3600 if text in _ZONE_HOURS else None
+def _parse_month_first(dates: pl.Series) -> pl.Series:
+    """Dates with points are written day first everywhere."""
+    has_points = dates.str.contains(".", literal=True)
+    return _parse_dates(dates, "dmy").zip_with(has_points, _parse_dates(dates, "mdy"))
 
 
-def _day(text: str, order: str | None) -> int | None:
-    text = re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:at|of)\b", " ", _WEEKDAY.sub(" ", text[:80]))
-    numbers, words = re.findall(r"\d+", text), re.findall("[a-z]+", text)
-    if len(numbers) == 2 and len(words) == 1 and words[0][:3] in _MONTHS:
-        month = str(_MONTHS.index(words[0][:3]) + 1)
-        year, day = numbers if len(numbers[0]) == 4 else numbers[::-1]
-    elif len(numbers) != 3 or words:
-        return None
-    elif len(numbers[0]) == 4:
-        year, month, day = numbers
-    elif order == "mdy":
-        month, day, year = numbers
-    else:
-        day, month, year = numbers
-    if len(year) == 2:
-        year = ("20" if year < "70" else "19") + year
-    try:
-        return (date(int(year), int(month), int(day)) - date(1970, 1, 1)).days * DAY
-    except (ValueError, OverflowError):
-        return None
+def _parse_clocks(clocks: pl.Series) -> pl.Series:
+    clocks = clocks.str.replace_all(r"[.,]\d*|\s", "").str.replace("^0?0:(.*m)$", "12:$1")
+    return _parse("1970-01-01 " + clocks, *(f"%F {layout}" for layout in _CLOCK_LAYOUTS))
+
+
+def _parse_zones(zones: pl.Series) -> pl.Series:
+    """The seconds to add to a clock in each zone to give UTC."""
+    offsets = (
+        zones.str.replace(r"(\S)\s*(?:\(.*\)|\[.*\])$", "$1")  # +0100 (Central European Time)
+        .str.strip_chars(" \t\xa0\u202f()[]")
+        .replace({name: f"{hours:+}" for name, hours in _ZONE_HOURS.items()})
+        .str.replace("−", "-", literal=True)
+        .str.extract(r"^(?:utc|gmt)? ?([-+][\d:]+)(?: [a-z]+)?$")
+        .str.replace(r"^(.)(\d(?::?\d\d)?)$", "${1}0$2")
+    )
+    return _parse("1970-01-01 00:00" + offsets, "%F %H:%M%#z")

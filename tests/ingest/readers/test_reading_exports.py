@@ -111,9 +111,12 @@ def test_an_export_needs_an_owner(load):
 
 
 @pytest.mark.parametrize("odd", [stream(ts="soon"), stream(ts=[1]), "text", None, 7])
-def test_a_bad_record_is_named_by_its_line(load, odd):
+def test_a_bad_record_is_named_by_its_number(load, odd):
     batch = load([stream(), odd, stream()], user="me")
-    assert (len(batch.rows), [line for line, _ in batch.bad]) == (2, [len(stream()) + 4])
+    assert (len(batch.rows), [(bad.unit, bad.line) for bad in batch.bad_rows]) == (
+        2,
+        [("record", 2)],
+    )
 
 
 def test_damage_in_a_json_export_costs_one_record(load):
@@ -174,6 +177,7 @@ LASTFM = {
     "response": {"recenttracks": {"@attr": {"user": "ann"}, "track": TRACKS}},
     "page a line": "\n".join(json.dumps({"track": [track]}) for track in TRACKS),
     "lists": [TRACKS],
+    "joined files": "\n".join(json.dumps([track], indent=1) for track in TRACKS),
 }
 
 
@@ -208,7 +212,7 @@ def test_maloja(load):
     track = {"artists": ["Air", "Beck"], "title": "Alone", "album": None, "length": None}
     scrobbles = [{"time": TIME, "track": track}, {"time": TIME, "track": None}]
     batch = load({"maloja": {"export_time": 1}, "scrobbles": scrobbles}, user="me")
-    assert (batch.rows, batch.bad) == ([("me", "Air", "Alone", TIME)], [(18, "no artist or song")])
+    assert (batch.rows, batch.bad) == ([("me", "Air", "Alone", TIME)], [(2, "no artist or song")])
 
 
 def test_rockbox(load):

@@ -44,6 +44,10 @@ SPELLINGS = [
     "March 22nd, 2024 at 4:55 p.m.",
     "Fri, 22 Mar 2024 16:55:00 GMT",
     "Fri Mar 22 2024 17:55:00 GMT+0100 (Central European Time)",
+    "Sat. 23 March 2024 0:55 AM UTC+8",
+    "2024-03-22 17:55 (CET)",
+    "2024-03-22T22:25+5:30[Asia/Kolkata]",
+    "22Mar24 16:55 PM",
     "20240322165500",
     str(MOMENT),
     f"{MOMENT}.0",
@@ -129,7 +133,23 @@ def test_the_last_row_can_settle_the_order_of_dates(column, monkeypatch, last, m
 
 
 @pytest.mark.parametrize(
-    "cell", ["soon", "2024-02-30", "2024-03-22 25:00", "16:55", "1.7E+09", "9" * 30, "0001-01-01"]
+    "cell",
+    [
+        "soon",
+        "2024-02-30",
+        "2024-03-22 25:00",
+        "16:55",
+        "1.7E+09",
+        "9" * 30,
+        "0001-01-01",
+        "March 2024",
+        "2012-03",
+        "22 March 16:55",
+        "2024/22/03",
+        "2024-03-22 16:55 IST",
+        "2024-03-22 16:55 (Paris)",
+        "2024-03-22 16:55 +99",
+    ],
 )
 def test_a_time_that_makes_no_sense_is_named(load, cell):
     batch = load(f"user,artist,time\nann,Air,{MOMENT}\nann,Air,{cell}\n")
