@@ -89,7 +89,7 @@ def _write_tables(listening: Listening, folder: Path, graph_id: str) -> None:
         path = folder / f"{name}.parquet"
         path.touch(mode=0o600)
         rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
-        checksums[path.name] = _checksum(path)
+        checksums[path.name] = _hash_file(path)
     (folder / MANIFEST).touch(mode=0o600)
     manifest = {"format": FORMAT, "graph": graph_id, "sha256": checksums}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2))
@@ -114,6 +114,6 @@ def _swap(new: Path, folder: Path, earlier: Path) -> None:
             earlier.rename(folder)
 
 
-def _checksum(path: Path) -> str:
+def _hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()

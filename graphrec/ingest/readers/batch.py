@@ -8,7 +8,7 @@ import polars as pl
 from graphrec.data.tables import PLACE, Count, Id, Listening
 
 _ITEM = dict.fromkeys(["artist_id", "artist", "artist_mbid", "song_id", "song"], Id)
-# A frame holds only the columns that its file has: a column of nulls costs memory too.
+# A part holds only the columns that its file has: a column of nulls costs memory too.
 COLUMNS: dict[str, dict[str, pl.DataType]] = {
     # Each row has a user and an artist or a song, by id, by name or both. A row that states no
     # count has no `plays`, or null.

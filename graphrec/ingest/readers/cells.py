@@ -13,7 +13,7 @@ from graphrec.ingest.readers.reading import BROKEN
 _INSIDE = '(?:[^"]|"")*'
 
 
-def rows(
+def read_rows(
     file: File,
     names: Sequence[str | None] | Mapping[str, int],
     *,
@@ -32,9 +32,9 @@ def rows(
     else:
         positions = {name: position for position, name in enumerate(names) if name}
     fewest, most = width or (len(names), len(names))
-    frames = text.lines(file, header[0] if header else 0, shortcut)
+    frames = text.read_lines(file, header[0] if header else 0, shortcut)
     if quoted:
-        frames = _with_whole_rows(frames, separator, fewest)
+        frames = _join_multiline_rows(frames, separator, fewest)
     # Blank, only separators, or a ruled line.
     empty = pl.col("text").str.contains(r'^[\s",;|\x1a]*(?:[-=]{3}[-=\s",;|]*)?$')
     for frame in frames:
@@ -48,22 +48,24 @@ def rows(
 
 
 def split(line: str, separator: str) -> list[str]:
-    """One line's cells, by the rules of `rows`."""
-    cells = (cell[:-1].strip() for cell in re.findall(_cell(separator), line + separator))
+    """One line's cells, by the rules of `read_rows`."""
+    cells = (
+        cell[:-1].strip() for cell in re.findall(_make_cell_pattern(separator), line + separator)
+    )
     return [
         cell[1:-1].replace('""', '"').strip() if re.fullmatch(f'"{_INSIDE}"', cell) else cell
         for cell in cells
     ]
 
 
-def unquoted(cell: pl.Expr) -> pl.Expr:
+def unquote(cell: pl.Expr) -> pl.Expr:
     """Quotes that do not enclose the whole cell belong to it: "Weird Al" Yankovic."""
     inside = cell.str.strip_prefix('"').str.strip_suffix('"')
     enclosed = cell.str.contains(f'^"{_INSIDE}"$')
     return pl.when(enclosed).then(inside.str.replace_all('""', '"', literal=True)).otherwise(cell)
 
 
-def _cell(separator: str) -> str:
+def _make_cell_pattern(separator: str) -> str:
     return f' *"{_INSIDE}" *[{separator}]|[^{separator}]*[{separator}]'
 
 
@@ -80,7 +82,9 @@ def _cut(
     broken = pl.col("unclosed") if "unclosed" in frame else pl.lit(False)
     quoted = quoted and frame["text"].str.contains('"', literal=True).any()
     if quoted:
-        frame = frame.with_columns(cells=(line + separator).str.extract_all(_cell(separator)))
+        frame = frame.with_columns(
+            cells=(line + separator).str.extract_all(_make_cell_pattern(separator))
+        )
         picked = {
             name: cell.str.strip_suffix(separator).str.strip_chars()
             for name, cell in picked.items()
@@ -92,11 +96,11 @@ def _cut(
         broken |= cells.list.slice(most).list.join("").str.contains(rf'[^\s"{separator[0]}]')
     frame = frame.select("line", fault=pl.when(broken).then(pl.lit(BROKEN)), **picked)
     if quoted:
-        frame = frame.with_columns(unquoted(pl.col(name)).alias(name) for name in positions)
+        frame = frame.with_columns(unquote(pl.col(name)).alias(name) for name in positions)
     return frame
 
 
-def _with_whole_rows(
+def _join_multiline_rows(
     frames: Iterator[pl.DataFrame], separator: str, width: int
 ) -> Iterator[pl.DataFrame]:
     """Join the lines of rows that have a line break in a quoted cell."""
@@ -108,11 +112,11 @@ def _with_whole_rows(
         assert frame is not None
         if waiting is not None:
             frame = pl.concat([waiting, frame], how="diagonal")
-        frame, waiting = _joined(frame, opens, separator, width, last=following is None)
+        frame, waiting = _join_block(frame, opens, separator, width, last=following is None)
         yield frame
 
 
-def _joined(
+def _join_block(
     frame: pl.DataFrame, opens: str, separator: str, width: int, last: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """The finished rows, and the lines of one that may go on in the next block."""

@@ -14,7 +14,7 @@ from graphrec.geo.countries import country_code
 from graphrec.ingest.readers import limits, numbers, owners
 from graphrec.ingest.readers.batch import COLUMNS, BadRow, Batch, Part
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import MBID, UNREADABLE_TEXT, Frame, Load, Reading, reason
+from graphrec.ingest.readers.reading import MBID, UNREADABLE_TEXT, Frame, Load, Reading, flag
 from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import UNSETTLED, Times
 from graphrec.runtime.progress import notice
@@ -42,7 +42,7 @@ def check_rows(file: File | Frame, reading: Reading, load: Load) -> Batch:
     return _Checker(file, reading, load).run()
 
 
-def _one_ahead(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _prefetch(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Cut the next block into cells while this one is checked."""
     fetch = partial(copy_context().run, next, iter(frames), None)
     with ThreadPoolExecutor(1) as pool:
@@ -52,7 +52,7 @@ def _one_ahead(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
             yield frame
 
 
-def _with_long_text_named(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
+def _flag_long_text(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
     limit = limits.TEXT_CHARACTERS
     # Bytes are counted at no cost, and rarely leave any characters to count.
     suspects = [name for name in cells if (frame[name].str.len_bytes() > limit).any()]
@@ -62,7 +62,7 @@ def _with_long_text_named(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame
     if "skip" in frame:
         too_long &= pl.col("skip").is_null()
     return frame.with_columns(
-        fault=pl.coalesce(pl.col("^fault$"), reason(too_long, f"text over {limit} characters"))
+        fault=pl.coalesce(pl.col("^fault$"), flag(too_long, f"text over {limit} characters"))
     )
 
 
@@ -80,10 +80,10 @@ class _Checker:
     def run(self) -> Batch:
         reading, frames = self.reading, self.reading.frames
         if reading.source in owners.SERVICES and isinstance(self.file, File):
-            frames = owners.with_users(self.file, reading, self.load)
-        kept = [self._usable(frame) for frame in _one_ahead(frames) if frame.height]
+            frames = owners.add_users(self.file, reading, self.load)
+        kept = [self._check_block(frame) for frame in _prefetch(frames) if frame.height]
         if any(frame.height for frame in kept):
-            self._add(reading.table, self._whole(kept))
+            self._add(reading.table, self._combine(kept))
         if kept and reading.private_spans:
             self._add_spans(reading.private_spans(pl.concat(frames, how="diagonal")))
         return self.batch
@@ -102,7 +102,7 @@ class _Checker:
         reading = self.reading
         self.batch.parts.append(Part(table, rows, self.file.name, reading.source, reading.origin))
 
-    def _whole(self, kept: list[pl.DataFrame]) -> pl.DataFrame:
+    def _combine(self, kept: list[pl.DataFrame]) -> pl.DataFrame:
         rows = self.times.settle(pl.concat(kept, how="diagonal", rechunk=False))
         # A column with no value says nothing, and keys may be missing from a stretch of JSON.
         rows = rows.select(
@@ -113,10 +113,10 @@ class _Checker:
             notice(f"{self.file.name}: these countries are not known: {', '.join(unknown[:5])}.")
         return rows
 
-    def _usable(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def _check_block(self, frame: pl.DataFrame) -> pl.DataFrame:
         self.batch.read += frame.height
         if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
-            user = owners.sole_user(self.file, self.reading, self.load)
+            user = owners.get_sole_user(self.file, self.reading, self.load)
             frame = frame.with_columns(user=pl.lit(user))
         if "clean" in frame:  # its ids need no trimming or checking
             ids = [name for name in frame.columns if self.schema.get(name) == Id]
@@ -126,8 +126,8 @@ class _Checker:
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
         if self.reading.origin is None:
             people = [name for name in ("user", "friend") if name in cells]
-            frame = frame.with_columns(owners.as_username(pl.col(people)))
-        frame = _with_long_text_named(frame, cells)
+            frame = frame.with_columns(owners.normalise_username(pl.col(people)))
+        frame = _flag_long_text(frame, cells)
         names = [name for name in cells if self.schema[name] == Id]
         rules: Rules = [
             (pl.col(name).str.contains(UNREADABLE, literal=True), UNREADABLE_TEXT) for name in names
@@ -137,9 +137,9 @@ class _Checker:
             rules.append((pl.all_horizontal(pl.lit(True), *absent), words))
         if "friend" in frame:
             rules.append((pl.col("user") == pl.col("friend"), "self-friendship"))
-        for step in (self._counts, self._scores, self._times, self._places):
+        for step in (self._check_counts, self._check_scores, self._check_times, self._check_places):
             frame = step(frame, rules)
-        frame = self._without_rejects(frame, rules)
+        frame = self._drop_rejects(frame, rules)
         if "artist_mbid" in frame:
             mbid = pl.col("artist_mbid").str.to_lowercase()
             frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
@@ -148,7 +148,7 @@ class _Checker:
             pl.col(name).cast(kind) for name, kind in schema.items() if name in frame
         )
 
-    def _counts(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    def _check_counts(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         name = "count" if self.reading.table == "tags" else "plays"
         if name not in frame:
             return frame
@@ -166,7 +166,7 @@ class _Checker:
         values = self.counts.read(cells, frame["line"])
         return frame.with_columns(values.alias(name), count_given=cells.is_not_null())
 
-    def _scores(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    def _check_scores(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         if self.reading.table != "predictions":
             return frame
         name = "rank" if "rank" in frame else "score"
@@ -180,18 +180,18 @@ class _Checker:
         rules.append((~pl.col(name).is_finite().fill_null(False), f"{name} not a number"))
         return frame.with_columns(values.alias(name))
 
-    def _times(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    def _check_times(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         if "time" not in frame:
             return frame
         rules.append((pl.col("bad_time"), "time not understood"))
         return frame.with_columns(self.times.read(frame["time"], frame["line"]))
 
-    def _places(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    def _check_places(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         if "latitude" in frame or "longitude" in frame:
             for name, bound in (("latitude", 90), ("longitude", 180)):
                 if name not in frame:
                     frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
-                values, garbled = numbers.degrees(frame[name])
+                values, garbled = numbers.parse_degrees(frame[name])
                 frame = frame.with_columns(values.alias(name), garbled.alias(f"bad_{name}"))
                 rules.append((pl.col(f"bad_{name}"), "coordinates not numbers"))
                 rules.append((pl.col(name).abs() > bound, "coordinates out of range"))
@@ -208,21 +208,21 @@ class _Checker:
             frame = frame.with_columns(code)
         if self.reading.table == "homes":
             absent = (pl.col(name).is_null() for name in ("latitude", "country") if name in frame)
-            frame = frame.with_columns(homeless=pl.all_horizontal(pl.lit(True), *absent))
+            frame = frame.with_columns(placeless=pl.all_horizontal(pl.lit(True), *absent))
         return frame
 
-    def _without_rejects(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+    def _drop_rejects(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         stated = [name for name in ("fault", "skip") if name in frame]
         failed = [rule for rule, _ in rules] + [pl.col(name).is_not_null() for name in stated]
-        if "homeless" in frame:
-            failed.append(pl.col("homeless"))
+        if "placeless" in frame:
+            failed.append(pl.col("placeless"))
         out = frame.with_columns(out=pl.any_horizontal(failed).fill_null(False))["out"]
         if not out.any():
             return frame
         none = pl.lit(None, pl.String)
         fault, skip = (pl.col(name) if name in frame else none for name in ("fault", "skip"))
-        # A podcast has no artist, and is no bad row for that.
-        fault = pl.coalesce(fault, *(reason(skip.is_null() & rule, why) for rule, why in rules))
+        # A row that is skipped anyway is not bad: a podcast has no artist.
+        fault = pl.coalesce(fault, *(flag(skip.is_null() & rule, why) for rule, why in rules))
         rejects = frame.filter(out).select(
             "line",
             reason=pl.coalesce(fault, skip, pl.lit("no known place")),

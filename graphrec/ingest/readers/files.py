@@ -42,12 +42,15 @@ class File:
 
     @property
     def size(self) -> int:
+        """Its bytes, once unpacked."""
         return self.content.stat().st_size if isinstance(self.content, Path) else self.content.size
 
     def open(self) -> IO[bytes]:
+        """A stream of its bytes."""
         return self.content.open("rb")
 
-    def starts(self, size: int) -> bytes:
+    def read_start(self, size: int) -> bytes:
+        """Its first `size` bytes."""
         with self.open() as stream:
             return stream.read(size)
 
@@ -62,16 +65,16 @@ def find(path: Path, spool: Spool, seen: set[Path]) -> list[Found]:
         raise InputError(f"{path}: no such file or folder.")
     seen.add(path.resolve())
     if path.is_dir():
-        return list(_in_folder(path, spool, seen))
+        return list(_search_folder(path, spool, seen))
     file = File(str(path), path, direct=True)
     if not path.is_file():  # a pipe can be read only once
         with path.open("rb") as stream:
-            content = _Unpacker(file.name, limits.UNPACKED_BYTES, spool).save(_blocks(stream))
+            content = _Unpacker(file.name, limits.UNPACKED_BYTES, spool).save(_read_blocks(stream))
         file = replace(file, content=content)
-    return _opened(file, spool)
+    return _unpack(file, spool)
 
 
-def _in_folder(top: Path, spool: Spool, seen: set[Path]) -> Iterator[Found]:
+def _search_folder(top: Path, spool: Spool, seen: set[Path]) -> Iterator[Found]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -85,22 +88,22 @@ def _in_folder(top: Path, spool: Spool, seen: set[Path]) -> Iterator[Found]:
         for path in sorted(Path(folder, name) for name in names if not name.startswith("._")):
             if path.is_file() and path.resolve() not in seen:
                 seen.add(path.resolve())
-                yield from _opened(File(str(path), path, direct=False), spool)
+                yield from _unpack(File(str(path), path, direct=False), spool)
 
 
-def _opened(file: File, spool: Spool) -> list[Found]:
-    found = list(_Unpacker(file.name, _allowance(file.size), spool).files(file, 0))
+def _unpack(file: File, spool: Spool) -> list[Found]:
+    found = list(_Unpacker(file.name, _compute_allowance(file.size), spool).unpack(file, 0))
     unpacked = sum(one.size for one in found if isinstance(one, File))
     packing = file.size / max(unpacked, file.size, 1)
     return [replace(one, packing=packing) if isinstance(one, File) else one for one in found]
 
 
-def _allowance(packed_bytes: int) -> int:
+def _compute_allowance(packed_bytes: int) -> int:
     allowed = max(limits.ANY_RATIO_BYTES, limits.PACKING_RATIO * packed_bytes)
     return min(allowed, limits.UNPACKED_BYTES)
 
 
-def _blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+def _read_blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
     while block := stream.read(limits.MB):
         yield block
 
@@ -114,14 +117,14 @@ class _Unpacker:
     spool: Spool
     files_met: int = 0
 
-    def files(self, file: File, depth: int) -> Iterator[Found]:
-        start = file.starts(262)
+    def unpack(self, file: File, depth: int) -> Iterator[Found]:
+        start = file.read_start(262)
         if start.startswith(b"\x1f\x8b"):
-            unpack = self._gzip
+            unpack = self._unpack_gzip
         elif start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            unpack = self._zip
+            unpack = self._unpack_zip
         elif start[257:] == b"ustar" and b"\0" in start:
-            unpack = self._tar
+            unpack = self._unpack_tar
         else:
             yield file
             return
@@ -135,29 +138,29 @@ class _Unpacker:
             if member is file or not isinstance(member, File):
                 yield member
             else:
-                yield from self.files(member, depth + 1)
+                yield from self.unpack(member, depth + 1)
 
     def save(self, blocks: Iterable[bytes]) -> SpooledFile:
-        def counted() -> Iterator[bytes]:
+        def count_bytes() -> Iterator[bytes]:
             for block in blocks:
                 self._require(len(block), 0)
                 self.bytes_left -= len(block)
                 yield block
 
-        return self.spool.add(counted())
+        return self.spool.add(count_bytes())
 
-    def _gzip(self, file: File) -> list[Found]:
-        def watched() -> Iterator[bytes]:
+    def _unpack_gzip(self, file: File) -> list[Found]:
+        def check_ratio() -> Iterator[bytes]:
             """A gzip file states no true size, so its ratio is checked along the way."""
-            for block in _blocks(stream):
-                if stream.tell() > _allowance(packed.tell()):
-                    raise self._too_large()
+            for block in _read_blocks(stream):
+                if stream.tell() > _compute_allowance(packed.tell()):
+                    raise self._explain_too_large()
                 yield block
 
         with file.open() as packed, gzip.open(packed) as stream:
-            return [File(file.name, self.save(watched()), file.direct)]
+            return [File(file.name, self.save(check_ratio()), file.direct)]
 
-    def _zip(self, file: File) -> list[Found]:
+    def _unpack_zip(self, file: File) -> list[Found]:
         with file.open() as packed, zipfile.ZipFile(packed) as archive:
             if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
                 return [file]  # a workbook or another office document
@@ -166,14 +169,14 @@ class _Unpacker:
             if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                 raise InputError(f"{file.name} is packed in an unusual way. Unpack it first.")
             self._require(sum(member.file_size for member in members), len(members))
-            return self._members(file, ((m.filename, archive.open(m)) for m in members))
+            return self._save_members(file, ((m.filename, archive.open(m)) for m in members))
 
-    def _tar(self, file: File) -> list[Found]:
+    def _unpack_tar(self, file: File) -> list[Found]:
         with file.open() as packed, tarfile.open(fileobj=packed, mode="r:") as archive:
             streams = ((m.name, archive.extractfile(m)) for m in archive if m.isfile())
-            return self._members(file, ((name, stream) for name, stream in streams if stream))
+            return self._save_members(file, ((name, stream) for name, stream in streams if stream))
 
-    def _members(self, archive: File, members: Iterator[tuple[str, IO[bytes]]]) -> list[Found]:
+    def _save_members(self, archive: File, members: Iterator[tuple[str, IO[bytes]]]) -> list[Found]:
         folders: dict[PurePosixPath, dict[str, SpooledFile]] = defaultdict(dict)
         saved: list[tuple[PurePosixPath, SpooledFile]] = []
         for name, stream in members:
@@ -182,7 +185,7 @@ class _Unpacker:
             inner = PurePosixPath(name.replace("\\", "/").lstrip("/"))
             with stream:
                 if "__MACOSX" not in inner.parts and not inner.name.startswith("._"):
-                    content = self.save(_blocks(stream))
+                    content = self.save(_read_blocks(stream))
                     folders[inner.parent].setdefault(inner.name, content)
                     saved.append((inner, content))
         paths = {at: SpooledPath(f"{archive.name}/{at}", files) for at, files in folders.items()}
@@ -198,9 +201,9 @@ class _Unpacker:
         if self.files_met + files > limits.ARCHIVE_FILES:
             raise InputError(f"{self.name} is past the limit of {limits.ARCHIVE_FILES:,} files.")
         if size > self.bytes_left:
-            raise self._too_large()
+            raise self._explain_too_large()
 
-    def _too_large(self) -> InputError:
+    def _explain_too_large(self) -> InputError:
         return InputError(
             f"{self.name} is past the limit on unpacked size: {limits.PACKING_RATIO} times its "
             f"own size, and {limits.UNPACKED_BYTES // limits.MB:,} MB in all. If you trust "

@@ -20,7 +20,13 @@ from graphrec.ingest.readers import (
 )
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Load, Reading, UnusableFileError
-from graphrec.ingest.readers.text import UNREADABLE, Head, in_utf8, line_too_long, wrong_encoding
+from graphrec.ingest.readers.text import (
+    UNREADABLE,
+    Head,
+    assume_utf8,
+    explain_encoding,
+    explain_long_line,
+)
 
 # The first to know a file reads it. The makers of these formats write UTF-8.
 KNOWN_FORMATS = (
@@ -46,7 +52,7 @@ _DOCUMENT = re.compile(
 
 def recognise(file: File, load: Load) -> Reading:
     """How to read the file. Raises `UnusableFileError` if it is in no format of ours."""
-    start = file.starts(4)
+    start = file.read_start(4)
     if start == b"PAR1":
         from graphrec.ingest.readers import parquet  # Arrow is slow to import
 
@@ -55,7 +61,7 @@ def recognise(file: File, load: Load) -> Reading:
         raise UnusableFileError(f"{file.name} is a workbook or a document. Save the table as CSV.")
     head = Head(file)
     if file.direct or not _DOCUMENT.fullmatch(PurePath(file.name).name.lower()):
-        utf8 = Head(in_utf8(file))
+        utf8 = Head(assume_utf8(file))
         readers = [(one, utf8) for one in KNOWN_FORMATS] + [(one, head) for one in TABLES]
         for reader, seen in [(table.recognise, head)] if load.columns.predictions else readers:
             if reading := reader(seen, load):
@@ -65,11 +71,11 @@ def recognise(file: File, load: Load) -> Reading:
             raise UnusableFileError(f"{file.name} is empty.")
         for number, line in head.lines:
             if len(line.encode(errors="replace")) > limits.LINE_BYTES:
-                raise line_too_long(file, number)
+                raise explain_long_line(file, number)
     undecoded = [number for number, line in head.lines if UNREADABLE in line]
     example = "user,item,score" if load.columns.predictions else "user,artist,plays"
     raise UnusableFileError(
         f"{file.name}: the format is not recognised. A table needs a header such as "
         f"{example}; other names can be mapped, as in --column artist=HEADER."
-        + (f" {wrong_encoding(file, undecoded[0])}" if undecoded else "")
+        + (f" {explain_encoding(file, undecoded[0])}" if undecoded else "")
     )

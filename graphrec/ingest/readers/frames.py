@@ -49,8 +49,8 @@ def read(frame: Frame, load: Load) -> Reading:
     names = data.collect_schema().names() if is_polars else [name for name, _ in columns]
     if not names:
         raise UnusableFileError(f"{frame.name} is empty.")
-    kind = table.kind_of(frame, names, load)
-    positions = table.positions_of(frame, names, kind, load)
+    kind = table.classify_columns(frame, names, load)
+    positions = table.locate_columns(frame, names, kind, load)
     used = sorted(set(positions.values()))
     if is_polars:
         rows = data.lazy().select(pl.nth(used)).collect()
@@ -72,7 +72,7 @@ def read_blocks(
             for ours, theirs in names.items():
                 _check_type(source.name, rows[theirs], is_id=COLUMNS[kind].get(ours) == Id)
                 cells[ours] = _to_cells(rows[theirs], ours)
-            yield table.with_one_time(pl.DataFrame(cells).with_row_index("line", first))
+            yield table.merge_date_and_time(pl.DataFrame(cells).with_row_index("line", first))
             first += rows.height
 
     return Reading(kind, "table", convert(), unit="row")

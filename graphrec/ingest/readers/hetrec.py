@@ -11,8 +11,8 @@ from graphrec.ingest.readers.reading import (
     Load,
     Reading,
     UnusableFileError,
-    each,
-    reason,
+    add_columns,
+    flag,
 )
 from graphrec.ingest.readers.text import Head
 
@@ -25,42 +25,43 @@ _TIMED_TAGGINGS = ("userid", "artistid", "tagid", "timestamp")
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it is one of HetRec's."""
     header = tuple(head.header())
     if header == _PLAYS:
-        table, frames = "listens", _rows(head, "user", "artist_id", "plays")
+        table, frames = "listens", _read_rows(head, "user", "artist_id", "plays")
     elif header == _FRIENDS:
-        table, frames = "friendships", _rows(head, "user", "friend")
+        table, frames = "friendships", _read_rows(head, "user", "friend")
     elif header == _ARTISTS:
-        table, frames = "artists", _rows(head, "artist_id", "artist")
+        table, frames = "artists", _read_rows(head, "artist_id", "artist")
     # The download lists the same taggings twice, with dates and with timestamps.
-    elif header == _TAG_NAMES or (header == _TIMED_TAGGINGS and load.with_header(*_TAGGINGS)):
+    elif header == _TAG_NAMES or (header == _TIMED_TAGGINGS and load.find_by_header(*_TAGGINGS)):
         return COMPANION
     elif header in (_TAGGINGS, _TIMED_TAGGINGS):
-        table, frames = "tags", _taggings(head, load)
+        table, frames = "tags", _read_taggings(head, load)
     else:
         return None
     return Reading(table, "hetrec", frames, origin="hetrec")
 
 
-def _rows(head: Head, *names: str | None) -> Iterator[pl.DataFrame]:
-    return cells.rows(
+def _read_rows(head: Head, *names: str | None) -> Iterator[pl.DataFrame]:
+    return cells.read_rows(
         head.file, names, header=head.lines[0], width=(len(names), len(head.header()))
     )
 
 
-def _taggings(head: Head, load: Load) -> Iterator[pl.DataFrame]:
-    names, artists = load.with_header(*_TAG_NAMES), load.with_header(*_ARTISTS)
-    plays = load.with_header(*_PLAYS)
+def _read_taggings(head: Head, load: Load) -> Iterator[pl.DataFrame]:
+    names, artists = load.find_by_header(*_TAG_NAMES), load.find_by_header(*_ARTISTS)
+    plays = load.find_by_header(*_PLAYS)
     if artists:
-        known = pl.concat(_rows(artists, "artist_id"))
+        known = pl.concat(_read_rows(artists, "artist_id"))
     elif plays:
-        known = pl.concat(_rows(plays, None, "artist_id"))
+        known = pl.concat(_read_rows(plays, None, "artist_id"))
     if not names or not (artists or plays):
         raise UnusableFileError(f"{head.file.name} must be loaded with tags.dat and artists.dat.")
     latin = Head(replace(names.file, encoding="latin-1"))
-    tags = pl.concat(_rows(latin, "id", "tag")).drop_nulls("id").unique("id", keep="first")
-    return each(
-        _rows(head, "user", "artist_id", "tag"),
+    tags = pl.concat(_read_rows(latin, "id", "tag")).drop_nulls("id").unique("id", keep="first")
+    return add_columns(
+        _read_rows(head, "user", "artist_id", "tag"),
         tag=pl.col("tag").replace_strict(tags["id"], tags["tag"], default=None),
-        skip=reason(~pl.col("artist_id").is_in(known["artist_id"].implode()), "unknown artist"),
+        skip=flag(~pl.col("artist_id").is_in(known["artist_id"].implode()), "unknown artist"),
     )

@@ -7,7 +7,7 @@ import polars as pl
 
 from graphrec.ingest.readers import cells, records, table
 from graphrec.ingest.readers.headers import Matcher
-from graphrec.ingest.readers.reading import Load, Reading, each, reason
+from graphrec.ingest.readers.reading import Load, Reading, add_columns, flag
 from graphrec.ingest.readers.records import Record, dig
 from graphrec.ingest.readers.text import Head
 
@@ -15,32 +15,36 @@ _DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"
 
 
 def recognise_json(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it holds pages or tracks of Last.fm's API."""
     if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
         return None
     owner = records.find_value(head, "user")
-    plays = records.read(head, _scrobble)
+    plays = records.read(head, _pick_scrobble)
     return Reading("listens", "lastfm", plays, unit=records.get_unit(head), owner=owner)
 
 
 def recognise_csv(head: Head, load: Load) -> Reading | None:
-    return None if records.is_json(head) else _without_header(head) or _with_header(head)
+    """How to read the file, if it is the CSV of a Last.fm exporter."""
+    return (
+        None if records.is_json(head) else _recognise_bare_csv(head) or _recognise_headed_csv(head)
+    )
 
 
-def _without_header(head: Head) -> Reading | None:
+def _recognise_bare_csv(head: Head) -> Reading | None:
     for separator in table.SEPARATORS:
         rows = (cells.split(line[:2000], separator) for _, line in head.lines)
         # A header would be the first row of four cells. Rows with no date prove nothing.
         first = next((row for row in rows if len(row) >= 4 and row[3]), None)
         if first and re.fullmatch(_DATE, first[3]) and not any(first[4:]):
             names = ["artist", None, "song", "time"]
-            frames = cells.rows(head.file, names, separator=separator, quoted=True)
+            frames = cells.read_rows(head.file, names, separator=separator, quoted=True)
             # Or a title above the rows would become an artist.
-            fault = pl.coalesce("fault", reason(pl.col("song").str.strip_chars() == "", "no song"))
-            return Reading("listens", "lastfm", each(frames, fault=fault))
+            fault = pl.coalesce("fault", flag(pl.col("song").str.strip_chars() == "", "no song"))
+            return Reading("listens", "lastfm", add_columns(frames, fault=fault))
     return None
 
 
-def _with_header(head: Head) -> Reading | None:
+def _recognise_headed_csv(head: Head) -> Reading | None:
     header = table.find_header(head, Matcher())
     if header is None or not {"artist", "song"} <= header.found.keys() or "user" in header.found:
         return None
@@ -48,7 +52,7 @@ def _with_header(head: Head) -> Reading | None:
     for position, name in enumerate(header.names):
         if name.lower() == "uts" or name.lower().startswith("date#"):
             width = len(header.names)
-            frames = cells.rows(
+            frames = cells.read_rows(
                 head.file,
                 positions | {"time": position},
                 separator=header.separator,
@@ -56,11 +60,11 @@ def _with_header(head: Head) -> Reading | None:
                 header=(header.line[0], ""),  # repeated headers are needed below
                 width=(width, width),
             )
-            return Reading("listens", "lastfm", _owned(frames, name.partition("#")[2]))
+            return Reading("listens", "lastfm", _add_owners(frames, name.partition("#")[2]))
     return None
 
 
-def _owned(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataFrame]:
+def _add_owners(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataFrame]:
     """In files that were joined end to end, each header names the owner of the rows below it."""
     named = pl.col("time").str.extract(r"(?i)^\s*(?:date#|uts\s*$)(.*)")
     for frame in frames:
@@ -69,7 +73,7 @@ def _owned(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataFrame]
         yield frame.filter(named.is_null())
 
 
-def _scrobble(record: Record) -> Record:
+def _pick_scrobble(record: Record) -> Record:
     return {
         "artist": dig(record, "artist", "#text") or dig(record, "artist", "name"),
         "artist_mbid": dig(record, "artist", "mbid"),

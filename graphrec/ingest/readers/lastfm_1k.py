@@ -8,10 +8,13 @@ _NAME = "lastfm-1k"
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it is Last.fm 1K's plays or profiles."""
     if head.has_rows_like(rf"[^\t]+\t\d{{4}}-\d\d-\d\dT[\d:]+Z(?:\t(?:{MBID})?\t[^\t]*){{2}}\t?"):
-        rows = cells.rows(head.file, ["user", "time", "artist_mbid", "artist", None, "song"])
+        rows = cells.read_rows(head.file, ["user", "time", "artist_mbid", "artist", None, "song"])
         return Reading("listens", _NAME, rows, _NAME)
     if head.header() == ["#id", "gender", "age", "country", "registered"]:
-        rows = cells.rows(head.file, {"user": 0, "country": 3}, header=head.lines[0], width=(4, 5))
+        rows = cells.read_rows(
+            head.file, {"user": 0, "country": 3}, header=head.lines[0], width=(4, 5)
+        )
         return Reading("homes", _NAME, rows, _NAME)
     return None

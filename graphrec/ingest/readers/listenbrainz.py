@@ -9,19 +9,20 @@ from graphrec.ingest.readers.text import Head
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it is part of a ListenBrainz export."""
     if not records.has_keys(head, "listened_at", "track_metadata"):
-        return COMPANION if _account(head) else None
-    owner = load.nearest(head.file, _account)
-    plays = records.read(head, _listen)
+        return COMPANION if _find_username(head) else None
+    owner = load.find_nearest(head.file, _find_username)
+    plays = records.read(head, _pick_listen)
     return Reading("listens", "listenbrainz", plays, unit=records.get_unit(head), owner=owner)
 
 
-def _account(head: Head) -> str | None:
+def _find_username(head: Head) -> str | None:
     is_account = PurePath(head.file.name).name == "user.json"
     return records.find_value(head, "username") if is_account else None
 
 
-def _listen(record: Record) -> Record:
+def _pick_listen(record: Record) -> Record:
     track = record.get("track_metadata")
     # A play counts once, so a joint credit goes to the artist who is named first.
     first = dig(track, "mbid_mapping", "artists", 0)

@@ -5,7 +5,7 @@ from pathlib import PurePath
 import polars as pl
 
 from graphrec.ingest.readers import cells
-from graphrec.ingest.readers.reading import MBID, Load, Reading, each
+from graphrec.ingest.readers.reading import MBID, Load, Reading, add_columns
 from graphrec.ingest.readers.text import Head
 
 _NAME = "mmtd"
@@ -27,19 +27,20 @@ _COLUMNS = {
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it is one of MMTD's."""
     header = head.header()
     if _has_tweets(head):
         named = "tweet_userid" in header
         names = header if named else _TWEET
         positions = {ours: names.index(name) for ours, name in _COLUMNS.items() if name in names}
         width = (max(positions.values()) + 1, len(names))
-        rows = cells.rows(
+        rows = cells.read_rows(
             head.file, positions, header=head.lines[0] if named else None, width=width
         )
         nulls = {
             name: pl.when(pl.col(name).str.strip_chars() != "NULL").then(name) for name in positions
         }
-        return Reading("listens", _NAME, each(rows, **nulls), _NAME)
+        return Reading("listens", _NAME, add_columns(rows, **nulls), _NAME)
 
     if header == ["artist_id", "artist_mbid", "artist_name"]:
         is_artists, named = True, True
@@ -56,7 +57,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
     names = (
         ["artist_id", "artist_mbid", "artist"] if is_artists else ["song_id", "song", "artist_id"]
     )
-    rows = cells.rows(head.file, names, header=head.lines[0] if named else None)
+    rows = cells.read_rows(head.file, names, header=head.lines[0] if named else None)
     return Reading("artists" if is_artists else "songs", _NAME, rows, _NAME)
 
 

@@ -9,16 +9,16 @@ from graphrec.errors import InputError
 _MISSING = ["na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n"]
 
 
-def without_placeholders(cells: pl.Series) -> pl.Series:
+def null_placeholders(cells: pl.Series) -> pl.Series:
     """For columns that cannot hold names, where `NA` can only mean that there is no value."""
     return cells.set(cells.str.to_lowercase().is_in(_MISSING).fill_null(False), None)
 
 
-def degrees(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+def parse_degrees(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """The values, and which cells hold something else."""
     values = cells.cast(pl.Float64, strict=False).fill_nan(None)
     if values.null_count() > cells.null_count():
-        cells = without_placeholders(cells)
+        cells = null_placeholders(cells)
         plain = (
             cells.str.normalize("NFKC")
             .str.replace_many([",", "−", "–", "°", " "], [".", "-", "-", "", ""])
@@ -44,6 +44,7 @@ class Counts:
     bare_seen: bool = False
 
     def read(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
+        """The cells as floats, null where not numbers. An ambiguous one raises `InputError`."""
         whole = cells.cast(pl.Int64, strict=False)
         self.bare_seen |= whole.null_count() < len(whole)
         if whole.null_count() == cells.null_count():

@@ -13,7 +13,7 @@ import polars as pl
 from graphrec.errors import InputError
 from graphrec.ingest.readers.batch import Part
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import Frame, Load, Reading, each
+from graphrec.ingest.readers.reading import Frame, Load, Reading, add_columns
 from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import DAY
 
@@ -30,12 +30,12 @@ _SPOTIFY_FILE = re.compile(r"Streaming_?History|endsong")
 _TELLING_PLAYS = 20
 
 
-def as_username(text: pl.Expr) -> pl.Expr:
+def normalise_username(text: pl.Expr) -> pl.Expr:
     """A Mac may save é as two characters."""
     return text.str.strip_chars().str.normalize("NFC")
 
 
-def sole_user(file: File | Frame, reading: Reading, load: Load) -> str:
+def get_sole_user(file: File | Frame, reading: Reading, load: Load) -> str:
     """The user of a file whose rows name nobody."""
     load.user_was_needed = True
     if user := load.user or reading.owner:
@@ -52,9 +52,9 @@ def sole_user(file: File | Frame, reading: Reading, load: Load) -> str:
     )
 
 
-def with_users(file: File, reading: Reading, load: Load) -> list[pl.DataFrame]:
+def add_users(file: File, reading: Reading, load: Load) -> list[pl.DataFrame]:
     """The frames of a service's export. `user` is null where it could be one of several."""
-    owner = as_username(pl.col("owner"))
+    owner = normalise_username(pl.col("owner"))
     owner = pl.when(owner != "", ~owner.str.contains(UNREADABLE, literal=True)).then(owner)
     frames = [
         frame.with_columns(owner=owner if "owner" in frame else pl.lit(None, pl.String))
@@ -68,12 +68,12 @@ def with_users(file: File, reading: Reading, load: Load) -> list[pl.DataFrame]:
         for name in names or filter(None, [reading.owner or reading.account]):
             _note_account(SERVICES[reading.source], name, file, load)
     if load.user or not names:
-        user = pl.lit(sole_user(file, reading, load))
+        user = pl.lit(get_sole_user(file, reading, load))
     else:
         user = pl.lit(names[0]) if len(names) == 1 else pl.col("owner")
     if load.user:
         load.renamed |= set(names or filter(None, [reading.owner])) - {load.user}
-    return list(each(frames, user=as_username(user)))
+    return list(add_columns(frames, user=normalise_username(user)))
 
 
 def _note_account(service: str, name: str, file: File, load: Load) -> None:

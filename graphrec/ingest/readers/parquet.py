@@ -24,25 +24,27 @@ _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
 def read(file: File, load: Load) -> Reading:
     """The table that a Parquet file holds."""
-    with _damage_named(file), file.open() as stream:
+    with _name_damage(file), file.open() as stream:
         source = pq.ParquetFile(stream, arrow_extensions_enabled=False)
         schema, footer = source.schema_arrow, source.metadata
-    kind = table.kind_of(file, schema.names, load)
-    positions = table.positions_of(file, schema.names, kind, load)
+    kind = table.classify_columns(file, schema.names, load)
+    positions = table.locate_columns(file, schema.names, kind, load)
     for field in map(schema.field, positions.values()):
         if pa.types.is_nested(field.type):
             raise InputError(f"{file.name}: the column '{field.name}' is nested.")
     names = {ours: schema.names[position] for ours, position in positions.items()}
 
     def decode() -> Iterator[pl.DataFrame]:
-        with _damage_named(file):
-            yield from _batches(file, footer, sorted(set(names.values())), _Allowance(file, load))
+        with _name_damage(file):
+            yield from _read_blocks(
+                file, footer, sorted(set(names.values())), _Allowance(file, load)
+            )
 
     return frames.read_blocks(file, kind, names, decode())
 
 
 @contextmanager
-def _damage_named(file: File) -> Iterator[None]:
+def _name_damage(file: File) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, UnicodeError) as error:
@@ -73,7 +75,7 @@ class _Allowance:
         self.own = max(0, self.own - size)
 
 
-def _batches(
+def _read_blocks(
     file: File, footer: pq.FileMetaData, names: list[str], allowance: _Allowance
 ) -> Iterator[pl.DataFrame]:
     """The named columns, of which no more is decoded than the allowance has room for."""
@@ -107,30 +109,30 @@ def _batches(
         )
         waiting, rows, size = [], 0, 0
         for batch in source.iter_batches(step, columns=names, use_threads=False):
-            allowance.spend(sum(_text_bytes(batch[name]) for name in text))
+            allowance.spend(sum(_measure_text(batch[name]) for name in text))
             waiting.append(batch)
             rows, size = rows + batch.num_rows, size + batch.nbytes
             if rows >= frames.BLOCK_ROWS or size >= BLOCK_BYTES:
-                yield _frame(waiting)
+                yield _to_frame(waiting)
                 waiting, rows, size = [], 0, 0
         if waiting:
-            yield _frame(waiting)
+            yield _to_frame(waiting)
 
 
-def _text_bytes(values: pa.Array) -> int:
+def _measure_text(values: pa.Array) -> int:
     if not pa.types.is_dictionary(values.type):
         return values.nbytes
-    return int(_series(values).cast(pl.Binary).bin.size().cast(pl.Int64).sum())
+    return int(_to_series(values).cast(pl.Binary).bin.size().cast(pl.Int64).sum())
 
 
-def _frame(batches: list[pa.RecordBatch]) -> pl.DataFrame:
+def _to_frame(batches: list[pa.RecordBatch]) -> pl.DataFrame:
     rows = pa.Table.from_batches(batches).combine_chunks()
     return pl.DataFrame(
-        {name: pl.concat(map(_series, rows[name].chunks)) for name in rows.column_names}
+        {name: pl.concat(map(_to_series, rows[name].chunks)) for name in rows.column_names}
     )
 
 
-def _series(values: pa.Array) -> pl.Series:
+def _to_series(values: pa.Array) -> pl.Series:
     values.validate(full=True)  # Polars trusts Arrow's text to be UTF-8
     if pa.types.is_dictionary(values.type):
         return pl.Series(values.dictionary).gather(pl.Series(values.indices))  # copies no text

@@ -10,7 +10,7 @@ import polars as pl
 from graphrec.errors import InputError
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.headers import Matcher
-from graphrec.ingest.readers.text import Head, in_utf8
+from graphrec.ingest.readers.text import Head, assume_utf8
 
 BROKEN = "broken row"
 UNREADABLE_TEXT = "unreadable text"
@@ -49,7 +49,7 @@ class Reading:
     origin: str | None = None
     unit: str = "line"  # what the column `line` counts
     owner: str | None = None  # the username that an export carries outside its rows
-    account: str | None = None  # tells two people's exports apart, but names no user
+    account: str | None = None  # a username that only tells two people's exports apart
     separator: str | None = None  # of a table that a person may have saved, in any locale
     # Makes the table "private_spans" from all the frames, once they have a `user`.
     private_spans: Callable[[pl.DataFrame], pl.DataFrame] | None = None
@@ -81,34 +81,36 @@ class Load:
     def survey(self, look: Callable[[Head], T | None]) -> list[T]:
         """What `look` finds in each file. Every file is looked at once, however many ask."""
         if look not in self._surveys:
-            found = (look(Head(in_utf8(file))) for file in self.files)
+            found = (look(Head(assume_utf8(file))) for file in self.files)
             self._surveys[look] = [result for result in found if result is not None]
         return self._surveys[look]
 
-    def nearest(self, file: File, look: Callable[[Head], T | None]) -> T | None:
+    def find_nearest(self, file: File, look: Callable[[Head], T | None]) -> T | None:
         """What `look` finds in the file's folder, or else in the closest folder above it."""
         if look not in self._by_folder:
-            heads = (Head(in_utf8(other)) for other in self.files)
+            heads = (Head(assume_utf8(other)) for other in self.files)
             found = ((PurePath(head.file.name).parent, look(head)) for head in heads)
             self._by_folder[look] = {folder: result for folder, result in found if result}
         results = self._by_folder[look]
         return next((results[at] for at in PurePath(file.name).parents if at in results), None)
 
-    def with_header(self, *cells: str) -> Head | None:
+    def find_by_header(self, *cells: str) -> Head | None:
         """The first file whose tab-separated header starts with these cells."""
-        for file, header in self.survey(_header):
+        for file, header in self.survey(_read_header):
             if tuple(header[: len(cells)]) == cells:
                 return Head(file)
         return None
 
 
-def _header(head: Head) -> tuple[File, list[str]]:
+def _read_header(head: Head) -> tuple[File, list[str]]:
     return head.file, [cell[:50] for cell in head.header()[:10]]
 
 
-def each(frames: Iterable[pl.DataFrame], **columns: pl.Expr) -> Iterator[pl.DataFrame]:
+def add_columns(frames: Iterable[pl.DataFrame], **columns: pl.Expr) -> Iterator[pl.DataFrame]:
+    """Each frame with these columns added or replaced."""
     return (frame.with_columns(**columns) for frame in frames)
 
 
-def reason(condition: pl.Expr, words: str) -> pl.Expr:
+def flag(condition: pl.Expr, words: str) -> pl.Expr:
+    """`words` in the rows where `condition` holds, and null in the others."""
     return pl.when(condition).then(pl.lit(words))

@@ -106,7 +106,7 @@ def to_frame(records: Iterable[tuple[int, Any]], pick: Callable[[Record], Record
 
 def read_lines(file: File) -> Iterator[pl.DataFrame]:
     """The lines of JSON Lines that are not blank, none of them nested past the limit."""
-    for frame in text.lines(file):
+    for frame in text.read_lines(file):
         brackets = pl.col("text").str.count_matches(r"[\[{]")
         long = frame.filter(pl.col("text").str.len_bytes() > limits.JSON_DEPTH)
         for line, content in long.filter(brackets > limits.JSON_DEPTH).rows():
@@ -132,7 +132,7 @@ def _parse_document(file: File) -> Iterator[Any]:
             f"{file.name} is past the limit of {limits.JSON_BYTES // limits.MB:,} MB for one JSON "
             "document. JSON Lines has no such limit."
         )
-    blocks = list(text.blocks(file))
+    blocks = list(text.read_blocks(file))
     _check_depth(blocks, file.name)
     document, end = "".join(blocks), 0
     del blocks

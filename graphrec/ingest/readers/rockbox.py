@@ -5,30 +5,31 @@ from collections.abc import Iterator
 import polars as pl
 
 from graphrec.ingest.readers import cells
-from graphrec.ingest.readers.reading import BROKEN, Load, Reading, reason
+from graphrec.ingest.readers.reading import BROKEN, Load, Reading, flag
 from graphrec.ingest.readers.text import Head
 
 _UNTAGGED = "<untagged>"
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it is a scrobbler log."""
     if not head.header()[0].startswith("#audioscrobbler/"):
         return None
-    return Reading("listens", "rockbox", _plays(head))
+    return Reading("listens", "rockbox", _read_plays(head))
 
 
-def _plays(head: Head) -> Iterator[pl.DataFrame]:
+def _read_plays(head: Head) -> Iterator[pl.DataFrame]:
     artist, song, rating = pl.col("artist"), pl.col("song"), pl.col("rating").str.strip_chars()
     is_play = rating.is_in(["L", "S"]).fill_null(False)
     # The eighth cell is the track's MBID, not the artist's.
     positions = {"artist": 0, "song": 2, "rating": 5, "time": 6}
-    for frame in cells.rows(head.file, positions, width=(7, 8)):
+    for frame in cells.read_rows(head.file, positions, width=(7, 8)):
         # A band's name may start with "#", but a comment has no rating.
         yield frame.filter(is_play | ~artist.str.starts_with("#")).with_columns(
             song=pl.when(song.str.to_lowercase() != _UNTAGGED).then(song),
-            fault=pl.coalesce("fault", reason(~is_play, BROKEN)),
+            fault=pl.coalesce("fault", flag(~is_play, BROKEN)),
             skip=pl.coalesce(
-                reason(rating == "S", "skipped on the player"),
-                reason(artist.str.to_lowercase() == _UNTAGGED, "untagged"),
+                flag(rating == "S", "skipped on the player"),
+                flag(artist.str.to_lowercase() == _UNTAGGED, "untagged"),
             ),
         )

@@ -57,6 +57,7 @@ class SpooledFile:
     size: int
 
     def open(self, mode: str = "rb") -> IO[bytes]:
+        """A stream of its bytes."""
         return io.BufferedReader(_Window(self))
 
 

@@ -9,7 +9,7 @@ from pathlib import PurePath
 import polars as pl
 
 from graphrec.ingest.readers import records
-from graphrec.ingest.readers.reading import Load, Reading, each, reason
+from graphrec.ingest.readers.reading import Load, Reading, add_columns, flag
 from graphrec.ingest.readers.records import Record
 from graphrec.ingest.readers.text import Head
 from graphrec.ingest.readers.times import DAY, Times
@@ -24,36 +24,36 @@ def recognise(head: Head, load: Load) -> Reading | None:
     """How to read either of Spotify's histories, if the file is one."""
     # A table of the user's own making may have kept these two keys.
     if records.has_keys(head, "ts", "ms_played") and not records.has_keys(head, "artist"):
-        source, pick, spans = "spotify-extended", _extended, _private_spans
+        source, pick, spans = "spotify-extended", _pick_extended, _find_private_spans
     elif records.has_keys(head, "endTime", "msPlayed"):
-        source, pick, spans = "spotify-account", _account, None
+        source, pick, spans = "spotify-account", _pick_account, None
     else:
         return None
     return Reading(
         "listens",
         source,
-        _plays(records.read(head, pick)),
+        _mark_skips(records.read(head, pick)),
         unit=records.get_unit(head),
-        account=load.nearest(head.file, _username),
+        account=load.find_nearest(head.file, _find_username),
         private_spans=spans,
     )
 
 
-def _username(head: Head) -> str | None:
+def _find_username(head: Head) -> str | None:
     is_account = PurePath(head.file.name).name.lower() == "userdata.json"
     return records.find_value(head, "username") if is_account else None
 
 
-def _plays(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _mark_skips(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     artist, song = pl.col("artist"), pl.col("song")
     length = pl.col("length").cast(pl.Float64, strict=False)
-    return each(
+    return add_columns(
         frames,
         skip=pl.coalesce(
-            reason(artist.is_null() & song.is_null(), "not music"),
-            reason(_is_true("private"), _PRIVATE),
-            reason(length < SHORTEST_PLAY_MS, "played under 30 seconds"),
-            reason((artist == "Unknown Artist") & (song == "Unknown Track"), "unknown track"),
+            flag(artist.is_null() & song.is_null(), "not music"),
+            flag(_is_true("private"), _PRIVATE),
+            flag(length < SHORTEST_PLAY_MS, "played under 30 seconds"),
+            flag((artist == "Unknown Artist") & (song == "Unknown Track"), "unknown track"),
         ),
     )
 
@@ -62,7 +62,7 @@ def _is_true(name: str) -> pl.Expr:
     return pl.col(name).str.to_lowercase().is_in(["true", "1"])
 
 
-def _private_spans(plays: pl.DataFrame) -> pl.DataFrame:
+def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     """When the private plays of an extended history ran."""
     length = pl.col("length").cast(pl.Float64, strict=False).fill_nan(None) / 1000
     began = pl.col("offline_time").cast(pl.Float64, strict=False)
@@ -91,7 +91,7 @@ def _private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([logged, heard])
 
 
-def _extended(record: Record) -> Record:
+def _pick_extended(record: Record) -> Record:
     return {
         "artist": record.get("master_metadata_album_artist_name"),
         "song": record.get("master_metadata_track_name"),
@@ -105,7 +105,7 @@ def _extended(record: Record) -> Record:
     }
 
 
-def _account(record: Record) -> Record:
+def _pick_account(record: Record) -> Record:
     return {
         "artist": record.get("artistName"),
         "song": record.get("trackName"),

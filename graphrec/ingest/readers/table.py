@@ -13,7 +13,13 @@ from graphrec.ingest.readers.batch import COLUMNS
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.headers import Matcher, simplify
 from graphrec.ingest.readers.reading import Frame, Load, Reading, UnusableFileError
-from graphrec.ingest.readers.text import UNREADABLE, EncodingError, Head, in_utf8, wrong_encoding
+from graphrec.ingest.readers.text import (
+    UNREADABLE,
+    EncodingError,
+    Head,
+    assume_utf8,
+    explain_encoding,
+)
 
 SEPARATORS = ",;\t|"
 _LIST_COLUMNS = {"rank", "score", "fallback", "because"}  # of the lists that graphrec saves
@@ -50,7 +56,7 @@ def find_header(head: Head, matcher: Matcher) -> Header | None:
 def recognise(head: Head, load: Load) -> Reading | None:
     """How to read a table in text, if the file's header or keys show one."""
     if records.is_json(head):
-        return _json(head, load)
+        return _recognise_json(head, load)
     header = find_header(head, load.columns)
     # One familiar word is too little to tell a table from the other files of a folder.
     if header is None or (len(header.found) < 2 and not head.file.direct):
@@ -58,13 +64,13 @@ def recognise(head: Head, load: Load) -> Reading | None:
     if UNREADABLE in header.line[1] and (
         head.file.direct or load.columns.classify(header.found, has_owner=True)
     ):
-        raise wrong_encoding(head.file, header.line[0])
-    table = kind_of(head.file, header.names, load)
-    positions = positions_of(head.file, header.names, table, load)
+        raise explain_encoding(head.file, header.line[0])
+    table = classify_columns(head.file, header.names, load)
+    positions = locate_columns(head.file, header.names, table, load)
     width = len(header.names)
     # With one column there is nothing to separate, and a name may hold a comma.
     separator = header.separator if header.separator in header.line[1] else "\x1f"
-    rows = cells.rows(
+    rows = cells.read_rows(
         head.file,
         positions,
         separator=separator,
@@ -74,7 +80,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
     )
     if set(header.names) >= _LIST_COLUMNS:
         rows = map(_unescape_formulas, rows)
-    return Reading(table, "table", map(with_one_time, rows), separator=separator)
+    return Reading(table, "table", map(merge_date_and_time, rows), separator=separator)
 
 
 def _unescape_formulas(rows: pl.DataFrame) -> pl.DataFrame:
@@ -82,37 +88,37 @@ def _unescape_formulas(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(pl.col(pl.String).str.replace_all(r"(^|[;\t\n])'( *[=+\-@])", "$1$2"))
 
 
-def _json(head: Head, load: Load) -> Reading | None:
+def _recognise_json(head: Head, load: Load) -> Reading | None:
     file, keys = head.file, _Keys(load.columns)
     if records.is_lines(head):
-        frames: Iterator[pl.DataFrame] = map(keys.from_lines, records.read_lines(file))
+        frames: Iterator[pl.DataFrame] = map(keys.pick_from_lines, records.read_lines(file))
     elif file.direct or file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
-        frames = records.read(head, keys.from_record)
+        frames = records.read(head, keys.pick)
     else:
         return None  # exports come with other JSON files that name artists or a user's country
     try:
         first = next((frame for frame in frames if frame.height), None)
     except EncodingError:
-        if _json(Head(in_utf8(file)), load):  # only a table is worth stopping for
+        if _recognise_json(Head(assume_utf8(file)), load):  # only a table is worth stopping for
             raise
         return None
     if first is None:
         return None
-    table = kind_of(file, list(keys.known), load)
+    table = classify_columns(file, list(keys.known), load)
     has_user = "user" in load.columns.match(list(keys.known))
 
-    def renamed() -> Iterator[pl.DataFrame]:
+    def rename_keys() -> Iterator[pl.DataFrame]:
         for frame in chain([first], frames):
             names = list(keys.known)
             present = [name for name in names if _THEIRS + name in frame]
             columns = {"user": pl.lit(None, pl.String)} if has_user else {}
-            for ours, position in positions_of(file, names, table, load).items():
+            for ours, position in locate_columns(file, names, table, load).items():
                 wanted = simplify(names[position])
                 if spellings := [name for name in present if simplify(name) == wanted]:
                     columns[ours] = pl.coalesce(frame[_THEIRS + name] for name in spellings)
-            yield with_one_time(frame.select(pl.col("^(line|fault)$"), **columns))
+            yield merge_date_and_time(frame.select(pl.col("^(line|fault)$"), **columns))
 
-    return Reading(table, "table", renamed(), unit=records.get_unit(head))
+    return Reading(table, "table", rename_keys(), unit=records.get_unit(head))
 
 
 @dataclass
@@ -122,10 +128,10 @@ class _Keys:
     matcher: Matcher
     known: dict[str, bool] = field(default_factory=dict)
 
-    def from_record(self, record: records.Record) -> records.Record:
+    def pick(self, record: records.Record) -> records.Record:
         return {_THEIRS + key: value for key, value in record.items() if self._is_ours(key)}
 
-    def from_lines(self, lines: pl.DataFrame) -> pl.DataFrame:
+    def pick_from_lines(self, lines: pl.DataFrame) -> pl.DataFrame:
         """Polars reads a sound block quickly. Any other goes line by line."""
         with suppress(pl.exceptions.PolarsError):
             if lines["text"].str.starts_with("{").all():
@@ -136,7 +142,7 @@ class _Keys:
                     frame = pl.read_ndjson(data, schema=dict.fromkeys(ours, pl.String))
                     if frame.height == lines.height:
                         return frame.rename(lambda key: _THEIRS + key).with_columns(lines["line"])
-        return records.to_frame(records.parse_lines(lines), self.from_record)
+        return records.to_frame(records.parse_lines(lines), self.pick)
 
     def _is_ours(self, key: str) -> bool:
         if key not in self.known:
@@ -146,7 +152,7 @@ class _Keys:
         return self.known[key]
 
 
-def kind_of(source: File | Frame, names: Sequence[str], load: Load) -> str:
+def classify_columns(source: File | Frame, names: Sequence[str], load: Load) -> str:
     """Which of our tables has these columns. Raises `UnusableFileError` if none does."""
     simple = set(map(simplify, names))
     if simple >= _LIST_COLUMNS and not load.columns.predictions:
@@ -180,7 +186,7 @@ def _explain_columns(source: File | Frame, names: Sequence[str], matcher: Matche
     )
 
 
-def positions_of(
+def locate_columns(
     source: File | Frame, names: Sequence[str], table: str, load: Load
 ) -> Mapping[str, int]:
     """Where the columns of `table` are among `names`. Those left over are noted in `load`."""
@@ -203,7 +209,7 @@ def positions_of(
     return positions
 
 
-def with_one_time(frame: pl.DataFrame) -> pl.DataFrame:
+def merge_date_and_time(frame: pl.DataFrame) -> pl.DataFrame:
     """A `date` column is the time, or the first half of it where `time` holds only a clock."""
     if "date" not in frame:
         return frame

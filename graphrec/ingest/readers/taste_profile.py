@@ -12,7 +12,7 @@ _UNCLEAN = ' \0\v\f\x1a-=",;|'  # padding, unreadable text, and what blank or ru
 _TRIPLET = dict.fromkeys(["user", "song_id", "plays"], pl.String())
 
 
-def _clean_triplets(text: str) -> pl.DataFrame | None:
+def _read_clean_triplets(text: str) -> pl.DataFrame | None:
     """The real file has 48 million rows with nothing to trim or skip, so look for that in bulk."""
     if not (text[:1].isalnum() and text.isascii()) or any(mark in text for mark in _UNCLEAN):
         return None
@@ -30,10 +30,11 @@ def _clean_triplets(text: str) -> pl.DataFrame | None:
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it is the triplets or the list of tracks."""
     if head.has_rows_like(rf"{SHA1}\t{_SONG}\t[^\t]*\t?"):
-        rows = cells.rows(head.file, list(_TRIPLET), shortcut=_clean_triplets)
+        rows = cells.read_rows(head.file, list(_TRIPLET), shortcut=_read_clean_triplets)
         return Reading("listens", _NAME, rows, _NAME)
     if head.has_rows_like(f"TR[0-9A-Z]+<SEP>{_SONG}<SEP>.*", "<SEP>"):
-        rows = cells.rows(head.file, [None, "song_id", "artist", "song"], separator="<SEP>")
+        rows = cells.read_rows(head.file, [None, "song_id", "artist", "song"], separator="<SEP>")
         return Reading("songs", _NAME, rows, _NAME)
     return None

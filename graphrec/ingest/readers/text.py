@@ -29,7 +29,7 @@ class EncodingError(InputError):
     """A table has bytes that are not text in the encoding in which it is read."""
 
 
-def in_utf8(file: File) -> File:
+def assume_utf8(file: File) -> File:
     """The file as one that is known to be UTF-8, where a damaged row costs only itself."""
     return replace(file, encoding=UTF_8)
 
@@ -38,9 +38,9 @@ def _is_stated_utf8(file: File) -> bool:
     return codecs.lookup(file.encoding or "ascii").name.startswith(UTF_8)
 
 
-def _encoding(file: File) -> str:
+def _choose_encoding(file: File) -> str:
     """A stated encoding is for files that are not Unicode, so one load can hold both kinds."""
-    start = file.starts(64)
+    start = file.read_start(64)
     if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) and start[2:4] != b"\0\0":
         return "utf-16"
     if not file.encoding or _is_stated_utf8(file) or start.startswith(codecs.BOM_UTF8):
@@ -49,14 +49,14 @@ def _encoding(file: File) -> str:
     if b"\0" in start:
         return file.encoding
     try:
-        for _ in codecs.iterdecode(_bytes(file, limits.MB), UTF_8):
+        for _ in codecs.iterdecode(_read_bytes(file, limits.MB), UTF_8):
             pass
     except UnicodeDecodeError:
         return file.encoding
     return UTF_8
 
 
-def _bytes(file: File, size: int) -> Iterator[bytes]:
+def _read_bytes(file: File, size: int) -> Iterator[bytes]:
     offset = 0
     while True:
         # Not held open, as a reader that meets an error leaves this generator unfinished.
@@ -72,31 +72,31 @@ def _bytes(file: File, size: int) -> Iterator[bytes]:
         yield block
 
 
-def _decoded(file: File, size: int) -> Iterator[str]:
-    def watched() -> Iterator[bytes]:
-        for block in _bytes(file, size):
+def _decode(file: File, size: int) -> Iterator[str]:
+    def report_progress() -> Iterator[bytes]:
+        for block in _read_bytes(file, size):
             yield block
             for advance in file.watchers:
                 advance(len(block))
 
     try:
-        for text in codecs.iterdecode(watched(), _encoding(file), "graphrec"):
+        for text in codecs.iterdecode(report_progress(), _choose_encoding(file), "graphrec"):
             yield text.replace("\ufeff", "")
     except UnicodeError:  # such as UTF-16 that lacks its mark
         yield _UNDECODED
 
 
-def blocks(file: File) -> Iterator[str]:
+def read_blocks(file: File) -> Iterator[str]:
     """The file's text. Bytes that are not text stop the load, unless it is stated to be UTF-8."""
-    for text in _decoded(file, BLOCK_BYTES):
+    for text in _decode(file, BLOCK_BYTES):
         if _UNDECODED in text and not _is_stated_utf8(file):
-            raise wrong_encoding(file, _first_undecoded_line(file))
+            raise explain_encoding(file, _find_undecoded_line(file))
         yield text.replace(_UNDECODED, UNREADABLE)
 
 
-def _first_undecoded_line(file: File) -> int:
+def _find_undecoded_line(file: File) -> int:
     line = 1
-    for text in _whole_lines(_decoded(replace(file, watchers=[]), BLOCK_BYTES)):
+    for text in _cut_at_line_ends(_decode(replace(file, watchers=[]), BLOCK_BYTES)):
         before, found, _ = text.partition(_UNDECODED)
         line += before.count("\n")
         if found:
@@ -104,25 +104,27 @@ def _first_undecoded_line(file: File) -> int:
     return line
 
 
-def wrong_encoding(file: File, line: int) -> EncodingError:
+def explain_encoding(file: File, line: int) -> EncodingError:
     """The error for a line that is not text."""
     return EncodingError(
-        f"{file.name}, line {line}: this is not {_encoding(file).upper()} text. {ENCODING_ADVICE} "
-        "If it is Unicode with a few damaged rows, --encoding utf-8 skips those."
+        f"{file.name}, line {line}: this is not {_choose_encoding(file).upper()} text. "
+        f"{ENCODING_ADVICE} If it is Unicode with a few damaged rows, --encoding utf-8 skips those."
     )
 
 
-def _with_plain_line_ends(text: str) -> str:
+def _normalise_line_ends(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n")
     # A CR before a tab is left over from joining files, as in mmtd.txt.
     return re.sub(r"\r+\n|\r(?!\t)", "\n", text) if "\r" in text else text
 
 
-def lines(file: File, after: int = 0, shortcut: Shortcut | None = None) -> Iterator[pl.DataFrame]:
+def read_lines(
+    file: File, after: int = 0, shortcut: Shortcut | None = None
+) -> Iterator[pl.DataFrame]:
     """Columns `line` (from 1) and `text`, for the lines past number `after`."""
     done = 0
-    for text in _whole_lines(blocks(file)):
+    for text in _cut_at_line_ends(read_blocks(file)):
         if shortcut and (cells := shortcut(text)) is not None:
             yield cells.with_row_index("line", done + 1)
             done += cells.height
@@ -137,24 +139,25 @@ def lines(file: File, after: int = 0, shortcut: Shortcut | None = None) -> Itera
         done += frame.height
         too_long = frame.filter(pl.col("text").str.len_bytes() > limits.LINE_BYTES)
         if too_long.height:
-            raise line_too_long(file, too_long["line"][0])
+            raise explain_long_line(file, too_long["line"][0])
         yield frame.filter(pl.col("line") > after)
 
 
-def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
+def _cut_at_line_ends(blocks: Iterable[str]) -> Iterator[str]:
     text = ""
-    # One block behind, so that a last line with no line end is judged with the others.
+    # Yield each block only once the next is read, so that the last keeps its unended line.
     for block in filter(None, blocks):
         end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
         if len(text) - end > limits.LINE_BYTES:
             end = len(text)  # the caller refuses it, and the rest of it is never read
         if end:
-            yield _with_plain_line_ends(text[:end])
+            yield _normalise_line_ends(text[:end])
         text = text[end:] + block
-    yield _with_plain_line_ends(text)
+    yield _normalise_line_ends(text)
 
 
-def line_too_long(file: File, line: int) -> InputError:
+def explain_long_line(file: File, line: int) -> InputError:
+    """The error for a line past the limit."""
     return InputError(f"{file.name}, line {line}: past the limit of 1 MB for a line.")
 
 
@@ -166,14 +169,15 @@ class Head:
 
     @cached_property
     def text(self) -> str:
-        start = next(_decoded(replace(self.file, watchers=[]), limits.LINE_BYTES + 1000), "")
+        """The first megabyte or so, with `UNREADABLE` for bytes that are not text."""
+        start = next(_decode(replace(self.file, watchers=[]), limits.LINE_BYTES + 1000), "")
         return start.replace(_UNDECODED, UNREADABLE)
 
     @cached_property
     def lines(self) -> list[tuple[int, str]]:
         """The first lines that are not blank, with their numbers."""
         most = limits.LINES_ABOVE_HEADER + 1
-        first = _with_plain_line_ends(self.text).split("\n", most)[:most]
+        first = _normalise_line_ends(self.text).split("\n", most)[:most]
         return [(number, line) for number, line in enumerate(first, 1) if line.strip()]
 
     def header(self) -> list[str]:

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from graphrec.errors import InputError
-from graphrec.ingest.readers.numbers import without_placeholders
+from graphrec.ingest.readers.numbers import null_placeholders
 from graphrec.ingest.readers.reading import DateOrder
 
 DAY = 86_400
@@ -54,7 +54,7 @@ class Times:
                 _parse(cells.set(seconds.is_not_null(), None), *_ISO_LAYOUTS)
             )
             if seconds.null_count() > cells.null_count():
-                cells = without_placeholders(cells)
+                cells = null_placeholders(cells)
                 spelled = cells.set(seconds.is_not_null(), None)
                 day_first, other = self._parse_words(spelled, lines)
                 seconds = seconds.fill_null(day_first)

@@ -24,5 +24,5 @@ def test_the_shortcut_changes_nothing(tmp_path_factory, odd_lines):
 
     quick = result()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(taste_profile, "_clean_triplets", None)
+        patch.setattr(taste_profile, "_read_clean_triplets", None)
         assert result() == quick

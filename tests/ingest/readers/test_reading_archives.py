@@ -75,7 +75,7 @@ def test_names_in_an_archive_never_decide_where_to_write(load, zipped, tmp_path,
 
 def test_unpacked_files_never_have_a_name_on_disk(zipped, scratch, monkeypatch):
     def interrupt(file, *_):
-        assert file.starts(100) == TABLE.encode()
+        assert file.read_start(100) == TABLE.encode()
         assert not list(scratch.iterdir())
         raise KeyboardInterrupt
 
