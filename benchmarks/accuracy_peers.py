@@ -9,7 +9,8 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
 
 from benchmarks.harness import run_child
-from graphrec.models.base import Fitted, Model, Ranked, Settings
+from graphrec.models import Fitted
+from graphrec.models.base import Model, Ranked, Settings
 from graphrec.runtime.blocks import threads
 from graphrec.runtime.threads import one_thread
 from graphrec.similarity.scoring import top_dense

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 from graphrec import models, saving
 from graphrec.data.vocabulary import Level
 from graphrec.errors import NotBuiltError, SettingError
-from graphrec.models.base import Model
-from graphrec.models.query import Query, check_length
-from graphrec.recommend import builds as choosing
-from graphrec.recommend import regions, serving, social
-from graphrec.recommend.lookup import Kind, Lookup
+from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
+from graphrec.models.query import check_length
+from graphrec.models.visibility import Visibility
+from graphrec.recommend import exploring, regions
+from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.regions import Region, Typical, Whereabouts
+from graphrec.recommend.serving import Recommender
 from graphrec.results import (
     CheckReport,
     Community,
@@ -23,37 +24,39 @@ from graphrec.results import (
     Match,
     Person,
     Recommendation,
+    ResultList,
     Stats,
 )
+from graphrec.runtime.arguments import as_path, as_text
 from graphrec.runtime.cache import Cache
-from graphrec.runtime.overwriting import replacing
-from graphrec.runtime.progress import collected_notices, task
-from graphrec.store import open_store
-from graphrec.store import stats as counting
-from graphrec.store.base import Session, Store
-from graphrec.store.queries import query as read_query
-from graphrec.store.state import BuildInfo
-from graphrec.store.view import CypherView
+from graphrec.runtime.overwriting import check_target
+from graphrec.store import builds, checking, open_store, stats
+from graphrec.store.base import Session
+from graphrec.store.catalogue import Kind
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import networkx as nx
+    import polars as pl
 
     from graphrec.data.tables import Listening
-    from graphrec.writes.editing import Editor
+    from graphrec.ingest.readers import Source
+    from graphrec.writes import Writes
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 
-class _NeedsBuild(Exception):
-    def __init__(self, model: Model, level: Level) -> None:
-        self.model, self.level = model, level
-
-
 class Graph:
-    """One graph, in either store. Threads may share it. Get one from `graphrec.open`."""
+    """One graph, in either store. Threads may share it. Get one from `graphrec.open`.
+
+    A `model` is a spec such as "user:q=2", a subclass of `graphrec.models.Model` or an instance.
+    """
 
     def __init__(self, db: PathLike | None = None, *, read_only: bool = False) -> None:
+        if db is not None:
+            as_path(db, "db")
         self.store = open_store(db)
         self.read_only = read_only
         self.cache = Cache()
@@ -64,13 +67,17 @@ class Graph:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __repr__(self) -> str:
+        return f"<graph at {self.store.name}>"
+
     def close(self) -> None:
+        """Let go of the file or the connections. The next call opens them again."""
         self.cache.clear()
         self.store.close()
 
     def load(
         self,
-        *paths: PathLike,
+        *sources: Source,
         user: str | None = None,
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
@@ -80,35 +87,22 @@ class Graph:
         strict: bool = False,
         dry_run: bool = False,
     ) -> LoadReport:
-        """Add files, folders and archives, each in whichever format its content shows.
+        """Add files, folders, archives, and pandas or Polars frames, and report on their rows.
 
         A load that would lower a stored count is refused, unless `counts` says that the files hold
         a new period ("add") or new totals ("replace").
         """
-        if counts not in (None, "add", "replace"):
+        if not (counts is None or (isinstance(counts, str) and counts in ("add", "replace"))):
             raise SettingError(f"--counts must be add or replace, not {counts!r}.")
-        store = self.store if dry_run else self._writable
-        store.exists()  # a wrong password is told before a long read
-        from graphrec.ingest.readers import read
-        from graphrec.writes.loading import load
-
-        batch = read(
-            list(map(Path, paths)),
-            user=user,
-            columns=columns,
-            encoding=encoding,
-            date_order=date_order,
-            strict=strict,
-        )
-        return load(store, batch, prefix, counts, dry_run)
+        prefix = None if prefix is None else as_text(prefix, "prefix")
+        options = {"user": user, "columns": columns, "encoding": encoding, "strict": strict}
+        self.store.exists()  # a wrong password is told before a long read
+        writes = self._writes(dry_run)
+        return writes.load(sources, options | {"date_order": date_order}, prefix, counts, dry_run)
 
     def add(self, listening: Listening) -> LoadReport:
-        """Add tables that are in memory, as `load` adds an export."""
-        from graphrec.ingest.readers import Batch
-        from graphrec.writes.loading import load
-
-        rows = sum(table.height for table in listening.tables().values())
-        return load(self._writable, Batch(backups=[listening], read=rows))
+        """Add tables as `listening()` gives them, in the way that `load` adds a backup."""
+        return self._writes().add(listening)
 
     def listening(self) -> Listening:
         """All that the graph knows, as tables."""
@@ -117,193 +111,186 @@ class Graph:
         return self.store.read(lambda session: Contents(session).listening)
 
     def stats(self) -> Stats:
-        return self.store.read(counting.stats, unfinished_ok=True)
+        """What the graph holds, and how far behind each model is."""
+        return self.store.read(stats.stats, unfinished_ok=True)
 
     def check(self) -> CheckReport:
         """Read the whole graph, and tell whether it is as it was written."""
-        from graphrec.store.checking import check
+        return checking.check(self.store)
 
-        return check(self.store)
-
-    def build(self, *specs: str, level: str | None = None, scheduler: str | None = None) -> None:
+    def build(
+        self, *specs: ModelLike, level: str | None = None, scheduler: str | None = None
+    ) -> None:
         """Fit and store these models: with none, the default and all that were built before."""
-        wanted = [models.parse(spec) for spec in specs]
-        from graphrec.cluster import on_cluster
-        from graphrec.writes.building import build
+        wanted = [models.resolve(spec) for spec in specs]
+        self._writes().build(wanted, level, scheduler)
 
-        with on_cluster(scheduler):
-            build(self._writable, wanted, level)
-
-    def model(self, spec: str, level: Level) -> Model:
+    def model(self, spec: ModelLike, level: Level) -> Model:
         """The model that `spec` stands for here, tuned settings included."""
         state = self.store.state()
-        return choosing.resolve_settings(models.parse(spec), state, level, as_built=False)
+        return builds.resolve_settings(models.resolve(spec), state, level, as_built=False)
 
     def remember(self, model: Model, level: Level) -> None:
         """Make these settings what the model's bare name stands for."""
-        from graphrec.writes.building import remember
-
-        remember(self._writable, model, level)
+        self._writes().remember(models.resolve(model), level)
 
     def recommend(
         self,
         user: str | None = None,
         *,
-        like: Sequence[str] = (),
+        like: Iterable[str] = (),
         near: tuple[float, float] | None = None,
         country: str | None = None,
-        model: str = models.DEFAULT_MODEL,
+        model: ModelLike = DEFAULT_MODEL,
         n: int = 10,
         beta: float = 0.0,
         discover: float = 0.0,
         level: str | None = None,
         fallback: bool = True,
-    ) -> list[Recommendation]:
+    ) -> ResultList[Recommendation]:
         """A list for a stored user, or for a newcomer's likes and place."""
-        like = [like] if isinstance(like, str) else like
-        if (user is None) != bool(like or near is not None or country is not None):
+        like = like if isinstance(like, Iterable) and not isinstance(like, str) else [like]
+        query = Query(
+            user=None if user is None else as_text(user, "user"),
+            like=[as_text(text, "like") for text in like if text is not None],
+            near=None if near is None else _as_point(near),
+            country=None if country is None else as_text(country, "country"),
+            level=level,
+            n=n,
+            beta=beta,
+            discover=discover,
+            fallback=fallback,
+        )
+        if (user is None) != bool(query.like or near is not None or country is not None):
             raise SettingError("Give either a user, or any of --like, --near and --country.")
-        query, wanted = Query(beta=beta, discover=discover, fallback=fallback), models.parse(model)
+        wanted = models.resolve(model)
         wanted.check(query)
-        check_length(n)
+        return self._ask(wanted, level, Recommender.recommend, query)
 
-        def prepare(view: CypherView, lookup: Lookup, model: Model) -> Callable[[], Any]:
-            if user is None:
-                profile = serving.newcomer_profile(view, lookup, model, like, near, country)
-            else:
-                profile = serving.stored_profile(view, lookup, str(user))
-            return lambda: serving.recommendations(view, model, profile, n, query)
+    @overload
+    def recommend_all(self, out: None = None, **options: Any) -> pl.DataFrame: ...
 
-        return self._served(wanted, level, prepare)
+    @overload
+    def recommend_all(self, out: PathLike, **options: Any) -> None: ...
 
-    def recommend_all(
+    def recommend_all(  # type: ignore[misc]
         self,
-        out: PathLike,
+        out: PathLike | None = None,
         *,
-        model: str = models.DEFAULT_MODEL,
+        model: ModelLike = DEFAULT_MODEL,
         n: int = 10,
         beta: float = 0.0,
         discover: float = 0.0,
         level: str | None = None,
+        fallback: bool = True,
         force: bool = False,
-    ) -> None:
-        """Write every user's list to a CSV or Parquet file, naming no strangers.
+    ) -> pl.DataFrame | None:
+        """Every user's list: as a frame with all reasons, or written to a CSV or Parquet file.
 
-        It replaces an earlier list, and any other file only with `force`.
+        The file names no strangers. It replaces an earlier list, and another file only by `force`.
         """
-        query, wanted = Query(beta=beta, discover=discover), models.parse(model)
+        from graphrec.recommend.batches import recommend_each, to_frame
+
+        query = Query(level=level, n=n, beta=beta, discover=discover, fallback=fallback)
+        wanted = models.resolve(model)
         wanted.check(query)
-        check_length(n)
-        saving.check_suffix(Path(out), ".csv", ".parquet")
-
-        def lists(view: CypherView, lookup: Lookup, model: Model) -> Iterator[tuple[str, Any]]:
-            users = sorted(user for (user,) in view.session.rows(read_query("read/user_ids")))
-            with task("Recommending", len(users)) as advance, collected_notices():
-                for user in users:
-                    profile = serving.stored_profile(view, lookup, user)
-                    yield user, serving.recommendations(view, model, profile, n, query)
-                    advance(1)
-
-        with replacing(Path(out), saving.LIST, force) as draft:
-            self._served(wanted, level, lambda *at: lambda: saving.write_lists(draft, lists(*at)))
+        if out is not None:
+            out = as_path(out, "out")
+            saving.check_suffix(out, ".csv", ".parquet")
+            check_target(out, saving.LIST, force)
+        lists = recommend_each(*self._ask(wanted, level, Recommender.load_view), query)
+        if out is None:
+            return to_frame(lists)
+        saving.save_lists(lists, out, force)
+        return None
 
     def similar(
         self,
         kind: Kind,
         key: str,
         *,
-        model: str | None = None,
+        model: ModelLike | None = None,
         n: int = 10,
         level: str | None = None,
-    ) -> list[Match]:
+    ) -> ResultList[Match]:
         """The users, artists or songs most like one. An artist or song may be given by name."""
+        _check_kind(kind)
         check_length(n)
-        if kind not in ("user", "artist", "song"):
-            raise SettingError(f"Choose user, artist or song, not {kind!r}.")
+        key = as_text(key, f"The {kind}")
+        if kind == "user":
+            return self._ask(
+                models.resolve(model or "user"), level, Recommender.similar_users, key, n
+            )
+        return self._ask(models.resolve(model or "item"), kind, Recommender.similar_items, key, n)
 
-        def prepare(view: CypherView, lookup: Lookup, model: Model) -> Callable[[], list[Match]]:
-            if kind == "user":
-                profile = serving.stored_profile(view, lookup, str(key))
-                return lambda: serving.best_matches(
-                    serving.similar_users(view, model, profile), n, None
-                )
-            item = lookup.item(kind, str(key), prefer="id")
-            return lambda: serving.best_matches(serving.similar_items(view, model, item), n, view)
-
-        wanted = models.parse(model or ("user" if kind == "user" else "item"))
-        return self._served(wanted, level if kind == "user" else kind, prepare)
-
-    def search(self, kind: Kind, text: str, n: int = 10) -> list[Match]:
+    def search(self, kind: Kind, text: str, n: int = 10) -> ResultList[Match]:
         """Users, artists or songs by a part of their name. The score is their listeners."""
+        _check_kind(kind)
         check_length(n)
+        text = as_text(text, "text")
         return self.store.read(lambda session: Lookup(session, self.cache).search(kind, text, n))
 
-    def people(self, user: str, *, n: int = 10, level: str | None = None) -> list[Person]:
+    def people(self, user: str, *, n: int = 10, level: str | None = None) -> ResultList[Person]:
         """Suggested friends, by shared taste and mutual friends."""
         check_length(n)
+        user = as_text(user, "user")
+        return self._ask(models.parse("user"), level, Recommender.suggest_friends, user, n)
 
-        def prepare(view: CypherView, lookup: Lookup, model: Model) -> Callable[[], list[Person]]:
-            profile = serving.stored_profile(view, lookup, str(user))
-            return lambda: social.people(
-                view, profile, serving.similar_users(view, model, profile), n
-            )
-
-        return self._served(models.parse("user"), level, prepare)
-
-    def communities(self, *, n: int = 20, level: str | None = None) -> list[Community]:
+    def communities(self, *, n: int = 20, level: str | None = None) -> ResultList[Community]:
         """The largest communities of friends, named by their typical artists."""
-        check_length(n)
-        chosen = self.store.read(lambda session: choosing.level_of(session.state, level))
-        return social.communities(self.listening(), chosen, n)
+        from graphrec.recommend.communities import find_communities
 
-    def regions(self) -> list[Region]:
+        check_length(n)
+        chosen = builds.choose_level(self.store.state(), level)
+        return find_communities(self.listening(), chosen, n)
+
+    def regions(self) -> ResultList[Region]:
         """The continents, countries and states where people listen."""
-        return list(self.store.read(lambda session: regions.by_id(session, self.cache)).values())
+        return ResultList(self._read(regions.find_regions).values())
 
     def whereabouts(self, user: str) -> Whereabouts:
         """The regions and the exact points where a user listens."""
-        return self.store.read(lambda session: regions.whereabouts(session, self.cache, str(user)))
+        return self._read(regions.find_whereabouts, as_text(user, "user"))
 
-    def typical(self, region: str, *, n: int = 10, level: str | None = None) -> list[Typical]:
+    def typical(self, region: str, *, n: int = 10, level: str | None = None) -> ResultList[Typical]:
         """What a region, such as "DE" or "DE/Bavaria", hears more than others do."""
         check_length(n)
-        return self.store.read(
-            lambda session: regions.typical(
-                session, self.cache, region, choosing.level_of(session.state, level), n
-            )
-        )
+        return self._read(regions.find_typical, as_text(region, "region"), level, n)
 
-    def cypher(self, text: str, /, **parameters: Any) -> list[dict[str, Any]]:
-        """Run a read-only query."""
-        return self.store.query(text, parameters)
+    def cypher(self, text: str, /, **parameters: Any) -> ResultList[dict[str, Any]]:
+        """The records of a read-only query."""
+        return ResultList(self.store.query(as_text(text, "The query"), parameters))
 
-    def saved_cypher(self, name: str, /, **parameters: Any) -> list[dict[str, Any]]:
-        """Run one of the queries that `graphrec cypher --saved` lists."""
-        from graphrec.recommend.exploring import run_saved
-
-        return run_saved(self.store, self.cache, name, parameters)
+    def saved_cypher(self, name: str, /, **parameters: Any) -> ResultList[dict[str, Any]]:
+        """The records of one of the queries that `graphrec cypher --saved` lists."""
+        name = as_text(name, "The query's name")
+        return ResultList(exploring.run_saved(self.store, self.cache, name, parameters))
 
     def friend(self, one: str, other: str) -> bool:
-        """Like `unfriend`, `hide` and `unhide`, it returns whether anything changed."""
-        return self._editor.set_friendship(one, other, True)
+        """Make two users friends. Returns whether they were not before."""
+        return self._writes().editor.set_friendship(*_as_users(one, other), True)
 
     def unfriend(self, one: str, other: str) -> bool:
-        return self._editor.set_friendship(one, other, False)
+        """End a friendship. Returns whether there was one."""
+        return self._writes().editor.set_friendship(*_as_users(one, other), False)
 
     def hide(self, user: str, artist: str) -> bool:
-        """Never suggest this artist, or their songs, to this user."""
-        return self._editor.set_hidden(user, artist, True)
+        """Never suggest this artist, or their songs, to this user. Returns whether that is new."""
+        editor = self._writes().editor
+        return editor.set_hidden(as_text(user, "user"), as_text(artist, "artist"), True)
 
     def unhide(self, user: str, artist: str) -> bool:
-        return self._editor.set_hidden(user, artist, False)
+        """Allow a hidden artist again. Returns whether they were hidden."""
+        editor = self._writes().editor
+        return editor.set_hidden(as_text(user, "user"), as_text(artist, "artist"), False)
 
     def merge_artists(self, keep: str, drop: str) -> None:
         """Give all that `drop` has to `keep`, now and in later loads."""
-        self._editor.merge_artists(keep, drop)
+        self._writes().editor.merge_artists(as_text(keep, "keep"), as_text(drop, "drop"))
 
     def forget(self, user: str) -> None:
         """Remove a user and all that was derived from them, and refit every model."""
-        self._editor.forget(user)
+        self._writes().editor.forget(as_text(user, "user"))
 
     def export(self, folder: PathLike, *, force: bool = False) -> None:
         """Write Parquet tables that `load` reads back to an equal graph.
@@ -312,9 +299,10 @@ class Graph:
         """
         from graphrec.store.exporting import export
 
-        export(self.store, Path(folder), force)
+        export(self.store, as_path(folder, "folder"), force)
 
     def to_networkx(self) -> nx.DiGraph:
+        """The graph without coordinates, single listens or models."""
         from graphrec.store.graphml import as_networkx
 
         return self.store.read(as_networkx)
@@ -323,53 +311,54 @@ class Graph:
         """Write a .graphml file, and return its path. Any other name is a folder to hold one."""
         from graphrec.store.graphml import write_graphml
 
-        return write_graphml(self.to_networkx(), Path(path), force)
+        return write_graphml(self.to_networkx(), as_path(path, "path"), force)
 
-    @property
-    def _writable(self) -> Store:
-        if self.read_only:
+    def _writes(self, dry_run: bool = False) -> Writes:
+        from graphrec.writes import Writes  # the door to Polars
+
+        if self.read_only and not dry_run:
             raise SettingError("This graph was opened read-only.")
-        return self.store
+        return Writes(self.store, self.cache)
 
-    @property
-    def _editor(self) -> Editor:
-        from graphrec.writes.editing import Editor
+    def _read(self, find: Callable[..., T], *arguments: Any) -> T:
+        return self.store.read(lambda session: find(session, self.cache, *arguments))
 
-        return Editor(self._writable, self.cache)
+    def _visibility(self, model: Model, session: Session) -> Visibility:
+        return model.visibility
 
-    def _view(self, session: Session, level: Level, built: BuildInfo | None) -> CypherView:
-        return CypherView(session, level, built, self.cache)
-
-    def _served(
-        self,
-        wanted: Model,
-        level: str | None,
-        prepare: Callable[[CypherView, Lookup, Model], Callable[[], T]],
+    def _ask(
+        self, model: Model, level: str | None, method: Callable[..., T | None], *arguments: Any
     ) -> T:
-        """`prepare` checks the request and returns its work, so no mistake waits for a build."""
+        """Call a method of `Recommender`. If the model has no current build, build it first."""
 
-        def job(session: Session) -> T:
-            state = session.state
-            chosen = choosing.level_of(state, level)
-            model = choosing.resolve_settings(wanted, state, chosen, as_built=True)
-            built = choosing.build_for(model, state, chosen)
-            view = self._view(session, chosen, built)
-            work = prepare(view, Lookup(session, self.cache), model)
-            usable = built is not None if self.read_only else choosing.is_current(built, state)
-            if not usable and model.name != "popular":
-                raise _NeedsBuild(model, chosen)
-            return work()
+        def answer(session: Session) -> tuple[Recommender, T | None]:
+            visibility = self._visibility(model, session)
+            recommender = Recommender(session, self.cache, model, level, visibility, self.read_only)
+            return recommender, method(recommender, *arguments)
 
         while True:
-            try:
-                return self.store.read(job)
-            except _NeedsBuild as needed:
-                model, chosen = needed.model, needed.level
+            recommender, found = self.store.read(answer)
+            if found is not None:
+                return found
             if self.read_only:
                 raise NotBuiltError(
-                    f"Model {wanted.spec} is not built for {chosen}s. "
-                    f"Run `graphrec build -m {wanted.spec} --level {chosen}`."
+                    f"Model {model.spec} is not built for {recommender.level}s. "
+                    f"Run `graphrec build -m {model.spec} --level {recommender.level}`."
                 )
-            from graphrec.writes.building import bring_up_to_date
+            self._writes().bring_up_to_date(recommender.model, recommender.level)
 
-            bring_up_to_date(self.store, model, chosen)
+
+def _check_kind(kind: Any) -> None:
+    if not (isinstance(kind, str) and kind in ("user", "artist", "song")):
+        raise SettingError(f"Choose user, artist or song, not {kind!r:.60}.")
+
+
+def _as_users(one: Any, other: Any) -> tuple[str, str]:
+    return as_text(one, "A user"), as_text(other, "A user")
+
+
+def _as_point(near: Any) -> tuple[float, float]:
+    point = list(near) if isinstance(near, Iterable) else []
+    if len(point) != 2 or not all(isinstance(angle, Real) for angle in point):
+        raise SettingError(f"near must be a latitude and a longitude, not {near!r:.60}.")
+    return float(point[0]), float(point[1])

@@ -1,9 +1,15 @@
 """What the library returns. `dataclasses.asdict` of each is the CLI's JSON."""
 
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from html import escape
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from graphrec.models.view import Reason
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+_ROWS_SHOWN = 50
+
 
 _LEADS = {
     "friend": "friends",
@@ -16,8 +22,62 @@ _LEADS = {
 }
 
 
+class ResultList(list[T]):
+    """A plain list of results that also converts to a frame, and shows as a table in a notebook."""
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A Polars frame with a row a result and a column a field."""
+        import polars as pl
+
+        return pl.DataFrame(list(map(_fields, self)), infer_schema_length=None)
+
+    def _repr_html_(self) -> str:
+        rows = [
+            _fields(row) | {"because": row.explanation()}
+            if isinstance(row, Recommendation)
+            else _fields(row)
+            for row in self[:_ROWS_SHOWN]
+        ]
+        names = [
+            name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)
+        ]
+        head = "".join(f"<th>{escape(name)}</th>" for name in names)
+        body = "".join(f"<tr>{''.join(_cell(row[name]) for name in names)}</tr>" for row in rows)
+        caption = f"<caption>{len(rows)} of {len(self):,} rows</caption>" * (
+            len(rows) < len(self) or not rows
+        )
+        return (
+            f'<table class="tex2jax_ignore mathjax_ignore">{caption}<tr>{head}</tr>{body}</table>'
+        )
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    return asdict(result) if is_dataclass(result) and not isinstance(result, type) else result
+
+
+def _cell(value: Any) -> str:
+    text = f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
+    return f"<td>{escape(text[:200])}</td>"
+
+
+@dataclass(slots=True)
+class Reason:
+    """One cause of a recommendation, and its share of the score.
+
+    People are "friend" or "neighbour" (anyone else: never named to other listeners). The other
+    kinds are "artist", "song", "tag", "place" and "popular". A model may leave `name` empty.
+    """
+
+    kind: str
+    id: str
+    name: str
+    contribution: float
+
+
 @dataclass(frozen=True, slots=True)
 class Recommendation:
+    """One item of a list."""
+
     rank: int
     id: str
     name: str
@@ -43,7 +103,7 @@ class Recommendation:
             kinds.setdefault(reason.kind, []).append(reason)
         phrases = []
         for kind, reasons in kinds.items():
-            lead = _LEADS[kind]
+            lead = _LEADS.get(kind, kind)
             if kind in ("friend", "neighbour") and len(reasons) == 1:
                 lead = kind if reasons[0].id else ""
             shown = ", ".join(reason.name for reason in reasons[:names])
@@ -54,6 +114,8 @@ class Recommendation:
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """A user, an artist or a song, and how well it matches."""
+
     id: str
     name: str
     score: float
@@ -73,6 +135,8 @@ class Person:
 
 @dataclass(frozen=True)
 class Community:
+    """A group of friends, named by their typical items."""
+
     name: str
     size: int
     typical: list[Match]
@@ -119,6 +183,8 @@ class CheckReport:
 
 @dataclass(frozen=True)
 class ModelStatus:
+    """One stored build."""
+
     model: str
     level: str
     settings: dict[str, object]
@@ -127,6 +193,8 @@ class ModelStatus:
 
 @dataclass(frozen=True)
 class Stats:
+    """What a graph holds."""
+
     users: int
     artists: int
     songs: int

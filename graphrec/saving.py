@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 from graphrec.errors import SettingError
 from graphrec.results import Recommendation
+from graphrec.runtime.arguments import as_path
 from graphrec.runtime.overwriting import Output, read_start, replacing
 
 LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
@@ -38,6 +39,7 @@ LIST = Output("list", _is_list)
 
 
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write a table in which no text can start a spreadsheet formula."""
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(value) for value in row] for row in rows)
@@ -50,17 +52,26 @@ def _cell(value: Any) -> Any:
 
 
 def list_row(item: Recommendation) -> tuple[Any, ...]:
+    """The cells of `LIST_COLUMNS`."""
     return item.rank, item.id, item.name, item.artist, item.score, item.fallback, item.explanation()
 
 
 def check_suffix(path: Path, *allowed: str) -> str:
+    """The path's suffix in lower case. Raises `SettingError` unless it is allowed."""
     if (suffix := path.suffix.lower()) not in allowed:
         raise SettingError(f"The name of {path} must end in {' or '.join(allowed)}.")
     return suffix
 
 
-def write_lists(draft: Path, lists: Iterable[tuple[str, Sequence[Recommendation]]]) -> None:
+def save_lists(
+    lists: Iterable[tuple[str, Sequence[Recommendation]]], path: Path, force: bool
+) -> None:
     """Users' lists as one CSV or Parquet table, naming no strangers."""
+    with replacing(path, LIST, force) as draft:
+        _write_lists(draft, lists)
+
+
+def _write_lists(draft: Path, lists: Iterable[tuple[str, Sequence[Recommendation]]]) -> None:
     columns = ("user", *LIST_COLUMNS)
     rows = ((user, *list_row(item.without_strangers())) for user, found in lists for item in found)
     if draft.suffix.lower() == ".csv":
@@ -85,20 +96,23 @@ def save_list(
 
     It replaces an earlier list, and any other file only with `force`.
     """
-    path = Path(path)
-    suffix = check_suffix(path, ".csv", ".parquet", ".jspf")
+    path = as_path(path, "path")
+    if not (
+        isinstance(items, Sequence) and all(isinstance(item, Recommendation) for item in items)
+    ):
+        raise SettingError(f"`save_list` takes what `recommend` gives, not {items!r:.60}.")
+    if check_suffix(path, ".csv", ".parquet", ".jspf") != ".jspf":
+        save_lists([(str(user), items)], path, force)
+        return
+    tracks = [
+        {
+            "title": item.name,
+            **({"creator": item.artist} if item.artist else {}),
+            "annotation": item.without_strangers().explanation(),
+        }
+        for item in items
+    ]
+    title = f"Recommended for {user}" if user else "Recommended"
+    playlist = {"playlist": {"title": title, "creator": "graphrec", "track": tracks}}
     with replacing(path, LIST, force) as draft:
-        if suffix != ".jspf":
-            write_lists(draft, [(user, items)])
-            return
-        tracks = [
-            {
-                "title": item.name,
-                **({"creator": item.artist} if item.artist else {}),
-                "annotation": item.without_strangers().explanation(),
-            }
-            for item in items
-        ]
-        title = f"Recommended for {user}" if user else "Recommended"
-        playlist = {"playlist": {"title": title, "creator": "graphrec", "track": tracks}}
         draft.write_text(json.dumps(playlist, ensure_ascii=False, indent=1), encoding="utf-8")

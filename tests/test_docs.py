@@ -48,13 +48,14 @@ class Reader:
 
     def __init__(self, monkeypatch, servers, addresses):
         self.monkeypatch, self.servers, self.addresses = monkeypatch, servers, addresses
+        self.names = {"__name__": "reader"}
 
     def follow(self, language, text):
         if language == "sh":
             for line in filter(None, text.replace("\\\n", " ").splitlines()):
                 self.type(self.readdressed(line))
         elif language == "python":
-            exec(self.readdressed(text), {})
+            exec(self.readdressed(text), self.names)
         elif language == "csv":
             Path("example.csv").write_text(text)
             self.type("graphrec load example.csv --strict")
@@ -63,7 +64,7 @@ class Reader:
                 "tests/recommend/test_exploring.py runs those of neo4j.md"
             )
         else:
-            assert language in ("text", "console", "json"), f"no way to run {language!r}"
+            assert language in ("text", "console", "json", "toml"), f"no way to run {language!r}"
 
     def readdressed(self, text):
         for documented, actual in self.addresses.items():

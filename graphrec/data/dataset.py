@@ -1,8 +1,9 @@
 """The tables at one level as matrices, each made when a model first asks for it."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,8 +14,6 @@ from graphrec.data import limits
 from graphrec.data.categorical import ColumnVocabulary
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
-from graphrec.geo import locating
-from graphrec.models.people import People, binary
 from graphrec.runtime.blocks import threads
 
 _ROWS_FOR_THREADS = 2_000_000
@@ -22,13 +21,18 @@ _ROWS_FOR_THREADS = 2_000_000
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """What a model is fitted on. Rows are in the order of `users`, and columns of `items`."""
+
     listening: Listening
     level: Level
     # The only users who will be ranked, where that is known. A fit may skip what they cannot need.
     test_users: ColumnVocabulary | None = None
+    # What models have worked out from this data, and may share.
+    derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def users(self) -> ColumnVocabulary:
+        """Every user, also those with no plays."""
         return ColumnVocabulary.of(self.listening.users["id"])
 
     @cached_property
@@ -68,6 +72,7 @@ class Dataset:
 
     @cached_property
     def heard(self) -> csr_array:
+        """`plays` with ones for counts."""
         return binary(self.plays)
 
     @cached_property
@@ -93,6 +98,7 @@ class Dataset:
 
     @cached_property
     def tie_rank(self) -> NDArray:
+        """Each item's index in `by_popularity`."""
         return np.argsort(self.by_popularity).astype(np.int32)
 
     @cached_property
@@ -111,13 +117,14 @@ class Dataset:
         """users × users: the friends who count for each, as `limits` says."""
         one_way = matrix(self.listening.friendships, self.users, self.users)
         friends = binary(csr_array(one_way + one_way.T).sorted_indices())
-        places = np.arange(friends.nnz) - np.repeat(friends.indptr[:-1], np.diff(friends.indptr))
-        friends.data[places >= limits.FRIENDS_A_USER] = 0
+        ranks = np.arange(friends.nnz) - np.repeat(friends.indptr[:-1], np.diff(friends.indptr))
+        friends.data[ranks >= limits.FRIENDS_A_USER] = 0
         friends.eliminate_zeros()
         return friends
 
     @cached_property
     def artists(self) -> ColumnVocabulary:
+        """Every artist, heard or not."""
         return ColumnVocabulary.of(self.listening.artists["id"])
 
     @cached_property
@@ -133,6 +140,7 @@ class Dataset:
 
     @cached_property
     def tag_names(self) -> ColumnVocabulary:
+        """The columns of `tags`."""
         return ColumnVocabulary.of(self.listening.taggings["tag"])
 
     @cached_property
@@ -144,12 +152,34 @@ class Dataset:
         return matrix(counts, self.items, self.tag_names)
 
     @cached_property
-    def people(self) -> People:
-        visits = locating.visits(self.listening)
-        locations = ColumnVocabulary.of(visits["location"])
-        regions = matrix(visits, self.users, locations)
-        mixtures = locating.mixtures(self.listening, self.users)
-        return People(self.users, self.items, self.plays, mixtures, locations, regions)
+    def credits(self) -> dict[str, tuple[str, str]]:
+        """The id and the name of each song's artist."""
+        songs = self.listening.songs.join(self.listening.artists, left_on="artist", right_on="id")
+        rows = songs.select("id", "artist", "name").iter_rows()
+        return {song: (artist, name or artist) for song, artist, name in rows}
+
+    def by_user(self, frame: pl.DataFrame) -> tuple[ColumnVocabulary, csr_array]:
+        """The ids in a frame's second column, and the frame as a matrix of users × those."""
+        columns = ColumnVocabulary.of(frame.to_series(1))
+        return columns, matrix(frame, self.users, columns)
+
+    def most_heard(self, excluded: NDArray, n: int) -> NDArray:
+        """The rows of the n items with most listeners, apart from the `excluded` rows."""
+        free = np.ones(min(n + len(excluded), len(self.items)), bool)
+        ranks = self.tie_rank[excluded]
+        free[ranks[ranks < len(free)]] = False
+        return self.by_popularity[np.flatnonzero(free)[:n]]
+
+    def share_plays_of(self, other: Self) -> Self:
+        """This dataset, taking its matrices from one that has the same plays."""
+        for name in ("users", "items", "_pairs", "plays", "heard"):
+            self.__dict__[name] = getattr(other, name)
+        return self
+
+
+def binary(matrix: csr_array) -> csr_array:
+    """A matrix with ones for its entries. It shares their indices."""
+    return csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabulary) -> csr_array:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Profile:
+    """One listener, as a model sees them."""
+
     id: str  # empty for a newcomer
     plays: dict[str, int] = field(default_factory=dict)  # item id → plays
     friends: Sequence[str] = ()
@@ -17,4 +19,5 @@ class Profile:
 
     @property
     def excluded(self) -> list[str]:
+        """The items that must not be recommended to them."""
         return [*self.plays, *self.hidden]

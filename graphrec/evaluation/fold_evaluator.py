@@ -18,9 +18,11 @@ from graphrec.data.protocols import Fold, drawn
 from graphrec.data.tables import Id
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
-from graphrec.models.base import Fitted, Model
+from graphrec.models import Fitted
+from graphrec.models.base import Model
+from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
-from graphrec.recommend.pipeline import Lists, rank_lists
+from graphrec.recommend.batches import Lists, rank_lists
 from graphrec.runtime import memory, progress
 from graphrec.runtime.blocks import run_blocks, run_one
 
@@ -94,7 +96,7 @@ class FoldEvaluator:
         if key not in self.last_fit:
             self.last_fit.clear()
             with progress.task(f"Fitting {model.spec}"):
-                self.last_fit[key] = model.fit(self.data)
+                self.last_fit[key] = fit_model(model, self.data)
         return self.last_fit[key]
 
     def score(self, model: Model, sizes: Sequence[int], query: Query) -> Scores:

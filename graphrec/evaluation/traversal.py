@@ -13,7 +13,7 @@ from graphrec.evaluation.fold_evaluator import BatchMetrics, FoldEvaluator, Scor
 from graphrec.graph import Graph
 from graphrec.models.base import Model
 from graphrec.models.query import Query
-from graphrec.recommend.pipeline import Lists
+from graphrec.recommend.batches import Lists
 from graphrec.runtime import progress
 
 

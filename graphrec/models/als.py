@@ -5,26 +5,33 @@ Only the items' factors are kept. Every user is folded in from their present pro
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
+from scipy.sparse import csr_array, csr_matrix
 
-from graphrec.data.profile import Profile
-from graphrec.data.vocabulary import Vocabulary
+from graphrec import similarity
 from graphrec.errors import GraphrecError
-from graphrec.models.base import Fitted, Model, Ranked, Settings
-from graphrec.models.item import PART
+from graphrec.models.base import Model, Ranked, Settings
+from graphrec.models.fitted import (
+    ITEM_EDGES,
+    Arrays,
+    Fitted,
+    take_row,
+)
+from graphrec.models.query import Query
 from graphrec.models.strength import strength_matrix, strengths
 from graphrec.models.user_settings import Seed
-from graphrec.models.view import Candidate, GraphView, Reason
-from graphrec.similarity.ties import rounded
+from graphrec.models.view import Candidate, GraphView
+from graphrec.results import Reason
+from graphrec.runtime import memory, progress
+from graphrec.runtime.blocks import threads
+from graphrec.runtime.threads import one_thread
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
     from graphrec.data.dataset import Dataset
 
 _EDGES_AN_ITEM = 20
@@ -37,6 +44,8 @@ class MissingLibraryError(GraphrecError):
 
 
 class AlsSettings(Settings):
+    """The settings of `als`."""
+
     factors: int = Field(default=128, ge=1, le=2048, description="numbers that describe an item")
     regularization: float = Field(default=80.0, gt=0, description="the penalty on their size")
     confidence: float = Field(
@@ -47,13 +56,13 @@ class AlsSettings(Settings):
 
 
 class Factors(NamedTuple):
-    """Item factors, turned so that all unheard items and the penalty sum to the identity."""
+    """Item factors Y, whitened so that YᵀY + λI is the identity."""
 
     vectors: NDArray
     confidence: float
 
-    def pulls(self, known: NDArray, liking: NDArray) -> NDArray:
-        """The folded-in user is the sum of their items' vectors, each times its pull."""
+    def fold_in(self, known: NDArray, liking: NDArray) -> NDArray:
+        """A weight for each known item. The user's vector is the weighted sum of theirs."""
         vectors, weights = self.vectors[known].astype(np.float64), self.confidence * liking
         if len(known) <= vectors.shape[1]:
             extra = np.maximum(weights - 1, 1e-3)
@@ -63,6 +72,8 @@ class Factors(NamedTuple):
 
 
 class Als(Model[AlsSettings]):
+    """An item scores the product of its factors with the user's."""
+
     settings_type = AlsSettings
 
     def search_space(self) -> dict[str, Sequence[object]]:
@@ -73,62 +84,45 @@ class Als(Model[AlsSettings]):
         }
 
     def fit(self, data: Dataset) -> Fitted:
-        return Fitted(arrays={"factors": factorise(strength_matrix(data.plays), self.settings)})
+        vectors = factorise(strength_matrix(data.plays), self.settings)
+        # Only `similar` follows the edges.
+        edges = {ITEM_EDGES: _edges(data, vectors)} if data.test_users is None else {}
+        return Fitted(item_edges=edges, arrays={"factors": vectors})
 
-    def build(self, data: Dataset) -> Fitted:
-        fitted = self.fit(data)
-        fitted.item_edges[PART] = _edges(data, fitted.arrays["factors"])
-        fitted.arrays |= {"items": data.items.to_array(), "listeners": data.listeners}
-        return fitted
+    def score(self, view: GraphView, query: Query) -> list[Candidate]:
+        vectors, items, plays = view.load_arrays(_read_factors), view.items, query.profile.plays
+        known, liking = items.rows([*plays]), strengths(np.array([*plays.values()]))
+        known, liking = known[known >= 0], liking[known >= 0]
+        weights = Factors(vectors, self.settings.confidence).fold_in(known, liking)
+        by_known = vectors[known].T * weights
+        scores = vectors @ by_known.sum(axis=1)
+        found = view.top_items(np.where(scores >= _NOISE, scores, 0), query)
+        for item in found:
+            shares = np.maximum(vectors[items.row[item.id]] @ by_known, 0)
+            main = [at for at in np.argsort(-shares)[:_REASONS] if shares[at] > 0]
+            shares *= item.score / shares[main].sum()
+            item.because = [
+                Reason(view.level, items.ids[known[at]], "", float(shares[at])) for at in main
+            ]
+        return found
 
-    def rank(self, data: Dataset, fitted: Fitted, rows: NDArray, n: int, beta: float) -> Ranked:
-        from graphrec.runtime.threads import one_thread
-        from graphrec.similarity.scoring import top_dense
-
+    def score_block(
+        self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
+    ) -> list[Ranked]:
         factors = Factors(fitted.arrays["factors"].astype(np.float64), self.settings.confidence)
         liked = strength_matrix(data.plays[rows])
         with one_thread():
             for row in range(len(rows)):
-                span = slice(*liked.indptr[row : row + 2])
-                liked.data[span] = factors.pulls(liked.indices[span], liked.data[span])
+                known, liking = take_row(liked, row)
+                liking[:] = factors.fold_in(known, liking)
             scores = (liked @ factors.vectors) @ factors.vectors.T
         scores[scores < _NOISE] = -np.inf
-        return Ranked(*top_dense(scores, data.excluded[rows], data.tie_rank, n))
-
-    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        items, listeners, vectors = view.load_arrays(_restore)
-        known, liking = (
-            items.rows(list(profile.plays)),
-            strengths(np.array([*profile.plays.values()])),
-        )
-        known, liking = known[known >= 0], liking[known >= 0]
-        pulled = vectors[known].T * Factors(vectors, self.settings.confidence).pulls(known, liking)
-        scores = vectors @ pulled.sum(axis=1)
-        excluded = items.rows(profile.excluded)
-        scores[excluded[excluded >= 0]] = 0
-        best = np.flatnonzero(scores >= _NOISE)
-        waiting = best[np.lexsort((-listeners[best], -rounded(scores[best])))]
-
-        names = view.names([items.ids[row] for row in known])
-        best = waiting[:0]
-        while len(best) < n and len(waiting):  # the arrays may outlive an item
-            rows, waiting = np.split(waiting, [n - len(best)])
-            names |= view.names([items.ids[row] for row in rows])
-            best = np.append(best, rows[[items.ids[row] in names for row in rows]])
-        found = []
-        for row, shares in zip(best.tolist(), np.maximum(vectors[best] @ pulled, 0), strict=True):
-            main = [at for at in np.argsort(-shares)[:_REASONS] if shares[at] > 0]
-            shares *= scores[row] / shares[main].sum()
-            causes = [(items.ids[known[at]], float(shares[at])) for at in main]
-            because = [Reason(view.level, key, names[key], share) for key, share in causes]
-            key = items.ids[row]
-            found.append(
-                Candidate(key, names[key], int(listeners[row]), scores[row].item(), because)
-            )
-        return found
+        best = similarity.top_dense(scores, data.excluded[rows], data.tie_rank, max(sizes))
+        return Ranked(*best).cut(sizes)
 
 
 def als_bytes(plays: csr_array, settings: AlsSettings) -> float:
+    """About how much memory `factorise` needs for these plays."""
     users, items = plays.shape
     return 4.0 * min(settings.factors, users, items) * (users + 3 * items) + 32.0 * plays.nnz
 
@@ -148,13 +142,7 @@ def import_solver() -> Any:
 
 
 def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
-    """The `vectors` of `Factors`."""
-    from scipy.sparse import csr_matrix
-
-    from graphrec.runtime import memory, progress
-    from graphrec.runtime.blocks import threads
-    from graphrec.runtime.threads import one_thread
-
+    """The `vectors` of `Factors`, from a users × items matrix of strengths."""
     solver = import_solver()
     size = max(min(settings.factors, *liked.shape), 1)
     memory.require(als_bytes(liked, settings), "ALS", f"Try als:factors={max(size // 2, 1)}.")
@@ -178,21 +166,21 @@ def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
 
 
 def unit_rows(vectors: NDArray) -> NDArray:
+    """Each row at length 1."""
     return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-20)[:, None]
 
 
 def _edges(data: Dataset, vectors: NDArray) -> csr_array:
     """Among the items that share listeners with each, those whose factors point the same way."""
-    from graphrec.similarity import nearest
-    from graphrec.similarity.scoring import top_per_row
-
-    edges, units = nearest(data.heard.T, 3 * _EDGES_AN_ITEM, shrink=10), unit_rows(vectors)
+    edges, units = (
+        similarity.nearest(data.heard.T, 3 * _EDGES_AN_ITEM, shrink=10),
+        unit_rows(vectors),
+    )
     for item, unit in enumerate(units):
         span = slice(*edges.indptr[item : item + 2])
         edges.data[span] = units[edges.indices[span]] @ unit
-    return top_per_row(edges, _EDGES_AN_ITEM)
+    return similarity.top_per_row(edges, _EDGES_AN_ITEM)
 
 
-def _restore(arrays: Mapping[str, NDArray]) -> tuple[Vocabulary, NDArray, NDArray]:
-    items = Vocabulary.from_array(arrays["items"])
-    return items, arrays["listeners"], arrays["factors"].astype(np.float64)
+def _read_factors(arrays: Arrays) -> NDArray:
+    return arrays["factors"].astype(np.float64)

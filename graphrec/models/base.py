@@ -1,24 +1,29 @@
-"""The one shape of every model: fit it, rank on matrices, serve from the graph."""
+"""The one shape of every model: fit it on a dataset, and score one query over a view."""
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from graphrec.data.profile import Profile
 from graphrec.errors import SettingError
+from graphrec.models.fitted import ITEM_EDGES, USER_EDGES, Fitted
 from graphrec.models.query import Query
+from graphrec.models.view import Candidate, GraphView
+from graphrec.models.visibility import Visibility
+from graphrec.similarity.ties import rounded
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from scipy.sparse import csr_array
-
     from graphrec.data.dataset import Dataset
-    from graphrec.data.profile import Profile
-    from graphrec.models.view import Candidate, GraphView
+
+SIGNALS = frozenset({"friends", "regions", "coordinates", "tags", "time"})
 
 
 class Settings(BaseModel):
@@ -30,16 +35,8 @@ class Settings(BaseModel):
     per_artist: int = Field(0, ge=0, description="songs by one artist in ten places; 0 is any")
 
     def for_build(self) -> dict[str, Any]:
+        """The settings that a fit depends on, as JSON values."""
         return self.model_dump(mode="json", exclude=set(self.query_keys))
-
-
-@dataclass
-class Fitted:
-    """Edges become SIMILAR edges, each set under the name of its part. Nothing is pickled."""
-
-    user_edges: dict[str, csr_array] = field(default_factory=dict)  # users × users
-    item_edges: dict[str, csr_array] = field(default_factory=dict)  # known item × candidate
-    arrays: dict[str, NDArray] = field(default_factory=dict)
 
 
 class Ranked(NamedTuple):
@@ -48,35 +45,116 @@ class Ranked(NamedTuple):
     items: NDArray
     scores: NDArray
 
+    def cut(self, sizes: Sequence[int]) -> list[Ranked]:
+        """The first columns, for each length of list."""
+        return [Ranked(self.items[:, :n], self.scores[:, :n]) for n in sizes]
+
 
 S = TypeVar("S", bound=Settings)
 
 
 class Model(ABC, Generic[S]):
-    """`rank` and `serve` give the same lists, unfilled, of unknown items that score above 0."""
+    """A recommender. Subclass it with `fit` and `score`, and make one as `Subclass(**settings)`."""
 
-    settings_type: type[S]
+    name: str = ""  # by default the class's, in lower case
+    settings_type: type[S] = Settings  # type: ignore[assignment]
+    # Which of `SIGNALS` it uses beside plays. It is shown no place and no time that it leaves out.
+    reads: Collection[str] = frozenset()
+    # Those of `reads` that only `score` uses, so that a change to them outdates no build.
+    reads_live: Collection[str] = frozenset()
+    needs_build: ClassVar[bool] = True  # False if `score` uses nothing from `fit`
     takes_beta: ClassVar[bool] = False
+    # For our own models, which keep exact positions out of the API's answers themselves.
+    _sees_exact_coordinates: ClassVar[bool] = False
 
-    def __init__(self, name: str, settings: S) -> None:
-        self.name = name
-        self.settings = settings
+    def __init__(self, name: str = "", /, **settings: Any) -> None:
+        self.name = name or self.name or type(self).__name__.lower()
+        kind = self.settings_for(self.name)
+        try:
+            self.settings: S = kind(**settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            key = ".".join(map(str, fault["loc"][:1]))
+            if fault["type"] == "extra_forbidden":
+                known = ", ".join(kind.model_fields)
+                raise SettingError(
+                    f"Model {self.name} has no setting {key!r}. It has: {known}."
+                ) from None
+            raise SettingError(
+                f"Model {self.name}, {key}={fault['input']}: {fault['msg']}."
+            ) from None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Travel to a Dask worker by name: a product's settings class is made at run time."""
-        from graphrec.models import create
+        # A product's settings class is made at run time, so only its values can be pickled.
+        return partial(type(self), self.name, **self.settings.model_dump(exclude_unset=True)), ()
 
-        return create, (self.name, self.settings.model_dump(exclude_unset=True))
+    def __repr__(self) -> str:
+        return f"<model {self.spec}>"
+
+    @abstractmethod
+    def fit(self, data: Dataset) -> Fitted:
+        """The edges and arrays that `score` will find in its view."""
+
+    @abstractmethod
+    def score(self, view: GraphView, query: Query) -> Iterable[Candidate]:
+        """At least the best `query.n` items for `query.profile`, if there are as many.
+
+        Several threads may call it at once.
+        """
+
+    def score_block(
+        self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
+    ) -> list[Ranked] | None:
+        """Optional: the lists of `score` for some rows of users at once, one `Ranked` a size."""
+        return None
+
+    def count_cells(self, data: Dataset, rows: NDArray) -> NDArray | None:
+        """For each of these users, the numbers that `score_block` holds, if they may be many."""
+        return None
+
+    def search_space(self) -> dict[str, Sequence[object]]:
+        """The values that `tune` tries for each setting."""
+        return {}
+
+    def similar_users(self, view: GraphView, profile: Profile) -> dict[str, float]:
+        """The users most like one, with their similarities."""
+        if USER_EDGES not in view.user_parts:
+            raise SettingError(f"Model {self.name} does not compare users. Try -m user.")
+        return view.neighbours(profile.id)
+
+    def similar_items(self, view: GraphView, item: str) -> dict[str, float]:
+        """The items most like one, with their similarities."""
+        if ITEM_EDGES not in view.item_parts:
+            raise SettingError(f"Model {self.name} does not compare {view.level}s. Try -m item.")
+        return view.nearest_items(item)
 
     @classmethod
     def settings_for(cls, name: str) -> type[S]:
+        """The class of the settings, for a class that goes by several names."""
         return cls.settings_type
 
     @property
     def spec(self) -> str:
+        """The name and the settings that were given, as `-m` takes them."""
         given = self.settings.model_dump(exclude_unset=True)
         pairs = ",".join(f"{key}={str(value).lower()}" for key, value in given.items())
         return f"{self.name}:{pairs}" if pairs else self.name
+
+    @property
+    def visibility(self) -> Visibility:
+        """What it is shown of places and times."""
+        coordinates = "coordinates" in self.reads
+        exact = coordinates and self._sees_exact_coordinates
+        return Visibility("regions" in self.reads, coordinates, exact, "time" in self.reads)
+
+    @property
+    def reads_places(self) -> bool:
+        """Whether regions or coordinates bear on its lists."""
+        return "regions" in self.reads or "coordinates" in self.reads
+
+    def with_settings(self, **changes: Any) -> Self:
+        """The same model with these settings changed."""
+        return type(self)(self.name, **self.settings.model_dump(exclude_unset=True) | changes)
 
     def check(self, query: Query) -> None:
         """Raise `SettingError` if this model cannot honour the query."""
@@ -86,29 +164,20 @@ class Model(ABC, Generic[S]):
                 "Use auto or a user-based model."
             )
 
-    def search_space(self) -> dict[str, Sequence[object]]:
-        """The values that `tune` tries for each setting."""
-        return {}
-
-    @abstractmethod
-    def fit(self, data: Dataset) -> Fitted:
-        """What `rank` needs."""
-
-    def build(self, data: Dataset) -> Fitted:
-        """What `serve` needs, where that is more than `rank` does."""
-        return self.fit(data)
-
-    @abstractmethod
-    def rank(self, data: Dataset, fitted: Fitted, rows: NDArray, n: int, beta: float) -> Ranked:
-        """Lists for a block of a few hundred users. Several threads may call it at once."""
-
-    def rank_each(
-        self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], beta: float
-    ) -> list[Ranked]:
-        """One list a size. For most models the shorter are prefixes of the longest."""
-        items, scores = self.rank(data, fitted, rows, max(sizes), beta)
-        return [Ranked(items[:, :n], scores[:, :n]) for n in sizes]
-
-    @abstractmethod
-    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        """One list, best first, with reasons."""
+    def best_candidates(self, view: GraphView, query: Query) -> list[Candidate]:
+        """What `score` gives, in order, each item once, and without those that are excluded."""
+        found = self.score(view, query)
+        found = list(found) if isinstance(found, Iterable) else [found]
+        for item in found:
+            if not (isinstance(item, Candidate) and math.isfinite(item.score)):
+                raise SettingError(
+                    f"The `score` of model {self.name} must give Candidates with finite scores, "
+                    f"not {item!r:.100}."
+                )
+        taken = set(query.profile.excluded)
+        best: list[Candidate] = []
+        for at in np.argsort(-rounded([item.score for item in found]), kind="stable").tolist():
+            if found[at].id not in taken and len(best) < query.n:
+                taken.add(found[at].id)
+                best.append(found[at])
+        return best

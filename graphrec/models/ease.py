@@ -5,20 +5,28 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
 from pydantic import Field
+from scipy.sparse import csr_array
 
+from graphrec import similarity
 from graphrec.models.base import Settings
+from graphrec.models.fitted import (
+    ITEM_EDGES,
+    Fitted,
+)
 from graphrec.models.item_edges import ItemEdges
 from graphrec.models.strength import strength_matrix
+from graphrec.runtime import memory
 from graphrec.runtime.progress import notice
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
     from graphrec.data.dataset import Dataset
 
 
 class EaseSettings(Settings):
+    """The settings of `ease`."""
+
     regularization: float = Field(default=30.0, gt=0, description="the ridge penalty, λ")
     damping: float = Field(
         default=0.25, ge=0, le=1, description="items count as listeners^-damping"
@@ -34,6 +42,8 @@ class EaseSettings(Settings):
 
 
 class Ease(ItemEdges[EaseSettings]):
+    """Keeps each item's largest regression weights as its edges."""
+
     settings_type = EaseSettings
 
     def search_space(self) -> dict[str, Sequence[object]]:
@@ -43,28 +53,22 @@ class Ease(ItemEdges[EaseSettings]):
             "neighbours": (50, 100, 200),
         }
 
-    def edges(self, data: Dataset) -> csr_array:
+    def fit(self, data: Dataset) -> Fitted:
         if min(data.plays.shape) > self.settings.size:
             notice(f"EASE covers the {self.settings.size:,} most heard items. `size` sets that.")
-        return ease_edges(strength_matrix(data.plays), self.settings)
+        edges = ease_edges(strength_matrix(data.plays), self.settings)
+        return Fitted(item_edges={ITEM_EDGES: edges})
 
 
 def ease_bytes(plays: csr_array, settings: EaseSettings) -> float:
-    from graphrec.similarity.ridge import bytes_needed
-
+    """About how much memory `ease_edges` needs for these plays."""
     covered = settings.size if min(plays.shape) > settings.size else plays.shape[1]
     edges = covered * min(settings.neighbours, covered)
-    return bytes_needed(min(plays.shape[0], covered)) + 40.0 * (edges + plays.nnz)
+    return similarity.bytes_needed(min(plays.shape[0], covered)) + 40.0 * (edges + plays.nnz)
 
 
 def ease_edges(liked: csr_array, settings: EaseSettings) -> csr_array:
-    """Solved on the smaller side of the users × items matrix."""
-    import numpy as np
-    from scipy.sparse import csr_array
-
-    from graphrec.runtime import memory
-    from graphrec.similarity.ridge import ridge_weights
-
+    """The largest weights, known item × candidate, from a users × items matrix of strengths."""
     count = liked.shape[1]
     if not liked.nnz:
         return csr_array((count, count))
@@ -77,7 +81,9 @@ def ease_edges(liked: csr_array, settings: EaseSettings) -> csr_array:
 
     scales = np.maximum(listeners[covered], 1) ** -settings.damping
     damped = csr_array(liked[:, covered] * scales)
-    weights = ridge_weights(damped, settings.regularization, 1 / scales, settings.neighbours)
+    weights = similarity.ridge_weights(
+        damped, settings.regularization, 1 / scales, settings.neighbours
+    )
     known, candidate = weights.tocoo().coords
-    places = covered[known], covered[candidate]
-    return csr_array((weights.data * scales[known], places), shape=(count, count))
+    pairs = covered[known], covered[candidate]
+    return csr_array((weights.data * scales[known], pairs), shape=(count, count))

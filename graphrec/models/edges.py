@@ -11,6 +11,7 @@ _BYTES_AN_EDGE = 450  # at the peak of writing them
 
 
 def neighbours_to_store(neighbours: int | Literal["all"], rows: int) -> int:
+    """How many edges each of `rows` nodes gets. Raises `TooLargeError` if they would not fit."""
     if neighbours == "all" and rows * (rows - 1) > MOST_EDGES_FOR_ALL:
         raise TooLargeError(
             f"neighbours=all could store {rows * (rows - 1):,} edges, and the limit is "

@@ -9,19 +9,21 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from graphrec.data.limits import counted_friends
-from graphrec.data.profile import Profile
 from graphrec.errors import DataError
-from graphrec.models.base import Fitted, Model, Ranked, Settings
-from graphrec.models.user import by_people
+from graphrec.models.base import Model, Settings
+from graphrec.models.fitted import (
+    Fitted,
+)
+from graphrec.models.query import Query
 from graphrec.models.view import Candidate, GraphView
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from graphrec.data.dataset import Dataset
 
 
 class FriendSettings(Settings):
+    """The settings of `friends`."""
+
     query_keys = Settings.query_keys | {"further", "neighbours"}
 
     further: float = Field(
@@ -31,7 +33,10 @@ class FriendSettings(Settings):
 
 
 class Friends(Model[FriendSettings]):
+    """A friend counts once, and a friend of friends by their share of mutual friends."""
+
     settings_type = FriendSettings
+    reads = reads_live = frozenset({"friends"})
 
     def search_space(self) -> dict[str, Sequence[object]]:
         return {"further": (0, 0.1, 0.2, 0.5, 1), "neighbours": (25, 100, 400)}
@@ -44,29 +49,17 @@ class Friends(Model[FriendSettings]):
             )
         return Fitted()
 
-    def rank(self, data: Dataset, fitted: Fitted, rows: NDArray, n: int, beta: float) -> Ranked:
-        import numpy as np
-        from scipy.sparse import csr_array
-
-        from graphrec.similarity.scoring import top_per_row, top_sums
-
-        friends = data.friends[rows]
-        mutual = friends @ data.friends
-        mutual.data[rows[mutual.tocoo().row] == mutual.indices] = 0
-        further = top_per_row(mutual - mutual.multiply(friends), self.settings.neighbours)
-        further.data *= self.settings.further / np.diff(friends.indptr)[further.tocoo().row]
-        weights = csr_array(friends + further)
-        return Ranked(*top_sums(weights, data.heard, data.excluded[rows], data.tie_rank, n))
-
-    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        friends = counted_friends(profile.friends)
+    def score(self, view: GraphView, query: Query) -> list[Candidate]:
+        friends = counted_friends(query.profile.friends)
         weights = dict.fromkeys(friends, 1.0)
         if weights and self.settings.further:
-            weights |= self._further(profile.id, view.friends_of(friends))
-        return by_people(view.heard_by(weights, profile.excluded, n), profile)
+            weights |= self._friends_of_friends(query.profile.id, view.friends_of(friends))
+        return view.heard_by(weights, query)
 
-    def _further(self, user: str, circles: Mapping[str, list[str]]) -> dict[str, float]:
-        near, counted = {user, *circles}, map(counted_friends, circles.values())
+    def _friends_of_friends(
+        self, own_id: str, circles: Mapping[str, list[str]]
+    ) -> dict[str, float]:
+        near, counted = {own_id, *circles}, map(counted_friends, circles.values())
         mutual = Counter(user for circle in counted for user in circle if user not in near)
         kept = sorted(mutual, key=lambda user: (-mutual[user], user))[: self.settings.neighbours]
         return {user: mutual[user] * self.settings.further / len(circles) for user in kept}

@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
+from scipy.sparse import csr_array
 
-from graphrec.data.profile import Profile
-from graphrec.models.base import Fitted, Model, Ranked, Settings
+from graphrec import similarity
+from graphrec.models.base import Model, Ranked, Settings
+from graphrec.models.edges import neighbours_to_store
+from graphrec.models.fitted import (
+    ITEM_EDGES,
+    Fitted,
+)
+from graphrec.models.query import Query
 from graphrec.models.user_settings import Alpha, Neighbours, Power
-from graphrec.models.view import Candidate, GraphView, Reached, Reason
+from graphrec.models.view import Candidate, GraphView
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from scipy.sparse import csr_array
-
     from graphrec.data.dataset import Dataset
-
-PART = "item"
 
 
 class ItemSettings(Settings):
+    """The settings of `item`."""
+
     query_keys = Settings.query_keys | {"q"}
 
     neighbours: Neighbours = Field(100, description="how many are kept for each known item")
@@ -31,6 +37,8 @@ class ItemSettings(Settings):
 
 
 class ItemNeighbours(Model[ItemSettings]):
+    """Items are alike by the asymmetric cosine of their listeners (Lu et al.)."""
+
     settings_type = ItemSettings
 
     def search_space(self) -> dict[str, Sequence[object]]:
@@ -42,49 +50,44 @@ class ItemNeighbours(Model[ItemSettings]):
         }
 
     def fit(self, data: Dataset) -> Fitted:
-        if self.settings.neighbours == "all":
-            return Fitted()
+        neighbours = self.settings.neighbours
         if data.test_users is None:
-            return Fitted(item_edges={PART: self._nearest(data, self.settings.neighbours)})
-        import numpy as np
-        from scipy.sparse import csr_array
-
+            k = neighbours_to_store(neighbours, len(data.items))
+            return Fitted(item_edges={ITEM_EDGES: self._nearest(data, k)})
+        if neighbours == "all":  # `score_block` works them out, a block at a time
+            return Fitted()
         known = np.zeros(len(data.items), bool)
         known[data.heard[data.users.rows_of(data.test_users)].indices] = True
-        edges = self._nearest(data, self.settings.neighbours, np.flatnonzero(known))
+        edges = self._nearest(data, neighbours, np.flatnonzero(known))
         starts = edges.indptr[np.append(0, np.cumsum(known))]  # other items get empty rows
-        shape = len(known), len(known)
-        return Fitted(item_edges={PART: csr_array((edges.data, edges.indices, starts), shape)})
+        edges = csr_array((edges.data, edges.indices, starts), (len(known), len(known)))
+        return Fitted(item_edges={ITEM_EDGES: edges})
 
-    def build(self, data: Dataset) -> Fitted:
-        from graphrec.models.edges import neighbours_to_store
+    def score(self, view: GraphView, query: Query) -> list[Candidate]:
+        return view.similar_to(dict.fromkeys(query.profile.plays, 1.0), query, self.settings.q)
 
-        k = neighbours_to_store(self.settings.neighbours, len(data.items))
-        return Fitted(item_edges={PART: self._nearest(data, k)})
-
-    def rank(self, data: Dataset, fitted: Fitted, rows: NDArray, n: int, beta: float) -> Ranked:
-        import numpy as np
-
-        from graphrec.similarity.scoring import top_sums
-
+    def score_block(
+        self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
+    ) -> list[Ranked]:
         heard = data.heard[rows]
         known = np.unique(heard.indices)
-        if PART in fitted.item_edges:
-            edges = fitted.item_edges[PART][known]
+        if ITEM_EDGES in fitted.item_edges:
+            edges = fitted.item_edges[ITEM_EDGES][known]
         else:
             edges = self._all_edges(data, known)
         edges.data **= self.settings.q
-        return Ranked(*top_sums(heard[:, known], edges, data.excluded[rows], data.tie_rank, n))
+        rules = data.excluded[rows], data.tie_rank
+        return Ranked(*similarity.top_sums(heard[:, known], edges, *rules, max(sizes))).cut(sizes)
 
-    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        known = dict.fromkeys(profile.plays, 1.0)
-        return by_items(view, view.similar_to(known, PART, self.settings.q, profile.excluded, n))
+    def count_cells(self, data: Dataset, rows: NDArray) -> NDArray | None:
+        if self.settings.neighbours != "all":
+            return None
+        reach = np.minimum(np.diff(data.heard.indptr) @ data.heard, len(data.items))
+        return data.heard[rows] @ reach
 
     def _nearest(self, data: Dataset, k: int, rows: NDArray | None = None) -> csr_array:
-        from graphrec.similarity import nearest
-
         # An edge leaves the known item, and alpha belongs to the candidate at its other end.
-        return nearest(
+        return similarity.nearest(
             data.heard.T, k, 1 - self.settings.alpha, shrink=self.settings.shrink, rows=rows
         )
 
@@ -94,18 +97,3 @@ class ItemNeighbours(Model[ItemSettings]):
         sizes = (listeners[known] ** (1 - alpha))[shared.tocoo().row]
         shared.data /= sizes * (listeners**alpha)[shared.indices] + self.settings.shrink
         return shared
-
-
-def by_items(view: GraphView, reached: Sequence[Reached]) -> list[Candidate]:
-    """Each item with the user's own items that led to it."""
-    names = view.names(list({known for item in reached for known in item.via}))
-    return [
-        Candidate(
-            item.id,
-            item.name,
-            item.listeners,
-            item.score,
-            [Reason(view.level, known, names[known], share) for known, share in item.via.items()],
-        )
-        for item in reached
-    ]

@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from graphrec.data.profile import Profile
-from graphrec.models.base import Fitted, Model, Ranked, S
-from graphrec.models.item import PART, by_items
-from graphrec.models.strength import strength_matrix, strengths_by_id
+import numpy as np
+from numpy.typing import NDArray
+
+from graphrec import similarity
+from graphrec.models.base import Model, Ranked, S
+from graphrec.models.fitted import ITEM_EDGES, Fitted
+from graphrec.models.query import Query
+from graphrec.models.strength import strength_matrix, strengths
 from graphrec.models.view import Candidate, GraphView
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from scipy.sparse import csr_array
-
     from graphrec.data.dataset import Dataset
 
 
 class ItemEdges(Model[S]):
-    @abstractmethod
-    def edges(self, data: Dataset) -> csr_array:
-        """known item × candidate, all above 0."""
+    """A subclass's `fit` gives edges above 0. Each known item weighs as much as its strength."""
 
-    def fit(self, data: Dataset) -> Fitted:
-        return Fitted(item_edges={PART: self.edges(data)})
+    def score(self, view: GraphView, query: Query) -> list[Candidate]:
+        plays = query.profile.plays
+        weights = strengths(np.array([*plays.values()])).tolist()
+        return view.similar_to(dict(zip(plays, weights, strict=True)), query)
 
-    def rank(self, data: Dataset, fitted: Fitted, rows: NDArray, n: int, beta: float) -> Ranked:
-        from graphrec.similarity.scoring import top_sums
-
-        liked, edges = strength_matrix(data.plays[rows]), fitted.item_edges[PART]
-        return Ranked(*top_sums(liked, edges, data.excluded[rows], data.tie_rank, n))
-
-    def serve(self, view: GraphView, profile: Profile, n: int, beta: float) -> list[Candidate]:
-        liked = strengths_by_id(profile.plays)
-        return by_items(view, view.similar_to(liked, PART, 1.0, profile.excluded, n))
+    def score_block(
+        self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
+    ) -> list[Ranked]:
+        liked, edges = strength_matrix(data.plays[rows]), fitted.item_edges[ITEM_EDGES]
+        best = similarity.top_sums(liked, edges, data.excluded[rows], data.tie_rank, max(sizes))
+        return Ranked(*best).cut(sizes)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import blake2b
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,14 @@ from scipy.sparse import csr_array, vstack
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Vocabulary
 
+if TYPE_CHECKING:
+    from graphrec.data.dataset import Dataset
+
 
 @dataclass(frozen=True, eq=False)
 class People:
+    """Users in the order of their ids, with their plays and places."""
+
     users: Vocabulary
     items: Vocabulary
     plays: csr_array  # users × items, float64
@@ -26,19 +31,23 @@ class People:
 
     @cached_property
     def heard(self) -> csr_array:
-        return binary(self.plays)
+        """`plays` with ones for counts."""
+        return self.plays.sign()
 
     @cached_property
     def squared_plays(self) -> NDArray:
+        """Each user's sum of squared counts."""
         return self.plays.power(2).sum(axis=1)
 
     @cached_property
     def id_hashes(self) -> NDArray:
+        """A number for each user that depends on their id alone."""
         digests = (blake2b(key.encode(), digest_size=8).digest() for key in self.users.ids)
         return np.frombuffer(b"".join(digests), "<u8")
 
     @classmethod
     def of(cls, profiles: Sequence[Profile]) -> Self:
+        """The people with these profiles."""
         profiles = sorted(profiles, key=lambda profile: profile.id)
         width = max((len(profile.mixture or ()) for profile in profiles), default=0)
         mixtures = np.full((len(profiles), width), np.nan)
@@ -74,37 +83,49 @@ class People:
         return People(users, items, plays[source], mixtures[source], locations, regions[source])
 
     def to_arrays(self) -> dict[str, NDArray]:
+        """Named arrays that `from_arrays` reads back."""
         return {
             "users": self.users.to_array(),
             "items": self.items.to_array(),
             "locations": self.locations.to_array(),
             "mixtures": self.mixtures,
-            **pack("plays", self.plays),
-            **pack("regions", self.regions),
+            **_pack("plays", self.plays),
+            **_pack("regions", self.regions),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Self:
+        """The people that `to_arrays` gave these arrays for."""
         users, items, locations = (
             Vocabulary.from_array(arrays[name]) for name in ("users", "items", "locations")
         )
-        plays, regions = unpack("plays", arrays), unpack("regions", arrays)
+        plays, regions = _unpack("plays", arrays), _unpack("regions", arrays)
         return cls(users, items, plays, arrays["mixtures"], locations, regions)
 
 
-def pack(name: str, matrix: csr_array) -> dict[str, NDArray]:
-    """A sparse matrix as named arrays."""
+def people_of(data: "Dataset") -> People:
+    """Everyone in a dataset. Their mixtures are fitted once, however many models ask."""
+    from graphrec.geo import locating  # it needs Polars, which a list from a build does without
+
+    if People not in data.derived:
+        visits = locating.visits(data.listening)
+        locations, regions = data.by_user(visits)
+        mixtures = locating.mixtures(data.listening, data.users)
+        data.derived[People] = People(
+            data.users, data.items, data.plays, mixtures, locations, regions
+        )
+    return data.derived[People]
+
+
+def _pack(name: str, matrix: csr_array) -> dict[str, NDArray]:
+    """Unlike `pack_matrix`, it keeps the shape and every digit of a count."""
     parts = ("data", "indices", "indptr", "shape")
     return {f"{name}.{part}": np.asarray(getattr(matrix, part)) for part in parts}
 
 
-def unpack(name: str, arrays: Mapping[str, NDArray]) -> csr_array:
+def _unpack(name: str, arrays: Mapping[str, NDArray]) -> csr_array:
     parts = tuple(arrays[f"{name}.{part}"] for part in ("data", "indices", "indptr"))
     return csr_array(parts, shape=tuple(arrays[f"{name}.shape"]))
-
-
-def binary(matrix: csr_array) -> csr_array:
-    return csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def _counted(rows: Sequence[Mapping[str, int]]) -> tuple[Vocabulary, csr_array]:

@@ -23,6 +23,7 @@ class Query:
     beta: float = 0.0  # how much friends count
     discover: float = 0.0  # how far to lean toward the long tail
     fallback: bool = True  # whether popular items fill a short list
+    explain: bool = True  # False where nobody will read the reasons, so a model may skip them
     # What the graph knows of that user or newcomer. The pipeline fills it in for the model.
     profile: Profile = field(default=Profile(""))
 

@@ -1,25 +1,20 @@
 """Turning friends up: equations 7 and 8 of Lu et al."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
-from graphrec.errors import SettingError
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-    from scipy.sparse import csr_array
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 
 def friend_factor(beta: float) -> float:
-    if not 0 <= beta < 1:
-        raise SettingError(f"β (--beta) must be at least 0 and below 1, not {beta:g}.")
+    """What a friend's similarity is multiplied by."""
     return 10 * math.log((1 + beta) / (1 - beta))
 
 
 def rescales(beta: float, literal: bool) -> bool:
+    """Whether β changes any weight. By default, one that would turn friends down does not."""
     return literal or friend_factor(beta) > 1
 
 
@@ -34,7 +29,7 @@ def with_friends(
     return {user: weight for user, weight in {**nearest, **turned}.items() if weight > 0}
 
 
-def rescaled(
+def with_friends_in_block(
     nearest: csr_array,
     rows: NDArray,
     friends: NDArray,
@@ -43,9 +38,6 @@ def rescaled(
     literal: bool,
 ) -> csr_array:
     """`with_friends` for a block of users, one a row."""
-    import numpy as np
-    from scipy.sparse import csr_array
-
     floor = np.full(nearest.shape[0], np.inf)
     if not literal:
         np.minimum.at(floor, nearest.tocoo().row, nearest.data)

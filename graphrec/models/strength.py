@@ -3,16 +3,9 @@
 Raw counts span five orders of magnitude and mean something else for every user.
 """
 
-from __future__ import annotations
-
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
 import numpy as np
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from scipy.sparse import csr_array
 
 
 def strengths(plays: NDArray) -> NDArray:
@@ -22,11 +15,8 @@ def strengths(plays: NDArray) -> NDArray:
     return 0.5 + ranks / (2 * max(len(plays), 1))
 
 
-def strengths_by_id(plays: Mapping[str, int]) -> dict[str, float]:
-    return dict(zip(plays, strengths(np.array(list(plays.values()))).tolist(), strict=True))
-
-
 def strength_matrix(plays: csr_array) -> csr_array:
+    """`strengths` for each row of a users × items matrix of plays."""
     matrix = plays.astype(np.float64)
     for start, stop in zip(plays.indptr[:-1].tolist(), plays.indptr[1:].tolist(), strict=True):
         matrix.data[start:stop] = strengths(plays.data[start:stop])

@@ -14,6 +14,8 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class UserSettings(Settings):
+    """What every user-based model takes."""
+
     query_keys = Settings.query_keys | {"q", "score", "friends"}
 
     neighbours: Neighbours = Field(100, description="how many of the most similar are kept")
@@ -23,24 +25,34 @@ class UserSettings(Settings):
 
 
 class TasteSettings(UserSettings):
-    alpha: Alpha = Field(0.5, description="the asker's share of the denominator")
+    """For `user` as a factor of a product."""
+
+    alpha: Alpha = Field(0.5, description="the user's own share of the denominator")
     counts: bool = Field(False, description="compare play counts, not just what was heard")
     shrink: float = Field(0.0, ge=0, description="added to the denominator")
 
 
 class TasteAloneSettings(TasteSettings):
+    """For `user` by itself."""
+
     q: Power = Field(3.0, description="the power of a similarity in a score")
 
 
 class SeededSettings(UserSettings):
+    """For the similarities that draw random numbers."""
+
     seed: Seed = Field(0, description="seeds random values, draws and the order of ties")
 
 
 class DistanceSettings(UserSettings):
+    """For the similarities by distance."""
+
     scale: float = Field(1.0, ge=0.001, le=1e6, description="the km that halve a similarity")
 
 
 class GeoSettings(DistanceSettings, SeededSettings):
+    """For `geo`."""
+
     emd: Literal["components", "sampled"] = Field("components", description="what is moved")
     draws: int = Field(100, ge=1, le=2000, description="points a user, with emd=sampled")
 
@@ -59,6 +71,7 @@ _OF_SIMILARITY: dict[str, type[UserSettings]] = {
 
 @cache
 def settings_of(name: str) -> type[UserSettings]:
+    """The class of the settings of one similarity, or of a product such as `cf+geo`."""
     if name == "user":
         return TasteAloneSettings
     first, *others = (_OF_SIMILARITY[factor] for factor in name.split("+"))

@@ -1,105 +1,218 @@
-"""What a model may ask of the graph. The store answers in Cypher; models know no database."""
+"""What a model may ask of the graph. `CypherView` answers for one list, `MemoryView` for many."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from graphrec.data.profile import Profile
-from graphrec.data.vocabulary import Level
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from graphrec.data.vocabulary import Level, Vocabulary
+from graphrec.errors import SettingError
+from graphrec.models.fitted import ITEM_EDGES, USER_EDGES, Arrays
+from graphrec.models.query import Query
+from graphrec.models.visibility import Visibility
+from graphrec.results import Reason
+from graphrec.similarity.ties import rounded
 
 T = TypeVar("T")
-
-
-@dataclass(slots=True)
-class Reason:
-    # People are "friend" or "neighbour" (anyone else: never named to other listeners).
-    # The rest are "artist", "song", "tag", "place" and "popular".
-    kind: str
-    id: str
-    name: str
-    contribution: float
+Weights = Mapping[str, float]
 
 
 @dataclass(slots=True)
 class Candidate:
+    """An item that a model offers. The pipeline looks up `listeners`, if the model gives none."""
+
     id: str
-    name: str
-    listeners: int
     score: float
     because: list[Reason] = field(default_factory=list)
+    listeners: int | None = None
     fallback: bool = False
 
 
-@dataclass(slots=True)
-class Reached:
-    """An item that a traversal came to, and what each start gave it."""
+class Reached(NamedTuple):
+    """An item that a traversal came to, and what each start gave to its score."""
 
     id: str
-    name: str
     listeners: int
     score: float
-    via: dict[str, float]
+    shares: Weights
 
 
-class GraphView(Protocol):
-    """One consistent view of the graph, for one built model at one level.
+class GraphView(ABC):
+    """One consistent state of the graph, with one fitted model, at one level.
 
-    Traversals give the best `limit` items outside `excluded`: by score, listeners, then id.
-    They see only those of a user's items that count, as `limits` says.
+    A traversal gives the best `query.n` items that the user neither knows nor hides: by score, then
+    listeners, then id. It sees only those of a user's items that count, as `data.limits` says.
     """
 
     level: Level
+    visibility: Visibility
+    user_parts: Collection[str]  # the names of the fitted edges between users
+    item_parts: Collection[str]
 
-    def load_arrays(self, restore: Callable[[Mapping[str, NDArray]], T]) -> T:
-        """`restore(fitted.arrays)`, worked out once for each build and process."""
-
-    def profiles(self, users: Sequence[str]) -> list[Profile]:
-        """Their plays and places, without their friends or what they hide."""
-
-    def changed_profiles(self) -> list[Profile]:
-        """The same, for everyone whose listens changed since the build."""
-
-    def neighbours(self, user: str, part: str) -> dict[str, float]:
-        """The user's stored edges, most similar first."""
-
-    def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]: ...
-
-    def heard_by(
-        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
-    ) -> list[Reached]:
-        """Each item scores the summed weights of these users who heard it."""
+    def heard_by(self, weights: Weights, query: Query) -> list[Candidate]:
+        """Each item scores the summed weights of those of these users who heard it."""
+        friends = set(query.profile.friends)
+        return [
+            Candidate(
+                item,
+                score,
+                [
+                    Reason("friend" if user in friends else "neighbour", user, user, share)
+                    for user, share in shares.items()
+                ],
+                listeners,
+            )
+            for item, listeners, score, shares in (
+                self._heard_by(weights, query) if weights else ()
+            )
+        ]
 
     def similar_to(
-        self, weights: Mapping[str, float], part: str, q: float, excluded: Sequence[str], limit: int
-    ) -> list[Reached]:
-        """Each item scores the sum of weight · similarity^q over edges from these items."""
+        self, weights: Weights, query: Query, q: float = 1.0, part: str = ITEM_EDGES
+    ) -> list[Candidate]:
+        """Each item scores the sum of weight · edge^q over the edges to it from these items."""
+        self._require(part, self.item_parts)
+        reached = self._similar_to(weights, query, q, part) if weights else ()
+        return [
+            Candidate(
+                item,
+                score,
+                [Reason(self.level, known, "", share) for known, share in shares.items()],
+                listeners,
+            )
+            for item, listeners, score, shares in reached
+        ]
 
-    def ids_heard_by(
-        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
-    ) -> list[str]:
-        """`heard_by` for a model that scores items itself. Sums are compared unrounded."""
+    def top_items(self, scores: NDArray, query: Query) -> list[Candidate]:
+        """The best items by one score for each of `items`. Those at or below 0 are left out."""
+        if np.shape(scores) != (len(self.items),):
+            raise SettingError(
+                f"top_items takes one score for each of {len(self.items):,} items, not an array "
+                f"of shape {np.shape(scores)}."
+            )
+        listeners, excluded = self.arrays["listeners"], self.items.rows(query.profile.excluded)
+        best = best_rows(np.asarray(scores), excluded[excluded >= 0], listeners, query.n)
+        return [
+            Candidate(self.items.ids[row], float(scores[row]), listeners=int(listeners[row]))
+            for row in best.tolist()
+        ]
 
-    def ids_similar_to(
-        self,
-        weights: Mapping[str, float],
-        parts: Sequence[str],
-        excluded: Sequence[str],
-        limit: int,
-    ) -> list[str]:
-        """Likewise `similar_to`, with q = 1, along all of these parts that the build has."""
+    @property
+    def arrays(self) -> Arrays:
+        """The fitted arrays, by name."""
+        return self.load_arrays(dict)
 
-    def items_of(self, users: Sequence[str]) -> dict[str, list[str]]: ...
+    @property
+    def items(self) -> Vocabulary:
+        """The items as the fitted arrays number them. The graph may have gained more since."""
+        return self.load_arrays(_read_items)
 
-    def popular(self, excluded: Sequence[str], limit: int) -> list[Reached]:
-        """Each item scores its number of listeners."""
+    @property
+    def users(self) -> Vocabulary:
+        """The users as the fitted arrays number them."""
+        return self.load_arrays(_read_users)
 
-    def names(self, items: Sequence[str]) -> dict[str, str]: ...
+    def profile(self, user: str) -> Profile | None:
+        """All that the model may know of a stored user, or None if there is no such user."""
+        profile = self._profile(user)
+        return profile and self.visibility.limit_profile(profile)
 
-    def artists_of(self, songs: Sequence[str]) -> dict[str, str]: ...
+    def profiles(self, users: Sequence[str]) -> list[Profile]:
+        """These users' plays and places, without their friends or what they hide."""
+        return list(map(self.visibility.limit_profile, self._profiles(users))) if users else []
 
-    def location_names(self, locations: Sequence[str]) -> dict[str, str]: ...
+    def neighbours(self, user: str, part: str = USER_EDGES) -> dict[str, float]:
+        """Where a user's fitted edges lead, with their scores."""
+        self._require(part, self.user_parts)
+        return self._edges_of(user, part, between_users=True)
+
+    def nearest_items(self, item: str, part: str = ITEM_EDGES) -> dict[str, float]:
+        """Where an item's fitted edges lead, with their scores."""
+        self._require(part, self.item_parts)
+        return self._edges_of(item, part, between_users=False)
+
+    @abstractmethod
+    def load_arrays(self, read: Callable[[Arrays], T]) -> T:
+        """`read(fitted.arrays)`, worked out once for each fit and process."""
+
+    @abstractmethod
+    def changed_users(self) -> list[str]:
+        """Everyone whose listens changed since the fit."""
+
+    @abstractmethod
+    def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        """Each user's friends, in order of their ids."""
+
+    @abstractmethod
+    def items_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        """What each user has heard."""
+
+    @abstractmethod
+    def ids_heard_by(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
+        """The ids that `heard_by` would give, for whole-number weights."""
+
+    @abstractmethod
+    def ids_similar_to(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
+        """Likewise `similar_to`, along every set of fitted edges at once."""
+
+    @abstractmethod
+    def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
+        """The items with most listeners, and how many each has."""
+
+    @abstractmethod
+    def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
+        """The name and the listeners of each of these items that exists."""
+
+    @abstractmethod
+    def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
+        """The id and the name of each song's artist, where it has one."""
+
+    @abstractmethod
+    def location_names(self, locations: Collection[str]) -> dict[str, str]:
+        """The name of each region."""
+
+    @abstractmethod
+    def _profile(self, user: str) -> Profile | None: ...
+
+    @abstractmethod
+    def _profiles(self, users: Sequence[str]) -> list[Profile]: ...
+
+    @abstractmethod
+    def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]: ...
+
+    @abstractmethod
+    def _heard_by(self, weights: Weights, query: Query) -> list[Reached]: ...
+
+    @abstractmethod
+    def _similar_to(self, weights: Weights, query: Query, q: float, part: str) -> list[Reached]: ...
+
+    def _require(self, part: str, parts: Collection[str]) -> None:
+        if part not in parts:
+            raise SettingError(f"The model follows edges named {part!r}, which its fit lacks.")
+
+
+def best_rows(scores: NDArray, excluded: NDArray, listeners: NDArray, limit: int) -> NDArray:
+    """The best rows above 0, by rounded score, then listeners, then row.
+
+    Rows past the end of `listeners` count as its last.
+    """
+    eligible = scores > 0
+    eligible[excluded[excluded < len(scores)]] = False
+    rows = np.flatnonzero(eligible)
+    keys = rounded(scores[rows])
+    if len(rows) > limit:
+        kept = keys >= np.partition(keys, -limit)[-limit]
+        rows, keys = rows[kept], keys[kept]
+    return rows[np.lexsort((-listeners.take(rows, mode="clip"), -keys))[:limit]]
+
+
+def _read_items(arrays: Arrays) -> Vocabulary:
+    return Vocabulary.from_array(arrays["items"])
+
+
+def _read_users(arrays: Arrays) -> Vocabulary:
+    return Vocabulary.from_array(arrays["users"])

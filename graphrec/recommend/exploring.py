@@ -5,29 +5,28 @@ from typing import Any
 
 from graphrec import models
 from graphrec.errors import NotBuiltError, SettingError
-from graphrec.models.rescaling import friend_factor
-from graphrec.recommend import builds as choosing
 from graphrec.recommend.lookup import Lookup
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
+from graphrec.store import builds, catalogue
 from graphrec.store.base import Session, Store
-from graphrec.store.ladybug.store import EmbeddedStore
 from graphrec.store.saved import saved_query
 
 
 def run_saved(
     store: Store, cache: Cache, name: str, parameters: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
+    """The records of the saved query of this name."""
     saved = saved_query(name)
     given = saved.checked(parameters)
-    friend_factor(given.get("beta", 0.0))
-    if saved.neo4j_only and isinstance(store, EmbeddedStore):
-        raise SettingError(
-            f"{saved.name} runs on Neo4j only: the embedded store's Cypher differs. Give --db a "
-            "bolt:// URI, or choose another from `graphrec cypher --saved`."
-        )
+    models.Query(beta=given.get("beta", 0.0))  # checks it
 
     def job(session: Session) -> list[dict[str, Any]]:
+        if saved.neo4j_only and session.dialect != "neo4j":
+            raise SettingError(
+                f"{saved.name} runs on Neo4j only: the embedded store's Cypher differs. Give "
+                "--db a bolt:// URI, or choose another from `graphrec cypher --saved`."
+            )
         values = {key: setting.default for key, setting in saved.settings.items()}
         if saved.model:
             built = _settings_in_service(session, saved.model)
@@ -39,8 +38,8 @@ def run_saved(
                 lookup.user(text)
             elif text and key.endswith("artist"):
                 values[key] = lookup.item("artist", text, prefer="name")
-        records = session.records(saved.text, values)
-        return [{column: _shown(value) for column, value in row.items()} for row in records]
+        records = catalogue.run_saved(session, saved, values)
+        return [{column: _without_homes(value) for column, value in row.items()} for row in records]
 
     return store.read(job)
 
@@ -48,17 +47,17 @@ def run_saved(
 def _settings_in_service(session: Session, name: str) -> dict[str, Any]:
     """Those that `recommend` would use."""
     state = session.state
-    level = choosing.level_of(state, "artist")
-    model = choosing.resolve_settings(models.parse(name), state, level, as_built=True)
-    built = choosing.build_for(model, state, level)
+    level = builds.choose_level(state, "artist")
+    model = builds.resolve_settings(models.parse(name), state, level, as_built=True)
+    built = builds.find_build(model, state, level)
     if built is None:
         raise NotBuiltError(f"This query needs model {name}. Run `graphrec build -m {name}`.")
-    if choosing.behind(built, state):
+    if builds.share_behind(built, state, model):
         notice(f"Some data is newer than model {name}, whose stored edges this query follows.")
     return model.settings.model_dump()
 
 
-def _shown(value: Any) -> Any:
+def _without_homes(value: Any) -> Any:
     """A path without its people's homes and coordinates."""
     if not isinstance(value, dict):
         return value

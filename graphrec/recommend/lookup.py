@@ -2,44 +2,48 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from rapidfuzz import fuzz, process
 
 from graphrec.data.names import name_key
+from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.errors import NotFoundError, SettingError
-from graphrec.results import Match
+from graphrec.models import GraphView
+from graphrec.results import Match, ResultList
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
-from graphrec.store import schema
+from graphrec.store import catalogue, schema
 from graphrec.store.base import Session
-from graphrec.store.queries import query
-from graphrec.store.view import CypherView
-
-Kind = Level | Literal["user"]
-
-
-class Entry(NamedTuple):
-    id: str
-    name: str
-    listeners: int
+from graphrec.store.catalogue import Entry, Kind
 
 
 class Lookup:
+    """Finds users, artists and songs in one revision of the graph."""
+
     def __init__(self, session: Session, cache: Cache) -> None:
         self._session, self._cache = session, cache
-        self._view = CypherView(session, "song", None, cache)
 
     def user(self, text: str) -> str:
-        if not self._view.names_in(schema.USER, [text]):
+        """The id itself. Raises `NotFoundError` if there is no such user."""
+        if not catalogue.read_names(self._session, schema.USER, [text]):
             raise self.not_found("user", text)
         return text
+
+    def profile(self, view: GraphView, user: str) -> Profile:
+        """A stored user's profile. Raises `NotFoundError` if there is no such user."""
+        if (profile := view.profile(user)) is None:
+            raise self.not_found("user", user)
+        return profile
 
     def item(self, level: Level, text: str, *, prefer: Literal["id", "name"] | None) -> str:
         """By id or name; `id:311` and `name:311` say which. With no `prefer`, doubt is an error."""
         marked, _, rest = text.partition(":")
         nodes = schema.HEARD[level].target
-        by_id = self._view.names_in(nodes, [text, rest] if marked == "id" else [text])
+        by_id = catalogue.read_names(
+            self._session, nodes, [text, rest] if marked == "id" else [text]
+        )
         with_id = [Entry(key, name, 0) for key, name in by_id.items()][:1]
         if with_id and marked == "id":
             return with_id[0].id
@@ -49,7 +53,7 @@ class Lookup:
         if not found:
             raise self.not_found(level, text)
         if len(found) > 1:
-            chosen, *others = self._described(level, found[:6])
+            chosen, *others = self._describe(level, found[:6])
             if prefer is None:
                 raise SettingError(
                     f"{text!r} could be {chosen} or {', '.join(others)}. Give an id."
@@ -57,10 +61,8 @@ class Lookup:
             notice(f"Took {text!r} as {chosen}. It could also be {', '.join(others)}.")
         return found[0].id
 
-    def search(self, kind: Kind, text: str, n: int) -> list[Match]:
+    def search(self, kind: Kind, text: str, n: int) -> ResultList[Match]:
         """Names that begin with the text, then those that hold it, then the nearest spellings."""
-        from rapidfuzz import fuzz, process
-
         directory, wanted = self._directory(kind), name_key(text)
         holding = [key for key in directory if wanted in key]
         holding.sort(key=lambda key: (key != wanted, not key.startswith(wanted)))
@@ -71,9 +73,10 @@ class Lookup:
             )
             keys += (key for key, _, _ in near if key not in keys)
         entries = [entry for key in keys for entry in directory[key]][:n]
-        return [Match(entry.id, entry.name, float(entry.listeners)) for entry in entries]
+        return ResultList(Match(key, name, float(listeners)) for key, name, listeners in entries)
 
     def not_found(self, kind: Kind, text: str) -> NotFoundError:
+        """The error for an unknown name, with the closest ones."""
         closest = ", ".join(repr(match.name) for match in self.search(kind, text[:200], 5))
         hint = f" Closest: {closest}." if closest else ""
         return NotFoundError(f"There is no {kind} {text[:200]!r}.{hint}")
@@ -84,29 +87,28 @@ class Lookup:
         if not found and level == "song":  # "Artist - Title"
             for dash in re.finditer(" [-–—] ", text):
                 titled = directory.get(name_key(text[dash.end() :]), [])
-                artists = self._view.artist_names_of([entry.id for entry in titled])
+                artists = self._artist_names([entry.id for entry in titled])
                 artist = name_key(text[: dash.start()])
                 found = found + [e for e in titled if name_key(artists.get(e.id, "")) == artist]
         return [entry for entry in found if entry.name == text] or found
 
-    def _described(self, level: Level, entries: list[Entry]) -> list[str]:
+    def _describe(self, level: Level, entries: list[Entry]) -> list[str]:
         ids = [entry.id for entry in entries]
-        artists = self._view.artist_names_of(ids) if level == "song" else {}
+        artists = self._artist_names(ids) if level == "song" else {}
         return [
             f"{artists[key] + ' - ' if key in artists else ''}{name} (id:{key})"
             for key, name, _ in entries
         ]
 
+    def _artist_names(self, songs: list[str]) -> dict[str, str]:
+        credits = catalogue.read_credits(self._session, songs)
+        return {song: name for song, (_, name) in credits.items()}
+
     def _directory(self, kind: Kind) -> dict[str, list[Entry]]:
         """By the key of their names, the most heard first."""
 
         def read() -> dict[str, list[Entry]]:
-            rows: Iterable[Entry]
-            if kind == "user":
-                rows = (Entry(key, key, 0) for (key,) in self._session.rows(query("read/user_ids")))
-            else:
-                found = self._session.rows(query("read/directory", **schema.blanks_of(kind)))
-                rows = (Entry(key, name or key, count) for key, name, count in found if key)
+            rows = catalogue.read_entries(self._session, kind)
             directory = defaultdict(list)
             for entry in sorted(rows, key=lambda entry: (-entry.listeners, entry.id)):
                 directory[name_key(entry.name)].append(entry)

@@ -3,14 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from graphrec.data.vocabulary import Level
 from graphrec.errors import NotFoundError
+from graphrec.geo.places import haunts
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.serving import stored_profile
+from graphrec.results import ResultList
 from graphrec.runtime.cache import Cache
-from graphrec.store import schema
+from graphrec.store import builds, catalogue
 from graphrec.store.base import Session
-from graphrec.store.queries import query
 from graphrec.store.view import CypherView
 
 # With one listener, "typical of a region" would be a statement about that person.
@@ -19,6 +18,8 @@ FEWEST_LISTENERS = 2
 
 @dataclass(frozen=True)
 class Region:
+    """A continent, a country or a state."""
+
     id: str  # "Europe", "DE" or "DE/Bavaria"
     name: str
     level: str  # continent, country or state
@@ -27,6 +28,8 @@ class Region:
 
 @dataclass(frozen=True)
 class Place:
+    """A point around which somebody listens."""
+
     latitude: float
     longitude: float
     share: float  # of the listener's located plays
@@ -34,12 +37,16 @@ class Place:
 
 @dataclass(frozen=True)
 class Whereabouts:
+    """Where one user listens."""
+
     regions: list[Region]  # the most played in first
     haunts: list[Place]
 
 
 @dataclass(frozen=True)
 class Typical:
+    """An item that a region hears more than others do."""
+
     id: str
     name: str
     score: float
@@ -48,23 +55,20 @@ class Typical:
     artist: str | None  # a song's
 
 
-def by_id(session: Session, cache: Cache) -> dict[str, Region]:
+def find_regions(session: Session, cache: Cache) -> dict[str, Region]:
     """Every region that has listeners, those with most first."""
 
     def read() -> dict[str, Region]:
-        rows = sorted(session.rows(query("regions/all")), key=lambda row: (-row[3], row[0]))
+        rows = sorted(catalogue.read_regions(session), key=lambda row: (-row[3], row[0]))
         return {key: Region(key, name or key, level, count) for key, name, level, count in rows}
 
     return cache.get("regions", session.state.token, read)
 
 
-def whereabouts(session: Session, cache: Cache, user: str) -> Whereabouts:
-    from graphrec.geo.places import haunts
-
-    profile = stored_profile(
-        CypherView(session, "artist", None, cache), Lookup(session, cache), user
-    )
-    known, plays = by_id(session, cache), profile.regions
+def find_whereabouts(session: Session, cache: Cache, user: str) -> Whereabouts:
+    """A stored user's regions and places."""
+    profile = Lookup(session, cache).profile(CypherView(session, cache, "artist"), user)
+    known, plays = find_regions(session, cache), profile.regions
     visited = sorted(plays.keys() & known.keys(), key=lambda key: (-plays[key], key))
     return Whereabouts(
         [known[key] for key in visited],
@@ -72,25 +76,26 @@ def whereabouts(session: Session, cache: Cache, user: str) -> Whereabouts:
     )
 
 
-def typical(session: Session, cache: Cache, region: str, level: Level, n: int) -> list[Typical]:
-    """The score is the cosine between the region's listeners and the item's."""
-    place = by_id(session, cache).get(region)
+def find_typical(
+    session: Session, cache: Cache, region: str, level: str | None, n: int
+) -> ResultList[Typical]:
+    """A region's items, by the cosine between its listeners and each item's."""
+    chosen = builds.choose_level(session.state, level)
+    place = find_regions(session, cache).get(region)
     if place is None:
         raise NotFoundError(
             f"Nobody listens in {region[:200]!r}. Regions look like Europe, DE and DE/Bavaria."
         )
-    text = query("regions/typical", **schema.blanks_of(level))
-    rows = session.rows(text, region=region, fewest=FEWEST_LISTENERS, most=n)
-    songs = [row[0] for row in rows] if level == "song" else []
-    artists = CypherView(session, level, None, cache).artist_names_of(songs)
-    return [
+    rows = catalogue.read_typical(session, region, chosen, FEWEST_LISTENERS, n)
+    credits = catalogue.read_credits(session, [row[0] for row in rows] if chosen == "song" else [])
+    return ResultList(
         Typical(
             key,
             name or key,
             here / math.sqrt(place.listeners * heard),
             here,
             heard,
-            artists.get(key),
+            credits[key][1] if key in credits else None,
         )
         for key, name, here, heard in rows
-    ]
+    )

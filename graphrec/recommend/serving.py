@@ -1,103 +1,139 @@
-"""Lists and similar things, from one revision of the graph."""
+"""Answering with one model, from one revision of the graph."""
 
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from graphrec import models
 from graphrec.data.profile import Profile
+from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, NotFoundError, SettingError
-from graphrec.models.base import Model
-from graphrec.models.query import Query
-from graphrec.models.user import UserNeighbours
+from graphrec.geo.places import newcomer_place
+from graphrec.models import Model, Query
+from graphrec.models.visibility import Visibility
+from graphrec.recommend import pipeline, social
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.pipeline import serve_list
-from graphrec.results import Match, Recommendation
+from graphrec.results import Match, Person, Recommendation, ResultList
+from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
+from graphrec.store import builds, catalogue
+from graphrec.store.base import Session
 from graphrec.store.view import CypherView
+
+if TYPE_CHECKING:
+    from graphrec.models.memory_view import MemoryView
 
 # At the song level, liking an artist stands for their most heard songs.
 _SONGS_FOR_AN_ARTIST = 5
 
 
-def stored_profile(view: CypherView, lookup: Lookup, user: str) -> Profile:
-    profile = view.profile(user)
-    if profile is None:
-        raise lookup.not_found("user", user)
-    return profile
+class Recommender:
+    """A model with its stored build. Each answer is None if the model must be built first.
 
+    The request is checked before that, so that no mistake waits for a build.
+    """
 
-def newcomer_profile(
-    view: CypherView,
-    lookup: Lookup,
-    model: Model,
-    like: Sequence[str],
-    near: tuple[float, float] | None,
-    country: str | None,
-) -> Profile:
-    plays = {item: 1 for text in like for item in _liked(view, lookup, text)}
-    if near is None and country is None:
-        return Profile("", plays)
-    from graphrec.geo.places import newcomer_place
-
-    mixture, regions = newcomer_place(near, country)
-    if "places" not in models.signals_of(model.name):
-        raise SettingError(
-            f"Model {model.name} does not use places. Use auto, geo or cult-country."
+    def __init__(
+        self,
+        session: Session,
+        cache: Cache,
+        model: Model,
+        level: str | None,
+        visibility: Visibility,
+        any_build_serves: bool,
+    ) -> None:
+        state = session.state
+        self.level: Level = builds.choose_level(state, level)
+        self.model = builds.resolve_settings(model, state, self.level, as_built=True)
+        self.built = builds.find_build(self.model, state, self.level)
+        self.view = CypherView(session, cache, self.level, self.built, visibility)
+        self.ready = not model.needs_build or (
+            bool(self.built)
+            if any_build_serves
+            else builds.is_current(self.model, state, self.level)
         )
-    if not view.session.state.sizes.get("places"):
-        if not plays:
-            raise DataError("The graph holds no places. Name a few artists with --like.")
-        notice("The graph holds no places, so this list comes from what you like alone.")
-    return Profile("", plays, mixture=mixture, regions=regions)
+        self._session, self._lookup = session, Lookup(session, cache)
 
+    def recommend(self, query: Query) -> ResultList[Recommendation] | None:
+        """The list for a stored user or a newcomer."""
+        profile = self._newcomer(query) if query.user is None else self._profile(query.user)
+        if not self.ready:
+            return None
+        query = replace(query, level=self.level, profile=profile)
+        found = pipeline.recommend(self.model, self.view, query)
+        if query.beta and not profile.friends:
+            notice("β changes nothing here: this listener has no friends in the graph.")
+        if found and found[0].fallback:
+            notice(f"Model {self.model.name} found nothing to go on, so these are the most heard.")
+        return found
 
-def _liked(view: CypherView, lookup: Lookup, text: str) -> list[str]:
-    if view.level == "artist":
-        return [lookup.item("artist", text, prefer="name")]
-    try:
-        songs = view.songs_by([lookup.item("artist", text, prefer="name")])
-    except NotFoundError as no_artist:
+    def load_view(self) -> "tuple[Model, MemoryView] | None":
+        """The model, and the whole graph and its build in memory, for the lists of all users."""
+        from graphrec.store.fitted import load_view  # the door to Polars
+
+        if not self.ready:
+            return None
+        changed = self.view.changed_users()
+        view = load_view(self._session, self.level, self.built, self.view.visibility, changed)
+        return self.model, view
+
+    def similar_users(self, user: str, n: int) -> ResultList[Match] | None:
+        """The users most like one."""
+        profile = self._profile(user)
+        if not self.ready:
+            return None
+        best = _best(self.model.similar_users(self.view, profile), n)
+        return ResultList(Match(key, key, score) for key, score in best.items())
+
+    def similar_items(self, text: str, n: int) -> ResultList[Match] | None:
+        """The items most like the one with this id or name."""
+        item = self._lookup.item(self.level, text, prefer="id")
+        if not self.ready:
+            return None
+        best = _best(self.model.similar_items(self.view, item), n)
+        names = self.view.describe(best)
+        return ResultList(Match(key, names[key][0], score) for key, score in best.items())
+
+    def suggest_friends(self, user: str, n: int) -> ResultList[Person] | None:
+        """People whom a user might befriend."""
+        profile = self._profile(user)
+        if not self.ready:
+            return None
+        neighbours = self.model.similar_users(self.view, profile)
+        return social.suggest_friends(self.view, profile, neighbours, n)
+
+    def _profile(self, user: str) -> Profile:
+        return self._lookup.profile(self.view, user)
+
+    def _newcomer(self, query: Query) -> Profile:
+        plays = {item: 1 for text in query.like for item in self._find_liked(text)}
+        if query.near is None and query.country is None:
+            return Profile("", plays)
+        mixture, regions = newcomer_place(query.near, query.country)
+        if not self.model.reads_places:
+            raise SettingError(
+                f"Model {self.model.name} does not use places. Use auto, geo or cult-country."
+            )
+        if not self._session.state.sizes.get("places"):
+            if not plays:
+                raise DataError("The graph holds no places. Name a few artists with --like.")
+            notice("The graph holds no places, so this list comes from what you like alone.")
+        return self.view.visibility.limit_profile(Profile("", plays, (), (), mixture, regions))
+
+    def _find_liked(self, text: str) -> list[str]:
+        lookup = self._lookup
+        if self.level == "artist":
+            return [lookup.item("artist", text, prefer="name")]
         try:
-            return [lookup.item("song", text, prefer="name")]
-        except NotFoundError as no_song:
-            raise NotFoundError(f"{no_artist} {no_song}") from None
-    if not songs:
-        raise DataError(f"The graph holds no songs by {text!r}. Try --level artist.")
-    return sorted(songs, key=lambda song: (-songs[song], song))[:_SONGS_FOR_AN_ARTIST]
+            artist = lookup.item("artist", text, prefer="name")
+        except NotFoundError as no_artist:
+            try:
+                return [lookup.item("song", text, prefer="name")]
+            except NotFoundError as no_song:
+                raise NotFoundError(f"{no_artist} {no_song}") from None
+        if not (songs := catalogue.read_songs_by(self._session, [artist])):
+            raise DataError(f"The graph holds no songs by {text!r}. Try --level artist.")
+        return sorted(songs, key=lambda song: (-songs[song], song))[:_SONGS_FOR_AN_ARTIST]
 
 
-def recommendations(
-    view: CypherView, model: Model, profile: Profile, n: int, query: Query
-) -> list[Recommendation]:
-    found = serve_list(model, view, profile, n, query)
-    if query.beta and not profile.friends:
-        notice("β changes nothing here: this listener has no friends in the graph.")
-    if found and found[0].fallback:
-        notice(f"Model {model.name} found nothing to go on, so these are the most heard.")
-    artists = view.artist_names_of([item.id for item in found]) if view.level == "song" else {}
-    return [
-        Recommendation(
-            rank, item.id, item.name, item.score, item.fallback, item.because, artists.get(item.id)
-        )
-        for rank, item in enumerate(found, 1)
-    ]
-
-
-def similar_users(view: CypherView, model: Model, profile: Profile) -> dict[str, float]:
-    if isinstance(model, UserNeighbours):
-        return model.neighbours_of(view, profile)
-    if model.name == "popular" or "user" not in view.built.user_edges:
-        raise SettingError(f"Model {model.name} does not compare users. Try -m user.")
-    return view.neighbours(profile.id, "user")
-
-
-def similar_items(view: CypherView, model: Model, item: str) -> dict[str, float]:
-    if model.name == "popular" or "item" not in view.built.item_edges:
-        raise SettingError(f"Model {model.name} does not compare {view.level}s. Try -m item.")
-    return view.nearest_items(item, "item")
-
-
-def best_matches(scores: dict[str, float], n: int, view: CypherView | None) -> list[Match]:
-    """With `walk`, the ids are items and get their names."""
-    best = sorted(scores, key=lambda key: (-float(f"{scores[key]:.10g}"), key))[:n]
-    names = view.names(best) if view else {}
-    return [Match(key, names.get(key, key), scores[key]) for key in best]
+def _best(scores: dict[str, float], n: int) -> dict[str, float]:
+    keys = sorted(scores, key=lambda key: (-float(f"{scores[key]:.10g}"), key))
+    return {key: scores[key] for key in keys[:n]}

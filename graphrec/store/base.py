@@ -43,6 +43,7 @@ class Session(ABC):
     """One revision of the graph."""
 
     state: State
+    dialect = "ladybug"  # or "neo4j": whose Cypher it speaks
     # The write that was cut short, if one was. Only Neo4j can be left that way.
     unfinished: str | None = None
 

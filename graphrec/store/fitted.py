@@ -8,15 +8,20 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from graphrec.data.dataset import Dataset
-from graphrec.data.vocabulary import Vocabulary
-from graphrec.models.base import Fitted, Model
+from graphrec.data.dataset import Dataset, matrix
+from graphrec.data.tables import Id
+from graphrec.data.vocabulary import Level, Vocabulary
+from graphrec.models import Fitted, Model
+from graphrec.models.memory_view import MemoryView
+from graphrec.models.visibility import Visibility
 from graphrec.similarity.ties import rounded
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.change import Change, EdgeSet
+from graphrec.store.contents import Contents
 from graphrec.store.ladybug.store import EmbeddedSession
 from graphrec.store.state import BuildInfo, model_key
+from graphrec.store.view import read_arrays
 
 
 def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> None:
@@ -38,7 +43,7 @@ def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> No
         for part, edges in parts.items():
             build = builds[part] = build + 1
             name = model.name if part in ("user", "item") else f"{model.name}/{part}"
-            change.similar.append(EdgeSet(nodes, name, data.level, build, _ranked(edges, ids)))
+            change.similar.append(EdgeSet(nodes, name, data.level, build, _rank_edges(edges, ids)))
     for name, array in fitted.arrays.items():
         buffer = BytesIO()
         np.save(buffer, array, allow_pickle=False)
@@ -47,6 +52,28 @@ def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> No
         built.arrays.extend(pieces)
     models = state.models | {model_key(model.name, data.level): built}
     change.state = replace(state, last_build=build, models=models)
+
+
+def load_view(
+    session: Session,
+    level: Level,
+    built: BuildInfo | None,
+    visibility: Visibility,
+    changed: list[str],
+) -> MemoryView:
+    """The graph as it is now, with a stored build read back as the fitted model."""
+    data, fitted = Dataset(Contents(session).listening, level), Fitted()
+    if built:
+        fitted.arrays = read_arrays(session, built)
+        for parts, builds, nodes, ids in (
+            (fitted.user_edges, built.user_edges, schema.USER, data.users),
+            (fitted.item_edges, built.item_edges, schema.HEARD[level].target, data.items),
+        ):
+            for part, build in builds.items():
+                rows = session.similar(schema.SIMILAR[nodes], build)
+                rows = rows.select(pl.col("source", "target").cast(Id), "score")
+                parts[part] = matrix(rows, ids, ids)
+    return MemoryView(data, fitted, visibility, changed)
 
 
 def nodes_before_edges(change: Change, session: Session) -> list[Change]:
@@ -67,7 +94,7 @@ def nodes_before_edges(change: Change, session: Session) -> list[Change]:
     return [data, replace(change, deltas={})]
 
 
-def _ranked(edges: csr_array, ids: Vocabulary) -> pl.DataFrame:
+def _rank_edges(edges: csr_array, ids: Vocabulary) -> pl.DataFrame:
     rows = edges.tocoo()
     ordered = pl.DataFrame(
         {"row": rows.row, "key": -rounded(rows.data), "column": rows.col, "score": rows.data}

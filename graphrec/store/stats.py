@@ -1,9 +1,9 @@
 """What the graph holds, counted from the graph itself."""
 
-from graphrec.recommend.builds import behind
 from graphrec.results import ModelStatus, Stats
 from graphrec.store import schema
 from graphrec.store.base import Session
+from graphrec.store.builds import share_behind, stored_model
 from graphrec.store.queries import query
 from graphrec.store.state import State
 
@@ -25,6 +25,8 @@ def stats(session: Session) -> Stats:
 
 def model_statuses(state: State) -> list[ModelStatus]:
     return [
-        ModelStatus(built.name, built.level, built.settings, behind(built, state))
+        ModelStatus(
+            built.name, built.level, built.settings, share_behind(built, state, stored_model(built))
+        )
         for _, built in sorted(state.models.items())
     ]

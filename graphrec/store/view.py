@@ -1,311 +1,282 @@
-"""The traversals that models ask for, in Cypher that both stores share."""
-
-from __future__ import annotations
+"""The graph as one list sees it, through Cypher that both stores share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
-from heapq import nsmallest
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from io import BytesIO
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
 
 from graphrec.data import limits
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
-from graphrec.models.view import Reached
+from graphrec.models.fitted import Arrays
+from graphrec.models.query import Query
+from graphrec.models.view import GraphView, Reached, Weights
+from graphrec.models.visibility import EVERYTHING, Visibility
 from graphrec.runtime.cache import Cache
-from graphrec.store import blobs, schema
+from graphrec.similarity.ties import rounded
+from graphrec.store import blobs, catalogue, queries, schema
 from graphrec.store.base import Session
 from graphrec.store.heavy_users import CountedItems, HeavyUsers
-from graphrec.store.queries import query
-from graphrec.store.state import BuildInfo
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from graphrec.store.state import BuildInfo, State
 
 T = TypeVar("T")
+Records = Sequence[Sequence[Any]]
 
 # Ladybug searches a list parameter from its start for every row, so longer ones are cut here.
 _EXCLUDED_IN_CYPHER = 256
 
 
-class CypherView:
-    """Implements `graphrec.models.view.Walk`. Without `built`, it follows no SIMILAR edge."""
+@dataclass
+class _ItemIndex:
+    """The items of one embedded file, kept once a second list is asked of it."""
+
+    state: State  # held, so that no other file's state can get its `id`
+    asked: bool = False
+    by_offset: dict[int, tuple[str, int]] = field(default_factory=dict)  # id and listeners
+    by_id: dict[str, tuple[str, int]] = field(default_factory=dict)  # name and listeners
+
+
+class CypherView(GraphView):
+    """One revision of either store. Without `built`, it has no fitted edges or arrays."""
 
     def __init__(
-        self, session: Session, level: Level, built: BuildInfo | None, cache: Cache
+        self,
+        session: Session,
+        cache: Cache,
+        level: Level,
+        built: BuildInfo | None = None,
+        visibility: Visibility = EVERYTHING,
     ) -> None:
-        self.session, self.level, self._built, self._cache = session, level, built, cache
-        self._items = schema.HEARD[level].target
-        self._blanks = schema.blanks_of(level) | {"rounded_score": query("view/rounded_score")}
+        self.session, self.level, self.visibility = session, level, visibility
+        self._built, self._cache = built, cache
+        self.user_parts: dict[str, int] = built.user_edges if built else {}
+        self.item_parts: dict[str, int] = built.item_edges if built else {}
+        rounding = queries.query("view/rounded_score")
+        self._blanks = schema.blanks_of(level) | {"rounded_score": rounding}
 
-    @property
-    def built(self) -> BuildInfo:
-        assert self._built is not None
-        return self._built
+    def load_arrays(self, read: Callable[[Arrays], T]) -> T:
+        if not (built := self._built):
+            return read({})
+        key = built.name, self.level
+        arrays = self._cache.get(key, built.token, partial(read_arrays, self.session, built))
+        return self._cache.get((*key, read), built.token, partial(read, arrays))
 
-    def profile(self, user: str) -> Profile | None:
+    def changed_users(self) -> list[str]:
+        if not self._built or self.session.state.changes == self._built.changes:
+            return []
+        return [user for (user,) in self._run("changed_users", revision=self._built.revision)]
+
+    def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        kept = self._heavy.circles
+        found = {user: kept[user] for user in users if user in kept}
+        others = [user for user in users if user not in found]
+        for user, friends in self._run("friends", users=others) if others else ():
+            found[user] = sorted(set(friends or ()) - {user})
+            if len(found[user]) > limits.FRIENDS_A_USER:
+                kept[user] = found[user]
+        return found
+
+    def items_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        heavy, rows = self._run_unless_heavy("items_of", users)
+        heard = {user: items or [] for user, items in rows}
+        return heard | {user: list(counted.plays) for user, counted in heavy.items()}
+
+    def ids_heard_by(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
+        if self._heavy.among(self.session, weights):
+            return [row[0] for row in _keep_best(self._sum_in_python(weights), excluded, limit)]
+        return [item for (item,) in self._traverse("ids_heard_by", weights, excluded, limit)]
+
+    def ids_similar_to(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
+        builds = [*self.item_parts.values()]
+        rows = self._traverse("ids_similar_to", weights, excluded, limit, builds=builds)
+        return [item for (item,) in rows]
+
+    def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
+        barred = set(excluded)
+        rows = self._run("popular", most=limit + len(barred))
+        return dict([(item, listeners) for item, listeners in rows if item not in barred][:limit])
+
+    def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
+        if known := self.session.dialect == "ladybug" and self._index.by_id:
+            return {item: known[item] for item in items if item in known}
+        rows = self._run("describe", ids=list(items)) if items else ()
+        return {item: (name, listeners) for item, name, listeners in rows}
+
+    def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
+        return catalogue.read_credits(self.session, songs)
+
+    def location_names(self, locations: Collection[str]) -> dict[str, str]:
+        return catalogue.read_names(self.session, schema.LOCATION, locations)
+
+    def _profile(self, user: str) -> Profile | None:
         found = self._heavy.profiles.get(user) or self._read_profile(user)
         if found is None:
             return None
         profile, changed = found
-        return replace(
-            profile, built=bool(self._built and changed and changed <= self._built.revision)
-        )
+        built = bool(self._built and changed and changed <= self._built.revision)
+        return replace(profile, built=built)
 
     def _read_profile(self, user: str) -> tuple[Profile, int | None] | None:
         """With the revision of its last change. Items that do not count are as good as hidden."""
-        rows = self._rows("profile", user=user)
-        if not rows:
+        if not (rows := self._run("profile", user=user)):
             return None
         items, plays, friends, hidden, regions, visits, mixture, changed = rows[0]
         if hidden and self.level == "song":
-            hidden = list(self.songs_by(hidden))
+            hidden = list(catalogue.read_songs_by(self.session, hidden))
+        friends = sorted(set(friends or ()) - {user})
         profile = Profile(
-            user,
-            _paired(items, plays),
-            sorted(set(friends or ()) - {user}),
-            hidden or (),
-            mixture or None,
-            _paired(regions, visits),
+            user, _zip(items, plays), friends, hidden or (), mixture or None, _zip(regions, visits)
         )
         if len(profile.plays) > limits.ITEMS_A_USER:
             counted = self._heavy.items_of(self.session, user).plays
             hidden = [*profile.hidden, *(item for item in items if item not in counted)]
             profile = replace(profile, plays=counted, hidden=hidden)
-        if len(items or ()) > limits.ITEMS_A_USER or len(profile.friends) > limits.FRIENDS_A_USER:
+        if len(items or ()) > limits.ITEMS_A_USER or len(friends) > limits.FRIENDS_A_USER:
             self._heavy.keep_profile(profile, changed)
         return profile, changed
 
-    def load_arrays(self, restore: Callable[[Mapping[str, NDArray]], T]) -> T:
-        def load() -> T:
-            import numpy as np
-
-            stored = blobs.read(self.session, schema.ARRAYS, self.built.arrays).items()
-            return restore(
-                {
-                    name.partition("/")[2]: np.load(BytesIO(data), allow_pickle=False)
-                    for name, data in stored
-                }
-            )
-
-        return self._cache.get((self.built.name, self.level, restore), self.built.token, load)
-
-    def profiles(self, users: Sequence[str]) -> list[Profile]:
-        if not users:
-            return []
-        users = list(users)
+    def _profiles(self, users: Sequence[str]) -> list[Profile]:
+        users, placed = list(users), self.session.state.sizes.get("places")
         mixtures: dict[str, Any] = {}
         regions: dict[str, dict[str, int]] = {}
-        if self.session.state.sizes.get("places"):
-            mixtures = {row[0]: row[1] for row in self._rows("mixtures", users=users)}
-            regions = {row[0]: _paired(*row[1:]) for row in self._rows("regions", users=users)}
-        heavy, rows = self._rows_unless_heavy("plays", users)
-        heard = {user: _paired(items, plays) for user, items, plays in rows}
+        if placed and self.visibility.coordinates:
+            mixtures = {row[0]: row[1] for row in self._run("mixtures", users=users)}
+        if placed and self.visibility.regions:
+            regions = {row[0]: _zip(*row[1:]) for row in self._run("regions", users=users)}
+        heavy, rows = self._run_unless_heavy("plays", users)
+        heard = {user: _zip(items, plays) for user, items, plays in rows}
         heard |= {user: counted.plays for user, counted in heavy.items()}
         return [
             Profile(user, plays, (), (), mixtures.get(user) or None, regions.get(user, {}))
             for user, plays in heard.items()
         ]
 
-    def changed_profiles(self) -> list[Profile]:
-        if self.session.state.changes == self.built.changes:
-            return []
-        changed = self._rows("changed_users", revision=self.built.revision)
-        return self.profiles([user for (user,) in changed])
+    def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]:
+        nodes = schema.USER if between_users else schema.HEARD[self.level].target
+        build = (self.user_parts if between_users else self.item_parts)[part]
+        text = queries.query("view/nearest", Label=nodes.name)
+        ((ids, scores, ranks),) = self.session.rows(text, id=node, build=build)
+        edges = sorted(zip(ranks, ids, scores, strict=True)) if ids else ()
+        return {other: score for _, other, score in edges}
 
-    def neighbours(self, user: str, part: str) -> dict[str, float]:
-        return self._nearest(schema.USER, user, self.built.user_edges[part])
-
-    def nearest_items(self, item: str, part: str) -> dict[str, float]:
-        return self._nearest(self._items, item, self.built.item_edges[part])
-
-    def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
-        kept = self._heavy.circles
-        circles = {user: kept[user] for user in users if user in kept}
-        others = [user for user in users if user not in circles]
-        for user, friends in self._rows("friends", users=others) if others else ():
-            circles[user] = sorted(set(friends or ()) - {user})
-            if len(circles[user]) > limits.FRIENDS_A_USER:
-                kept[user] = circles[user]
-        return circles
-
-    def heard_by(
-        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
-    ) -> list[Reached]:
-        if not weights:
-            return []
-        if not self._heavy.among(self.session, weights):
-            return self._sum_in_cypher(weights, excluded, limit)
-        best = self._sum_in_memory(weights, excluded, limit)
-        names = self.names([item.id for item in best])
-        return [replace(item, name=names.get(item.id, item.id)) for item in best]
-
-    def _sum_in_memory(
-        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
-    ) -> list[Reached]:
-        """`heard_by` without names, where Cypher would follow every edge of a heavy user."""
-        import numpy as np
-
-        from graphrec.similarity.ties import rounded
-
-        heavy, rows = self._rows_unless_heavy("items_with_listeners", weights)
-        heard = {user: _paired(items, listeners) for user, items, listeners in rows}
-        heard |= {user: counted.listeners for user, counted in heavy.items()}
-        sums: dict[str, float] = defaultdict(float)
-        listeners: dict[str, int] = {}
-        for user, items in heard.items():
-            listeners |= items
-            for item in items:
-                sums[item] += weights[user]
-        for item in excluded:
-            sums.pop(item, None)
-        levels = rounded(np.array([*sums.values()], float)).tolist()
-        keys = zip(levels, sums, strict=True)
-        best = nsmallest(limit, ((-at, -listeners[item], item) for at, item in keys if at > 0))
+    def _similar_to(self, weights: Weights, query: Query, q: float, part: str) -> list[Reached]:
+        excluded, build = query.profile.excluded, self.item_parts[part]
+        rows = self._traverse("similar_to", weights, excluded, query.n, build=build, q=float(q))
         return [
-            Reached(
-                item,
-                item,
-                listeners[item],
-                sums[item],
-                {user: weights[user] for user, items in heard.items() if item in items},
-            )
-            for *_, item in best
+            Reached(item, listeners, score, _zip(via, shares))
+            for item, listeners, score, via, shares in rows
         ]
 
-    def _sum_in_cypher(
-        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
-    ) -> list[Reached]:
-        # Names and exclusions cost less for the few best than for all that is reached, and
-        # Ladybug sorts everything unless the limit is written out. Powers of two keep the
-        # statements few.
-        barred = set(excluded)
-        most = 1 << (limit + len(barred) - 1).bit_length()
-        text = query("view/heard_by", most=str(most), **self._blanks)
-        rows = self.session.rows(text, seeds=seeds_of(weights))
-        best = [row for row in rows if row[0] not in barred][:limit]
-        names = self.names([row[0] for row in best])
-        return [
-            Reached(item, names.get(item, item), listeners, score, {v: weights[v] for v in via})
-            for item, listeners, score, via in best
-        ]
-
-    def similar_to(
-        self, weights: Mapping[str, float], part: str, q: float, excluded: Sequence[str], limit: int
-    ) -> list[Reached]:
-        build = self.built.item_edges[part]
-        rows = self._best("similar_to", weights, excluded, limit, build=build, q=float(q))
-        return [
-            Reached(item, name or item, listeners, score, _paired(via, shares))
-            for item, name, listeners, score, via, shares in rows
-        ]
-
-    def ids_heard_by(
-        self, weights: Mapping[str, float], excluded: Sequence[str], limit: int
-    ) -> list[str]:
+    def _heard_by(self, weights: Weights, query: Query) -> list[Reached]:
+        excluded = query.profile.excluded
+        # Exclusions cost less among the few best than among all that is reached. Ladybug sorts
+        # everything unless the limit is written out, and powers of two keep the statements few.
+        most = 1 << (query.n + len(excluded)).bit_length()
         if self._heavy.among(self.session, weights):
-            return [item.id for item in self._sum_in_memory(weights, excluded, limit)]
-        return [item for (item,) in self._best("ids_heard_by", weights, excluded, limit)]
-
-    def ids_similar_to(
-        self,
-        weights: Mapping[str, float],
-        parts: Sequence[str],
-        excluded: Sequence[str],
-        limit: int,
-    ) -> list[str]:
-        builds = [build for part, build in self.built.item_edges.items() if part in parts]
-        rows = self._best("ids_similar_to", weights, excluded, limit, builds=builds)
-        return [item for (item,) in rows]
-
-    def items_of(self, users: Sequence[str]) -> dict[str, list[str]]:
-        heavy, rows = self._rows_unless_heavy("items_of", users)
-        heard = {user: items or [] for user, items in rows}
-        return heard | {user: list(counted.plays) for user, counted in heavy.items()}
-
-    def popular(self, excluded: Sequence[str], limit: int) -> list[Reached]:
-        barred = set(excluded)
+            sums = self._sum_in_python(weights)
+        elif self._has_index():
+            sums = self._sum_by_offset(weights, most, query.n + len(excluded))
+        else:
+            text = queries.query("view/heard_by", most=str(most), **self._blanks)
+            sums = self.session.rows(text, seeds=_seeds(weights))
         return [
-            Reached(item, name or item, listeners, float(listeners), {})
-            for item, name, listeners in self._rows("popular", most=limit + len(barred))
-            if item not in barred
-        ][:limit]
+            Reached(item, listeners, score, {user: weights[user] for user in via})
+            for item, listeners, score, via in _keep_best(sums, excluded, query.n)
+        ]
 
-    def names(self, items: Sequence[str]) -> dict[str, str]:
-        return self.names_in(self._items, items)
+    def _sum_in_python(self, weights: Weights) -> Records:
+        """The rows of `heard_by.cypher`, which would follow every edge of a heavy user."""
+        heavy, rows = self._run_unless_heavy("items_with_listeners", weights)
+        heard = {user: _zip(items, listeners) for user, items, listeners in rows}
+        heard |= {user: counted.listeners for user, counted in heavy.items()}
+        reached = defaultdict(list)
+        for user, items in heard.items():
+            for item in items.items():
+                reached[item].append(user)
+        return [(*item, sum(map(weights.__getitem__, via)), via) for item, via in reached.items()]
 
-    def location_names(self, locations: Sequence[str]) -> dict[str, str]:
-        return self.names_in(schema.LOCATION, locations)
+    def _sum_by_offset(self, weights: Weights, most: int, needed: int) -> Records:
+        """The rows of `heard_by.cypher` in half its time, as no property of an item is read."""
+        while True:
+            blanks = schema.blanks_of(self.level)
+            text = queries.query("ladybug/heard_by_offset", most=str(most), **blanks)
+            rows = self.session.rows(text, seeds=_seeds(weights))
+            # Cypher cuts ties at random, so the cut must lie below the last row that may be kept.
+            if len(rows) < most or rounded(rows[-1][1]) < rounded(rows[needed - 1][1]):
+                items = self._index.by_offset
+                return [(*items[offset], score, via) for offset, score, via in rows]
+            most *= 4
 
-    def names_in(self, nodes: schema.Nodes, ids: Sequence[str]) -> dict[str, str]:
-        """Of the ids that exist. A node with no name goes by its id."""
-        text = query("view/names", Label=nodes.name, name=schema.NAME[nodes])
-        rows = self.session.rows(text, ids=list(ids)) if ids else ()
-        return {key: name or key for key, name in rows}
+    def _has_index(self) -> bool:
+        """Reading every item would not pay in a command that makes one list."""
+        if self.session.dialect != "ladybug":
+            return False
+        index = self._index
+        if index.asked and not index.by_id:
+            text = queries.query("ladybug/item_offsets", **schema.blanks_of(self.level))
+            rows = self.session.rows(text)
+            index.by_offset = {offset: (key, count) for offset, key, _, count in rows}
+            index.by_id = {key: (name or key, count) for _, key, name, count in rows}
+        index.asked = True
+        return bool(index.by_id)
 
-    def artists_of(self, songs: Sequence[str]) -> dict[str, str]:
-        return {song: artist for song, artist, _ in self._credits(songs)}
-
-    def artist_names_of(self, songs: Sequence[str]) -> dict[str, str]:
-        return {song: name or artist for song, artist, name in self._credits(songs)}
-
-    def songs_by(self, artists: Sequence[str]) -> dict[str, int]:
-        """With the listeners of each."""
-        rows = self._rows("songs_by", artists=list(artists))
-        return {song: listeners or 0 for song, listeners in rows if song is not None}
+    @property
+    def _index(self) -> _ItemIndex:
+        state = self.session.state  # each open file has its own
+        return self._cache.get(("index", self.level), id(state), partial(_ItemIndex, state))
 
     @property
     def _heavy(self) -> HeavyUsers:
         revision = self.session.state.token
-        return self._cache.get(("heavy", self.level), revision, lambda: HeavyUsers(self.level))
+        return self._cache.get(("heavy", self.level), revision, partial(HeavyUsers, self.level))
 
-    def _rows_unless_heavy(
+    def _run(self, name: str, /, **parameters: Any) -> Records:
+        return self.session.rows(queries.query(f"view/{name}", **self._blanks), **parameters)
+
+    def _run_unless_heavy(
         self, name: str, users: Collection[str]
-    ) -> tuple[dict[str, CountedItems], Sequence[Sequence[Any]]]:
+    ) -> tuple[dict[str, CountedItems], Records]:
         """The heavy users' items, and a query's rows for the others."""
         heavy = self._heavy.among(self.session, users)
         others = [user for user in users if user not in heavy]
-        return heavy, self._rows(name, users=others) if others else ()
+        return heavy, self._run(name, users=others) if others else ()
 
-    def _credits(self, songs: Sequence[str]) -> list[Sequence[Any]]:
-        rows = self._rows("artists_of", songs=list(songs)) if songs else ()
-        return [row for row in rows if row[1] is not None]
-
-    def _rows(self, name: str, /, **parameters: Any) -> Sequence[Sequence[Any]]:
-        return self.session.rows(query(f"view/{name}", **self._blanks), **parameters)
-
-    def _nearest(self, nodes: schema.Nodes, key: str, build: int) -> dict[str, float]:
-        text = query("view/nearest", Label=nodes.name)
-        ((ids, scores, ranks),) = self.session.rows(text, id=key, build=build)
-        edges = sorted(zip(ranks, ids, scores, strict=True)) if ids else ()
-        return {other: score for _, other, score in edges}
-
-    def _best(
-        self,
-        name: str,
-        weights: Mapping[str, float],
-        excluded: Sequence[str],
-        limit: int,
-        **parameters: Any,
-    ) -> list[Sequence[Any]]:
+    def _traverse(
+        self, name: str, weights: Weights, excluded: Sequence[str], limit: int, **parameters: Any
+    ) -> Records:
         if not weights:
             return []
         rest = set(excluded[_EXCLUDED_IN_CYPHER:])
-        rows = self._rows(
-            name,
-            seeds=seeds_of(weights),
-            excluded=list(excluded[:_EXCLUDED_IN_CYPHER]),
-            most=limit + len(rest),
-            **parameters,
-        )
+        parameters |= {"excluded": list(excluded[:_EXCLUDED_IN_CYPHER]), "most": limit + len(rest)}
+        rows = self._run(name, seeds=_seeds(weights), **parameters)
         return [row for row in rows if row[0] not in rest][:limit]
 
 
-def seeds_of(weights: Mapping[str, float]) -> list[dict[str, object]]:
+def read_arrays(session: Session, built: BuildInfo) -> dict[str, Any]:
+    """The arrays of a stored build, by name."""
+    stored = blobs.read(session, schema.ARRAYS, built.arrays).items()
+    return {
+        name.partition("/")[2]: np.load(BytesIO(data), allow_pickle=False) for name, data in stored
+    }
+
+
+def _keep_best(sums: Iterable[Sequence[Any]], excluded: Sequence[str], limit: int) -> Records:
+    """Rows begin with an item's id, listeners and score."""
+    barred = set(excluded)
+    rows = [row for row in sums if row[2] > 0 and row[0] not in barred]
+    keys = rounded([row[2] for row in rows]).tolist()
+    order = sorted(range(len(rows)), key=lambda at: (-keys[at], -rows[at][1], rows[at][0]))
+    return [rows[at] for at in order[:limit]]
+
+
+def _seeds(weights: Weights) -> list[dict[str, object]]:
     return [{"id": key, "weight": float(weight)} for key, weight in weights.items()]
 
 
-def _paired(keys: Sequence[str] | None, values: Sequence[T]) -> dict[str, T]:
+def _zip(keys: Sequence[str] | None, values: Sequence[T]) -> dict[str, T]:
     """Ladybug collects no rows into null, and a missing edge still has its default value."""
     return dict(zip(keys, values, strict=True)) if keys else {}

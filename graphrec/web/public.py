@@ -2,24 +2,25 @@
 
 from collections import defaultdict
 from dataclasses import astuple, dataclass, replace
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
 from graphrec import models
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import NotFoundError, SettingError
+from graphrec.geo.atlas import extents, is_narrow
+from graphrec.geo.coarsening import snapped
 from graphrec.graph import Graph, PathLike
+from graphrec.models import Model
 from graphrec.models.friends import FriendSettings
-from graphrec.recommend import builds as choosing
+from graphrec.models.visibility import Visibility
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.regions import Place, Region, Typical
-from graphrec.recommend.serving import stored_profile
 from graphrec.results import Match, Recommendation
 from graphrec.runtime.progress import notice
-from graphrec.store import stats as counting
+from graphrec.store import builds, stats
 from graphrec.store.base import Session
-from graphrec.store.ladybug.resident import ResidentWalk
-from graphrec.store.ladybug.store import EmbeddedSession
 from graphrec.store.state import BuildInfo, State
 from graphrec.store.view import CypherView
 
@@ -38,6 +39,8 @@ class Offer:
 
 @dataclass(frozen=True)
 class Overview:
+    """The graph's size, and the models that can answer."""
+
     users: int
     artists: int
     songs: int
@@ -48,6 +51,8 @@ class Overview:
 
 @dataclass(frozen=True)
 class Listener:
+    """A listener's friends, and where they listen, to about 10 km."""
+
     id: str
     friends: list[str]
     regions: list[Region]
@@ -56,22 +61,28 @@ class Listener:
 
 @dataclass(frozen=True)
 class MappedRegion(Region):
+    """A region with its place on the map."""
+
     latitude: float | None  # of the middle of its towns
     longitude: float | None
 
 
 class PublicGraph(Graph):
+    """A read-only graph whose answers are fit for anyone who can reach the server."""
+
     def __init__(self, db: PathLike | None = None) -> None:
         super().__init__(db, read_only=True)
 
     def overview(self) -> Overview:
+        """The counts, and the models that can answer at each level."""
+
         def read(session: Session) -> Overview:
             offers = {
                 level: [_offer(name) for name in _ready(session.state, level)]
                 for level in LEVELS
                 if session.state.sizes.get(level)
             }
-            return Overview(*counting.counts(session), offers)
+            return Overview(*stats.counts(session), offers)
 
         return self.store.read(read)
 
@@ -88,17 +99,16 @@ class PublicGraph(Graph):
         near: tuple[float, float] | None = None,
         **asked: Any,
     ) -> list[Recommendation]:
+        """`recommend` with no stranger named. With no `model`, a built one answers."""
         unbuilt = False
         if model is None:
             state = self.store.state()
-            level = choosing.level_of(state, level)
+            level = builds.choose_level(state, level)
             model = _ready(state, level)[0]
             unbuilt = model == "popular"
         elif ":" in model:
             _check_work(model)
         if near is not None:
-            from graphrec.geo.coarsening import snapped
-
             latitude, longitude = snapped(*near)
             near = float(latitude), float(longitude)
         try:
@@ -116,6 +126,7 @@ class PublicGraph(Graph):
         return [item.without_strangers() for item in found]
 
     def alike(self, kind: Level, key: str, model: str | None, n: int) -> list[Match]:
+        """`similar` for items. With no `model`, a built one that compares items answers."""
         if model is None:
             built = _builds(self.store.state(), kind)
             comparing = [name for name in built if "item" in built[name].item_edges]
@@ -123,9 +134,11 @@ class PublicGraph(Graph):
         return self.similar(kind, key, model=model, n=n)
 
     def listener(self, user: str) -> Listener:
+        """A stored user's friends and coarse places."""
+
         def friends(session: Session) -> list[str]:
-            view = CypherView(session, "artist", None, self.cache)
-            return list(stored_profile(view, Lookup(session, self.cache), user).friends)
+            view = CypherView(session, self.cache, "artist")
+            return list(Lookup(session, self.cache).profile(view, user).friends)
 
         try:
             circle, places = self.store.read(friends), self.whereabouts(user)
@@ -133,9 +146,6 @@ class PublicGraph(Graph):
             raise _no_user(user) from None
         if not places.regions and not places.haunts:
             return Listener(user, circle, [], [])
-        from graphrec.geo.atlas import is_narrow
-        from graphrec.geo.coarsening import snapped
-
         cells: dict[tuple[float, ...], float] = defaultdict(float)
         for haunt in places.haunts:
             cell = snapped(haunt.latitude, haunt.longitude)
@@ -145,8 +155,7 @@ class PublicGraph(Graph):
         return Listener(user, circle, wide, haunts)
 
     def mapped_regions(self) -> list[MappedRegion]:
-        from graphrec.geo.atlas import extents, is_narrow
-
+        """The regions that are wide enough to be shown."""
         return [
             MappedRegion(*astuple(region), *extents().get(region.id, (None, None))[:2])
             for region in self.regions()
@@ -154,34 +163,29 @@ class PublicGraph(Graph):
         ]
 
     def typical_of(self, region: str, level: str | None, n: int) -> list[Typical]:
-        from graphrec.geo.atlas import is_narrow
-
+        """`typical`, for a region that is wide enough to be shown."""
         if is_narrow(region):
             raise SettingError(f"{region} is too small a region to be served. Ask for a wider one.")
         return self.typical(region, n=n, level=level)
 
-    def _view(self, session: Session, level: Level, built: BuildInfo | None) -> CypherView:
-        if built and session.state.sizes.get("places") and _reads_coordinates(built.name):
-            from graphrec.recommend.privacy import CoarseWalk, WideRegionsWalk
-
-            view = WideRegionsWalk if built.name == "auto" else CoarseWalk
-            return view(session, level, built, self.cache)
-        if isinstance(session, EmbeddedSession):
-            return ResidentWalk(session, level, built, self.cache)
-        return super()._view(session, level, built)
+    def _visibility(self, model: Model, session: Session) -> Visibility:
+        visibility = model.visibility
+        if not (visibility.coordinates and session.state.sizes.get("places")):
+            return visibility
+        return replace(visibility, exact=False, hidden_regions=_narrow_regions())
 
 
-def _reads_coordinates(name: str) -> bool:
-    """The cult models read places too, but only as regions."""
-    return any(
-        "places" in models.signals_of(factor) and not factor.startswith("cult")
-        for factor in name.split("+")
-    )
+@cache
+def _narrow_regions() -> frozenset[str]:
+    return frozenset(filter(is_narrow, extents()))
 
 
 def _builds(state: State, level: Level) -> dict[str, BuildInfo]:
-    builds = (built for _, built in sorted(state.models.items()) if built.level == level)
-    return {built.name: built for built in builds if not choosing.is_emptied(built)}
+    return {
+        built.name: built
+        for _, built in sorted(state.models.items())
+        if built.level == level and not builds.is_emptied(built) and builds.stored_model(built)
+    }
 
 
 def _ready(state: State, level: Level) -> list[str]:
@@ -196,7 +200,8 @@ def _as_fallback(item: Recommendation) -> Recommendation:
 
 
 def _offer(name: str) -> Offer:
-    return Offer(name, models.parse(name).takes_beta, "places" in models.signals_of(name))
+    model = models.parse(name)
+    return Offer(name, model.takes_beta, model.reads_places)
 
 
 def _check_work(spec: str) -> None:

@@ -11,8 +11,8 @@ from starlette.types import ASGIApp
 
 import graphrec
 from graphrec.errors import SettingError
-from graphrec.recommend.builds import is_emptied
 from graphrec.runtime.progress import notice
+from graphrec.store.builds import is_emptied
 from graphrec.web.app import create_app
 from graphrec.web.guard import Access
 from graphrec.web.public import PublicGraph

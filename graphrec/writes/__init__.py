@@ -1,1 +1,58 @@
 """The write path: each job reads the tables, works out the new ones and commits the difference."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from graphrec.cluster import on_cluster
+from graphrec.data.tables import Listening
+from graphrec.data.vocabulary import Level
+from graphrec.errors import SettingError
+from graphrec.ingest.merging.counts import CountMode
+from graphrec.ingest.readers import Batch, read
+from graphrec.models import Model
+from graphrec.results import LoadReport
+from graphrec.runtime.cache import Cache
+from graphrec.store.base import Store
+from graphrec.writes import building, loading
+from graphrec.writes.editing import Editor
+
+
+class Writes:
+    """Every change that `Graph` makes, behind one import."""
+
+    def __init__(self, store: Store, cache: Cache) -> None:
+        self._store, self.editor = store, Editor(store, cache)
+
+    def load(
+        self,
+        sources: Sequence[Any],
+        read_options: Mapping[str, Any],
+        prefix: str | None,
+        counts: CountMode | None,
+        dry_run: bool,
+    ) -> LoadReport:
+        """Read files and frames, and merge their rows into the graph."""
+        return loading.load(self._store, read(sources, **read_options), prefix, counts, dry_run)
+
+    def add(self, listening: Listening) -> LoadReport:
+        """Merge tables into the graph as a backup is merged."""
+        if not isinstance(listening, Listening):
+            raise SettingError(
+                f"`add` takes the tables of `listening()`, not {type(listening).__name__}. "
+                "For a frame or a file, use `load`."
+            )
+        rows = sum(table.height for table in listening.tables().values())
+        return loading.load(self._store, Batch(backups=[listening], read=rows))
+
+    def build(self, models: Sequence[Model], level: str | None, scheduler: str | None) -> None:
+        """Fit and store models, on a Dask cluster if a scheduler is named."""
+        with on_cluster(scheduler):
+            building.build(self._store, models, level)
+
+    def bring_up_to_date(self, model: Model, level: Level) -> None:
+        """Build a model, unless another writer has just done so."""
+        building.bring_up_to_date(self._store, model, level)
+
+    def remember(self, model: Model, level: Level) -> None:
+        """Store tuned settings."""
+        building.remember(self._store, model, level)

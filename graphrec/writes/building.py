@@ -1,6 +1,6 @@
 """Fitting models on the graph's tables and storing them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from graphrec import models
@@ -9,14 +9,22 @@ from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import DataError, GraphrecError, NoGraphError
 from graphrec.models.base import Model
-from graphrec.recommend.builds import build_for, is_current, is_emptied, level_of, resolve_settings
+from graphrec.models.fitting import fit_model
 from graphrec.runtime.progress import notice, task
 from graphrec.store.base import Session, Store, Writer
+from graphrec.store.builds import (
+    choose_level,
+    find_build,
+    is_current,
+    is_emptied,
+    resolve_settings,
+    stored_model,
+)
 from graphrec.store.change import Change
 from graphrec.store.contents import Contents
 from graphrec.store.dropped import can_still_serve, drop_dangling_edges, dropped_items
 from graphrec.store.fitted import add_model, nodes_before_edges
-from graphrec.store.state import State, model_key
+from graphrec.store.state import BuildInfo, State, model_key
 
 Plan = Sequence[tuple[Model, Level]]
 
@@ -26,7 +34,7 @@ def build(store: Store, wanted: Sequence[Model], level: str | None) -> None:
     require_graph(store)
     with store.writing() as writer:
         state = writer.session.state
-        chosen = level_of(state, level)
+        chosen = choose_level(state, level)
         plan = [
             (resolve_settings(model, state, chosen, as_built=False), chosen) for model in wanted
         ]
@@ -35,16 +43,21 @@ def build(store: Store, wanted: Sequence[Model], level: str | None) -> None:
                 models.parse(models.DEFAULT_MODEL), state, chosen, as_built=True
             )
             plan = [(default, chosen)]
-            plan += (entry for entry in built_before(state) if not level or entry[1] == level)
+            plan += (
+                entry
+                for entry in _plan_for(state.models.values())
+                if not level or entry[1] == level
+            )
         # One build for each name and level.
         _build(writer, list({(model.name, at): (model, at) for model, at in plan}.values()), state)
 
 
 def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
+    """Build a model for a list, unless the writer before us has done so."""
     with store.writing() as writer:
         state = writer.session.state
-        built = build_for(model, state, level)
-        if is_current(built, state):
+        built = find_build(model, state, level)
+        if is_current(model, state, level):
             return  # by the writer before us
         why = "There is no current build of"
         if built and not built.outdated:
@@ -54,20 +67,27 @@ def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
 
 
 def remember(store: Store, model: Model, level: Level) -> None:
+    """Store a model's settings as its tuned ones, and replace a build that has others."""
     with store.writing() as writer:
         state, key = writer.session.state, model_key(model.name, level)
         tuned = state.tuned | {key: model.settings.model_dump(mode="json", exclude_unset=True)}
-        superseded = key in state.models and not build_for(model, state, level)
+        superseded = key in state.models and not find_build(model, state, level)
         _build(writer, [(model, level)] if superseded else [], replace(state, tuned=tuned))
 
 
-def built_before(state: State) -> Plan:
-    return [(models.create(each.name, each.settings), each.level) for each in state.models.values()]
+def _plan_for(builds: Iterable[BuildInfo]) -> Plan:
+    plan = []
+    for built in builds:
+        if model := stored_model(built):
+            plan.append((model, built.level))
+        else:
+            notice(f"Model {built.name} is not installed here, so it cannot be built again.")
+    return plan
 
 
 def refit(change: Change, listening: Listening) -> None:
     """Every model again, from nothing but `listening`."""
-    _refit(change, listening, built_before(change.state))
+    _refit(change, listening, change.state.models.values())
 
 
 def commit_with_models(writer: Writer, change: Change, listening: Callable[[], Listening]) -> None:
@@ -83,23 +103,24 @@ def commit_with_models(writer: Writer, change: Change, listening: Callable[[], L
 
 
 def _keep_or_refit(change: Change, session: Session, listening: Callable[[], Listening]) -> None:
-    kept, plan = dict(change.state.models), []
+    kept, due = dict(change.state.models), []
     for key, built in change.state.models.items():
         if built.revision == change.state.revision:
             continue  # fitted in this very write
         if is_emptied(built) or not can_still_serve(built, change, session):
-            plan.append((models.create(built.name, built.settings), built.level))
+            due.append(built)
         elif built.builds and dropped_items(change, built.level):
             kept[key] = replace(built, outdated=True)
     change.state = replace(change.state, models=kept)
-    if plan:
-        _refit(change, listening(), plan)
+    if due:
+        _refit(change, listening(), due)
     drop_dangling_edges(change, session)
 
 
-def _refit(change: Change, listening: Listening, plan: Plan) -> None:
+def _refit(change: Change, listening: Listening, builds: Collection[BuildInfo]) -> None:
     """A model that cannot be fitted is dropped, since the write matters more."""
-    replaced = {model_key(model.name, level) for model, level in plan}
+    replaced = {model_key(built.name, built.level) for built in builds}
+    plan = _plan_for(builds)
     others = {key: built for key, built in change.state.models.items() if key not in replaced}
     change.state = replace(change.state, models=others)
     datasets = {level: Dataset(listening, level) for _, level in plan}
@@ -136,4 +157,4 @@ def _build(writer: Writer, plan: Plan, state: State) -> None:
 
 def _fit(change: Change, model: Model, data: Dataset) -> None:
     with task(f"Building {model.name}"):
-        add_model(change, model, data, model.build(data))
+        add_model(change, model, data, fit_model(model, data))

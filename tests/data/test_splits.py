@@ -8,8 +8,9 @@ from graphrec.data import protocols
 from graphrec.data.dataset import Dataset
 from graphrec.data.tables import Id, table
 from graphrec.models import parse
+from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
-from graphrec.recommend.pipeline import rank_lists
+from graphrec.recommend.batches import rank_lists
 
 
 def changed(rows, held, **columns):
@@ -49,7 +50,7 @@ def tags(listening, held):
 def lists(listening, spec, level):
     model, data = parse(spec), Dataset(listening, level)
     rows = np.arange(len(data.users))
-    [ranked] = rank_lists(model, data, model.fit(data), rows, [20], Query())
+    [ranked] = rank_lists(model, data, fit_model(model, data), rows, [20], Query())
     return np.array(data.items.ids)[ranked.items].tolist(), ranked.scores.tolist()
 
 

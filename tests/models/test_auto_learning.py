@@ -12,7 +12,9 @@ from graphrec.demo import community
 from graphrec.evaluation import sources
 from graphrec.evaluation.fold_evaluator import FoldEvaluator
 from graphrec.models.auto.folds import inner_folds
+from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
+from graphrec.recommend.batches import rank_lists
 from graphrec.runtime.progress import collected_notices
 from tests.samples import write_table
 
@@ -60,12 +62,13 @@ def test_an_inner_fold_never_shows_what_it_holds_out():
 
 def test_switches_leave_signals_out():
     data = Dataset(community(users=60), "artist")
-    fitted = models.parse("auto:friends=false,places=false,tags=false,lessons=0").fit(data)
+    fitted = fit_model(models.parse("auto:friends=false,places=false,tags=false,lessons=0"), data)
     assert (set(fitted.user_edges), set(fitted.item_edges)) == ({"user"}, {"item"})
     model = models.parse("auto:friends=false,places=false,lessons=0")
     silent = np.array([len(data.users) - 1])
-    assert (model.rank(data, fitted, silent, 5, 0).items == -1).all()
-    assert (model.rank(data, fitted, silent, 5, 0.1).items >= 0).all()
+    for beta in (0, 0.1):
+        (lists,) = rank_lists(model, data, fitted, silent, [5], Query(beta=beta, fallback=False))
+        assert ((lists.items >= 0) == bool(beta)).all()
 
 
 def test_a_part_that_does_not_fit_is_left_out(monkeypatch):
@@ -98,4 +101,5 @@ def test_a_level_with_no_listens_gives_empty_lists(name):
     listening = community(users=60)
     data = Dataset(listening.replace(song_plays=listening.song_plays.clear()), "song")
     model = models.parse(name)
-    assert (model.rank(data, model.fit(data), np.arange(3), 5, 0).items == -1).all()
+    (lists,) = rank_lists(model, data, fit_model(model, data), np.arange(3), [5], Query())
+    assert (lists.items == -1).all()

@@ -14,8 +14,9 @@ from graphrec import models
 from graphrec.data.dataset import Dataset
 from graphrec.demo import community
 from graphrec.geo import locating
+from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
-from graphrec.recommend.pipeline import rank_lists
+from graphrec.recommend.batches import rank_lists
 from graphrec.runtime.progress import collected_notices
 from tests.samples import crowd, ids, write_table
 
@@ -78,7 +79,7 @@ def assert_true_reasons(found, known, friends):
 
 def assert_serves_what_it_ranks(graph, level, asks):
     data, model = Dataset(graph.listening(), level), models.parse("auto")
-    fitted, rows = model.fit(data), np.array([*range(7), *range(len(data.users))[-3:]])
+    fitted, rows = fit_model(model, data), np.array([*range(7), *range(len(data.users))[-3:]])
     for n, query in asks:
         (lists,) = rank_lists(model, data, fitted, rows, [n], query)
         for row, items, scores in zip(rows, lists.items, lists.scores, strict=True):
@@ -198,7 +199,7 @@ def test_a_place_alone_gives_what_is_heard_there(built, place):
 
 
 def test_serving_imports_no_heavy_library(path):
-    heavy = {"numba", "sklearn", "pandas", "implicit", "scipy"}
+    heavy = {"numba", "sklearn", "pandas", "implicit", "polars", "pyarrow"}
     script = f"""
 import sys, graphrec
 with graphrec.open({str(path)!r}) as graph:

@@ -1,4 +1,4 @@
-"""ease, rp3beta, als, tags and friends: against their formulas, and served from the graph."""
+"""ease, rp3beta, als, tags and friends: against their formulas."""
 
 import numpy as np
 import pytest
@@ -14,19 +14,9 @@ from graphrec.demo import community
 from graphrec.errors import DataError, TooLargeError
 from graphrec.models.als import Factors
 from graphrec.models.ease import EaseSettings, ease_edges
-from graphrec.models.rows import Rows
+from graphrec.models.fitted import pack_matrix, take_rows, unpack_matrix
 from graphrec.models.strength import strength_matrix, strengths
-from tests.samples import ids, write_table
-
-NAMES = ("ease", "rp3beta", "als", "tags", "friends")
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with graphrec.open(tmp_path_factory.mktemp("singles") / "graph") as graph:
-        graph.add(community(users=60))
-        graph.build(*NAMES)
-        yield graph
+from tests.samples import write_table
 
 
 @pytest.fixture
@@ -46,12 +36,12 @@ def test_strength_is_the_middle_rank(plays):
 
 
 @given(st.lists(st.integers(0, 7), max_size=10), st.integers(0, 99))
-def test_rows_are_taken_in_the_order_asked(asked, seed):
-    dense, asked = sparse(8, 5, seed), np.array(asked, int)
-    source, columns, values = Rows.of(csr_array(dense)).take(asked)
-    taken = np.zeros((len(asked), 5))
-    taken[source, columns] = values
-    assert taken == pytest.approx(dense[asked])
+def test_rows_are_taken_as_scipy_takes_them(asked, seed):
+    matrix, asked = csr_array(sparse(8, 5, seed)), np.array(asked, int)
+    stored = unpack_matrix("m", pack_matrix("m", matrix))
+    source, columns, values = take_rows(stored, asked)
+    taken = csr_array((values, (source, columns)), shape=(len(asked), 5))
+    assert taken.toarray() == pytest.approx(matrix[asked].toarray())
 
 
 @pytest.mark.parametrize("shape", [(150, 20), (20, 150), (70, 1100)])
@@ -98,41 +88,8 @@ def test_folding_in_solves_the_weighted_least_squares_problem(count, seed):
     weights, heard = np.append(10 * liking, np.ones(30 - count)), np.arange(30) < count
     user = np.linalg.solve((factors.T * weights) @ factors + np.eye(6), (weights * heard) @ factors)
     vectors = factors @ np.linalg.inv(np.linalg.cholesky(factors.T @ factors + np.eye(6))).T
-    pulls = Factors(vectors, 10).pulls(np.arange(count), liking)
+    pulls = Factors(vectors, 10).fold_in(np.arange(count), liking)
     assert vectors @ (pulls @ vectors[:count]) == pytest.approx(factors @ user)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_graph_gives_the_lists_of_the_matrices(served, name):
-    data, model = Dataset(served.listening(), "artist"), models.parse(name)
-    rows = np.array([*range(8), len(data.users) - 1])
-    for row, items, scores in zip(
-        rows, *model.rank(data, model.fit(data), rows, 15, 0), strict=True
-    ):
-        user = data.users.ids[row]
-        found = served.recommend(user, model=name, n=15, fallback=False)
-        assert ids(found) == [data.items.ids[item] for item in items[items >= 0]]
-        assert [item.score for item in found] == pytest.approx(scores[items >= 0])
-        known = {data.items.ids[item] for item in data.plays[[row]].indices}
-        assert found or not known
-        for item in found:
-            assert sum(reason.contribution for reason in item.because) == pytest.approx(item.score)
-            assert {reason.id for reason in item.because if reason.kind == "artist"} <= known
-
-
-@pytest.mark.parametrize("name", ["ease", "rp3beta", "als", "tags"])
-def test_similar_artists_and_newcomers(served, name):
-    assert len(served.similar("artist", "artist-001", model=name, n=5)) == 5
-    (first, *_) = served.recommend(like=["artist-001"], model=name)
-    assert "artist-001" in [reason.id for reason in first.because]
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_every_value_that_tune_tries_is_valid(name):
-    space = models.parse(name).search_space()
-    assert space
-    for key, values in space.items():
-        assert [getattr(models.create(name, {key: v}).settings, key) for v in values] == [*values]
 
 
 def test_tags_reach_an_artist_who_shares_no_listener(embedded, tmp_path):

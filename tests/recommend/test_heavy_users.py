@@ -9,8 +9,9 @@ from graphrec import models
 from graphrec.data import limits
 from graphrec.data.dataset import Dataset
 from graphrec.data.tables import Listening, table
+from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
-from graphrec.recommend.pipeline import rank_lists
+from graphrec.recommend.batches import rank_lists
 from graphrec.web.public import PublicGraph
 from tests.samples import crowd, ids, listener, write_table
 
@@ -51,7 +52,7 @@ def test_the_graph_and_the_matrices_count_the_same_part(graph, db, tmp_path, mon
         beta = 0.3 * model.takes_beta
         graph.build(spec)
         (lists,) = rank_lists(
-            model, data, model.fit(data), data.users.rows(askers), [8], Query(beta=beta)
+            model, data, fit_model(model, data), data.users.rows(askers), [8], Query(beta=beta)
         )
         with PublicGraph(db) as server:
             for user, items, scores in zip(askers, lists.items, lists.scores, strict=True):

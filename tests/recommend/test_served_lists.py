@@ -1,14 +1,8 @@
 """Lists from the graph, on both stores, against the plain formulas and the matrices."""
 
-import numpy as np
 import pytest
 
-from graphrec import models
-from graphrec.data.dataset import Dataset
-from graphrec.demo import community
 from graphrec.errors import DataError, NotFoundError, SettingError
-from graphrec.models.query import Query
-from graphrec.recommend.pipeline import rank_lists
 from graphrec.runtime.progress import collected_notices
 from tests.reference import Reference
 from tests.samples import assert_same_list, crowd, ids, listener, write_table
@@ -62,38 +56,6 @@ def test_item_and_popular_lists_follow_the_formulas(loaded, level):
     for user in ASKERS:
         found = loaded.recommend(user, model="popular", level=level)
         assert_same_list(found, reference.popular(user, 10))
-
-
-def test_the_graph_and_the_matrices_give_the_same_lists(graph):
-    graph.add(community(users=60))
-    graph.hide("listener-002", graph.recommend("listener-002", model="popular")[0].id)
-    listening = graph.listening()
-    for text, level, query in (
-        ("cf:neighbours=10", "artist", Query(beta=0.2, discover=0.5)),
-        ("user:per_artist=1", "song", Query()),
-        ("item:neighbours=10,per_artist=2", "song", Query(discover=1)),
-        ("random:neighbours=9,score=grow", "artist", Query(beta=0.4)),
-        ("geo:neighbours=9", "artist", Query(beta=0.2)),
-        ("geo-centroid:neighbours=9,score=grow", "artist", Query()),
-        ("cult-country:neighbours=4,score=grow", "artist", Query(beta=0.3)),
-        ("cf+geo:neighbours=9", "song", Query(beta=0.5)),
-        ("cf+cult-state:neighbours=9", "artist", Query(fallback=False)),
-    ):
-        model, data = models.parse(text), Dataset(listening, level)
-        rows = np.arange(0, len(data.users), 1)[[*range(6), *range(-6, 0)]]
-        (lists,) = rank_lists(model, data, model.fit(data), rows, [15], query)
-        for row, items, scores in zip(rows, lists.items, lists.scores, strict=True):
-            found = graph.recommend(
-                data.users.ids[row],
-                model=text,
-                n=15,
-                level=level,
-                beta=query.beta,
-                discover=query.discover,
-                fallback=query.fallback,
-            )
-            assert ids(found) == [data.items.ids[item] for item in items[items >= 0]], text
-            assert [item.score for item in found] == pytest.approx(scores[items >= 0])
 
 
 def test_friends_change_nothing_at_zero_and_nothing_is_written(graph, tmp_path):

@@ -19,8 +19,9 @@ from graphrec.evaluation.results import Rows
 from graphrec.evaluation.sources import Split, level_of
 from graphrec.evaluation.sweeps import ALPHAS, BETAS, over_alpha_and_q, variant
 from graphrec.models import parse
+from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
-from graphrec.recommend.pipeline import rank_lists
+from graphrec.recommend.batches import rank_lists
 
 TITLE = "Lu, Xiong and Liu, reproduced"
 USERS = 110_000  # of whom one in eleven was tested
@@ -149,7 +150,7 @@ def _friends_turned_up(evaluator: FoldEvaluator, seed: int) -> dict[str, Any]:
         # At β = 0 equation 7 would delete friends, yet the paper shows the plain list there.
         model = variant(parse(SOCIAL_MODEL), friends="paper" if beta else "default")
         query = replace(ASK, beta=beta)
-        [ranked] = rank_lists(model, data, model.fit(data), np.array([row]), [10], query)
+        [ranked] = rank_lists(model, data, fit_model(model, data), np.array([row]), [10], query)
         items = [item for item in ranked.items[0].tolist() if item >= 0]
         lists.append(
             {

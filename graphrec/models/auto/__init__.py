@@ -1,9 +1,5 @@
 """The default model: traversals collect candidates, and a ranker learned from the data orders them.
 
-`parts` fits what `knowledge` holds. For one request, `routes` reaches the candidates, `evidence`
-weighs them, `ranker` scores them and `reasons` explains them. `learning` trains the ranker.
+`parts` fits what `artifacts` holds. For one request, `retrieval` reaches the candidates, `features`
+describes them, `ranker` scores them and `explain` gives their reasons. `training` fits the ranker.
 """
-
-from graphrec.models.auto.model import Auto
-
-__all__ = ["Auto"]

@@ -10,30 +10,33 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from graphrec.data.vocabulary import Vocabulary
 from graphrec.geo.mixtures import components
 from graphrec.models.als import Factors
 from graphrec.models.auto.ranker import Ranker
-from graphrec.models.rows import Rows
+from graphrec.models.fitted import unpack_matrix
 
 
 class Artifacts:
+    """The stored arrays as matrices and vocabularies. Their keys are fixed by stored builds."""
+
     def __init__(self, arrays: Mapping[str, NDArray]) -> None:
         self._arrays = arrays
-        self.liked = Rows.from_arrays("liked", arrays)  # users × items: strengths
-        self.audiences = Rows.from_arrays("audiences", arrays)  # items × users
-        self.cooccurrence = Rows.from_arrays("together", arrays)  # items × items: shared listeners
+        self.liked = unpack_matrix("liked", arrays)  # users × items: strengths
+        self.audiences = unpack_matrix("audiences", arrays)  # items × users
+        self.cooccurrence = unpack_matrix("together", arrays)  # items × items: shared listeners
         self.listeners = arrays["listeners"]
         self.mean_strength = arrays["devotion"]  # the mean strength among an item's listeners
-        self.sizes = np.diff(self.liked.starts)
+        self.sizes = np.diff(self.liked.indptr)
         self.blank = len(self.listeners) - 1
 
         # Each of these is there only if the data, the settings and the memory allowed.
-        self.ease = self._rows("ease")
-        self.circles = self._rows("circles")  # users × users: friendships
-        self.tags = self._rows("tags")
-        self.local = self._rows("local")  # regions × items: residents who heard it
+        self.ease = self._matrix("ease")
+        self.friendships = self._matrix("circles")  # users × users
+        self.tags = self._matrix("tags")
+        self.local = self._matrix("local")  # regions × items: residents who heard it
         self.residents = arrays.get("residents")
         self.mixtures = arrays.get("mixtures")
         self.tag_embeddings = arrays.get("styles")  # items' tags, compressed
@@ -45,18 +48,22 @@ class Artifacts:
 
     @cached_property
     def users(self) -> Vocabulary:
+        """The rows of `liked`."""
         return Vocabulary.from_array(self._arrays["users"])
 
     @cached_property
     def items(self) -> Vocabulary:
+        """The columns of `liked`."""
         return Vocabulary.from_array(self._arrays["items"])
 
     @cached_property
     def regions(self) -> Vocabulary:
+        """The rows of `local`."""
         return Vocabulary.from_array(self._arrays["regions"])
 
     @cached_property
     def tag_names(self) -> Vocabulary:
+        """The columns of `tags`."""
         return Vocabulary.from_array(self._arrays["tag_names"])
 
     @cached_property
@@ -66,5 +73,5 @@ class Artifacts:
         parts = components(self._arrays["mixtures"][users])
         return users, (parts[..., :1] * parts[..., 1:4]).sum(axis=1)
 
-    def _rows(self, name: str) -> Rows | None:
-        return Rows.from_arrays(name, self._arrays) if f"{name}.starts" in self._arrays else None
+    def _matrix(self, name: str) -> csr_array | None:
+        return unpack_matrix(name, self._arrays) if f"{name}.starts" in self._arrays else None

@@ -1,4 +1,4 @@
-"""Whoever asks for a list, in the rows of one build."""
+"""The user of one query, in the rows of one build."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphrec.geo.places import level_of
-from graphrec.models.rows import Entries
+from graphrec.models.fitted import Entries
 from graphrec.models.strength import strengths
 
 MOST_ITEMS = 300
@@ -41,6 +41,8 @@ NO_ENTRIES = Entries(NO_ROWS, NO_ROWS, np.empty(0))
 
 @dataclass(frozen=True)
 class UserContext:
+    """All that features are computed from, about one user or newcomer."""
+
     row: int  # -1 for someone the build never saw
     liked: Weighted
     excluded: NDArray
@@ -52,7 +54,7 @@ class UserContext:
     regions: NDArray  # the home state and the home country; -1 for either that is unknown
 
 
-def favourites(rows: NDArray, plays: NDArray) -> Weighted:
+def pick_favourites(rows: NDArray, plays: NDArray) -> Weighted:
     """The items that speak for a user, with their strengths."""
     liking, known = strengths(plays), rows >= 0
     return Weighted(rows[known].astype(np.int64), liking[known]).best(MOST_ITEMS)

@@ -7,94 +7,86 @@ from numpy.typing import NDArray
 
 from graphrec.models.auto.features import Features
 from graphrec.models.auto.retrieval import FOLLOWED
-from graphrec.models.auto.scores import Scores
-from graphrec.models.auto.traversals import ViewRetriever
-from graphrec.models.popular import popularity
-from graphrec.models.view import Candidate, Reason
+from graphrec.models.auto.scoring import Scoring
+from graphrec.models.auto.view_retriever import ViewRetriever
+from graphrec.models.fitted import take_rows
+from graphrec.models.popular import popular_reason
+from graphrec.results import Reason
 
 # The kind and id of each possible reason, and a reasons × candidates table of their weights.
 Causes = tuple[list[tuple[str, str]], NDArray]
 
 
-def explain(scores: Scores, places: NDArray, retriever: ViewRetriever) -> list[Candidate]:
-    features, view = scores.features, retriever.view
+def explain(scores: Scoring, chosen: NDArray, retriever: ViewRetriever) -> list[list[Reason]]:
+    """The reasons of each chosen candidate. Those of one candidate add up to its score."""
+    features = scores.features
     by_kind = [
-        find(features, places, retriever) for find in (_taste, _items, _tags, _friends, _places)
+        find(features, chosen, retriever) for find in (_taste, _items, _tags, _friends, _places)
     ]
     totals = np.array([table.sum(axis=0, dtype=np.float64) for _, table in by_kind])
-    scales = scores.shares(places, totals > 0) / np.maximum(totals, 1e-300)
+    scales = scores.shares(chosen, totals > 0) / np.maximum(totals, 1e-300)
 
     # A friend may be a neighbour too, and is then one reason.
-    found: list[dict[tuple[str, str], float]] = [{} for _ in places]
+    found: list[dict[tuple[str, str], float]] = [{} for _ in chosen]
     for (causes, table), scale in zip(by_kind, scales, strict=True):
         rows, columns = np.nonzero(table)
         shares = (table[rows, columns] * scale[columns]).tolist()
         for row, column, share in zip(rows.tolist(), columns.tolist(), shares, strict=True):
             found[column][causes[row]] = found[column].get(causes[row], 0.0) + share
 
-    ids, cited = retriever.ids(features.items[places]), set().union(*found)
-    names = {
-        view.level: view.names(ids + [key for kind, key in cited if kind == view.level]),
-        "place": view.location_names([key for kind, key in cited if kind == "place"]),
-    }
-    named = {(kind, key): names.get(kind, {}).get(key, key) for kind, key in cited}
-    values, audiences = scores.values[places].tolist(), features.listeners[places].tolist()
+    values, listeners = scores.values[chosen].tolist(), features.listeners[chosen].tolist()
     return [
-        Candidate(
-            key,
-            names[view.level][key],
-            listeners,
-            score,
-            [Reason(*cause, named[cause], share) for cause, share in causes_of.items()]
-            or [popularity(listeners, score)],
-        )
-        for key, score, listeners, causes_of in zip(ids, values, audiences, found, strict=True)
-        if key in names[view.level]  # the arrays may outlive an item
+        [Reason(kind, key, "", share) for (kind, key), share in shares_of.items()]
+        or [popular_reason(count, score)]
+        for shares_of, score, count in zip(found, values, listeners, strict=True)
     ]
 
 
-def _taste(features: Features, places: NDArray, retriever: ViewRetriever) -> Causes:
+def _taste(features: Features, chosen: NDArray, retriever: ViewRetriever) -> Causes:
     """The close neighbours who heard it or, failing those, the closest who did."""
     users, weights = features.neighbours
-    table = np.sign(features.by_neighbours[:, places]) * weights[:, None] ** 2
+    table = np.sign(features.by_neighbours[:, chosen]) * weights[:, None] ** 2
     table[FOLLOWED:] *= np.sign(table).cumsum(axis=0)[FOLLOWED:] == 1
     return _people(users, retriever), table
 
 
-def _items(features: Features, places: NDArray, retriever: ViewRetriever) -> Causes:
+def _items(features: Features, chosen: NDArray, retriever: ViewRetriever) -> Causes:
     known, liking = features.context.liked
-    table = features.cosines[:, places] * liking[:, None]
+    table = features.cosines[:, chosen] * liking[:, None]
     return [(retriever.view.level, key) for key in retriever.ids(known)], _strongest(table, 3)
 
 
-def _tags(features: Features, places: NDArray, retriever: ViewRetriever) -> Causes:
-    """Tags that the candidate has in common with the asker's items."""
+def _tags(features: Features, chosen: NDArray, retriever: ViewRetriever) -> Causes:
+    """Tags that the candidate has in common with the user's items."""
     artifacts = features.artifacts
-    if not artifacts.tags:
-        return [], np.zeros((0, len(places)))
+    if artifacts.tags is None:
+        return [], np.zeros((0, len(chosen)))
     known, liking = features.context.liked
-    mine, theirs = artifacts.tags.take(known), artifacts.tags.take(features.rows[places])
+    mine, theirs = (
+        take_rows(artifacts.tags, known),
+        take_rows(artifacts.tags, features.rows[chosen]),
+    )
     taste = np.bincount(mine.columns, mine.values * liking[mine.source], len(artifacts.tag_names))
     tags, rows = np.unique(theirs.columns, return_inverse=True)
-    table = np.zeros((len(tags), len(places)))
+    table = np.zeros((len(tags), len(chosen)))
     table[rows, theirs.source] = theirs.values * taste[theirs.columns]
     return [("tag", artifacts.tag_names.ids[tag]) for tag in tags.tolist()], _strongest(table, 2)
 
 
-def _friends(features: Features, places: NDArray, retriever: ViewRetriever) -> Causes:
-    return [("friend", friend) for friend in retriever.friends], features.by_friends[:, places]
+def _friends(features: Features, chosen: NDArray, retriever: ViewRetriever) -> Causes:
+    return [("friend", friend) for friend in retriever.friends], features.by_friends[:, chosen]
 
 
-def _places(features: Features, places: NDArray, retriever: ViewRetriever) -> Causes:
-    """The asker's state or country, if others there heard it; else the people nearby who did."""
+def _places(features: Features, chosen: NDArray, retriever: ViewRetriever) -> Causes:
+    """The user's state or country, if others there heard it; else the people nearby who did."""
     artifacts, users = features.artifacts, features.context.nearby.rows
     regions = [
         ("place", artifacts.regions.ids[region] if region >= 0 else "")
         for region in features.context.regions
     ]
     # One resident would make the reason a statement about that person.
-    state, country = features.local[:, places] >= 2
-    nearby = np.sign(features.by_nearby[:, places]) * ~(state | country)
+    state, country = features.local[:, chosen] >= 2
+    nearby = np.sign(features.by_nearby[:, chosen]) * ~(state | country)
     return regions + _people(users, retriever), np.vstack([state, country & ~state, nearby])
 
 

@@ -1,4 +1,4 @@
-"""What speaks for each candidate of one request. The graph and the matrices share this code."""
+"""The features of each candidate of one query, for training and for scoring alike."""
 
 from __future__ import annotations
 
@@ -11,21 +11,21 @@ from graphrec.geo.mixtures import components
 from graphrec.models.als import unit_rows
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.context import UserContext, Weighted
-from graphrec.models.auto.retrieval import Retriever, candidates, taste_neighbours
-from graphrec.models.rows import Entries
+from graphrec.models.auto.retrieval import Retriever, collect_candidates, find_neighbours
+from graphrec.models.fitted import Entries, take_row, take_rows
 
 Columns = Iterator[tuple[str, NDArray | float]]
 
 
 class Features:
-    """Tables have one column a candidate. A feature's name begins with its kind of evidence."""
+    """Tables have one column a candidate. A feature's name begins with its group of features."""
 
     def __init__(
         self, artifacts: Artifacts, context: UserContext, retriever: Retriever, depth: int
     ) -> None:
         self.artifacts, self.context = artifacts, context
-        self.neighbours = taste_neighbours(artifacts, context)
-        self.items = candidates(artifacts, context, self.neighbours, retriever, depth)
+        self.neighbours = find_neighbours(artifacts, context)
+        self.items = collect_candidates(artifacts, context, self.neighbours, retriever, depth)
         self.rows = np.minimum(self.items, artifacts.blank)
         self.listeners = artifacts.listeners[self.rows]
         beyond = max(artifacts.blank, context.friends_heard.columns.max(initial=0)) + 1
@@ -36,22 +36,28 @@ class Features:
         self.by_neighbours = self._heard_by(self.neighbours.rows)
         self.by_nearby = self._heard_by(context.nearby.rows)
         self.by_friends = np.sign(self._table(context.friends_heard, len(context.friends)))
-        self.cooccurrence = self._table(artifacts.cooccurrence.take(known), len(known))
+        self.cooccurrence = self._table(take_rows(artifacts.cooccurrence, known), len(known))
         sizes = np.sqrt(artifacts.listeners[known, None] * self.listeners, dtype=np.float32)
         self.cosines = self.cooccurrence / (sizes + 3)
-        self.ease = self._table(artifacts.ease.take(known), len(known)) if artifacts.ease else None
+        self.ease = (
+            self._table(take_rows(artifacts.ease, known), len(known))
+            if artifacts.ease is not None
+            else None
+        )
         self.local = np.zeros((2, len(self.items)))
         for level, region in enumerate(context.regions):
-            if artifacts.local and region >= 0:
-                heard, counts = artifacts.local.row(region)
+            if artifacts.local is not None and region >= 0:
+                heard, counts = take_row(artifacts.local, region)
                 at = np.minimum(np.searchsorted(heard, self.items), len(heard) - 1)
                 self.local[level] = counts[at] * (heard[at] == self.items)
-        self.likeness = None
+        self.tag_cosines = None
         if artifacts.tag_embeddings is not None:
-            self.likeness = artifacts.tag_embeddings[known] @ artifacts.tag_embeddings[self.rows].T
+            self.tag_cosines = (
+                artifacts.tag_embeddings[known] @ artifacts.tag_embeddings[self.rows].T
+            )
 
-    def features(self) -> tuple[list[str], NDArray]:
-        """Names, and a features × candidates table. The asker must have liked something."""
+    def to_table(self) -> tuple[list[str], NDArray]:
+        """Names, and a features × candidates table. The user must have liked something."""
         found = [*self._general(), *self._taste(), *self._items()]
         found += [*self._tags(), *self._friends(), *self._places()]
         table = np.empty((len(found), len(self.items)), np.float32)
@@ -63,10 +69,10 @@ class Features:
         known = self.context.liked.rows
         log_popularity = np.log(self.artifacts.listeners[known])
         yield "any.listeners", np.log(self.listeners)
-        yield "any.devotion", self.artifacts.mean_strength[self.rows]
+        yield "any.mean_strength", self.artifacts.mean_strength[self.rows]
         yield "any.items", np.log(len(known))
-        yield "any.fame", log_popularity.mean()
-        yield "any.fame_spread", log_popularity.std()
+        yield "any.log_popularity", log_popularity.mean()
+        yield "any.log_popularity_spread", log_popularity.std()
 
     def _taste(self) -> Columns:
         weights = self.neighbours.weights
@@ -77,9 +83,9 @@ class Features:
         yield "any.tenth", np.sqrt(weights[:10].min(initial=nearest))
         yield "taste.count", np.log1p(heard.sum(axis=0))
         yield "taste.best", (heard * relative[:, None]).max(axis=0, initial=0)
-        yield from _votes("taste.wide", relative**2, self.by_neighbours)
-        yield from _votes("taste.close", relative**5, heard)
-        yield from _votes("taste.few", 1 / (np.arange(len(weights)) + 5) ** 1.5, heard)
+        yield from _weighted_mean("taste.wide", relative**2, self.by_neighbours)
+        yield from _weighted_mean("taste.close", relative**5, heard)
+        yield from _weighted_mean("taste.few", 1 / (np.arange(len(weights)) + 5) ** 1.5, heard)
 
     def _items(self) -> Columns:
         artifacts = self.artifacts
@@ -88,16 +94,16 @@ class Features:
         yield "items.count", np.log1p(np.sign(self.cooccurrence).sum(axis=0))
         yield "items.best", np.sqrt(self.cosines.max(axis=0))
         yield "items.best_follows", np.sqrt(follows.max(axis=0))
-        yield "items.best_together", np.log1p(self.cooccurrence.max(axis=0))
-        yield from _votes("items.cosine", liking, self.cosines)
-        yield from _votes("items.cosine3", liking, self.cosines**2 * self.cosines)
-        yield from _votes("items.follows", liking, follows**2)
+        yield "items.best_cooccurrence", np.log1p(self.cooccurrence.max(axis=0))
+        yield from _weighted_mean("items.cosine", liking, self.cosines)
+        yield from _weighted_mean("items.cosine3", liking, self.cosines**2 * self.cosines)
+        yield from _weighted_mean("items.follows", liking, follows**2)
         if self.ease is not None:
             yield from _scaled("items.ease", liking @ self.ease)
             yield "items.ease_best", np.sqrt(self.ease.max(axis=0))
         if artifacts.factors:
             mine, theirs = artifacts.factors.vectors[known], artifacts.factors.vectors[self.rows]
-            scores = theirs @ (artifacts.factors.pulls(known, liking) @ mine).astype(np.float32)
+            scores = theirs @ (artifacts.factors.fold_in(known, liking) @ mine).astype(np.float32)
             yield from _scaled("items.als", np.maximum(scores, 0))
             yield from _scaled("items.als_plain", np.maximum(theirs @ (liking @ mine), 0))
             yield from _closest("items.als_angle", liking, unit_rows(mine) @ unit_rows(theirs).T)
@@ -108,15 +114,15 @@ class Features:
             yield "items.artist_share", np.sqrt(same.mean(axis=0))
 
     def _tags(self) -> Columns:
-        if self.likeness is not None:
+        if self.tag_cosines is not None:
             liking = self.context.liked.weights
-            yield "any.tagged", self.likeness.any(axis=0)
-            yield from _closest("tags.angle", liking, self.likeness)
-            yield from _votes("tags.both", liking, self.cosines * self.likeness**2)
+            yield "any.tagged", self.tag_cosines.any(axis=0)
+            yield from _closest("tags.angle", liking, self.tag_cosines)
+            yield from _weighted_mean("tags.both", liking, self.cosines * self.tag_cosines**2)
 
     def _friends(self) -> Columns:
-        circles, friends = self.artifacts.circles, self.context.friends
-        if not circles:
+        friendships, friends = self.artifacts.friendships, self.context.friends
+        if friendships is None:
             return
         source, items, _ = self.context.friends_heard
         known = np.zeros(len(self._column))
@@ -128,13 +134,14 @@ class Features:
         yield "any.friends_alike", alike.sum() / max(len(friends), 1)
         yield "friends.count", np.log1p(self.by_friends.sum(axis=0))
         yield "friends.best", (self.by_friends * alike[:, None]).max(axis=0, initial=0)
-        yield from _votes("friends.alike", (alike + 0.02) ** 2, self.by_friends)
+        yield from _weighted_mean("friends.alike", (alike + 0.02) ** 2, self.by_friends)
 
-        mutual = np.bincount(circles.take(friends[friends >= 0]).columns)
+        mutual = np.bincount(take_rows(friendships, friends[friends >= 0]).columns)
         users = np.flatnonzero(mutual)
         users = users[users != self.context.row]
-        further = Weighted(users, mutual[users] / np.sqrt(circles.sizes(users))).best(50)
-        yield from _votes("friends.further", further.weights, self._heard_by(further.rows))
+        degrees = friendships.indptr[users + 1] - friendships.indptr[users]
+        further = Weighted(users, mutual[users] / np.sqrt(degrees)).best(50)
+        yield from _weighted_mean("friends.further", further.weights, self._heard_by(further.rows))
 
     def _places(self) -> Columns:
         artifacts, context = self.artifacts, self.context
@@ -145,8 +152,10 @@ class Features:
             weights = closeness * self.neighbours.weights**2
             yield "any.located", context.mixture is not None
             yield "any.closeness", closeness.sum() / max(len(closeness), 1)
-            yield from _votes("places.nearby", np.sqrt(context.nearby.weights), self.by_nearby)
-            yield from _votes("places.alike", weights, self.by_neighbours)
+            yield from _weighted_mean(
+                "places.nearby", np.sqrt(context.nearby.weights), self.by_nearby
+            )
+            yield from _weighted_mean("places.alike", weights, self.by_neighbours)
             heard = np.sign(self.by_neighbours)
             yield "places.closeness", closeness @ heard / (heard.sum(axis=0) + 0.5)
         if artifacts.residents is not None:
@@ -158,7 +167,7 @@ class Features:
                 yield f"places.local{level}", self.local[level] / (self.listeners + 1)
 
     def _heard_by(self, users: NDArray) -> NDArray:
-        return self._table(self.artifacts.liked.take(users), len(users))
+        return self._table(take_rows(self.artifacts.liked, users), len(users))
 
     def _table(self, entries: Entries, height: int) -> NDArray:
         # Entries for other items all land in a spare last column.
@@ -167,7 +176,7 @@ class Features:
         return table[:, :-1]
 
 
-def _votes(name: str, weights: NDArray, table: NDArray) -> Columns:
+def _weighted_mean(name: str, weights: NDArray, table: NDArray) -> Columns:
     return _scaled(name, (weights / (weights.sum() + 1e-12)).astype(np.float32) @ table)
 
 
@@ -187,7 +196,7 @@ def _closest(name: str, liking: NDArray, cosines: NDArray) -> Columns:
 
 
 def _closeness(mixture: NDArray, others: NDArray) -> NDArray:
-    """From 0 to 1: how near a listen of the asker's tends to be to one of each other's."""
+    """From 0 to 1: how near a listen of the user's tends to be to one of each other's."""
     mine, theirs = components(mixture.astype(np.float32))[0], components(others)
     km = np.linalg.norm(theirs[:, :, None, 1:4] - mine[:, 1:4], axis=3)
     return np.nan_to_num(((1 / (1 + km / 20)) @ mine[:, 0] * theirs[..., 0]).sum(axis=1))

@@ -16,24 +16,29 @@ from graphrec.data.splits import without
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.context import NO_ENTRIES, NO_ROWS, NOBODY, UserContext, Weighted
 from graphrec.models.auto.features import Features
-from graphrec.models.auto.matrices import MatrixRetriever, read_context
+from graphrec.models.auto.matrix_retriever import MatrixRetriever, read_context
 from graphrec.models.auto.retrieval import DEPTH
-from graphrec.models.base import Fitted
+from graphrec.models.fitted import Fitted
 
 FOLDS = 5
 _NEWCOMERS = 0.15  # the share of users who also ask as if they had just arrived
 
 
 class InnerFold(NamedTuple):
+    """The training data less some pairs, and those pairs."""
+
     data: Dataset
     held: csr_array  # users × the fold's items
 
     @property
     def test_users(self) -> NDArray:
+        """The rows of those with both held-out and remaining items."""
         return np.flatnonzero(np.diff(self.held.indptr) * np.diff(self.data.plays.indptr))
 
 
 class TrainingQuery(NamedTuple):
+    """One query's candidates, and which of them were held out."""
+
     features: NDArray  # features × candidates
     labels: NDArray
 
@@ -57,23 +62,24 @@ def inner_folds(data: Dataset, lists: int, random: np.random.Generator) -> Itera
 def make_training_queries(
     fold: InnerFold, fitted: Fitted, random: np.random.Generator
 ) -> Iterator[TrainingQuery]:
+    """One for each test user of the fold, and for some a second as a newcomer."""
     artifacts = Artifacts(fitted.arrays)
     for user in fold.test_users.tolist():
         held = fold.held.indices[slice(*fold.held.indptr[user : user + 2])]
-        test_users = [
-            read_context(fold.data, fitted, artifacts, user, artifacts.circles is not None)
+        contexts = [
+            read_context(fold.data, fitted, artifacts, user, artifacts.friendships is not None)
         ]
         if random.random() < _NEWCOMERS:
-            test_users.append(_just_arrived(test_users[0], random))
-        for context in test_users:
+            contexts.append(_as_newcomer(contexts[0], random))
+        for context in contexts:
             retriever = MatrixRetriever(fitted, artifacts, context)
             features = Features(artifacts, context, retriever, DEPTH)
             if len(features.items):
                 labels = np.isin(features.items, held, kind="sort")
-                yield TrainingQuery(features.features()[1], labels)
+                yield TrainingQuery(features.to_table()[1], labels)
 
 
-def _just_arrived(context: UserContext, random: np.random.Generator) -> UserContext:
+def _as_newcomer(context: UserContext, random: np.random.Generator) -> UserContext:
     """The same person with a few favourites, and perhaps with no friends or less of a place."""
     items, liking = context.liked
     count = min(random.choice([1, 1, 2, 2, 3, 5, 8]), len(items))

@@ -23,8 +23,10 @@ from graphrec.models.als import (
 from graphrec.models.auto.folds import InnerFold
 from graphrec.models.auto.parts import Hyperparameters, with_tags
 from graphrec.models.auto.settings import AutoSettings
-from graphrec.models.base import Fitted, Model, Settings
+from graphrec.models.base import Settings
 from graphrec.models.ease import Ease, EaseSettings, ease_bytes
+from graphrec.models.fitted import Fitted
+from graphrec.models.query import Query
 from graphrec.models.strength import strength_matrix
 from graphrec.runtime import memory
 from graphrec.runtime.progress import notice
@@ -35,8 +37,8 @@ _ALS_WORK = 4e9  # of one pass; more users and items get fewer factors
 _ALS_SEARCH = 8e9
 _EASE_SEARCH = 4e10
 _TRIALS = 5
-_JUDGES = 600
-_FEWEST_TO_JUDGE = 500  # held-out pairs; with fewer, a search would follow noise
+_VALIDATION_USERS = 600
+_FEWEST_TO_VALIDATE = 500  # held-out pairs; with fewer, a search would follow noise
 
 
 def guess_hyperparameters(data: Dataset, settings: AutoSettings) -> Hyperparameters:
@@ -65,24 +67,28 @@ def guess_hyperparameters(data: Dataset, settings: AutoSettings) -> Hyperparamet
 def tune_hyperparameters(
     hyperparameters: Hyperparameters, fold: InnerFold, settings: AutoSettings
 ) -> Hyperparameters:
-    def judge_als(trial: AlsSettings) -> float:
+    """The guess, improved on the fold as far as the budget allows."""
+
+    def validate_als(trial: AlsSettings) -> float:
         liked = with_tags(strength_matrix(fold.data.plays), fold.data, settings)
-        return _judge(fold, Als("als", trial), Fitted(arrays={"factors": factorise(liked, trial)}))
+        return _validate(
+            fold, Als(**dict(trial)), Fitted(arrays={"factors": factorise(liked, trial)})
+        )
 
-    def judge_ease(trial: EaseSettings) -> float:
-        model = Ease("ease", trial)
-        return _judge(fold, model, model.fit(fold.data))
+    def validate_ease(trial: EaseSettings) -> float:
+        model = Ease(**dict(trial))
+        return _validate(fold, model, model.fit(fold.data))
 
-    if fold.held.nnz < _FEWEST_TO_JUDGE:
+    if fold.held.nnz < _FEWEST_TO_VALIDATE:
         return hyperparameters
     als, ease = hyperparameters
     if als:
         trials = _ALS_SEARCH // _als_work(fold.data, als.factors)
-        als = _hill_climb(als, ("confidence", "regularization"), trials, judge_als)
+        als = _hill_climb(als, ("confidence", "regularization"), trials, validate_als)
     if ease:
         users, items = fold.data.plays.shape
         trials = _EASE_SEARCH // (min(users, items) ** 3 + items * fold.data.plays.nnz)
-        ease = _hill_climb(ease, ("regularization",), min(trials, 3), judge_ease)
+        ease = _hill_climb(ease, ("regularization",), min(trials, 3), validate_ease)
     return Hyperparameters(als, ease)
 
 
@@ -110,18 +116,18 @@ def _fits(part: str, needed: float) -> bool:
     return False
 
 
-def _hill_climb(start: S, keys: Sequence[str], trials: float, judge: Callable[[S], float]) -> S:
+def _hill_climb(start: S, keys: Sequence[str], trials: float, validate: Callable[[S], float]) -> S:
     """Halve each setting in turn while that helps; if it does not, double it."""
     left = min(trials, _TRIALS) - 1
     if left < 2:
         return start
-    best, record = start, judge(start)
+    best, record = start, validate(start)
     for key in keys:
         before = best
         for step in (0.5, 2):
             while left > 0 and (value := getattr(best, key) * step) >= 2:
                 trial, left = best.model_copy(update={key: value}), left - 1
-                if (score := judge(trial)) <= record:
+                if (score := validate(trial)) <= record:
                     break
                 best, record = trial, score
             if best is not before:
@@ -129,8 +135,10 @@ def _hill_climb(start: S, keys: Sequence[str], trials: float, judge: Callable[[S
     return best
 
 
-def _judge(fold: InnerFold, model: Model[S], fitted: Fitted) -> float:
-    rows = fold.test_users[:: -(-len(fold.test_users) // _JUDGES)]
+def _validate(fold: InnerFold, model: Als | Ease, fitted: Fitted) -> float:
+    rows = fold.test_users[:: -(-len(fold.test_users) // _VALIDATION_USERS)]
     held, blocks = fold.held[rows], np.array_split(rows, -(-len(rows) // 128))
-    items = np.vstack([model.rank(fold.data, fitted, block, 50, 0).items for block in blocks])
+    items = np.vstack(
+        [model.score_block(fold.data, fitted, block, [50], Query())[0].items for block in blocks]
+    )
     return float(ndcg(find_hits(items, held), np.diff(held.indptr), 50).sum())

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
+from sklearn.utils.extmath import randomized_svd
 
 from graphrec.data.dataset import Dataset
 from graphrec.data.vocabulary import Vocabulary
@@ -16,10 +17,10 @@ from graphrec.models.als import AlsSettings, factorise, unit_rows
 from graphrec.models.auto.context import NEARBY, home_regions
 from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE
 from graphrec.models.auto.settings import AutoSettings
-from graphrec.models.base import Fitted
 from graphrec.models.ease import EaseSettings, ease_edges
+from graphrec.models.fitted import Fitted, pack_matrix, take_row
 from graphrec.models.measures.geo import Geo
-from graphrec.models.rows import Rows
+from graphrec.models.people import people_of
 from graphrec.models.strength import strength_matrix
 from graphrec.models.tags import tag_vectors
 from graphrec.runtime.threads import one_thread
@@ -31,7 +32,7 @@ _USER_EDGES = 2_400_000
 _ITEM_EDGES = 2_400_000
 _ITEM_PAIRS = 8_000_000
 _SHRINK = 3.0
-_STYLES = 48
+_TAG_DIMENSIONS = 48
 
 
 class Hyperparameters(NamedTuple):
@@ -42,19 +43,18 @@ class Hyperparameters(NamedTuple):
 
 
 def fit_parts(data: Dataset, settings: AutoSettings, hyperparameters: Hyperparameters) -> Fitted:
+    """All the edges and arrays of a build, but for the ranker."""
     liked = strength_matrix(data.plays)
     mean_strength = (liked.sum(axis=0) + 2) / (data.counted_listeners + 2)
     fitted = Fitted()
     fitted.arrays = {
-        "users": data.users.to_array(),
-        "items": data.items.to_array(),
         "listeners": np.append(data.listeners, 1).astype(np.int32),
         "devotion": np.append(mean_strength, 1).astype(np.float32),
-        **Rows.of(liked).to_arrays("liked"),
-        **Rows.of(liked.T.tocsr()).to_arrays("audiences"),
+        **pack_matrix("liked", liked),
+        **pack_matrix("audiences", liked.T.tocsr()),
     }
     if settings.friends and data.friends.nnz:
-        fitted.arrays |= Rows.of(data.friends).to_arrays("circles")
+        fitted.arrays |= pack_matrix("circles", data.friends)
     if data.level == "song" and (data.artist_of >= 0).any():
         fitted.arrays["artists"] = np.append(data.artist_of, -1).astype(np.int32)
     if settings.places:
@@ -63,7 +63,7 @@ def fit_parts(data: Dataset, settings: AutoSettings, hyperparameters: Hyperparam
         _add_tags(data, fitted)
     _add_neighbours(data, fitted)
     if hyperparameters.ease:
-        fitted.arrays |= Rows.of(ease_edges(liked, hyperparameters.ease)).to_arrays("ease")
+        fitted.arrays |= pack_matrix("ease", ease_edges(liked, hyperparameters.ease))
     if hyperparameters.als:
         vectors = factorise(with_tags(liked, data, settings), hyperparameters.als)
         fitted.arrays["factors"] = _with_blank(vectors)
@@ -92,23 +92,19 @@ def _add_neighbours(data: Dataset, fitted: Fitted) -> None:
     roots = np.sqrt(data.counted_listeners)
     sizes = np.repeat(roots, np.diff(cosines.indptr)) * roots[cosines.indices]
     cosines.data = np.rint(cosines.data * (sizes + _SHRINK))
-    fitted.arrays |= Rows.of(cosines).to_arrays("together")
+    fitted.arrays |= pack_matrix("together", cosines)
 
 
 def _add_tags(data: Dataset, fitted: Fitted) -> None:
-    from sklearn.utils.extmath import randomized_svd
-
     vectors = tag_vectors(data.tags)
     if not vectors.nnz:
         return
     with one_thread():
-        size = min(_STYLES, *vectors.shape)
+        size = min(_TAG_DIMENSIONS, *vectors.shape)
         axes = randomized_svd(vectors.astype(np.float32), size, n_iter=3, random_state=0)[2]
     fitted.arrays["styles"] = _with_blank(unit_rows(vectors @ axes.T))
     fitted.arrays["tag_names"] = data.tag_names.to_array()
-    fitted.arrays |= Rows.of(vstack([vectors, csr_array((1, vectors.shape[1]))], "csr")).to_arrays(
-        "tags"
-    )
+    fitted.arrays |= pack_matrix("tags", vstack([vectors, csr_array((1, vectors.shape[1]))], "csr"))
     # A song's nearest by tags would only be the other songs of its artist.
     if data.level == "artist":
         edges = nearest(vectors, _each(_ITEM_EDGES // 4, len(data.items), 10))
@@ -116,7 +112,7 @@ def _add_tags(data: Dataset, fitted: Fitted) -> None:
 
 
 def _add_places(data: Dataset, fitted: Fitted) -> None:
-    people = data.people
+    people = people_of(data)
     if Geo().placed(people).any():
         # Finer positions add no accuracy, and scores made from them could give them away.
         people = replace(people, mixtures=coarse_mixtures(people.mixtures))
@@ -126,21 +122,21 @@ def _add_places(data: Dataset, fitted: Fitted) -> None:
         fitted.arrays["mixtures"] = people.mixtures.astype(np.float32)
     if not people.regions.nnz:
         return
-    visits, names = Rows.of(people.regions), np.array(people.locations.ids, object)
+    visits, names = people.regions.sorted_indices(), np.array(people.locations.ids, object)
     homes = [
         (region, user)
         for user in np.flatnonzero(np.diff(data.heard.indptr)).tolist()
         for region in home_regions(
-            dict(zip(names[visits.row(user)[0]], visits.row(user)[1], strict=True))
+            dict(zip(names[take_row(visits, user)[0]], take_row(visits, user)[1], strict=True))
         )
         if region
     ]
     if not homes:
         return
     regions = Vocabulary({region for region, _ in homes})
-    places = regions.rows([region for region, _ in homes]), [user for _, user in homes]
-    residents = csr_array((np.ones(len(homes)), places), shape=(len(regions), len(data.users)))
-    fitted.arrays |= Rows.of(residents @ data.heard).to_arrays("local")
+    pairs = regions.rows([region for region, _ in homes]), [user for _, user in homes]
+    residents = csr_array((np.ones(len(homes)), pairs), shape=(len(regions), len(data.users)))
+    fitted.arrays |= pack_matrix("local", residents @ data.heard)
     fitted.arrays |= {"regions": regions.to_array(), "residents": np.diff(residents.indptr)}
 
 
@@ -149,7 +145,7 @@ def _each(budget: int, rows: int, most: int) -> int:
 
 
 def _exact(edges: csr_array) -> csr_array:
-    """Scores on a binary grid, so that their sums come out the same in every database."""
+    """Scoring on a binary grid, so that their sums come out the same in every database."""
     edges.data = np.ceil(edges.data * 2**14) / 2**14
     return edges
 

@@ -14,18 +14,22 @@ LAYERS = (64, 32)
 
 
 class Ranker(NamedTuple):
+    """A multi-layer perceptron that gives each candidate the log odds of being held out."""
+
     bounds: NDArray  # features are held to the range that it learned from
     layers: list[NDArray]  # units × (inputs, then the bias); the last has one unit
     trust: float  # from 0 to 1; the rest of the say goes to a vote with set weights
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Ranker | None:
+        """The ranker in a build's arrays, if it has one."""
         if "ranker.bounds" not in arrays:
             return None
         layers = [arrays[f"ranker.{n}"] for n in range(len(LAYERS) + 1)]
         return cls(arrays["ranker.bounds"], layers, arrays["ranker.trust"].item())
 
     def to_arrays(self) -> dict[str, NDArray]:
+        """Named arrays that `from_arrays` reads back."""
         layers = {f"ranker.{n}": layer for n, layer in enumerate(self.layers)}
         return layers | {"ranker.bounds": self.bounds, "ranker.trust": np.array([self.trust])}
 

@@ -1,4 +1,4 @@
-"""Collecting candidates, by the same steps on the graph and on matrices."""
+"""Collecting candidates, by the same steps in training and in scoring."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.context import NO_ROWS, UserContext, Weighted
-from graphrec.models.rows import Entries
+from graphrec.models.fitted import Entries, take_rows
+from graphrec.models.view import best_rows
 
 TASTE, PLACE, ITEM, TAG = "user", "place", "item", "tag"
 
@@ -21,21 +22,23 @@ _MOST_LISTENERS_READ = 100_000
 
 
 class Retriever(Protocol):
-    """Traversals. Each gives the best items outside the asker's: by score, listeners, then id."""
+    """Traversals. Each gives the best items outside the user's: by score, listeners, then id."""
 
-    def heard_by(self, users: Weighted, limit: int) -> NDArray: ...
+    def heard_by(self, users: Weighted, limit: int) -> NDArray:
+        """The rows of the items that these users heard."""
 
-    def similar_to(self, items: Weighted, limit: int) -> NDArray: ...
+    def similar_to(self, items: Weighted, limit: int) -> NDArray:
+        """The rows of the items that have an edge from these."""
 
 
-def taste_neighbours(artifacts: Artifacts, context: UserContext) -> Weighted:
-    """By a cosine in which rare and well-liked items count for more."""
+def find_neighbours(artifacts: Artifacts, context: UserContext) -> Weighted:
+    """The users nearest in taste, by a cosine in which rare and well-liked items count for more."""
     items, liking = context.liked
     listeners = artifacts.listeners[items]
     order = np.argsort(listeners, kind="stable")
     read = order[listeners[order].cumsum() - listeners[order] < _MOST_LISTENERS_READ]
     weights = liking[read] * listeners[read] ** -0.25
-    source, users, theirs = artifacts.audiences.take(items[read])
+    source, users, theirs = take_rows(artifacts.audiences, items[read])
     shared = np.bincount(users, weights[source] * theirs)
     users = np.flatnonzero(shared > 0)
     users = users[users != context.row]
@@ -43,14 +46,14 @@ def taste_neighbours(artifacts: Artifacts, context: UserContext) -> Weighted:
     return Weighted(users, shared[users] / scale).best(_NEIGHBOURS)
 
 
-def candidates(
+def collect_candidates(
     artifacts: Artifacts,
     context: UserContext,
     neighbours: Weighted,
     retriever: Retriever,
     depth: int,
 ) -> NDArray:
-    """Item rows, in order."""
+    """The sorted rows of the items that any traversal reaches, `depth` from the main ones."""
     alike = (context.alike or neighbours).best(FOLLOWED)
     found = [NO_ROWS]
     if len(alike.rows) or len(context.nearby.rows):
@@ -62,8 +65,8 @@ def candidates(
     if len(context.friends):
         limit = depth if alone else depth // 3
         found.append(most_reached(artifacts, context, context.friends_heard, None, limit))
-    if artifacts.local and len(regions := context.regions[context.regions >= 0]):
-        local = artifacts.local.take(regions[:1])
+    if artifacts.local is not None and len(regions := context.regions[context.regions >= 0]):
+        local = take_rows(artifacts.local, regions[:1])
         limit = depth if alone else depth // 8
         found.append(most_reached(artifacts, context, local, local.values, limit))
     items = np.unique(np.concatenate(found))
@@ -76,9 +79,11 @@ def candidates(
 
 def _heard_by_several(artifacts: Artifacts, context: UserContext, items: NDArray) -> NDArray:
     """A list made from a place alone must not be one resident's library."""
-    shared = [np.flatnonzero(np.bincount(artifacts.liked.take(context.nearby.rows).columns) > 1)]
-    if artifacts.local:
-        local = artifacts.local.take(context.regions[context.regions >= 0])
+    shared = [
+        np.flatnonzero(np.bincount(take_rows(artifacts.liked, context.nearby.rows).columns) > 1)
+    ]
+    if artifacts.local is not None:
+        local = take_rows(artifacts.local, context.regions[context.regions >= 0])
         shared.append(local.columns[local.values > 1])
     return np.intersect1d(items, np.concatenate(shared))
 
@@ -92,14 +97,7 @@ def most_reached(
 ) -> NDArray:
     """What a traversal gives, from the edges that it would follow."""
     sums = np.bincount(entries.columns, weights)
-    sums[context.excluded[context.excluded < len(sums)]] = 0
-    items = np.flatnonzero(sums > 0)
-    sums = sums[items]
-    if len(items) > limit:
-        kept = sums >= np.partition(sums, -limit)[-limit]
-        items, sums = items[kept], sums[kept]
-    listeners = artifacts.listeners[np.minimum(items, artifacts.blank)]
-    return items[np.lexsort((-listeners, -sums))[:limit]]
+    return best_rows(sums, context.excluded, artifacts.listeners, limit)
 
 
 def _mixed(alike: Weighted, nearby: Weighted) -> Weighted:
@@ -107,7 +105,7 @@ def _mixed(alike: Weighted, nearby: Weighted) -> Weighted:
 
     The weights are whole numbers, whose sums come out the same in every database.
     """
-    users, places = np.unique(np.concatenate([alike.rows, nearby.rows]), return_inverse=True)
+    users, inverse = np.unique(np.concatenate([alike.rows, nearby.rows]), return_inverse=True)
     taste = (alike.weights / alike.weights.max(initial=1e-9)) ** 2
     place = 0.2 * nearby.weights / nearby.weights.max(initial=1e-9)
-    return Weighted(users, np.bincount(places, np.rint(1000 * np.concatenate([taste, place])) + 1))
+    return Weighted(users, np.bincount(inverse, np.rint(1000 * np.concatenate([taste, place])) + 1))

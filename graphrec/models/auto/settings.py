@@ -7,6 +7,8 @@ from graphrec.models.user_settings import Seed
 
 
 class AutoSettings(Settings):
+    """The settings of `auto`."""
+
     per_artist: int = Field(3, ge=0, description="songs by one artist in ten places; 0 is any")
     friends: bool = Field(True, description="learn from friendships")
     places: bool = Field(True, description="learn from where people listen")

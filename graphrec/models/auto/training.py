@@ -8,6 +8,7 @@ from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.neural_network import MLPClassifier
 
 from graphrec.data.dataset import Dataset
 from graphrec.models.auto.folds import TrainingQuery, inner_folds, make_training_queries
@@ -15,7 +16,7 @@ from graphrec.models.auto.hyperparameters import guess_hyperparameters, tune_hyp
 from graphrec.models.auto.parts import Hyperparameters, fit_parts
 from graphrec.models.auto.ranker import LAYERS, Ranker
 from graphrec.models.auto.settings import AutoSettings
-from graphrec.models.base import Fitted
+from graphrec.models.fitted import Fitted
 from graphrec.runtime.progress import notice, task
 from graphrec.runtime.threads import one_thread
 
@@ -27,7 +28,8 @@ _PENALTY = 0.18
 _BATCHES = (512, 512, 512, 1024, 2048, 4096, 8192)  # larger ones let the weights settle
 
 
-def learn(data: Dataset, settings: AutoSettings) -> Fitted:
+def fit_auto(data: Dataset, settings: AutoSettings) -> Fitted:
+    """The parts and the ranker. With too little data there is no ranker, and a notice."""
     with one_thread():
         hyperparameters = guess_hyperparameters(data, settings)
         learned = _train_ranker(data, settings, hyperparameters)
@@ -56,22 +58,22 @@ def _train_ranker(
         return None
     hyperparameters = tune_hyperparameters(guess, first, settings)
     folds, first = chain([first], folds), None
-    taught = (
+    by_fold = (
         make_training_queries(fold, fit_parts(fold.data, settings, hyperparameters), random)
         for fold in folds
     )
-    features, labels = _examples(chain.from_iterable(taught), random)
+    features, labels = _sample_candidates(chain.from_iterable(by_fold), random)
     if min(labels.sum(), (~labels).sum()) < _FEWEST_HITS:
         return None
     return hyperparameters, train(features, labels, settings.seed)
 
 
-def _examples(
-    lessons: Iterable[TrainingQuery], random: np.random.Generator
+def _sample_candidates(
+    examples: Iterable[TrainingQuery], random: np.random.Generator
 ) -> tuple[NDArray, NDArray]:
-    """Every candidate that was wanted, and a sample of the many that were not."""
+    """Every candidate that was held out, and a sample of the many that were not."""
     features, labels = [], []
-    for example in lessons:
+    for example in examples:
         kept = example.labels | (random.random(len(example.labels)) < _MISSES_KEPT)
         features.append(example.features.T[kept])
         labels.append(example.labels[kept])
@@ -81,9 +83,7 @@ def _examples(
 
 
 def train(features: NDArray, labels: NDArray, seed: int) -> Ranker:
-    """Overwrites `features`, the largest array of a small build."""
-    from sklearn.neural_network import MLPClassifier
-
+    """The ranker for these candidates. It overwrites `features`, to spare a copy."""
     bounds = np.array([features.min(axis=0), features.max(axis=0)])
     mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
     features -= mean

@@ -11,6 +11,7 @@ from graphrec.models.measures.taste import Taste
 
 
 def measure_of(name: str, settings: Any) -> Measure:
+    """The similarity of this name, or the product of two, with these settings."""
     if "+" in name:
         return product(*(measure_of(factor, settings) for factor in name.split("+")))
     if name == "user":

@@ -17,6 +17,11 @@ _CELLS_IN_A_BLOCK = 2_000_000
 class Measure(ABC):
     """`pairs`, `rows` and `nearest` agree. A pair's value depends on those two users alone."""
 
+    @property
+    def reads(self) -> frozenset[str]:
+        """What it compares beside plays, as in `Model.reads`."""
+        return frozenset()
+
     def check(self, people: People) -> None:  # noqa: B027
         """Raise DataError if the data lacks what this compares."""
 
@@ -25,16 +30,16 @@ class Measure(ABC):
         return None
 
     @abstractmethod
-    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
-        """The similarity of each asker to the other at the same index."""
+    def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
+        """The similarity of each user to the other at the same index."""
 
     @abstractmethod
-    def rows(self, people: People, askers: NDArray) -> NDArray:
-        """A new dense askers × everyone array. An asker's value for themselves is ignored."""
+    def rows(self, people: People, users: NDArray) -> NDArray:
+        """A new dense users × everyone array. A user's value for themselves is ignored."""
 
-    def tie_keys(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+    def tie_keys(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         """Among equally similar others, the lower key is nearer. The arguments broadcast."""
-        return np.broadcast_arrays(askers, others)[1]
+        return np.broadcast_arrays(users, others)[1]
 
     def nearest(self, people: People, k: int) -> csr_array:
         """Everyone's k nearest with a similarity above 0."""
@@ -43,17 +48,17 @@ class Measure(ABC):
         parts = run_blocks(_nearest_in_block, (self, people, k), blocks, "Comparing users")
         return vstack(list(parts), format="csr")
 
-    def nearest_to(self, people: People, askers: NDArray, k: int) -> csr_array:
-        """The same for a few askers, by comparing them with everyone."""
-        scores = self.rows(people, askers)
-        scores[np.arange(len(askers)), askers] = 0
+    def nearest_to(self, people: People, users: NDArray, k: int) -> csr_array:
+        """The same for a few users, by comparing them with everyone."""
+        scores = self.rows(people, users)
+        scores[np.arange(len(users)), users] = 0
         if k < scores.shape[1]:
             keys = rounded(scores)
             last = np.partition(keys, -k, axis=1)[:, -k]
             scores[keys < last[:, None]] = 0
             for row in np.flatnonzero((scores > 0).sum(axis=1) > k):
                 tied = np.flatnonzero(keys[row] == last[row])
-                order = np.argsort(self.tie_keys(people, askers[[row]], tied), kind="stable")
+                order = np.argsort(self.tie_keys(people, users[[row]], tied), kind="stable")
                 room = k - np.count_nonzero(keys[row] > last[row])
                 scores[row, tied[order[room:]]] = 0
         return csr_array(scores)

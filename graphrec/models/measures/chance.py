@@ -12,16 +12,18 @@ from graphrec.similarity.hashing import pair_bits
 
 @dataclass(frozen=True)
 class Chance(Measure):
+    """Every pair gets a seeded random similarity."""
+
     seed: int = 0
 
-    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
-        return ((pair_hash(people, askers, others, self.seed) >> np.uint64(11)) + 1.0) / 2.0**53
+    def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
+        return ((pair_hash(people, users, others, self.seed) >> np.uint64(11)) + 1.0) / 2.0**53
 
-    def rows(self, people: People, askers: NDArray) -> NDArray:
-        return self.pairs(people, askers[:, None], np.arange(len(people.users)))
+    def rows(self, people: People, users: NDArray) -> NDArray:
+        return self.pairs(people, users[:, None], np.arange(len(people.users)))
 
 
-def pair_hash(people: People, askers: NDArray, others: NDArray, seed: int) -> NDArray:
+def pair_hash(people: People, users: NDArray, others: NDArray, seed: int) -> NDArray:
     """A uint64 for each pair that depends on the two ids and the seed, and on no row number."""
     hashes = people.id_hashes
-    return pair_bits(hashes[askers], hashes[others], np.uint64(seed))
+    return pair_bits(hashes[users], hashes[others], np.uint64(seed))

@@ -16,8 +16,14 @@ from graphrec.models.people import People
 
 @dataclass(frozen=True)
 class Cult(PlaceMeasure):
+    """Users are alike by the regions of one level that they listen in most."""
+
     level: str  # continent, country or state
     seed: int = 0
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return frozenset({"regions"})
 
     @property
     def unplaced(self) -> float:
@@ -47,18 +53,18 @@ class Cult(PlaceMeasure):
         plays.eliminate_zeros()
         return plays
 
-    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
-        mine, theirs = self.homes(people, askers), self.homes(people, others)
+    def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
+        mine, theirs = self.homes(people, users), self.homes(people, others)
         return _jaccard(mine.multiply(theirs).sum(axis=1), mine.sum(axis=1), theirs.sum(axis=1))
 
-    def rows(self, people: People, askers: NDArray) -> NDArray:
+    def rows(self, people: People, users: NDArray) -> NDArray:
         homes = self.homes(people)
         sizes = homes.sum(axis=1)
-        return _jaccard((homes[askers] @ homes.T).toarray(), sizes[askers, None], sizes)
+        return _jaccard((homes[users] @ homes.T).toarray(), sizes[users, None], sizes)
 
-    def tie_keys(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+    def tie_keys(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         # By id, everyone in a country would get the same neighbours.
-        return (pair_hash(people, askers, others, self.seed) >> np.uint64(33)).astype(np.int64)
+        return (pair_hash(people, users, others, self.seed) >> np.uint64(33)).astype(np.int64)
 
     def nearest(self, people: People, k: int, taste: TasteFactor | None = None) -> csr_array:
         from graphrec.similarity.regions import nearest_regions

@@ -27,6 +27,10 @@ class Geo(PlaceMeasure):
     scale: float = 1.0
 
     @property
+    def reads(self) -> frozenset[str]:
+        return frozenset({"coordinates"})
+
+    @property
     def unplaced(self) -> float:
         return 1 / (1 + 2 * EARTH_RADIUS_KM / self.scale)
 
@@ -43,16 +47,16 @@ class Geo(PlaceMeasure):
     def lack(self, profile: Profile) -> str | None:
         return None if profile.mixture else "location"
 
-    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
-        found = np.empty(len(askers))
-        for first in range(0, len(askers), _PAIRS_IN_CACHE):
+    def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
+        found = np.empty(len(users))
+        for first in range(0, len(users), _PAIRS_IN_CACHE):
             span = slice(first, first + _PAIRS_IN_CACHE)
-            mine, theirs = (self.parts(people, users[span]).T.copy() for users in (askers, others))
+            mine, theirs = (self.parts(people, side[span]).T.copy() for side in (users, others))
             found[span] = component_emd(mine, theirs)
         return self.closeness(found)
 
-    def rows(self, people: People, askers: NDArray) -> NDArray:
-        mine, theirs = self.parts(people, askers), self.parts(people)
+    def rows(self, people: People, users: NDArray) -> NDArray:
+        mine, theirs = self.parts(people, users), self.parts(people)
         if len(mine) * len(theirs) > _PAIRS_WORTH_COMPILING:
             from graphrec.geo.nearby import distances
 
@@ -77,6 +81,7 @@ class Geo(PlaceMeasure):
         return components(mixtures).reshape(-1, 15)
 
     def closeness(self, km: NDArray) -> NDArray:
+        """Distances as similarities from 0 to 1. An unknown one gives 0."""
         return np.fmax(1 / (1 + km / self.scale), 0)
 
 
@@ -100,18 +105,18 @@ class SampledGeo(Costly, Geo):  # type: ignore[misc]
     draws: int = 100
     seed: int = 0
 
-    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+    def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         points = cache(lambda user: self._points(people, user))
-        placed, found = self.placed(people), np.full(len(askers), np.nan)
-        for at in np.flatnonzero(placed[askers] & placed[others]):
-            found[at] = sampled_emd(points(askers[at]), points(others[at]))
+        placed, found = self.placed(people), np.full(len(users), np.nan)
+        for at in np.flatnonzero(placed[users] & placed[others]):
+            found[at] = sampled_emd(points(users[at]), points(others[at]))
         return self.closeness(found)
 
-    def ceilings(self, people: People, askers: NDArray) -> NDArray:
+    def ceilings(self, people: People, users: NDArray) -> NDArray:
         centres = np.full((len(people.users), 3), np.nan)
         for user in np.flatnonzero(self.placed(people)).tolist():
             centres[user] = self._points(people, user).mean(axis=0)
-        return self.closeness(np.linalg.norm(centres[askers, None] - centres, axis=2))
+        return self.closeness(np.linalg.norm(centres[users, None] - centres, axis=2))
 
     def _points(self, people: People, user: int) -> NDArray:
         random = np.random.default_rng([self.seed, int(people.id_hashes[user])])

@@ -1,6 +1,6 @@
 """The product of two user similarities, taken before the cut to the nearest.
 
-An asker with no place, or no listens, is compared by the other factor alone. An other with no
+A user with no place, or no listens, is compared by the other factor alone. An other with no
 place counts as far away rather than as nobody, so that a few located users still find neighbours.
 """
 
@@ -20,6 +20,7 @@ from graphrec.models.people import People
 
 
 def product(one: Measure, other: Measure) -> Measure:
+    """The product of two measures, in either order."""
     first, second = sorted((one, other), key=lambda factor: isinstance(factor, PlaceMeasure))
     costly = isinstance(first, Costly) or isinstance(second, Costly)
     return (CostlyProduct if costly else Product)(first, second)
@@ -27,8 +28,14 @@ def product(one: Measure, other: Measure) -> Measure:
 
 @dataclass(frozen=True)
 class Product(Measure):
+    """Two similarities multiplied."""
+
     first: Measure
     second: Measure  # the place, if there is one
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return self.first.reads | self.second.reads
 
     def check(self, people: People) -> None:
         self.first.check(people)
@@ -44,23 +51,23 @@ class Product(Measure):
             return f"This listener has no {first or second}, so the list comes from {basis} alone."
         return None
 
-    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
-        values = (factor.pairs(people, askers, others) for factor in (self.first, self.second))
-        return self._combined(people, askers, others, *values)
+    def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
+        values = (factor.pairs(people, users, others) for factor in (self.first, self.second))
+        return self._combined(people, users, others, *values)
 
-    def rows(self, people: People, askers: NDArray) -> NDArray:
-        values = (factor.rows(people, askers) for factor in (self.first, self.second))
-        return self._combined(people, askers[:, None], np.arange(len(people.users)), *values)
+    def rows(self, people: People, users: NDArray) -> NDArray:
+        values = (factor.rows(people, users) for factor in (self.first, self.second))
+        return self._combined(people, users[:, None], np.arange(len(people.users)), *values)
 
-    def tie_keys(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+    def tie_keys(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         """By id, unless regions decide with no taste beside them."""
-        keys = super().tie_keys(people, askers, others)
+        keys = super().tie_keys(people, users, others)
         for factor, partner in ((self.first, self.second), (self.second, self.first)):
             if isinstance(factor, Cult):
                 by_id = ~factor.placed(people)
                 if isinstance(partner, Taste):
                     by_id |= _known(partner, people)
-                keys = np.where(by_id[askers], keys, factor.tie_keys(people, askers, others))
+                keys = np.where(by_id[users], keys, factor.tie_keys(people, users, others))
         return keys
 
     def nearest(self, people: People, k: int) -> csr_array:
@@ -76,11 +83,11 @@ class Product(Measure):
         return found
 
     def _combined(
-        self, people: People, askers: NDArray, others: NDArray, first: NDArray, second: NDArray
+        self, people: People, users: NDArray, others: NDArray, first: NDArray, second: NDArray
     ) -> NDArray:
         in_first, in_second = _known(self.first, people), _known(self.second, people)
-        both = in_first[askers] & in_second[askers]
-        # A factor is 0 throughout for an asker whom it does not know.
+        both = in_first[users] & in_second[users]
+        # A factor is 0 throughout for a user whom it does not know.
         alone = first + second
         if isinstance(self.first, PlaceMeasure):
             first = np.where(in_first[others], first, self.first.unplaced)
@@ -91,12 +98,14 @@ class Product(Measure):
 
 @dataclass(frozen=True)
 class CostlyProduct(Costly, Product):
-    def ceilings(self, people: People, askers: NDArray) -> NDArray:
+    """A product with a `Costly` factor."""
+
+    def ceilings(self, people: People, users: NDArray) -> NDArray:
         values = (
-            (factor.ceilings if isinstance(factor, Costly) else factor.rows)(people, askers)
+            (factor.ceilings if isinstance(factor, Costly) else factor.rows)(people, users)
             for factor in (self.first, self.second)
         )
-        return self._combined(people, askers[:, None], np.arange(len(people.users)), *values)
+        return self._combined(people, users[:, None], np.arange(len(people.users)), *values)
 
 
 def _known(factor: Measure, people: People) -> NDArray:

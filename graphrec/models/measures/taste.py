@@ -13,32 +13,36 @@ from graphrec.models.people import People
 
 @dataclass(frozen=True)
 class Taste(Measure):
+    """Shared items, divided by powers of the two users' numbers of items."""
+
     alpha: float = 0.5
     counts: bool = False
     shrink: float = 0.0
 
     def vectors(self, people: People) -> csr_array:
+        """What is compared: counts, or ones."""
         return people.plays if self.counts else people.heard
 
     def squares(self, people: People) -> NDArray:
+        """The squared length of each user's vector."""
         return people.squared_plays if self.counts else np.diff(people.plays.indptr).astype(float)
 
-    def pairs(self, people: People, askers: NDArray, others: NDArray) -> NDArray:
+    def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         vectors = self.vectors(people)
-        shared = vectors[askers].multiply(vectors[others]).sum(axis=1)
+        shared = vectors[users].multiply(vectors[others]).sum(axis=1)
         squares = self.squares(people)
-        return self._scaled(shared, squares[askers], squares[others])
+        return self._scaled(shared, squares[users], squares[others])
 
-    def rows(self, people: People, askers: NDArray) -> NDArray:
+    def rows(self, people: People, users: NDArray) -> NDArray:
         vectors = self.vectors(people)
-        # Transposing the few askers is cheap; transposing everyone is not.
-        shared = (vectors @ vectors[askers].T).T.toarray(order="C")
+        # Transposing the few users is cheap; transposing everyone is not.
+        shared = (vectors @ vectors[users].T).T.toarray(order="C")
         squares = self.squares(people)
-        return self._scaled(shared, squares[askers, None], squares)
+        return self._scaled(shared, squares[users, None], squares)
 
     def nearest(self, people: People, k: int) -> csr_array:
         return similarity.nearest(self.vectors(people), k, self.alpha, shrink=self.shrink)
 
-    def _scaled(self, shared: NDArray, asker: NDArray, other: NDArray) -> NDArray:
-        size = asker**self.alpha * other ** (1 - self.alpha) + self.shrink
+    def _scaled(self, shared: NDArray, user: NDArray, other: NDArray) -> NDArray:
+        size = user**self.alpha * other ** (1 - self.alpha) + self.shrink
         return np.divide(shared, size, out=np.zeros(shared.shape), where=shared > 0)

@@ -57,6 +57,8 @@ class Marker(NamedTuple):
 
 
 class ServerSession(Session):
+    dialect = "neo4j"
+
     def __init__(self, session: neo4j.Session) -> None:
         self.driver_session = session
         self.refresh()

@@ -7,6 +7,7 @@ from graphrec import models
 from graphrec.data.dataset import Dataset
 from graphrec.demo import SHOWCASE_USER, community
 from graphrec.geo.locating import locate
+from graphrec.recommend.batches import rank_lists
 from tests.ingest.merging.loads import check_sound
 
 
@@ -38,7 +39,10 @@ def test_regions_are_those_of_the_coordinates():
 def test_the_showcase_list_changes_at_every_step_of_beta():
     data, model = Dataset(community(), "artist"), models.parse("user")
     fitted, row = model.fit(data), data.users.rows([SHOWCASE_USER])
-    lists = [set(model.rank(data, fitted, row, 10, beta)[0][0]) for beta in (0, 0.1, 0.3, 0.6)]
+    lists = [
+        set(rank_lists(model, data, fitted, row, [10], models.Query(beta=beta))[0].items[0])
+        for beta in (0, 0.1, 0.3, 0.6)
+    ]
     assert all(earlier != later for earlier, later in pairwise(lists))
     kept = [len(lists[0] & later) for later in lists]
     assert kept == sorted(set(kept), reverse=True)

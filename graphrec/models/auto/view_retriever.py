@@ -1,4 +1,4 @@
-"""Askers and traversals read from the graph, for serving."""
+"""Contexts and traversals read through a view, for scoring."""
 
 from __future__ import annotations
 
@@ -19,17 +19,17 @@ from graphrec.models.auto.context import (
     NOBODY,
     UserContext,
     Weighted,
-    favourites,
     home_regions,
+    pick_favourites,
 )
-from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE
-from graphrec.models.rows import Entries
+from graphrec.models.auto.retrieval import PLACE, TASTE, Retriever
+from graphrec.models.fitted import Entries
 from graphrec.models.view import GraphView
 
 _CONSIDERED = 2000
 
 
-class ViewRetriever:
+class ViewRetriever(Retriever):
     """Items that arrived after the build get rows from the blank one on, for this request."""
 
     def __init__(
@@ -40,7 +40,8 @@ class ViewRetriever:
         self._excluded = profile.excluded
         self._newer: dict[str, int] = {}
 
-    def context(self) -> UserContext:
+    def read_context(self) -> UserContext:
+        """The profile in the rows of the build."""
         artifacts, profile = self.artifacts, self.profile
         row = artifacts.users.row.get(profile.id, -1)
         heard = self.view.items_of(self.friends)
@@ -52,11 +53,13 @@ class ViewRetriever:
             mixture = coarse_mixtures(np.array(profile.mixture))
             nearby = self._nearby(row, mixture)
         regions = np.array([-1, -1])
-        if artifacts.local:
+        if artifacts.local is not None:
             regions = artifacts.regions.rows(home_regions(profile.regions))
         return UserContext(
             row,
-            favourites(artifacts.items.rows([*profile.plays]), np.array([*profile.plays.values()])),
+            pick_favourites(
+                artifacts.items.rows([*profile.plays]), np.array([*profile.plays.values()])
+            ),
             self._excluded_rows(),
             self._stored(TASTE) if profile.built else None,
             artifacts.users.rows(self.friends),
@@ -72,9 +75,10 @@ class ViewRetriever:
 
     def similar_to(self, items: Weighted, limit: int) -> NDArray:
         weights = _by_id(self.artifacts.items.ids, items)
-        return self._rows(self.view.ids_similar_to(weights, (ITEM, TAG), self._excluded, limit))
+        return self._rows(self.view.ids_similar_to(weights, self._excluded, limit))
 
     def ids(self, rows: NDArray) -> list[str]:
+        """The ids of these rows of items."""
         built, newer = self.artifacts.items.ids, list(self._newer)
         return [
             built[row] if row < len(built) else newer[row - len(built)] for row in rows.tolist()

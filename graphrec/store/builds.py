@@ -1,16 +1,19 @@
-"""Which settings a spec stands for on a graph, and whether its build can serve them."""
+"""Which settings a spec stands for on a graph, and whether its stored build can serve them."""
 
 from graphrec import models
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import DataError, SettingError
-from graphrec.models.base import Model
+from graphrec.models import Model
 from graphrec.store.state import BuildInfo, State, model_key
 
 # A model is built again once this share of its data is newer than it is.
 REBUILD_AT = 0.1
+# The graph counts changes to both kinds of place together.
+_COUNTED_AS = {"regions": "places", "coordinates": "places"}
 
 
-def level_of(state: State, level: str | None) -> Level:
+def choose_level(state: State, level: str | None) -> Level:
+    """The level asked for, or else the graph's. Raises an error if it has no plays."""
     chosen = next((known for known in LEVELS if known == (level or state.default_level)), None)
     if chosen is None:
         raise SettingError(f"The level must be artist or song, not {level!r}.")
@@ -20,7 +23,7 @@ def level_of(state: State, level: str | None) -> Level:
 
 
 def resolve_settings(model: Model, state: State, level: Level, *, as_built: bool) -> Model:
-    """A spec with no build setting of its own takes the tuned ones, or those last built."""
+    """A model with no build setting of its own takes the tuned ones, or those last built."""
     given = model.settings.model_dump(exclude_unset=True)
     if given.keys() - model.settings.query_keys:
         return model
@@ -28,7 +31,15 @@ def resolve_settings(model: Model, state: State, level: Level, *, as_built: bool
     settings = dict(state.tuned.get(key, {}))
     if as_built and key in state.models:
         settings |= state.models[key].settings
-    return models.create(model.name, settings | given) if settings else model
+    return model.with_settings(**settings | given) if settings else model
+
+
+def stored_model(built: BuildInfo) -> Model | None:
+    """The model of a build, or None if it came from a package that is not installed here."""
+    try:
+        return models.create(built.name, built.settings)
+    except SettingError:
+        return None
 
 
 def is_emptied(built: BuildInfo) -> bool:
@@ -36,22 +47,27 @@ def is_emptied(built: BuildInfo) -> bool:
     return built.outdated and not built.builds
 
 
-def build_for(model: Model, state: State, level: Level) -> BuildInfo | None:
+def find_build(model: Model, state: State, level: Level) -> BuildInfo | None:
+    """The stored build with this model's settings, however old."""
     built = state.models.get(model_key(model.name, level))
     usable = built and not is_emptied(built) and built.settings == model.settings.for_build()
     return built if usable else None
 
 
-def behind(built: BuildInfo, state: State) -> float:
+def share_behind(built: BuildInfo, state: State, model: Model | None) -> float:
+    """How much of the data that a build of `model` read has changed since, from 0 to 1."""
     if built.outdated:
         return 1.0
+    read = {*model.reads} - {*model.reads_live} if model else ()
     shares = (
         (state.changes.get(signal, 0) - built.changes.get(signal, 0))
         / max(state.sizes.get(signal, 0), 1)
-        for signal in (built.level, *models.signals_of(built.name))
+        for signal in (built.level, *(_COUNTED_AS.get(signal, signal) for signal in read))
     )
     return min(max(shares), 1.0)
 
 
-def is_current(built: BuildInfo | None, state: State) -> bool:
-    return built is not None and behind(built, state) < REBUILD_AT
+def is_current(model: Model, state: State, level: Level) -> bool:
+    """Whether the model has a build that is not due to be made again."""
+    built = find_build(model, state, level)
+    return built is not None and share_behind(built, state, model) < REBUILD_AT

@@ -1,4 +1,4 @@
-"""From evidence to scores, and how much of each score every kind of evidence earned."""
+"""From features to scores, and how much of each score every group of features earned."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from graphrec.models.auto.retrieval import DEPTH, Retriever
 KINDS = ("taste", "items", "tags", "friends", "places")
 FRIENDS = KINDS.index("friends")
 
-# In the vote that stands in for a ranker, each kind of evidence has a set weight.
+# In the vote that stands in for a ranker, each group of features has a set weight.
 _SET_WEIGHTS = np.array([0.3, 1.0, 0.2, 0.2, 0.15])
 _LEAST_SHARE = 0.02
 
 
 def rank_in_stages(
     artifacts: Artifacts, context: UserContext, retriever: Retriever, n: int, beta: float
-) -> Iterator[tuple[Scores, NDArray]]:
-    """The stretches of one list, each as scores and the places of its candidates among them.
+) -> Iterator[tuple[Scoring, NDArray]]:
+    """One list in stages, each as a scoring and the indices of its best candidates.
 
     A long list goes on with what deeper traversals add, so that it begins with every shorter one.
     """
@@ -34,7 +34,7 @@ def rank_in_stages(
         new = np.flatnonzero(~np.isin(features.items, listed, kind="sort"))
         if not len(new):
             return
-        scores = Scores(features, beta)
+        scores = Scoring(features, beta)
         best = new[np.lexsort((-features.listeners[new], -scores.values[new]))[: n - len(listed)]]
         scores.values *= min(0.99 * ceiling / scores.values[best[0]], 1)
         yield scores, best
@@ -42,15 +42,17 @@ def rank_in_stages(
         listed = np.concatenate([listed, features.items[best]])
 
 
-class Scores:
+class Scoring:
+    """The score of each candidate, in `values`."""
+
     def __init__(self, features: Features, beta: float) -> None:
         self.features = features
         self._ranker = features.artifacts.ranker if len(features.context.liked.rows) else None
         self._votes = _votes(features)
         self.values = self._votes.sum(axis=0) / _SET_WEIGHTS.sum() + 1e-6
         if self._ranker:
-            self._names, self._features = features.features()
-            self._log_odds = self._ranker.log_odds(self._features)
+            self._names, self._table = features.to_table()
+            self._log_odds = self._ranker.log_odds(self._table)
             chances = 1 / (1 + np.exp(-np.clip(self._log_odds, -60, 30)))
             self.values = chances**self._ranker.trust * self.values ** (1 - self._ranker.trust)
 
@@ -62,23 +64,23 @@ class Scores:
             self._gains = np.exp(tilt * friends / friends.max())
             self.values = self.values * self._gains / math.exp(tilt)
 
-    def shares(self, places: NDArray, true: NDArray) -> NDArray:
-        """kinds × places. A column sums to the score, over the kinds that have a `true` reason.
+    def shares(self, chosen: NDArray, true: NDArray) -> NDArray:
+        """kinds × chosen. A column sums to the score, over the kinds that have a `true` reason.
 
         A kind earns what the ranker's log odds lose without it. What β added goes to friends.
         """
         if self._ranker:
             kinds = np.array([name.partition(".")[0] for name in self._names])
-            features = self._features[:, places]
-            without = [self._ranker.log_odds(features * (kinds != kind)[:, None]) for kind in KINDS]
-            earned = np.maximum(self._log_odds[places] - without, 0)
+            table = self._table[:, chosen]
+            without = [self._ranker.log_odds(table * (kinds != kind)[:, None]) for kind in KINDS]
+            earned = np.maximum(self._log_odds[chosen] - without, 0)
         else:
-            earned = self._votes[:, places]
+            earned = self._votes[:, chosen]
         earned = earned * true
         earned = (earned + _LEAST_SHARE * earned.sum(axis=0) + 1e-9) * true
-        shares = earned / np.maximum(earned.sum(axis=0), 1e-9) / self._gains[places]
-        shares[FRIENDS] += 1 - 1 / self._gains[places]
-        return shares * self.values[places]
+        shares = earned / np.maximum(earned.sum(axis=0), 1e-9) / self._gains[chosen]
+        shares[FRIENDS] += 1 - 1 / self._gains[chosen]
+        return shares * self.values[chosen]
 
 
 def _votes(features: Features) -> NDArray:
@@ -88,8 +90,8 @@ def _votes(features: Features) -> NDArray:
     votes = np.zeros((len(KINDS), len(features.items)))
     votes[0] = features.neighbours.weights**2 @ features.by_neighbours
     votes[1] = liking @ (features.cosines if features.ease is None else features.ease)
-    if features.likeness is not None:
-        votes[2] = liking @ np.maximum(features.likeness, 0) ** 4
+    if features.tag_cosines is not None:
+        votes[2] = liking @ np.maximum(features.tag_cosines, 0) ** 4
     # For someone who has heard nothing, any friend's music comes before all else.
     votes[3] = friends if len(liking) else np.sign(friends) * (friends + 4 * friends.max(initial=0))
     nearby = np.sqrt(context.nearby.weights) @ np.sign(features.by_nearby)

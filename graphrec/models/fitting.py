@@ -1,0 +1,66 @@
+"""Fitting any model: on the data that it may see, and to a result that can be stored."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from scipy.sparse import csr_array
+
+from graphrec.data.dataset import Dataset
+from graphrec.errors import SettingError
+from graphrec.geo.coarsening import snapped
+from graphrec.models.base import Model
+from graphrec.models.fitted import Fitted
+from graphrec.models.visibility import Visibility
+
+
+def fit_model(model: Model, data: Dataset) -> Fitted:
+    """`model.fit`, checked. Arrays come with the ids that their rows stand for."""
+    fitted = model.fit(visible_data(data, model.visibility))
+    if not isinstance(fitted, Fitted):
+        raise SettingError(
+            f"The `fit` of model {model.name} must give a Fitted, not {fitted!r:.100}."
+        )
+    for edges, count in (
+        (fitted.user_edges, len(data.users)),
+        (fitted.item_edges, len(data.items)),
+    ):
+        for part in edges:
+            edges[part] = csr_array(edges[part], dtype=np.float64)
+            if edges[part].shape != (count, count):
+                raise SettingError(
+                    f"The edges {part!r} of model {model.name} must have the shape "
+                    f"{count, count}, not {edges[part].shape}."
+                )
+    for name, array in fitted.arrays.items():
+        if not isinstance(array, np.ndarray) or array.dtype.hasobject:
+            raise SettingError(f"{name!r} of model {model.name} must be a NumPy array of numbers.")
+    if fitted.arrays:
+        ids = {"users": data.users.to_array(), "items": data.items.to_array()}
+        fitted.arrays = {"listeners": data.listeners} | fitted.arrays | ids
+    return fitted
+
+
+def visible_data(data: Dataset, visibility: Visibility) -> Dataset:
+    """The dataset with only the places and times that a model may see. It is made once."""
+    if visibility.exact:
+        return data
+    if visibility not in data.derived:
+        users, listens = data.listening.users, data.listening.listens
+        tables = {"users": _limit(users, visibility), "listens": _limit(listens, visibility)}
+        if tables["users"] is users and tables["listens"] is listens:
+            return data
+        limited = replace(data, listening=data.listening.replace(**tables))
+        data.derived[visibility] = limited.share_plays_of(data)
+    return data.derived[visibility]
+
+
+def _limit(rows: pl.DataFrame, visibility: Visibility) -> pl.DataFrame:
+    shown = {"time": visibility.time} | dict.fromkeys(("country", "state"), visibility.regions)
+    shown |= dict.fromkeys(("latitude", "longitude"), visibility.coordinates)
+    filled = [name for name in shown if name in rows and rows[name].null_count() < rows.height]
+    columns = {name: rows[name].clear(rows.height) for name in filled if not shown[name]}
+    if visibility.coordinates and "latitude" in filled:
+        cells = snapped(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
+        columns["latitude"], columns["longitude"] = (pl.Series(c, nan_to_null=True) for c in cells)
+    return rows.with_columns(**columns) if columns else rows

@@ -1,0 +1,162 @@
+"""The graph as matrices in memory, for batches of lists and for evaluation."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from graphrec.data.dataset import Dataset
+from graphrec.data.profile import Profile
+from graphrec.data.vocabulary import Vocabulary
+from graphrec.geo import locating
+from graphrec.models.fitted import Arrays, Entries, Fitted, take_row, take_rows
+from graphrec.models.fitting import visible_data
+from graphrec.models.people import people_of
+from graphrec.models.query import Query
+from graphrec.models.view import GraphView, Reached, Weights, best_rows
+from graphrec.models.visibility import Visibility
+
+T = TypeVar("T")
+
+
+class MemoryView(GraphView):
+    """The fitted edges are numbered as `data` is. `changed` are the users newer than the fit."""
+
+    def __init__(
+        self, data: Dataset, fitted: Fitted, visibility: Visibility, changed: Collection[str] = ()
+    ) -> None:
+        self.data, self.level, self.visibility = data, data.level, visibility
+        self.user_parts, self.item_parts = fitted.user_edges, fitted.item_edges
+        self._fitted, self._changed = fitted, set(changed)
+
+    def load_arrays(self, read: Callable[[Arrays], T]) -> T:
+        if read not in self._fitted.loaded:
+            self._fitted.loaded[read] = read(self._fitted.arrays)
+        return self._fitted.loaded[read]
+
+    def changed_users(self) -> list[str]:
+        return sorted(self._changed)
+
+    def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        return self._columns_of(users, self.data.friends, self.data.users)
+
+    def items_of(self, users: Sequence[str]) -> dict[str, list[str]]:
+        return self._columns_of(users, self.data.plays, self.data.items)
+
+    def ids_heard_by(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
+        _, edges = _follow(weights, self.data.users, [self.data.heard])
+        return _ids(self.data.items, self._best(edges, excluded, limit)[0])
+
+    def ids_similar_to(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
+        _, edges = _follow(weights, self.data.items, self._fitted.item_edges.values())
+        return _ids(self.data.items, self._best(edges, excluded, limit)[0])
+
+    def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
+        rows = self.data.most_heard(self._rows(excluded), limit)
+        return _by_id(self.data.items, rows, self.data.listeners[rows])
+
+    def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
+        rows, listeners = self.data.items.row, self.data.listeners
+        return {
+            item: (self._names[item], int(listeners[rows[item]])) for item in items if item in rows
+        }
+
+    def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
+        credits = self.data.credits
+        return {song: credits[song] for song in songs if song in credits}
+
+    def location_names(self, locations: Collection[str]) -> dict[str, str]:
+        return dict(locating.locations(list(locations)).select("id", "name").rows())
+
+    def _profile(self, user: str) -> Profile | None:
+        data = self.data
+        if (row := data.users.row.get(user)) is None:
+            return None
+        columns, counts = take_row(data.plays, row)
+        plays = _by_id(data.items, columns, counts.astype(np.int64))
+        hidden = [
+            key for key in _ids(data.items, take_row(data.excluded, row)[0]) if key not in plays
+        ]
+        mixture, regions = None, {}
+        if self.visibility.coordinates or self.visibility.regions:
+            # As in the store, a mixture is fitted to exact positions and made coarse afterwards.
+            seen = data if self.visibility.coordinates else visible_data(data, self.visibility)
+            people = people_of(seen)
+            regions = _by_id(people.locations, *take_row(people.regions, row))
+            if np.isfinite(people.mixtures[row]).any():
+                mixture = people.mixtures[row].tolist()
+        friends = _ids(data.users, take_row(data.friends, row)[0])
+        return Profile(user, plays, friends, hidden, mixture, regions, user not in self._changed)
+
+    def _profiles(self, users: Sequence[str]) -> list[Profile]:
+        return [
+            Profile(found.id, found.plays, mixture=found.mixture, regions=found.regions)
+            for found in filter(None, map(self._profile, users))
+        ]
+
+    def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]:
+        ids = self.data.users if between_users else self.data.items
+        edges = (self._fitted.user_edges if between_users else self._fitted.item_edges)[part]
+        return _by_id(ids, *take_row(edges, ids.row[node])) if node in ids else {}
+
+    def _heard_by(self, weights: Weights, query: Query) -> list[Reached]:
+        return self._reach(*_follow(weights, self.data.users, [self.data.heard]), query)
+
+    def _similar_to(self, weights: Weights, query: Query, q: float, part: str) -> list[Reached]:
+        edges = [self._fitted.item_edges[part]]
+        return self._reach(*_follow(weights, self.data.items, edges, q), query)
+
+    def _reach(self, starts: list[str], edges: Entries, query: Query) -> list[Reached]:
+        rows, scores = self._best(edges, query.profile.excluded, query.n)
+        shares: dict[int, dict[str, float]] = {row: {} for row in rows.tolist()}
+        if query.explain:
+            used = np.isin(edges.columns, rows)
+            for start, row, share in zip(*(column[used].tolist() for column in edges), strict=True):
+                shares[row][starts[start]] = share
+        columns = _ids(self.data.items, rows), self.data.listeners[rows].tolist(), scores.tolist()
+        return list(map(Reached, *columns, shares.values()))
+
+    def _best(self, edges: Entries, excluded: Sequence[str], limit: int) -> tuple[NDArray, NDArray]:
+        sums = np.bincount(edges.columns, edges.values)
+        rows = best_rows(sums, self._rows(excluded), self.data.listeners, limit)
+        return rows, sums[rows]
+
+    def _rows(self, items: Sequence[str]) -> NDArray:
+        rows = self.data.items.rows(items)
+        return rows[rows >= 0]
+
+    def _columns_of(
+        self, users: Sequence[str], matrix: csr_array, columns: Vocabulary
+    ) -> dict[str, list[str]]:
+        rows = self.data.users.row
+        return {key: _ids(columns, take_row(matrix, rows[key])[0]) for key in users if key in rows}
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        catalogue = getattr(self.data.listening, f"{self.level}s")
+        name = pl.coalesce("name" if self.level == "artist" else "title", pl.col("id").cast(str))
+        return dict(catalogue.select("id", name).rows())
+
+
+def _follow(
+    weights: Weights, ids: Vocabulary, matrices: Collection[csr_array], q: float = 1.0
+) -> tuple[list[str], Entries]:
+    """The starts that exist, and the edges that leave them, each worth weight · edge^q."""
+    starts = [key for key in weights if key in ids]
+    rows = ids.rows(starts)
+    taken = (take_rows(matrix, rows) for matrix in matrices)
+    source, columns, values = map(np.concatenate, zip(*taken, strict=True))
+    shares = np.array([weights[key] for key in starts], float)[source] * values**q
+    return starts, Entries(source, columns, shares)
+
+
+def _ids(ids: Vocabulary, rows: NDArray) -> list[str]:
+    return list(map(ids.ids.__getitem__, rows.tolist()))
+
+
+def _by_id(ids: Vocabulary, rows: NDArray, values: NDArray) -> dict:
+    return dict(zip(_ids(ids, rows), values.tolist(), strict=True))

@@ -1,0 +1,137 @@
+"""Lists for many users at once, from the graph in memory."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from graphrec.data.dataset import Dataset
+from graphrec.models import Candidate, Fitted, Model, Query
+from graphrec.models.base import Ranked
+from graphrec.models.fitted import take_row
+from graphrec.models.fitting import visible_data
+from graphrec.models.memory_view import MemoryView
+from graphrec.recommend import pipeline
+from graphrec.results import Recommendation
+from graphrec.runtime.progress import collected_notices, task
+
+
+class Lists(NamedTuple):
+    """users × n. A short row ends in item -1."""
+
+    items: NDArray
+    scores: NDArray
+    fallback: NDArray
+
+
+def recommend_each(
+    model: Model, view: MemoryView, query: Query
+) -> Iterator[tuple[str, Sequence[Recommendation]]]:
+    """Every user with their list, in order of their ids."""
+    with task("Recommending", len(view.data.users)) as advance:
+        for user in view.data.users.ids:
+            with collected_notices():  # each is about one user
+                found = pipeline.recommend(model, view, _for_user(query, view, user))
+            yield user, found
+            advance(1)
+
+
+def to_frame(lists: Iterable[tuple[str, Sequence[Recommendation]]]) -> pl.DataFrame:
+    """One row for each item of each user's list, with its reasons as a list of structs."""
+    reason = {"kind": pl.String, "id": pl.String, "name": pl.String, "contribution": pl.Float64}
+    schema = {"user": pl.String, "rank": pl.Int64, "id": pl.String, "name": pl.String}
+    schema |= {"artist": pl.String, "score": pl.Float64, "fallback": pl.Boolean}
+    rows: list[tuple] = []
+    reasons: list[tuple] = []
+    for user, found in lists:
+        for item in found:
+            reasons += (
+                (len(rows), why.kind, why.id, why.name, why.contribution) for why in item.because
+            )
+            rows.append(
+                (user, item.rank, item.id, item.name, item.artist, item.score, item.fallback)
+            )
+    because = pl.DataFrame(reasons, {"row": pl.UInt32, **reason}, orient="row")
+    because = because.group_by("row").agg(because=pl.struct(*reason))
+    frame = pl.DataFrame(rows, schema, orient="row").with_row_index("row")
+    frame = frame.join(because, "row", "left", maintain_order="left").drop("row")
+    return frame.with_columns(pl.col("because").fill_null([]))
+
+
+def rank_lists(
+    model: Model, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
+) -> list[Lists]:
+    """The lists of the users at `rows` as rows of items, without reasons: one `Lists` a size."""
+    model.check(query)
+    view, query = MemoryView(data, fitted, model.visibility), replace(query, explain=False)
+    users = [data.users.ids[row] for row in rows.tolist()]
+    pools = [pipeline.pool_size(model, data.level, replace(query, n=n)) for n in sizes]
+    distinct = sorted(set(pools))
+    ranked = model.score_block(visible_data(data, model.visibility), fitted, rows, distinct, query)
+    if ranked is None:
+        longest = replace(query, n=max(pools))
+        with collected_notices():
+            found = [model.best_candidates(view, _for_user(longest, view, user)) for user in users]
+        ranked = Ranked(*_to_lists(found, data, longest.n)[:2]).cut(distinct)
+
+    finished = {}
+    for pool, block in zip(distinct, ranked, strict=True):
+        if pipeline.reorders(model, data.level, query):
+            longest = replace(
+                query, n=max(n for n, p in zip(sizes, pools, strict=True) if p == pool)
+            )
+            found = [
+                pipeline.finish(
+                    _to_candidates(items, scores, data), model, view, _for_user(longest, view, user)
+                )
+                for user, items, scores in zip(users, *block, strict=True)
+            ]
+            finished[pool] = _to_lists(found, data, longest.n)
+        else:
+            finished[pool] = _fill(block, data, rows if query.fallback else rows[:0])
+    return [
+        Lists(*(array[:, :n] for array in finished[pool]))
+        for n, pool in zip(sizes, pools, strict=True)
+    ]
+
+
+def _for_user(query: Query, view: MemoryView, user: str) -> Query:
+    profile = view.profile(user)
+    assert profile is not None
+    return replace(query, user=user, level=view.level, profile=profile)
+
+
+def _fill(ranked: Ranked, data: Dataset, rows: NDArray) -> Lists:
+    """`pipeline.finish` on arrays, where all it would do is fill the short lists of `rows`."""
+    lists = Lists(ranked.items.copy(), ranked.scores, np.zeros(ranked.items.shape, bool))
+    for at in np.flatnonzero(lists.items[: len(rows), -1] < 0).tolist():
+        items = lists.items[at]
+        length = int(np.count_nonzero(items >= 0))
+        taken = np.concatenate([take_row(data.excluded, rows[at])[0], items[:length]])
+        fill = data.most_heard(taken, len(items) - length)
+        items[length : length + len(fill)] = fill
+        lists.fallback[at, length : length + len(fill)] = True
+    return lists
+
+
+def _to_candidates(items: NDArray, scores: NDArray, data: Dataset) -> list[Candidate]:
+    rows = items[items >= 0]
+    columns = rows.tolist(), scores.tolist(), data.listeners[rows].tolist()
+    return [
+        Candidate(data.items.ids[row], score, listeners=listeners)
+        for row, score, listeners in zip(*columns, strict=False)
+    ]
+
+
+def _to_lists(found: Sequence[list[Candidate]], data: Dataset, n: int) -> Lists:
+    shape, rows = (len(found), n), data.items.row
+    lists = Lists(np.full(shape, -1, np.int32), np.zeros(shape), np.zeros(shape, bool))
+    for listed, items, scores, fallback in zip(found, *lists, strict=True):
+        listed = [item for item in listed if item.id in rows]
+        items[: len(listed)] = [rows[item.id] for item in listed]
+        scores[: len(listed)] = [item.score for item in listed]
+        fallback[: len(listed)] = [item.fallback for item in listed]
+    return lists

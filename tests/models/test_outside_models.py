@@ -1,0 +1,148 @@
+"""Other people's models: passed as classes, or installed as packages."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import urllib.request
+
+import numpy as np
+import pytest
+
+import graphrec
+from graphrec import models
+from graphrec.data.dataset import Dataset
+from graphrec.demo import community
+from graphrec.errors import SettingError
+from graphrec.geo.mixtures import components, degrees
+from graphrec.models import Fitted, Model
+from graphrec.models.fitting import fit_model
+from graphrec.web.public import PublicGraph
+from tests.models.outside import ENTRY_POINT, SOURCE, Careless, PureSvd
+from tests.samples import GRAPHREC, ids, run, write_table
+
+LISTENING = community(users=30)
+USER = "listener-001"
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.add(LISTENING)
+        yield graph
+
+
+def test_an_installed_package_is_built_evaluated_and_served(embedded, tmp_path):
+    package, site, db = tmp_path / "package", tmp_path / "site", embedded.store.name
+    package.mkdir()
+    (package / "my_models.py").write_text(SOURCE.replace("puresvd", "installed"))
+    (package / "pyproject.toml").write_text(
+        '[project]\nname = "my-models"\nversion = "1"\n'
+        + ENTRY_POINT.replace("puresvd", "installed")
+    )
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, package]
+    subprocess.run(pip, check=True)
+    env = os.environ | {"PYTHONPATH": os.pathsep.join([str(site), *sys.path])}
+
+    listed = json.loads(run("recommend", USER, "-m", "installed", "--json", db=db, env=env).stdout)
+    assert [item["id"] for item in listed] == ids(embedded.recommend(USER, model=PureSvd))
+    assert "installed" in run("evaluate", "-m", "installed", "--at", "5", db=db, env=env).stdout
+    command = [*GRAPHREC, "serve", "--port", "0", "--db", db]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as server:
+        try:
+            url = re.search(r"http://\S+", server.stderr.readline())[0]
+            with urllib.request.urlopen(f"{url}api/users/{USER}/recommendations") as response:
+                assert json.load(response) == listed
+        finally:
+            server.terminate()
+
+    # This process lacks the package.
+    assert "installed" in [status.model for status in embedded.stats().models]
+    with PublicGraph(db) as public:
+        assert [offer.name for offer in public.overview().models["artist"]] == [
+            "puresvd",
+            "popular",
+        ]
+    embedded.forget("listener-002")
+    assert [status.model for status in embedded.stats().models] == ["puresvd"]
+
+
+def test_a_careless_model_still_gives_a_sound_list(embedded):
+    found = embedded.recommend(USER, model=Careless, n=12)
+    assert len(set(ids(found)) - set(LISTENING.artist_plays.filter(user=USER)["artist"])) == 12
+    assert [item.score for item in found] == sorted((item.score for item in found), reverse=True)
+    assert not any(item.fallback for item in found)
+
+
+@pytest.mark.parametrize("signals", [(), ("regions",), ("time",), ("coordinates",)])
+def test_a_model_sees_only_the_places_and_times_that_it_declares(tmp_path, signals):
+    seen = {}
+
+    class Spy(Model):
+        name = "not-geo"
+        reads = frozenset(signals)
+
+        def fit(self, data):
+            seen["listen"] = data.listening.listens.row(0, named=True)
+            return Fitted()
+
+        def score(self, view, query):
+            seen["profiles"] = [query.profile, *view.profiles(["ann"])]
+            return []
+
+    row = ("ann", "Air", 1_700_000_000, 52.5163, 13.3777)
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.load(write_table(tmp_path / "l.csv", "user,artist,time,latitude,longitude", [row]))
+        for ask in (
+            lambda: graph.recommend("ann", model=Spy),
+            lambda: graph.recommend_all(model=Spy),
+        ):
+            ask()
+            listen, cell = seen["listen"], pytest.approx((52.55, 13.4), abs=0.02)
+            assert (listen["time"] is not None) == ("time" in signals)
+            assert (listen["country"] is not None) == ("regions" in signals)
+            for profile in seen.pop("profiles"):
+                assert bool(profile.regions) == ("regions" in signals)
+                if "coordinates" in signals:
+                    assert (listen["latitude"], listen["longitude"]) == cell
+                    assert degrees(components(profile.mixture).reshape(-1, 5)[0, 1:4]) == cell
+                else:
+                    assert listen["latitude"] is listen["longitude"] is profile.mixture is None
+
+
+def subclass(**members):
+    return type("Mine", (Careless,), members)
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (dict, "subclass"),
+        (3, "subclass"),
+        (Model, "lacks the method fit"),
+        (subclass(name="item"), "another `name`"),
+        (subclass(name="My Model"), "lower case"),
+        (subclass(reads={"places"}), "any of: coordinates"),
+        (subclass(__init__=lambda self, k=3: None), "settings_type"),
+        (subclass(score=lambda *_: {"artist-001": 1.0}), "must give Candidates"),
+        (subclass(score=lambda _, view, query: view.similar_to({}, query)), "fit lacks"),
+    ],
+)
+def test_a_wrong_model_is_named(embedded, model, words):
+    with pytest.raises(SettingError, match=words):
+        embedded.recommend(USER, model=model)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "words"),
+    [
+        (None, "must give a Fitted"),
+        (Fitted(item_edges={"item": np.eye(3)}), "must have the shape"),
+        (Fitted(arrays={"weights": [1, 2]}), "NumPy array"),
+    ],
+)
+def test_a_fit_that_cannot_be_stored_is_named(fitted, words):
+    model = models.resolve(subclass(fit=lambda *_: fitted))
+    with pytest.raises(SettingError, match=words):
+        fit_model(model, Dataset(LISTENING, "artist"))
