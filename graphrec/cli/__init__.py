@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, NoReturn
 
 import typer
@@ -30,7 +31,7 @@ for _panel, _commands in _PANELS.items():
         app.command(rich_help_panel=_panel)(_command)
 
 
-def _version(asked: bool) -> None:
+def _print_version(asked: bool) -> None:
     if asked:
         print(f"graphrec {graphrec.__version__}")
         raise typer.Exit
@@ -39,7 +40,8 @@ def _version(asked: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_version, is_eager=True)
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
     ] = False,
 ) -> None:
     pass
@@ -47,11 +49,10 @@ def _options(
 
 def main() -> None:
     """Run the command. Whatever the machine does to it ends in one line, and no traceback."""
-    _stop_on_signals()
     output.prepare_streams()
     try:
         try:
-            with output.reporting():
+            with _stop_on_signals(), output.reporting():
                 app(prog_name="graphrec")
         finally:
             sys.stdout.flush()  # at exit, a failure could no longer be reported
@@ -70,20 +71,30 @@ def main() -> None:
         sys.exit(130)
 
 
-def _stop_on_signals() -> None:
-    """`kill`, and closing the terminal, clear up as Ctrl-C does."""
-    numbers = [signal.SIGTERM]
-    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
-        numbers.append(signal.SIGHUP)
+@contextmanager
+def _stop_on_signals() -> Iterator[None]:
+    """Ctrl-C, `kill` and closing the terminal all clear up, and end in `KeyboardInterrupt`."""
+    hangup = [] if sys.platform == "win32" else [signal.SIGHUP]
+    stopping = False
 
     def stop(*_: object) -> None:
+        nonlocal stopping
+        stopping = True
         # Both the terminal and the shell send SIGHUP. The second must not cut the clearing short.
-        for number in numbers[1:]:
+        for number in hangup:
             signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 
-    for number in numbers:
-        signal.signal(number, stop)
+    signal.signal(signal.SIGTERM, stop)
+    for number in (signal.SIGINT, *hangup):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, stop)
+    try:
+        yield
+    except Exception:
+        if stopping:  # compiled libraries turn the interrupt into an error of their own
+            raise KeyboardInterrupt from None
+        raise
 
 
 def _fail(message: str | None) -> NoReturn:

@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -71,3 +72,23 @@ def test_a_lost_terminal_clears_up_unless_under_nohup(tmp_path, nohup):
     assert not (tmp_path / "graph.writing").exists()
     assert (tmp_path / "graph").exists() == nohup
     assert nohup or child.returncode == 130
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_an_interrupt_that_a_library_turns_into_an_error_is_still_an_interrupt(name):
+    script = f"""
+import signal
+from graphrec.cli import app, main
+
+@app.command()
+def work():
+    try:
+        signal.raise_signal(signal.{name})
+    except KeyboardInterrupt:
+        raise RuntimeError("as Ladybug does") from None
+
+signal.signal(signal.{name}, signal.SIG_DFL)  # whatever the test run inherited
+main()
+"""
+    done = subprocess.run([sys.executable, "-c", script, "work"], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
