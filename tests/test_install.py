@@ -1,4 +1,4 @@
-"""The package works away from the checkout, installed from a wheel or from a git URL."""
+"""The package works away from the checkout, once pip has installed it."""
 
 import json
 import os
@@ -6,23 +6,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.samples import crowd
 
 ROOT = Path(__file__).resolve().parents[1]
 PIP = [sys.executable, "-m", "pip", "-q"]
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_carries_its_queries_and_page(tmp_path, source):
-    if source == "wheel":
-        subprocess.run([*PIP, "wheel", "--no-deps", "-w", tmp_path, ROOT], check=True)
-        (package,) = tmp_path.glob("*.whl")
-    elif (ROOT / ".git").exists():
-        package = f"git+{ROOT.as_uri()}"
-    else:
-        pytest.skip("needs a git checkout")
+def test_an_install_carries_its_queries_and_page(tmp_path):
+    # pip builds a wheel from either. The URL also shows that no needed file is left out of git.
+    package = f"git+{ROOT.as_uri()}" if (ROOT / ".git").exists() else ROOT
     site = tmp_path / "site"
     subprocess.run([*PIP, "install", "--no-deps", "--target", site, package], check=True)
 

@@ -1,18 +1,18 @@
 import json
-import subprocess
 
 import pytest
+from typer.testing import CliRunner
 
 from benchmarks.generate import tweets
-from benchmarks.harness import GRAPHREC
+from graphrec.cli import app
 from tests.dask_cluster import dask_cluster
 
 __all__ = ["dask_cluster"]
 
 
 def graphrec(*arguments):
-    done = subprocess.run([*GRAPHREC, *arguments], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == 0, done.stderr
     return done.stdout
 
 
