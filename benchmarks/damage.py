@@ -34,7 +34,7 @@ HARMS = ("zeroed", "flipped", "cut")
 
 # Children start with everything imported. Otherwise starting them would take most of the time.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([__name__, "graphrec.store.change", "pyarrow"])
+_context.set_forkserver_preload([inspection.__name__, "graphrec.store.change", "pyarrow"])
 
 
 def harmed(data: bytes, harm: str, page: int) -> bytes:

@@ -39,7 +39,7 @@ def _check_homes(session: Session) -> Iterator[str]:
     users, visits = session.nodes(schema.USER), session.edges(schema.LISTENED_IN)
     if (users["latitude"].is_null() != users["longitude"].is_null()).any():
         yield "Some homes have only one coordinate."
-    if (users["mixture"].list.len() == 0).any():
+    if (users["mixture"].list.eval(pl.element() != 0).list.sum() == 0).any():
         yield "Some users have an empty mixture."
     users = users.drop_nulls("country")
     # A home counts only for a user none of whose listens has a place.

@@ -1,11 +1,10 @@
 """Opening a file in Ladybug, within the address space that this process may use."""
 
-import math
-import sys
 from pathlib import Path
 from typing import Any
 
 from graphrec.errors import StoreError, TooLargeError
+from graphrec.runtime.address_space import measure_address_space_left
 from graphrec.store.base import DamagedGraphError, Session
 from graphrec.store.ladybug.session import EngineError
 from graphrec.store.queries import query
@@ -13,7 +12,6 @@ from graphrec.store.schema import MARKER
 from graphrec.store.state import State
 
 _LEAST = 1 << 27
-_LEAST_LIMIT = 1.3e9
 
 
 def open_database(path: Path, size: int, *, read_only: bool) -> Any:
@@ -21,9 +19,9 @@ def open_database(path: Path, size: int, *, read_only: bool) -> Any:
     # Both are address space, not memory: pages are used as needed. The default is 8 TB a file.
     pool = max(1 << 30, (8 if read_only else 2) * size)
     extent = max(_LEAST, size + _LEAST // 8) if read_only else 8 * pool
-    if (room := _address_space_left()) < 4 * (pool + extent):
-        pool = min(pool, max(_LEAST, int(room / 6)))
-        extent = min(extent, max(_LEAST, 2 * size, int(room / 8)))
+    if (room := measure_address_space_left()) < 4 * (pool + extent):
+        pool = min(pool, max(_LEAST, int(room / (16 if read_only else 2))))
+        extent = min(extent, max(_LEAST, 2 * size, int(room / 16)))
     try:
         import ladybug
 
@@ -56,29 +54,3 @@ def read_marker(session: Session, path: Path) -> tuple[int, State]:
         raise DamagedGraphError(path, "Its marker node is missing.")
     version, text = marker[0][:2]
     return version, State.from_marker(version, text)
-
-
-def require_address_space() -> None:
-    """Refuse a limit under which the libraries would abort as they start, without saying why."""
-    if (limit := _address_space_limit()) < _LEAST_LIMIT:
-        raise TooLargeError(
-            f"`ulimit -v` allows {limit / 1e9:.1f} GB of address space, which is too little for "
-            "the embedded store. Raise it to 4000000 or more."
-        )
-
-
-def _address_space_limit() -> float:
-    if sys.platform != "linux":
-        return math.inf
-    import resource
-
-    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    return math.inf if limit == resource.RLIM_INFINITY else limit
-
-
-def _address_space_left() -> float:
-    if (limit := _address_space_limit()) == math.inf:
-        return limit
-    import psutil
-
-    return limit - psutil.Process().memory_info().vms

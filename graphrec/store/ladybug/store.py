@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 from graphrec.errors import NoGraphError, SettingError, StoreError
+from graphrec.runtime.address_space import conserve_address_space
 from graphrec.store.base import WAY_BACK, DamagedGraphError, Session, Store, Writer
-from graphrec.store.ladybug.database import require_address_space
 from graphrec.store.ladybug.session import EmbeddedSession
 from graphrec.store.ladybug.snapshot import Snapshot
 from graphrec.store.ladybug.verified_file import VerifiedFile, inspect
@@ -37,7 +37,7 @@ class EmbeddedStore(Store):
     way_back = WAY_BACK
 
     def __init__(self, path: Path) -> None:
-        require_address_space()
+        conserve_address_space()
         path = path.expanduser().resolve()
         self.path = path / self.FILE_NAME if path.is_dir() else path
         self.lock_path = Path(f"{self.path}.lock")

@@ -4,6 +4,7 @@ Ladybug can lose a table without an error when it is killed or the disk fills, a
 text in its file. Neither matters to a file that is not yet in service.
 """
 
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,7 @@ import polars as pl
 from filelock import FileLock, Timeout
 
 from graphrec.errors import StoreError
+from graphrec.runtime.address_space import measure_address_space_left
 from graphrec.runtime.progress import notice, task
 from graphrec.store import schema
 from graphrec.store.base import PATIENCE, WAITING, DamagedGraphError, Writer
@@ -104,6 +106,8 @@ class EmbeddedWriter:
         except (OSError, RuntimeError, StoreError) as error:
             full = shutil.disk_usage(live.parent).free < 1 << 20
             cause = "the disk is full" if full else str(error).rstrip(".")
+            if "buffer pool is full" in cause and measure_address_space_left() < math.inf:
+                cause = "`ulimit -v` leaves too little address space for a write this large"
             raise StoreError(f"{live} could not be written, and is unchanged: {cause}.") from error
         with suppress(PermissionError):  # Windows cannot open a folder
             _sync(live.parent, os.O_RDONLY)
