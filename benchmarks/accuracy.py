@@ -17,8 +17,8 @@ from benchmarks.harness import GRAPHREC, SHARED_DATA, hardware, print_table, run
 from graphrec import models
 from graphrec.data import protocols
 from graphrec.evaluation import sources
-from graphrec.evaluation.fold_evaluator import FoldEvaluator, Scores
-from graphrec.evaluation.statistics import against_best
+from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics
+from graphrec.evaluation.statistics import compare_with_best
 from graphrec.models.base import Model
 from graphrec.models.query import Query
 
@@ -27,7 +27,9 @@ METRICS = ("ndcg@10", "map@500")
 
 
 @dataclass(frozen=True)
-class Split:
+class DataSet:
+    """A split in the shared data, with its side signals and the metric that it is judged by."""
+
     folder: str
     signals: tuple[str, ...]
     metric: str
@@ -35,19 +37,22 @@ class Split:
 
     @property
     def train(self) -> list[Path]:
+        """The files of training plays and side data."""
         files = (SHARED_DATA / self.folder).glob("*.csv")
         return sorted(file for file in files if file.name != "test.csv")
 
 
 SPLITS = {
-    "hetrec": Split(
+    "hetrec": DataSet(
         "hetrec-split",
         ("friends", "tags"),
         "ndcg@10",
         {"factors": 128, "regularization": 80, "alpha": 3},
     ),
-    "msd": Split("msd-split", (), "map@500", {"factors": 512, "regularization": 100, "alpha": 100}),
-    "gowalla": Split(
+    "msd": DataSet(
+        "msd-split", (), "map@500", {"factors": 512, "regularization": 100, "alpha": 100}
+    ),
+    "gowalla": DataSet(
         "gowalla",
         ("friends", "places"),
         "ndcg@10",
@@ -56,14 +61,15 @@ SPLITS = {
 }
 
 
-def exam_of(split: Split) -> FoldEvaluator:
+def load_fold(split: DataSet) -> FoldEvaluator:
+    """The data set's given split."""
     train = sources.listening_of(split.train)
     test = sources.held_out(SHARED_DATA / split.folder / "test.csv", train, None)
     level = train.default_level()
     return FoldEvaluator.of(protocols.given(train, test, level), level)
 
 
-def tuned_als(split: Split, evaluator: FoldEvaluator, trials: int) -> Model:
+def tune_als(split: DataSet, evaluator: FoldEvaluator, trials: int) -> Model:
     """The best of the starting settings and those a step to either side, on validation data."""
     steps = [{}] + [
         {key: split.als[key] * step}
@@ -82,17 +88,19 @@ def tuned_als(split: Split, evaluator: FoldEvaluator, trials: int) -> Model:
     return max(tried, key=lambda peer: score(validation, peer).means()[split.metric])
 
 
-def score(evaluator: FoldEvaluator, model: Model) -> Scores:
+def score(evaluator: FoldEvaluator, model: Model) -> ModelMetrics:
+    """The model's metrics for lists of 10 and 500."""
     return evaluator.score(model, (10, 500), Query())
 
 
-def contenders(
-    split: Split, evaluator: FoldEvaluator, sections: list[str], trials: int
+def list_models(
+    split: DataSet, evaluator: FoldEvaluator, sections: list[str], trials: int
 ) -> Iterator[Model]:
+    """`auto`, then the models that the chosen sections set beside it."""
     yield models.parse("auto")
     if "peers" in sections:
         # A search can lose by chance, so the peer also runs with its known good settings.
-        peers = tuned_als(split, evaluator, trials), AlsPeer.of(**split.als)
+        peers = tune_als(split, evaluator, trials), AlsPeer.of(**split.als)
         yield from {peer.spec: peer for peer in peers}.values()
     if "parts" in sections:
         alone = [signal for signal in split.signals if signal != "places"]
@@ -105,11 +113,12 @@ def contenders(
             yield models.parse(f"auto:{setting}")
 
 
-def compare(split: Split, sections: list[str], trials: int) -> None:
-    evaluator = exam_of(split)
+def compare(split: DataSet, sections: list[str], trials: int) -> None:
+    """Print each model's accuracy and fitting time, and its test against `auto`."""
+    evaluator = load_fold(split)
     scores, seconds = {}, {}
-    for model in contenders(split, evaluator, sections, trials):
-        took, _ = timed(lambda model=model: evaluator.fitted(model))
+    for model in list_models(split, evaluator, sections, trials):
+        took, _ = timed(lambda model=model: evaluator.fit(model))
         seconds[model.spec] = f"{took:.1f}"
         scores[model.spec] = score(evaluator, model)
     ours = scores["auto"].per_user[split.metric]
@@ -118,14 +127,15 @@ def compare(split: Split, sections: list[str], trials: int) -> None:
         row = {"model": spec} | {metric: f"{theirs.means()[metric]:.4f}" for metric in METRICS}
         if spec != "auto":
             values = theirs.per_user[split.metric]
-            (test,) = against_best({"auto": ours, spec: values}).values()
+            (test,) = compare_with_best({"auto": ours, spec: values}).values()
             row |= {f"auto's {split.metric}": f"{ours.mean() / values.mean() - 1:+.1%}"}
             row |= {"paired p": f"{test.p:.1g}"}
         rows.append({"model": spec, "fit s": seconds[spec]} | row)
     print_table(rows)
 
 
-def time_build(split: Split, lenskit_python: str | None) -> None:
+def time_build(split: DataSet, lenskit_python: str | None) -> None:
+    """Print what a stored build costs."""
     with tempfile.TemporaryDirectory() as folder:
         db = ["--db", Path(folder) / "graph"]
         run_child([*GRAPHREC, "load", *split.train, *db])
@@ -138,6 +148,7 @@ def time_build(split: Split, lenskit_python: str | None) -> None:
 
 
 def main() -> None:
+    """Run the sections that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="*", help=f"any of {', '.join(SPLITS)}; by default all")
     parser.add_argument("--only", choices=SECTIONS, action="append", help="may be repeated")

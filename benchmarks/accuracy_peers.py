@@ -9,8 +9,8 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
 
 from benchmarks.harness import run_child
-from graphrec.models import Fitted
-from graphrec.models.base import Model, Ranked, Settings
+from graphrec.models import Fitted, Model, Settings
+from graphrec.models.base import Ranked
 from graphrec.runtime.blocks import threads
 from graphrec.runtime.threads import one_thread
 from graphrec.similarity.scoring import top_dense
@@ -29,6 +29,8 @@ print(time.perf_counter() - start)
 
 
 class AlsPeerSettings(Settings):
+    """The arguments of implicit's ALS that are tuned."""
+
     factors: int
     regularization: float
     alpha: float
@@ -37,10 +39,13 @@ class AlsPeerSettings(Settings):
 class AlsPeer(Model[AlsPeerSettings]):
     """implicit's ALS on log(1 + plays), or on ones where the data has no counts."""
 
+    name = "implicit-als"
+    settings_type = AlsPeerSettings
+
     @classmethod
     def of(cls, **settings):
-        rounded = {key: round(value, 1) for key, value in settings.items()}
-        return cls("implicit ALS", AlsPeerSettings(**rounded))
+        """The peer with these settings, rounded so that its spec reads well."""
+        return cls(**{key: round(value, 1) for key, value in settings.items()})
 
     def fit(self, data):
         weights = csr_matrix(data.plays, dtype=np.float32, copy=True)
@@ -52,13 +57,13 @@ class AlsPeer(Model[AlsPeerSettings]):
             peer.fit(weights, show_progress=False)
         return Fitted(arrays={"users": peer.user_factors, "items": peer.item_factors})
 
-    def rank(self, data, fitted, rows, n, beta):
+    def score_block(self, data, fitted, rows, sizes, query):
         with one_thread():
             scores = fitted.arrays["users"][rows] @ fitted.arrays["items"].T
-        return Ranked(*top_dense(scores, data.excluded[rows], data.tie_rank, n))
+        return Ranked(*top_dense(scores, data.excluded[rows], data.tie_rank, max(sizes))).cut(sizes)
 
-    def serve(self, walk, profile, n, beta):
-        raise NotImplementedError("A peer has no graph to serve from.")
+    def score(self, view, query):
+        raise NotImplementedError("The peer scores users in blocks only.")
 
 
 def lenskit_ease(folder: Path, python: str | None) -> list[dict[str, object]]:

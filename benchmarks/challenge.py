@@ -22,24 +22,27 @@ SPEC = "item:alpha=0.5,q=1,shrink=0,neighbours=100"
 TOLERANCE = 0.002
 
 
-def with_graphrec(train: Path, test: Path) -> tuple[Run, float]:
+def run_graphrec(train: Path, test: Path) -> tuple[Run, float]:
+    """The run of `graphrec evaluate`, and its mAP@500."""
     run = run_child([*GRAPHREC, "evaluate", "-m", SPEC, "--train", train, "--test", test, "--json"])
     return run, json.loads(run.output)["results"][0]["metrics"]["map@500"]
 
 
-def with_implicit(train: Path, test: Path) -> tuple[Run, float]:
+def run_implicit(train: Path, test: Path) -> tuple[Run, float]:
+    """The run of the peer's script, and its mAP@500."""
     script = Path(__file__).with_name("challenge_peer.py")
     run = run_child([sys.executable, "-P", script, train, test, str(threads())])
     return run, float(run.output)
 
 
 def compare(folder: Path, scale: float) -> None:
+    """Generate the files, run both sides after a warm-up, and print their costs."""
     small, full = folder / "warm-up", folder / f"scale-{scale:g}"
     for place, size in ((small, 0.005), (full, scale)):
         if not (place / "test.txt").exists():
             place.mkdir(parents=True, exist_ok=True)
             write_challenge(place, size)
-    sides = {"graphrec": with_graphrec, "implicit": with_implicit}
+    sides = {"graphrec": run_graphrec, "implicit": run_implicit}
     for side in sides.values():
         side(small / "train.txt", small / "test.txt")
     results = {}
@@ -62,6 +65,7 @@ def compare(folder: Path, scale: float) -> None:
 
 
 def main() -> None:
+    """Run at the scale that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--scale", type=float, default=1.0, help="share of the 1.1M users")
     parser.add_argument("--folder", type=Path, help="keep the generated files here, for reuse")

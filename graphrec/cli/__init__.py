@@ -24,7 +24,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Serve": (serve.serve,),
     "Data": (data.load, data.stats, data.build, cypher.cypher, data.export, check.check),
     "Edit": (editing.friend, editing.unfriend, editing.hide, editing.merge_artists, editing.forget),
-    "Research": (research.evaluate, research.tune, research.reproduce),
+    "Research": (research.evaluate, research.tune, research.split, research.reproduce),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:

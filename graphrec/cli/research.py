@@ -1,4 +1,4 @@
-"""Commands that measure models."""
+"""Commands that measure models. Each imports the library when it runs, so that help is quick."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,8 +13,8 @@ from graphrec.cli.output import check_one_format, print_json, print_table, say, 
 from graphrec.errors import SettingError
 
 if TYPE_CHECKING:
+    from graphrec.evaluation.arguments import DataSource
     from graphrec.evaluation.report.document import Document
-    from graphrec.evaluation.sources import Source
 
 Paths = Annotated[
     list[Path] | None, Argument(help="Files or folders to use in place of the stored graph.")
@@ -23,15 +23,31 @@ Train = Annotated[
     list[Path] | None, Option(metavar="PATH", help="Training files, in place of the stored graph.")
 ]
 Seed = Annotated[int, Option(help="Seeds the split.")]
+Protocol = Annotated[
+    str | None, Option(metavar="folds|halves|time", help="How to split.", show_default="folds")
+]
+TestUsers = Annotated[
+    int | None, Option(help="How many users hide a half.", show_default="a tenth")
+]
+After = Annotated[
+    str | None,
+    Option(metavar="DATE", help="Hold out later listens (UTC).", show_default="the last fifth"),
+]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page with charts.")]
 
 
 def evaluate(
     paths: Paths = None,
     models: options.Models = None,
-    protocol: Annotated[
-        str | None, Option(metavar="folds|halves|time", help="How to split.", show_default="folds")
+    predictions: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE",
+            help="Another system's user, item, and score or rank. {fold} in the path stands for "
+            "a fold's number. Repeat for more systems.",
+        ),
     ] = None,
+    protocol: Protocol = None,
     train: Train = None,
     test: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Held-out plays: your own split.")
@@ -44,13 +60,8 @@ def evaluate(
         bool, Option("--no-fallback", help="Do not fill short lists with popular items.")
     ] = False,
     seed: Seed = 0,
-    test_users: Annotated[
-        int | None, Option(help="How many users hide a half.", show_default="a tenth")
-    ] = None,
-    after: Annotated[
-        str | None,
-        Option(metavar="DATE", help="Hold out later listens (UTC).", show_default="the last fifth"),
-    ] = None,
+    test_users: TestUsers = None,
+    after: After = None,
     tuned: Annotated[
         bool, Option("--tune", help="Tune each model on each fold's training rows first.")
     ] = False,
@@ -70,14 +81,15 @@ def evaluate(
 ) -> None:
     """Compare models on held-out listens. No graph is changed."""
     check_one_format(as_json, as_csv)
-    cutoffs = _cutoffs(at)
+    cutoffs = _parse_cutoffs(at)
     from graphrec import evaluation
-    from graphrec.evaluation.report import of_evaluation
+    from graphrec.evaluation.report.comparison import describe_evaluation
 
-    with _source([*(train or ()), *(paths or ())], db, read_only=True) as source:
+    with _open_source([*(train or ()), *(paths or ())], db, read_only=True) as source:
         found = evaluation.evaluate(
             source,
-            models,
+            models or None,
+            predictions=predictions or None,
             protocol=protocol,
             test=test or None,
             level=level,
@@ -100,7 +112,7 @@ def evaluate(
         columns = ("model", *found.results[0].metrics)
         show(found.to_dict(), columns, rows, as_json=as_json, as_csv=as_csv)
     else:
-        _print_document(of_evaluation(found))
+        _print_document(describe_evaluation(found))
     if report:
         say(f"Wrote {report}.")
 
@@ -114,7 +126,9 @@ def tune(
     metric: Annotated[str, Option(help="What to raise.")] = "ndcg@10",
     level: options.Level = None,
     seed: Seed = 0,
-    dry_run: Annotated[bool, Option("--dry-run", help="Search, and store nothing.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="SettingsSearch, and store nothing.")
+    ] = False,
     scheduler: options.Scheduler = None,
     user: options.Owner = None,
     column: options.Columns = None,
@@ -128,7 +142,7 @@ def tune(
     check_one_format(as_json, as_csv)
     from graphrec import evaluation
 
-    with _source([*(train or ()), *(paths or ())], db, read_only=dry_run) as source:
+    with _open_source([*(train or ()), *(paths or ())], db, read_only=dry_run) as source:
         found = evaluation.tune(
             source,
             model,
@@ -149,6 +163,47 @@ def tune(
         say(f"Stored {found.model}.")
     elif found.score > found.untuned:
         say(f"Nothing was stored. Use -m {found.model}")
+
+
+def split(
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write the folds to.")],
+    paths: Paths = None,
+    protocol: Protocol = None,
+    level: options.Level = None,
+    seed: Seed = 0,
+    test_users: TestUsers = None,
+    after: After = None,
+    file_format: Annotated[
+        Literal["csv", "parquet"],
+        Option("--format", case_sensitive=False, help="That of the tables of plays."),
+    ] = "csv",
+    force: options.Force = False,
+    user: options.Owner = None,
+    column: options.Columns = None,
+    encoding: options.Encoding = None,
+    date_order: options.DateOrder = None,
+    db: options.Db = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write the folds that evaluate makes, for other systems to train on."""
+    from graphrec import evaluation
+
+    with _open_source(paths or [], db, read_only=True) as source:
+        written = evaluation.split(
+            source,
+            out,
+            protocol=protocol,
+            level=level,
+            seed=seed,
+            test_users=test_users,
+            after=after,
+            format=file_format,
+            force=force,
+            read_options=_read_options(user, column, encoding, date_order),
+        )
+    frame = written.to_frame()
+    show(written.to_dict(), frame.columns, frame.rows(), as_json=as_json, title=written.describe())
+    say(f"Wrote {out}. To score another system: graphrec evaluate {out} --predictions FILE")
 
 
 def reproduce(
@@ -198,7 +253,7 @@ def reproduce(
 
 
 @contextmanager
-def _source(paths: list[Path], db: str | None, read_only: bool) -> Iterator["Source"]:
+def _open_source(paths: list[Path], db: str | None, read_only: bool) -> Iterator["DataSource"]:
     if paths:
         yield paths
     else:
@@ -213,7 +268,7 @@ def _read_options(
     return {"user": user, "columns": columns, "encoding": encoding, "date_order": date_order}
 
 
-def _cutoffs(text: str) -> list[int]:
+def _parse_cutoffs(text: str) -> list[int]:
     try:
         return [int(word) for word in text.split(",")]
     except ValueError:
@@ -222,7 +277,7 @@ def _cutoffs(text: str) -> list[int]:
 
 def _print_document(document: "Document") -> None:
     print(document.lead)
-    for table in (table for section in document.sections for table in section.tables):
+    for table in document.tables:
         print()
         print_table(table.columns, table.rows, table.title)
         if table.note:

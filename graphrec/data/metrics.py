@@ -12,23 +12,25 @@ from scipy.sparse import csr_array
 
 
 def find_hits(items: NDArray, truth: csr_array) -> NDArray:
-    """Which places of the lists (users × N, -1 for none) hold an item of that row of `truth`."""
-    # First the items that any of these users wants. The spare last column answers for -1.
-    in_demand = np.zeros(truth.shape[1] + 1, bool)
-    in_demand[truth.indices] = True
-    hits = in_demand[items]
+    """Which entries of the lists (users × N, -1 for none) hold an item of that row of `truth`."""
+    # A cheap first pass keeps the items that any row holds. The extra last cell is that of -1.
+    in_any_row = np.zeros(truth.shape[1] + 1, bool)
+    in_any_row[truth.indices] = True
+    hits = in_any_row[items]
     starts = np.arange(len(items), dtype=np.int64) * truth.shape[1]
-    wanted = np.sort(np.repeat(starts, np.diff(truth.indptr)) + truth.indices)
-    offered = (starts[:, None] + items)[hits]
-    hits[hits] = wanted.take(np.searchsorted(wanted, offered), mode="clip") == offered
+    relevant = np.sort(np.repeat(starts, np.diff(truth.indptr)) + truth.indices)
+    recommended = (starts[:, None] + items)[hits]
+    hits[hits] = relevant.take(np.searchsorted(relevant, recommended), mode="clip") == recommended
     return hits
 
 
 def precision(hits: NDArray, held: NDArray, n: int) -> NDArray:
+    """Hits as a share of the list's length."""
     return _count(hits, n) / n
 
 
 def recall(hits: NDArray, held: NDArray, n: int) -> NDArray:
+    """Hits as a share of the held-out items."""
     return _count(hits, n) / held
 
 
@@ -38,17 +40,18 @@ def accuracy(hits: NDArray, held: NDArray, n: int) -> NDArray:
 
 
 def ndcg(hits: NDArray, held: NDArray, n: int) -> NDArray:
+    """Normalised discounted cumulative gain, with binary gains."""
     gains = 1 / np.log2(np.arange(n) + 2)
-    users, places = np.nonzero(hits[:, :n])
+    users, ranks = np.nonzero(hits[:, :n])
     ideal = np.cumsum(gains)[np.minimum(held, n) - 1]
-    return np.bincount(users, gains[places], len(hits)) / ideal
+    return np.bincount(users, gains[ranks], len(hits)) / ideal
 
 
 def average_precision(hits: NDArray, held: NDArray, n: int) -> NDArray:
     """Equation 10 of Lu et al."""
-    users, places = np.nonzero(hits[:, :n])
+    users, ranks = np.nonzero(hits[:, :n])
     so_far = np.arange(1, len(users) + 1) - np.searchsorted(users, users)
-    return np.bincount(users, so_far / (places + 1), len(hits)) / np.minimum(held, n)
+    return np.bincount(users, so_far / (ranks + 1), len(hits)) / np.minimum(held, n)
 
 
 METRICS: dict[str, Callable[[NDArray, NDArray, int], NDArray]] = {

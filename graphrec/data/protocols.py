@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.data.categorical import ColumnVocabulary
-from graphrec.data.splits import until, without
+from graphrec.data.splits import cut_at, without
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
@@ -22,7 +22,7 @@ _PAIR = ["user", "item"]
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """`held` (columns `user`, `item`) has no pair of `train`, and only users that it lists."""
+    """Training tables, and the held-out pairs (`user`, `item`) of users whom they list."""
 
     train: Listening
     held: pl.DataFrame
@@ -34,9 +34,9 @@ def folds(listening: Listening, level: Level, seed: int) -> Iterator[Fold]:
     pairs = listening.plays(level).select(_PAIR).filter(pl.len().over("user") >= FOLDS)
     if pairs.is_empty():
         raise DataError(f"Five folds need a user with at least {FOLDS} {level}s; there is none.")
-    # Users start at different folds, or the first would get everyone's odd items.
-    start = (_lots(pairs["user"], seed) % FOLDS).astype(np.uint8)
-    fold_of = ((_shuffled(pairs, seed)["place"] + pl.Series(start)) % FOLDS).cast(pl.UInt8)
+    # Users start at different folds, or the first fold would get every user's remainder.
+    start = (_hash_ids(pairs["user"], seed) % FOLDS).astype(np.uint8)
+    fold_of = ((_shuffle(pairs, seed)["position"] + pl.Series(start)) % FOLDS).cast(pl.UInt8)
     for fold in range(FOLDS):
         held = pairs.filter(fold_of == fold)
         yield Fold(without(listening, level, held), held)
@@ -45,12 +45,12 @@ def folds(listening: Listening, level: Level, seed: int) -> Iterator[Fold]:
 def halves(listening: Listening, level: Level, seed: int, test_users: int | None = None) -> Fold:
     """Test users, by default a tenth of those with two items, hide the larger half of theirs."""
     pairs = listening.plays(level).select(_PAIR)
-    able = pairs.group_by("user").len().filter(pl.col("len") >= 2)["user"]
-    if able.is_empty():
+    eligible = pairs.group_by("user").len().filter(pl.col("len") >= 2)["user"]
+    if eligible.is_empty():
         raise DataError(f"Halves need a user with at least 2 {level}s; there is none.")
-    tested = drawn(able, test_users or max(len(able) // 10, FEWEST_TEST_USERS), seed)
-    theirs = _shuffled(pairs.join(tested.to_frame(), on="user", how="semi"), seed)
-    held = theirs.filter(2 * pl.col("place") < pl.len().over("user")).select(_PAIR)
+    tested = sample_ids(eligible, test_users or max(len(eligible) // 10, FEWEST_TEST_USERS), seed)
+    theirs = _shuffle(pairs.join(tested.to_frame(), on="user", how="semi"), seed)
+    held = theirs.filter(2 * pl.col("position") < pl.len().over("user")).select(_PAIR)
     return Fold(without(listening, level, held), held)
 
 
@@ -61,7 +61,7 @@ def by_time(listening: Listening, level: Level, moment: int | None = None) -> Fo
         raise DataError("A split by time needs listens with times; this data has none.")
     if moment is None:
         moment = int(times.quantile(0.8, "lower"))  # type: ignore[arg-type]
-    train = until(listening, moment)
+    train = cut_at(listening, moment)
     held = listening.plays(level).select(_PAIR).join(train.plays(level), on=_PAIR, how="anti")
     if held.is_empty():
         raise DataError(f"Nobody heard a new {level} after that moment. Choose an earlier --after.")
@@ -86,23 +86,23 @@ def given(train: Listening, test: Listening, level: Level) -> Fold:
     return Fold(train, held, {"already_known": known.height})
 
 
-def drawn(ids: pl.Series, count: int, seed: int) -> pl.Series:
+def sample_ids(ids: pl.Series, count: int, seed: int) -> pl.Series:
     """A seeded choice of at most `count` of these distinct ids."""
-    return ids.gather(np.argsort(_lots(ids, seed))[:count])
+    return ids.gather(np.argsort(_hash_ids(ids, seed))[:count])
 
 
-def _shuffled(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
-    """The pairs, each with its `place` (from 0) in a seeded order of that user's items."""
-    lots = _lots(pairs["user"], seed) * np.uint64(3) + _lots(pairs["item"], seed)
+def _shuffle(pairs: pl.DataFrame, seed: int) -> pl.DataFrame:
+    """The pairs, each with its `position` (from 0) in a seeded order of that user's items."""
+    hashes = _hash_ids(pairs["user"], seed) * np.uint64(3) + _hash_ids(pairs["item"], seed)
     # A sum alone would put items in the same cyclic order for every user.
     for _ in range(2):
-        lots ^= lots >> np.uint64(31)
-        lots *= np.uint64(0x9E3779B97F4A7C15)
-    place = pl.col("place").rank("ordinal").over("user") - 1
-    return pairs.with_columns(place=lots).with_columns(place)
+        hashes ^= hashes >> np.uint64(31)
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    position = pl.col("position").rank("ordinal").over("user") - 1
+    return pairs.with_columns(position=hashes).with_columns(position)
 
 
-def _lots(column: pl.Series, seed: int) -> NDArray:
+def _hash_ids(column: pl.Series, seed: int) -> NDArray:
     """A 64-bit number for each cell. Polars' own hash may change from version to version."""
     ids = ColumnVocabulary.of(column)
     digests = (blake2b(f"{seed} {key}".encode(), digest_size=8).digest() for key in ids.ids)

@@ -17,27 +17,27 @@ def without(listening: Listening, level: Level, held: pl.DataFrame) -> Listening
     """
     pairs = held.select(pl.col("user").cast(Id), pl.col("item").cast(Id).alias(level))
     if level == "artist":
-        return _without_artists(listening, pairs)
-    gone = _with_artist(listening, _matching(listening.song_plays, pairs, _SONG))
+        return _drop_artists(listening, pairs)
+    gone = _add_artist(listening, listening.song_plays.join(pairs, on=_SONG, how="semi"))
     rest = listening.replace(
-        song_plays=_other_than(listening.song_plays, pairs, _SONG),
-        listens=_other_than(listening.listens, pairs, _SONG),
+        song_plays=_drop_pairs(listening.song_plays, pairs, _SONG),
+        listens=_drop_pairs(listening.listens, pairs, _SONG),
     )
-    return _with_lower_artists(rest, gone)
+    return _lower_artist_totals(rest, gone)
 
 
-def until(listening: Listening, moment: int) -> Listening:
+def cut_at(listening: Listening, moment: int) -> Listening:
     """The tables without the listens after `moment` (Unix seconds). Untimed plays stay."""
     late = (pl.col("time") > moment).fill_null(False)
     gone = listening.listens.filter(late)
     rest = listening.replace(
-        song_plays=_lowered(listening.song_plays, gone, _SONG).filter(pl.col("plays") > 0),
+        song_plays=_subtract_plays(listening.song_plays, gone, _SONG).filter(pl.col("plays") > 0),
         listens=listening.listens.filter(~late),
     )
-    return _with_lower_artists(rest, _with_artist(listening, gone))
+    return _lower_artist_totals(rest, _add_artist(listening, gone))
 
 
-def among(listening: Listening, users: pl.Series) -> Listening:
+def select_users(listening: Listening, users: pl.Series) -> Listening:
     """The tables of these users alone. Tags that name no user stay."""
 
     def chosen(column: str) -> pl.Expr:
@@ -49,43 +49,39 @@ def among(listening: Listening, users: pl.Series) -> Listening:
     return listening.replace(users=listening.users.filter(chosen("id")), **theirs)
 
 
-def _without_artists(listening: Listening, pairs: pl.DataFrame) -> Listening:
+def _drop_artists(listening: Listening, pairs: pl.DataFrame) -> Listening:
     def others(rows: pl.DataFrame) -> pl.DataFrame:
-        return _other_than(_with_artist(listening, rows), pairs, _ARTIST).select(rows.columns)
+        return _drop_pairs(_add_artist(listening, rows), pairs, _ARTIST).select(rows.columns)
 
     return listening.replace(
-        artist_plays=_other_than(listening.artist_plays, pairs, _ARTIST),
+        artist_plays=_drop_pairs(listening.artist_plays, pairs, _ARTIST),
         song_plays=others(listening.song_plays),
         listens=others(listening.listens),
-        taggings=_other_than(listening.taggings, pairs, _ARTIST),
+        taggings=_drop_pairs(listening.taggings, pairs, _ARTIST),
     )
 
 
-def _with_lower_artists(listening: Listening, gone: pl.DataFrame) -> Listening:
-    totals = _lowered(listening.artist_plays, gone, _ARTIST)
+def _lower_artist_totals(listening: Listening, gone: pl.DataFrame) -> Listening:
+    totals = _subtract_plays(listening.artist_plays, gone, _ARTIST)
     unheard = totals.filter(pl.col("plays") <= 0)
     return listening.replace(
         artist_plays=totals.filter(pl.col("plays") > 0),
-        taggings=_other_than(listening.taggings, unheard, _ARTIST),
+        taggings=_drop_pairs(listening.taggings, unheard, _ARTIST),
     )
 
 
-def _lowered(totals: pl.DataFrame, gone: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def _subtract_plays(totals: pl.DataFrame, gone: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     less = gone.group_by(keys).agg(less=pl.col("plays").sum())
     joined = totals.join(less, on=keys, how="left")
     return joined.select(*keys, pl.col("plays") - pl.col("less").fill_null(0))
 
 
-def _with_artist(listening: Listening, rows: pl.DataFrame) -> pl.DataFrame:
+def _add_artist(listening: Listening, rows: pl.DataFrame) -> pl.DataFrame:
     """Rows that name a song, with its artist wherever they lack one."""
     by = listening.songs.select(song="id", by="artist")
     artist = pl.coalesce("artist", "by") if "artist" in rows else pl.col("by")
     return rows.join(by, on="song", how="left").with_columns(artist=artist).drop("by")
 
 
-def _matching(rows: pl.DataFrame, pairs: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
-    return rows.join(pairs.select(keys), on=keys, how="semi")
-
-
-def _other_than(rows: pl.DataFrame, pairs: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+def _drop_pairs(rows: pl.DataFrame, pairs: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     return rows.join(pairs.select(keys), on=keys, how="anti")

@@ -1,7 +1,7 @@
-"""Several models on the same held-out rows."""
+"""Several models, and other systems' predictions, on the same held-out rows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,42 +12,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphrec.cluster import on_cluster
-from graphrec.data.protocols import Fold
+from graphrec.data.protocols import FOLDS, Fold
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError
 from graphrec.evaluation import sweeps
-from graphrec.evaluation.fold_evaluator import FoldEvaluator, Scores
-from graphrec.evaluation.report import check_report, of_evaluation, write_page
-from graphrec.evaluation.results import Evaluation, Figures, results_of, versions
-from graphrec.evaluation.sources import (
-    Paths,
+from graphrec.evaluation.arguments import (
+    DataSource,
+    PathLike,
     ReadOptions,
-    Source,
-    held_out,
-    level_of,
-    listening_of,
-    split_of,
+    Sources,
+    as_list,
+    check_arguments,
+    make_unique,
 )
-from graphrec.evaluation.statistics import groups, habits
+from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics
+from graphrec.evaluation.prediction_files import Predictions, divide_options, name_predictions
+from graphrec.evaluation.prediction_scoring import report_counts, score_predictions
+from graphrec.evaluation.report.comparison import describe_evaluation
+from graphrec.evaluation.report.page import check_report, write_page
+from graphrec.evaluation.results import (
+    Evaluation,
+    Figures,
+    list_versions,
+    make_results,
+    tabulate_users,
+)
+from graphrec.evaluation.sources import (
+    SplitOptions,
+    choose_level,
+    choose_split,
+    held_out,
+    listening_of,
+    read_folds,
+)
+from graphrec.evaluation.split_folder import SplitReport, read_manifest
+from graphrec.evaluation.statistics import group_users, measure_habits
 from graphrec.evaluation.traversal import score_through, scratch_graph
-from graphrec.evaluation.tuning import DEFAULT_METRIC, Search
+from graphrec.evaluation.tuning import DEFAULT_METRIC, SettingsSearch
 from graphrec.graph import Graph
-from graphrec.models import DEFAULT_MODEL, parse
-from graphrec.models.base import Model
-from graphrec.models.query import Query, check_length
+from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query, parse, resolve
+from graphrec.models.query import check_length
 from graphrec.runtime.progress import notice
 
 DEFAULT_MODELS = (DEFAULT_MODEL, "user", "item", "popular")
 DEFAULT_CUTOFFS = (10, 100, 500)
 
 
+@check_arguments
 def evaluate(
-    source: Source,
-    models: str | Sequence[str] | None = None,
+    source: DataSource,
+    models: ModelLike | Sequence[ModelLike] | None = None,
     *,
+    predictions: Sources | Mapping[str, Sources] | None = None,
     protocol: str | None = None,
-    test: Listening | Paths | None = None,
+    test: Listening | Sources | None = None,
     level: Level | None = None,
     cutoffs: Sequence[int] = DEFAULT_CUTOFFS,
     beta: float = 0.0,
@@ -58,70 +77,99 @@ def evaluate(
     after: str | datetime | None = None,
     tune: bool = False,
     through_graph: bool = False,
-    report: str | Path | None = None,
+    report: PathLike | None = None,
     force: bool = False,
     scheduler: str | None = None,
     read_options: ReadOptions = None,
 ) -> Evaluation:
-    """Score model specs on a graph, on tables or on files, none of which is changed."""
-    split = split_of(protocol, test is not None, seed, test_users, after)
+    """Score models and other systems' `predictions` on held-out plays, and compare them.
+
+    The source, which is not changed, is a graph, tables, files, frames or the folder of a `split`.
+    """
+    options = choose_split(protocol, test is not None, seed, test_users, after)
     query, cutoffs = Query(beta=beta, discover=discover, fallback=fallback), sorted(set(cutoffs))
-    parsed = _checked_models(models, query, cutoffs)
+    _check_cutoffs(cutoffs)
+    named = _name_models(models, query, may_be_empty=predictions is not None)
     check_report(report, force)
 
-    listening = listening_of(source, read_options)
-    hidden = None if test is None else held_out(test, listening, read_options)
-    level = level_of(listening, level)
-    folds = split.folds(listening, hidden, level)
-    del listening, hidden  # a single fold need not keep a second copy of the plays alive
+    first, *others = as_list(source)
+    if saved := None if others else read_manifest(first):
+        _check_fits(saved, options, bool(protocol), level)
+        options = SplitOptions(saved.protocol, saved.seed)
+    read_options, prediction_options = divide_options(read_options)
+    fold_count = FOLDS if options.protocol == "folds" else 1
+    systems = {
+        name: Predictions.read(name, sources, fold_count, prediction_options)
+        for name, sources in name_predictions(predictions, named).items()
+    }
+    if not (named or systems):
+        raise SettingError("Give at least one model, or one table of predictions.")
+    if saved:
+        level, folds = saved.level, read_folds(Path(first), saved)
+    else:
+        level, folds = _split_source(source, test, options, level, read_options)
 
-    run = Comparison(parsed, level, query, cutoffs, seed, through_graph)
+    run = Comparison(named, systems, level, query, cutoffs, options, through_graph)
     run.figures = Figures() if report else None
-    run.to_tune = set(parsed) if tune else set()
+    run.to_tune = set(named) if tune else set()
     if isinstance(source, Graph) and not tune:
-        _apply_tuned(run, source, unseen=test is not None and _beyond_source(folds))
+        specs = [each for each in as_list(models or list(named)) if isinstance(each, str)]
+        _apply_tuned(run, source, specs, unseen=test is not None and _beyond_source(folds))
     with on_cluster(scheduler):
         run.score(folds)
-    evaluation = run.evaluation(split.protocol)
+    evaluation = run.summarise()
     if report:
-        write_page(of_evaluation(evaluation), report, force)
+        write_page(describe_evaluation(evaluation), report, force)
     return evaluation
 
 
 @dataclass
 class Comparison:
+    """A run of `evaluate`: what is compared, and what each fold has given so far."""
+
     models: dict[str, Model]
+    systems: dict[str, Predictions]
     level: Level
     query: Query
     cutoffs: list[int]
-    seed: int
+    options: SplitOptions
     through_graph: bool
     to_tune: set[str] = field(default_factory=set)
     figures: Figures | None = None
+    users: list[str] = field(default_factory=list)
     # One entry a fold.
-    scores: dict[str, list[Scores]] = field(default_factory=lambda: defaultdict(list))
-    scored: dict[str, list[Model]] = field(default_factory=lambda: defaultdict(list))
+    scores: dict[str, list[ModelMetrics]] = field(default_factory=lambda: defaultdict(list))
+    settings: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
+    counts: dict[str, list[dict[str, int]]] = field(default_factory=lambda: defaultdict(list))
     habits: list[NDArray] = field(default_factory=list)
     facts: list[dict[str, Any]] = field(default_factory=list)
 
     def score(self, folds: Iterable[Fold]) -> None:
+        """Score everything on each fold in turn."""
+        sizes = sorted({*self.cutoffs, *(sweeps.CURVE_SIZES if self.figures else ())})
         for fold in folds:
             evaluator = FoldEvaluator.of(fold, self.level)
+            # These first, so that wrong predictions are refused before a long fit.
+            self._score_systems(evaluator, sizes, fold.facts.get("after"))
             with scratch_graph(fold.train) if self.through_graph else nullcontext() as graph:
-                self._score_fold(evaluator, graph)
-            self.habits.append(habits(evaluator))
-            self.facts.append(_facts(evaluator) | fold.facts)
+                self._score_models(evaluator, sizes, graph)
+            self.users = evaluator.users.ids
+            self.habits.append(measure_habits(evaluator))
+            self.facts.append(_count_rows(evaluator) | fold.facts)
             del evaluator, fold
 
-    def evaluation(self, protocol: str) -> Evaluation:
-        scores = {spec: Scores.averaged(folds) for spec, folds in self.scores.items()}
-        members = groups(*np.mean(self.habits, axis=0))
+    def summarise(self) -> Evaluation:
+        """The results over all folds, with their tests and groups."""
+        names = [*self.models, *self.systems]
+        scores = {name: ModelMetrics.average(self.scores[name]) for name in names}
+        members = group_users(*np.mean(self.habits, axis=0))
         if "new" in members:
             notice(f"{members['new'].sum():,} test users have no plays in training: group new.")
         if 2 * self.facts[0]["held_out_unseen"] > self.facts[0]["held_out"]:
             notice(f"Most held-out {self.level}s are not in training, and count as misses.")
         if self.figures:
-            self.figures.curves = {spec: sweeps.curve(marks) for spec, marks in scores.items()}
+            self.figures.curves = {name: sweeps.trace_curve(scores[name]) for name in names}
+        scores = {name: scores[name].select(self.cutoffs) for name in names}
         settings = {
             "level": self.level,
             "cutoffs": self.cutoffs,
@@ -129,72 +177,128 @@ class Comparison:
             "discover": self.query.discover,
             "fallback": self.query.fallback,
             "through_graph": self.through_graph,
-            "tuned_in_each_fold": [spec for spec in self.models if spec in self.to_tune],
+            "tuned_in_each_fold": [name for name in self.models if name in self.to_tune],
         }
-        data = {"test_users": self.habits[0].shape[1], "folds": self.facts}
-        results = results_of(scores, self.scored, members, self.cutoffs)
-        return Evaluation(protocol, results, self.seed, settings, data, versions(), self.figures)
+        data: dict[str, Any] = {"test_users": len(self.users), "folds": self.facts}
+        if self.systems:
+            data["predictions"] = dict(self.counts)
+        for name, counts in self.counts.items():
+            report_counts(name, counts, self.query.fallback)
+        return Evaluation(
+            self.options.protocol,
+            make_results(scores, self.settings, members),
+            self.options.seed,
+            settings,
+            data,
+            list_versions(),
+            self.figures,
+            tabulate_users(scores, self.users),
+        )
 
-    def _score_fold(self, evaluator: FoldEvaluator, graph: Graph | None) -> None:
-        sizes = sorted({*self.cutoffs, *(sweeps.CURVE_SIZES if self.figures else ())})
+    def _score_systems(self, evaluator: FoldEvaluator, sizes: list[int], after: int | None) -> None:
+        for name, system in self.systems.items():
+            system.check_split(self.options, self.level, len(evaluator.users), after)
+            rows = system.folds[len(self.facts)]
+            metrics, counts = score_predictions(
+                name, rows, evaluator, sizes, self.cutoffs[-1], self.query
+            )
+            self.scores[name].append(metrics)
+            self.counts[name].append(counts)
+            self.settings[name].append({"ordered_by": "rank" if "rank" in rows else "score"})
+
+    def _score_models(
+        self, evaluator: FoldEvaluator, sizes: list[int], graph: Graph | None
+    ) -> None:
         figures = None if self.facts else self.figures
-        few = evaluator.sample(sweeps.MOST_USERS, self.seed) if figures else evaluator
-        models = {spec: self._settled(spec, evaluator) for spec in self.models}
-        for spec, model in models.items():
-            self.scored[spec].append(model)
-            self.scores[spec].append(
+        few = evaluator.sample(sweeps.MOST_USERS, self.options.seed) if figures else evaluator
+        models = {name: self._tune(name, evaluator) for name in self.models}
+        for name, model in models.items():
+            self.settings[name].append(model.settings.model_dump())
+            self.scores[name].append(
                 evaluator.score(model, sizes, self.query)
                 if graph is None
                 else score_through(graph, evaluator, model, sizes, self.query)
             )
             if figures:
-                sweeps.add_queries(figures, few, spec, model, self.query)
+                sweeps.add_query_sweeps(figures, few, name, model, self.query)
         if figures:
             figures.users = len(few.users)
-            sweeps.add_the_rest(figures, few, models, self.query)
+            sweeps.add_remaining_sweeps(figures, few, models, self.query)
 
-    def _settled(self, spec: str, evaluator: FoldEvaluator) -> Model:
-        if spec not in self.to_tune:
-            return self.models[spec]
-        search = Search(evaluator.data.listening, self.level, DEFAULT_METRIC, self.seed)
-        return search.best_from(self.models[spec])
+    def _tune(self, name: str, evaluator: FoldEvaluator) -> Model:
+        if name not in self.to_tune:
+            return self.models[name]
+        listening, seed = evaluator.data.listening, self.options.seed
+        return SettingsSearch(listening, self.level, DEFAULT_METRIC, seed).run(self.models[name])
 
 
-def _checked_models(
-    specs: str | Sequence[str] | None, query: Query, cutoffs: Sequence[int]
-) -> dict[str, Model]:
+def _check_cutoffs(cutoffs: Sequence[int]) -> None:
     if not cutoffs:
         raise SettingError("Give at least one length of list.")
     for cutoff in cutoffs:
         check_length(cutoff)
-    if specs:
-        models = {spec: parse(spec) for spec in ([specs] if isinstance(specs, str) else specs)}
-    else:
-        models = {spec: parse(spec) for spec in DEFAULT_MODELS}
-        models = {
-            spec: model for spec, model in models.items() if model.takes_beta or not query.beta
-        }
-    for model in models.values():
+
+
+def _name_models(
+    given: ModelLike | Sequence[ModelLike] | None, query: Query, may_be_empty: bool
+) -> dict[str, Model]:
+    """The models by the names that results bear: a spec as it was typed, or the model's own."""
+    if given is None or not (given or may_be_empty):
+        given = [spec for spec in DEFAULT_MODELS if parse(spec).takes_beta or not query.beta]
+    models: dict[str, Model] = {}
+    for each in dict.fromkeys(as_list(given)):
+        model = resolve(each)
         model.check(query)
+        models[make_unique(each if isinstance(each, str) else model.spec, models)] = model
     return models
+
+
+def _check_fits(saved: SplitReport, options: SplitOptions, chosen: bool, level: str | None) -> None:
+    """Refuse options that ask for another split than a folder holds."""
+    chosen |= options.protocol != "folds"
+    if (
+        (chosen and options.protocol != saved.protocol)
+        or options.seed not in (0, saved.seed)
+        or options.after not in (None, saved.after)
+        or options.test_users not in (None, saved.folds[0].test_users)
+        or level not in (None, saved.level)
+    ):
+        raise SettingError(
+            f"The folder holds another split ({saved.describe()}). Leave out --protocol, --seed, "
+            "--level, --test, --test-users and --after."
+        )
+
+
+def _split_source(
+    source: DataSource,
+    test: Listening | Sources | None,
+    options: SplitOptions,
+    level: Level | None,
+    read_options: ReadOptions,
+) -> tuple[Level, Iterable[Fold]]:
+    """The level and the folds. A single fold keeps no second copy of the plays alive."""
+    listening = listening_of(source, read_options)
+    hidden = None if test is None else held_out(test, listening, read_options)
+    level = choose_level(listening, level)
+    return level, options.make_folds(listening, hidden, level)
 
 
 def _beyond_source(folds: Iterable[Fold]) -> bool:
     return not any("taken_from_training" in fold.facts for fold in folds)
 
 
-def _apply_tuned(run: Comparison, graph: Graph, unseen: bool) -> None:
-    """Stored settings are fair only on rows that their search never saw."""
-    for spec, plain in run.models.items():
+def _apply_tuned(run: Comparison, graph: Graph, specs: Collection[str], unseen: bool) -> None:
+    """Give specs the graph's tuned settings, which are fair only on rows that tuning never saw."""
+    for spec in filter(specs.__contains__, run.models):
         tuned = graph.model(spec, run.level)
         if unseen:
             run.models[spec] = tuned
-        elif tuned.settings.model_fields_set != plain.settings.model_fields_set:
+        elif tuned.settings.model_fields_set != run.models[spec].settings.model_fields_set:
             notice(f"{spec} was tuned on rows that are now held out, so each fold tunes it anew.")
             run.to_tune.add(spec)
 
 
-def _facts(evaluator: FoldEvaluator) -> dict[str, int]:
+def _count_rows(evaluator: FoldEvaluator) -> dict[str, int]:
     held = int(evaluator.held.sum())
     return {
         "users": len(evaluator.data.users),

@@ -1,24 +1,40 @@
-"""What an evaluation found, as plain data. `to_dict` is what `--json` prints."""
+"""What an evaluation found, as plain data and as frames."""
 
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import distributions
 from typing import Any
 
+import polars as pl
 from numpy.typing import NDArray
 
 import graphrec
-from graphrec.evaluation.fold_evaluator import Scores
-from graphrec.evaluation.statistics import Interval, Paired, against_best, interval
-from graphrec.models.base import Model
+from graphrec.evaluation.fold_evaluator import ModelMetrics
+from graphrec.evaluation.report.document import Points, ReportTable, format_summary
+from graphrec.evaluation.report.page import render_summary
+from graphrec.evaluation.statistics import (
+    Interval,
+    PairedTest,
+    compare_with_best,
+    estimate_interval,
+)
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "POT", "implicit", "scikit-learn")
-Rows = list[dict[str, float]]
+_FRAME = {
+    "model": str,
+    "metric": str,
+    **dict.fromkeys(("value", "low", "high"), float),
+    "best": str,
+    **dict.fromkeys(("difference", "difference_low", "difference_high", "p", "p_holm"), float),
+}
+_GROUP_FRAME = {"model": str, "group": str, "users": int} | dict(list(_FRAME.items())[1:5])
 
 
 @dataclass(frozen=True)
-class Group:
+class GroupResult:
+    """One model's accuracy for one group of test users."""
+
     users: int
     metrics: dict[str, float]
     intervals: dict[str, Interval]
@@ -26,27 +42,35 @@ class Group:
 
 @dataclass(frozen=True)
 class Result:
+    """One model's figures, under keys such as `ndcg@10`."""
+
     model: str
     metrics: dict[str, float]
     intervals: dict[str, Interval]
-    paired: dict[str, Paired]  # lacks the metrics at which this model is the best
-    groups: dict[str, Group]
+    paired: dict[str, PairedTest]  # lacks the metrics at which this model is the best
+    groups: dict[str, GroupResult]
     settings: list[dict[str, Any]] | dict[str, Any]  # one set a fold, if tuning made them differ
+
+    def __repr__(self) -> str:
+        shown = (f"{key}={self.metrics[key]:.4f}" for key in self.metrics if key[:4] == "ndcg")
+        return f"Result({self.model!r}, {', '.join(shown)}, …)"
 
 
 @dataclass
 class Figures:
-    """For each model, one row a point. Curves cover all test users; the others, `users` of them."""
+    """Each model's points for the charts. Curves cover all test users; the others, `users`."""
 
     users: int = 0
-    curves: dict[str, Rows] = field(default_factory=dict)
-    alpha_q: dict[str, Rows] = field(default_factory=dict)
-    beta: dict[str, Rows] = field(default_factory=dict)
-    discover: dict[str, Rows] = field(default_factory=dict)
+    curves: dict[str, Points] = field(default_factory=dict)
+    alpha_q: dict[str, Points] = field(default_factory=dict)
+    beta: dict[str, Points] = field(default_factory=dict)
+    discover: dict[str, Points] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """A `Result` for each model, with all that a rerun needs."""
+
     protocol: str
     results: list[Result]
     seed: int
@@ -54,48 +78,106 @@ class Evaluation:
     data: dict[str, Any]
     versions: dict[str, str]
     figures: Figures | None
+    _per_user: pl.DataFrame = field(default_factory=pl.DataFrame, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if value is not None}
+        """What `--json` prints."""
+        parts = asdict(replace(self, _per_user=None))  # type: ignore[arg-type]
+        return {key: value for key, value in parts.items() if value is not None}
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each model and metric: its value, 95% interval and test against the best."""
+
+        def make_row(result: Result, key: str) -> tuple[Any, ...]:
+            row = result.model, key, result.metrics[key], *_ends(result.intervals.get(key))
+            if test := result.paired.get(key):
+                return *row, test.best, test.difference, *_ends(test.interval), test.p, test.p_holm
+            return *row, result.model if key in result.intervals else None, *[None] * 5
+
+        rows = [make_row(result, key) for result in self.results for key in result.metrics]
+        return pl.DataFrame(rows, _FRAME, orient="row")
+
+    def per_group(self) -> pl.DataFrame:
+        """A row for each model, group of users and metric: its value and 95% interval."""
+        rows = [
+            (result.model, name, group.users, key, value, *_ends(group.intervals[key]))
+            for result in self.results
+            for name, group in result.groups.items()
+            for key, value in group.metrics.items()
+        ]
+        return pl.DataFrame(rows, _GROUP_FRAME, orient="row")
+
+    def per_user(self) -> pl.DataFrame:
+        """A row for each model and test user, with their metrics averaged over the folds."""
+        return self._per_user.clone()
+
+    def __repr__(self) -> str:
+        return format_summary(*self._summarise())
+
+    def _repr_html_(self) -> str:
+        return render_summary(*self._summarise())
+
+    def _summarise(self) -> tuple[str, ReportTable]:
+        n, longest = choose_headline_cutoff(self.settings["cutoffs"]), self.settings["cutoffs"][-1]
+        keys = f"ndcg@{n}", f"recall@{n}", f"map@{longest}", f"coverage@{n}"
+        rows = [[r.model, *(f"{r.metrics[key]:.4f}" for key in keys)] for r in self.results]
+        lead = f"Evaluation by protocol {self.protocol}. Test users: {self.data['test_users']:,}."
+        return lead, ReportTable("", ["model", *keys], rows, "to_frame() has every figure.")
 
 
-def results_of(
-    scores: Mapping[str, Scores],
-    models: Mapping[str, Sequence[Model]],
+def choose_headline_cutoff(cutoffs: Sequence[int]) -> int:
+    """The length of list that summaries lead with."""
+    return 10 if 10 in cutoffs else cutoffs[0]
+
+
+def make_results(
+    scores: Mapping[str, ModelMetrics],
+    settings: Mapping[str, Sequence[dict[str, Any]]],
     groups: Mapping[str, NDArray],
-    cutoffs: Sequence[int],
 ) -> list[Result]:
-    def wanted(key: str) -> bool:
-        return int(key.partition("@")[2]) in cutoffs
+    """Each model's result, from its metrics, its settings in each fold and a mask a group."""
 
-    def of_group(marks: Scores, members: NDArray) -> Group:
-        values = {key: marks.per_user[key][members] for key in keys}
+    def summarise(metrics: ModelMetrics, members: NDArray) -> GroupResult:
+        values = {key: metrics.per_user[key][members] for key in keys}
         means = {key: float(values[key].mean()) for key in keys}
-        return Group(int(members.sum()), means, {key: interval(values[key]) for key in keys})
+        intervals = {key: estimate_interval(values[key]) for key in keys}
+        return GroupResult(int(members.sum()), means, intervals)
 
-    keys = list(filter(wanted, next(iter(scores.values())).per_user))
+    keys = list(next(iter(scores.values())).per_user)
     tests = {
-        key: against_best({spec: marks.per_user[key] for spec, marks in scores.items()})
+        key: compare_with_best({name: metrics.per_user[key] for name, metrics in scores.items()})
         for key in keys
     }
-    return [
-        Result(
-            spec,
-            {key: value for key, value in marks.means().items() if wanted(key)},
-            {key: interval(marks.per_user[key]) for key in keys},
-            {key: tests[key][spec] for key in keys if spec in tests[key]},
-            {name: of_group(marks, members) for name, members in groups.items()},
-            _settings(models[spec]),
+    results = []
+    for name, metrics in scores.items():
+        first, *others = by_fold = list(settings[name])
+        results.append(
+            Result(
+                name,
+                metrics.means(),
+                {key: estimate_interval(metrics.per_user[key]) for key in keys},
+                {key: tests[key][name] for key in keys if name in tests[key]},
+                {group: summarise(metrics, members) for group, members in groups.items()},
+                first if all(each == first for each in others) else by_fold,
+            )
         )
-        for spec, marks in scores.items()
-    ]
+    return results
 
 
-def versions() -> dict[str, str]:
+def tabulate_users(scores: Mapping[str, ModelMetrics], users: Sequence[str]) -> pl.DataFrame:
+    """The frame of `Evaluation.per_user`."""
+    ids = pl.Series("user", users, pl.String).to_frame()
+    return pl.concat(
+        ids.select(pl.lit(name).alias("model"), "user").hstack(pl.DataFrame(metrics.per_user))
+        for name, metrics in scores.items()
+    )
+
+
+def list_versions() -> dict[str, str]:
+    """The versions of graphrec, Python and the libraries that bear on a figure."""
     installed = {name: found.version for name in _LIBRARIES for found in distributions(name=name)}
     return {"graphrec": graphrec.__version__, "python": platform.python_version()} | installed
 
 
-def _settings(by_fold: Sequence[Model]) -> list[dict[str, Any]] | dict[str, Any]:
-    settings = [model.settings.model_dump() for model in by_fold]
-    return settings[0] if all(each == settings[0] for each in settings) else settings
+def _ends(interval: Interval) -> tuple[float | None, float | None]:
+    return interval or (None, None)

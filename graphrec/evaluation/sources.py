@@ -1,38 +1,43 @@
-"""From a graph, tables or files to folds. Nothing here writes."""
+"""From a graph, tables, files or frames to folds. Nothing here writes."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from graphrec.data import protocols
 from graphrec.data.protocols import Fold
-from graphrec.data.tables import Listening, table
-from graphrec.data.vocabulary import LEVELS, Level
-from graphrec.errors import DataError, SettingError
+from graphrec.data.tables import Listening
+from graphrec.data.vocabulary import Level
+from graphrec.errors import DataError, InputError, SettingError
+from graphrec.evaluation.arguments import DataSource, ReadOptions, Sources, as_list
+from graphrec.evaluation.matching import merge_against
+from graphrec.evaluation.split_folder import SplitReport, read_manifest
 from graphrec.graph import Graph
 from graphrec.ingest.merging import merge
-from graphrec.ingest.readers import read
+from graphrec.ingest.readers import Batch, read
 from graphrec.runtime.progress import notice
 
-Paths = str | Path | Sequence[str | Path]
-Source = Graph | Listening | Paths
-ReadOptions = Mapping[str, Any] | None
 PROTOCOLS = ("folds", "halves", "time", "given")
 
 
 @dataclass(frozen=True)
-class Split:
+class SplitOptions:
+    """A protocol, and what it needs to split the same way again."""
+
     protocol: str
     seed: int = 0
     test_users: int | None = None
     after: int | None = None
 
-    def folds(self, listening: Listening, test: Listening | None, level: Level) -> Iterable[Fold]:
+    def make_folds(
+        self, listening: Listening, test: Listening | None, level: Level
+    ) -> Iterable[Fold]:
+        """The protocol's folds. Where there are five, each is made when it is asked for."""
         if test is not None:
-            return [_given(listening, test, level)]
+            return [_take_given(listening, test, level)]
         if self.protocol == "halves":
             return [protocols.halves(listening, level, self.seed, self.test_users)]
         if self.protocol == "time":
@@ -40,13 +45,13 @@ class Split:
         return protocols.folds(listening, level, self.seed)
 
 
-def split_of(
+def choose_split(
     protocol: str | None,
     has_test: bool,
     seed: int,
     test_users: int | None = None,
     after: str | datetime | None = None,
-) -> Split:
+) -> SplitOptions:
     """An option that belongs to one protocol chooses it, and is an error with any other."""
     stated = {
         "given": ("--test", has_test),
@@ -62,45 +67,48 @@ def split_of(
             raise SettingError(f"{option} belongs to the protocol {name}, not to {protocol}.")
     if protocol == "given" and not has_test:
         raise SettingError("The protocol given needs held-out plays: name them with --test.")
-    if test_users is not None and test_users < 1:
-        raise SettingError(f"--test-users must be at least 1, not {test_users}.")
-    if seed < 0:
-        raise SettingError(f"--seed must be 0 or more, not {seed}.")
-    return Split(protocol, seed, test_users, None if after is None else _moment(after))
+    return SplitOptions(protocol, seed, test_users, None if after is None else _parse_time(after))
 
 
-def listening_of(source: Source, read_options: ReadOptions = None) -> Listening:
+def listening_of(source: DataSource, read_options: ReadOptions = None) -> Listening:
+    """All that a source holds, as tables."""
     if isinstance(source, Listening):
         return source
     if isinstance(source, Graph):
         return source.listening()
-    return _read(source, Listening(), read_options)
+    return merge(Listening(), _read(source, read_options), remember_files=False).listening
 
 
-def held_out(test: Listening | Paths, train: Listening, read_options: ReadOptions) -> Listening:
-    """Test files are read against training's catalogue, so that a name finds the same artist."""
-    if isinstance(test, Listening):
-        return test
-    # With their origin, the songs that the test files do not play would count as a stale catalogue.
-    songs = table("songs", train.songs.drop("origin"))
-    catalogue = Listening(artists=train.artists, songs=songs, aliases=train.aliases)
-    return _read(test, catalogue, read_options)
+def held_out(test: Listening | Sources, train: Listening, read_options: ReadOptions) -> Listening:
+    """Test rows as tables, read against training so that a name finds the same artist."""
+    return test if isinstance(test, Listening) else merge_against(train, _read(test, read_options))
 
 
-def level_of(listening: Listening, level: Level | None) -> Level:
+def read_folds(folder: Path, saved: SplitReport) -> Iterable[Fold]:
+    """The folds that `split` wrote, one at a time."""
+    for files in saved.folds:
+        train = listening_of(folder / files.train)
+        fold = _take_given(train, held_out(folder / files.test, train, None), saved.level)
+        if fold.facts != {"already_known": 0} or fold.held.height != files.held_out:
+            raise InputError(
+                f"{folder / files.test} is not as `split` wrote it. Write the split again, or name "
+                "the fold's files with --train and --test."
+            )
+        yield Fold(fold.train, fold.held, {} if saved.after is None else {"after": saved.after})
+
+
+def choose_level(listening: Listening, level: Level | None) -> Level:
+    """The level that was asked for, or the data's own. It must have plays."""
     level = level or listening.default_level()
-    if level not in LEVELS:
-        raise SettingError(f"There is no level {level!r}. Choose: {', '.join(LEVELS)}.")
     if listening.plays(level).is_empty():
         raise DataError(f"The data has no plays of {level}s. Load some, or name files that do.")
     return level
 
 
-def pair_in(source: Source) -> tuple[Source, list[Path] | None]:
-    """The training files and test files of a folder that holds a split; else the source."""
-    if isinstance(source, Graph | Listening):
-        return source, None
-    paths = [Path(path) for path in _listed(source)]
+def find_given_split(source: DataSource) -> tuple[DataSource, list[Path] | None]:
+    """The training part and the test files of a source whose file names tell of a split."""
+    paths = [Path(each) for each in as_list(source) if isinstance(each, str | os.PathLike)]
+    frames = [each for each in as_list(source) if not isinstance(each, str | os.PathLike)]
     files = [
         file for path in paths for file in (sorted(path.glob("[!.]*")) if path.is_dir() else [path])
     ]
@@ -109,11 +117,19 @@ def pair_in(source: Source) -> tuple[Source, list[Path] | None]:
         test = [file for file in files if hidden in words[file]]
         train = [file for file in files if file not in test]
         if test and any(shown in words[file] for file in train):
-            return train, test
+            return [*train, *frames], test
     return source, None
 
 
-def _given(train: Listening, test: Listening, level: Level) -> Fold:
+def report_skipped(batch: Batch) -> None:
+    """Tell of the rows that could not be read."""
+    for bad in batch.bad_rows:
+        notice(f"Skipped {bad}")
+    for reason, count in (+batch.skipped).items():
+        notice(f"Skipped {count:,} of {batch.read:,} rows: {reason}.")
+
+
+def _take_given(train: Listening, test: Listening, level: Level) -> Fold:
     fold = protocols.given(train, test, level)
     if fold.facts.get("taken_from_training"):
         notice("The training data held every test pair, so they were taken out of it.")
@@ -122,20 +138,19 @@ def _given(train: Listening, test: Listening, level: Level) -> Fold:
     return fold
 
 
-def _read(paths: Paths, into: Listening, read_options: ReadOptions) -> Listening:
-    batch = read(_listed(paths), **(read_options or {}))
-    for bad in batch.bad_rows:
-        notice(f"Skipped {bad.file}, line {bad.line}: {bad.reason}")
-    for reason, count in (+batch.skipped).items():
-        notice(f"Skipped {count:,} of {batch.read:,} rows: {reason}.")
-    return merge(into, batch, remember_files=False).listening
+def _read(sources: Sources, read_options: ReadOptions) -> Batch:
+    for source in as_list(sources):
+        if read_manifest(source):
+            raise SettingError(
+                f"{source} holds a split, with its test rows. Give it to `evaluate` by itself, or "
+                "name one fold's files, such as fold-1/train."
+            )
+    batch = read(as_list(sources), **(read_options or {}))
+    report_skipped(batch)
+    return batch
 
 
-def _listed(paths: Paths) -> list[str | Path]:
-    return [paths] if isinstance(paths, str | Path) else list(paths)
-
-
-def _moment(after: str | datetime) -> int:
+def _parse_time(after: str | datetime) -> int:
     try:
         moment = datetime.fromisoformat(after) if isinstance(after, str) else after
     except ValueError:

@@ -14,7 +14,7 @@ Interval = tuple[float, float] | None
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairedTest:
     """A two-sided paired t-test against the model with the highest mean."""
 
     best: str
@@ -24,7 +24,7 @@ class Paired:
     p_holm: float | None  # allows for the number of models compared with the best
 
 
-def interval(values: NDArray, least: float = 0.0) -> Interval:
+def estimate_interval(values: NDArray, least: float = 0.0) -> Interval:
     """Student's interval for the mean, kept within the metric's range."""
     if len(values) < 2:
         return None
@@ -33,21 +33,23 @@ def interval(values: NDArray, least: float = 0.0) -> Interval:
     return max(mean - reach, least), min(mean + reach, 1.0)
 
 
-def against_best(values: Mapping[str, NDArray]) -> dict[str, Paired]:
+def compare_with_best(values: Mapping[str, NDArray]) -> dict[str, PairedTest]:
     """A test for every model but the best."""
     best = max(values, key=lambda model: values[model].mean())
     gaps = {model: values[model] - values[best] for model in values if model != best}
     p = {model: _p_value(gap) for model, gap in gaps.items() if len(gap) > 1}
     holm: dict[str, float] = {}
-    for place, model in enumerate(sorted(p, key=p.__getitem__)):
-        holm[model] = min(1.0, max([p[model] * (len(p) - place), *holm.values()]))
+    for rank, model in enumerate(sorted(p, key=p.__getitem__)):
+        holm[model] = min(1.0, max([p[model] * (len(p) - rank), *holm.values()]))
     return {
-        model: Paired(best, float(gap.mean()), interval(gap, -1.0), p.get(model), holm.get(model))
+        model: PairedTest(
+            best, float(gap.mean()), estimate_interval(gap, -1.0), p.get(model), holm.get(model)
+        )
         for model, gap in gaps.items()
     }
 
 
-def habits(evaluator: FoldEvaluator) -> NDArray:
+def measure_habits(evaluator: FoldEvaluator) -> NDArray:
     """Each test user's plays, and their items' mean log number of listeners, in training."""
     data = evaluator.data
     heard = data.heard[evaluator.rows]
@@ -55,7 +57,7 @@ def habits(evaluator: FoldEvaluator) -> NDArray:
     return np.array([data.plays[evaluator.rows].sum(axis=1), log_popularity])
 
 
-def groups(plays: NDArray, log_popularity: NDArray) -> dict[str, NDArray]:
+def group_users(plays: NDArray, log_popularity: NDArray) -> dict[str, NDArray]:
     """A mask for each group that has a member. Both splits are at the median."""
     known = plays > 0
     masks = {}

@@ -5,20 +5,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 import graphrec
 from graphrec.data.tables import Listening
-from graphrec.evaluation.fold_evaluator import BatchMetrics, FoldEvaluator, Scores
+from graphrec.evaluation.fold_evaluator import (
+    BatchMetrics,
+    FoldEvaluator,
+    ModelMetrics,
+    make_empty_lists,
+)
 from graphrec.graph import Graph
-from graphrec.models.base import Model
-from graphrec.models.query import Query
+from graphrec.models import Model, Query, resolve
 from graphrec.recommend.batches import Lists
 from graphrec.runtime import progress
 
 
 @contextmanager
 def scratch_graph(listening: Listening) -> Iterator[Graph]:
+    """A graph of these tables, which is deleted afterwards."""
     with (
         TemporaryDirectory(prefix="graphrec-") as folder,
         graphrec.open(Path(folder) / "fold") as graph,
@@ -29,17 +32,17 @@ def scratch_graph(listening: Listening) -> Iterator[Graph]:
 
 def score_through(
     graph: Graph, evaluator: FoldEvaluator, model: Model, sizes: Sequence[int], query: Query
-) -> Scores:
+) -> ModelMetrics:
+    """As `FoldEvaluator.score`, with the lists that the graph serves."""
     level = evaluator.data.level
-    graph.build(model.spec, level=level)
+    graph.build(resolve(model).spec, level=level)
     # These settings make a short list something other than the start of a long one.
     apart = (
         query.discover or model.settings.per_artist or dict(model.settings).get("score") == "grow"
     )
 
-    def served(users: list[str], n: int) -> Lists:
-        shape = len(users), n
-        lists = Lists(np.full(shape, -1, np.int32), np.zeros(shape), np.zeros(shape, bool))
+    def serve(users: list[str], n: int) -> Lists:
+        lists = make_empty_lists(len(users), n)
         for row, user in enumerate(users):
             found = graph.recommend(
                 user,
@@ -55,15 +58,12 @@ def score_through(
             advance(n == max(sizes))
         return lists
 
-    def marks(block: slice) -> list[BatchMetrics]:
+    def measure(block: slice) -> list[BatchMetrics]:
         users = evaluator.users.ids[block]
         if apart:
-            return evaluator.mark(block, [served(users, n) for n in sizes], sizes)
-        longest = served(users, max(sizes))
-        return evaluator.mark(
-            block, [Lists(*(part[:, :n] for part in longest)) for n in sizes], sizes
-        )
+            return evaluator.measure(block, [serve(users, n) for n in sizes], sizes)
+        return evaluator.measure_prefixes(block, serve(users, max(sizes)), sizes)
 
     walking = progress.task(f"Walking the graph for {model.spec}", len(evaluator.users))
     with walking as advance, progress.collected_notices():
-        return evaluator.total(map(marks, evaluator.blocks(model, sizes)), sizes)
+        return evaluator.combine(map(measure, evaluator.plan_blocks(model, sizes)), sizes)

@@ -2,8 +2,10 @@
 
 import math
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
+
+import polars as pl
 
 from graphrec.cluster import on_cluster
 from graphrec.data.metrics import METRICS
@@ -11,14 +13,15 @@ from graphrec.data.protocols import folds
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError, TooLargeError
+from graphrec.evaluation.arguments import DataSource, ReadOptions, check_arguments
 from graphrec.evaluation.fold_evaluator import FoldEvaluator
-from graphrec.evaluation.results import versions
-from graphrec.evaluation.sources import ReadOptions, Source, level_of, listening_of, split_of
-from graphrec.evaluation.sweeps import variant
+from graphrec.evaluation.report.document import ReportTable, format_summary
+from graphrec.evaluation.report.page import render_summary
+from graphrec.evaluation.results import list_versions
+from graphrec.evaluation.sources import choose_level, listening_of
 from graphrec.graph import Graph
-from graphrec.models import parse
-from graphrec.models.base import Model
-from graphrec.models.query import Query, check_length
+from graphrec.models import Model, ModelLike, Query, resolve
+from graphrec.models.query import check_length
 from graphrec.runtime.progress import notice
 
 DEFAULT_METRIC = "ndcg@10"
@@ -28,6 +31,8 @@ MOST_ROUNDS = 3
 
 @dataclass(frozen=True)
 class Trial:
+    """A spec that was tried, and its score on the validation rows."""
+
     model: str
     score: float
 
@@ -47,14 +52,39 @@ class Tuning:
     users: int
     trials: list[Trial]
     versions: dict[str, str]
+    _settings: list[dict[str, Any]] = field(default_factory=list, compare=False)  # of each trial
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        """What `--json` prints."""
+        return {key: value for key, value in asdict(self).items() if key != "_settings"}
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row a trial, the best first: its spec, its score and each searched setting."""
+        rows = [
+            {**settings, "model": trial.model, self.metric: trial.score}
+            for trial, settings in zip(self.trials, self._settings, strict=True)
+        ]
+        columns = dict.fromkeys(["model", self.metric, *rows[0]])
+        # Not strict: a column may hold both numbers and words, as `neighbours` does.
+        return pl.DataFrame({key: [row[key] for row in rows] for key in columns}, strict=False)
+
+    def __repr__(self) -> str:
+        return format_summary(*self._summarise())
+
+    def _repr_html_(self) -> str:
+        return render_summary(*self._summarise())
+
+    def _summarise(self) -> tuple[str, ReportTable]:
+        lead = f"Tuning took {self.metric} from {self.untuned:.4f} to {self.score:.4f}."
+        rows = [[trial.model, f"{trial.score:.4f}"] for trial in self.trials[:5]]
+        note = f"to_frame() has all {len(self.trials)} trials."
+        return lead, ReportTable("", ["model", self.metric], rows, note)
 
 
+@check_arguments
 def tune(
-    source: Source,
-    model: str,
+    source: DataSource,
+    model: ModelLike,
     *,
     level: Level | None = None,
     metric: str = DEFAULT_METRIC,
@@ -63,22 +93,23 @@ def tune(
     scheduler: str | None = None,
     read_options: ReadOptions = None,
 ) -> Tuning:
-    """Search the settings that the spec leaves open.
+    """Search the settings of `search_space` that the spec or the instance leaves open.
 
     With `store`, a graph keeps the winner if it beat the untuned settings.
     """
-    start, metric = parse(model), metric.lower()
-    split_of(None, False, seed)
-    _cutoff(metric)
+    start, metric = resolve(model), metric.lower()
+    _parse_cutoff(metric)
     if not _open_settings(start):
         raise SettingError(f"{start.spec} leaves no setting to search.")
     listening = listening_of(source, read_options)
-    level = level_of(listening, level)
+    level = choose_level(listening, level)
     with on_cluster(scheduler):
-        search = Search(listening, level, metric, seed)
-        winner = search.best_from(start)
+        search = SettingsSearch(listening, level, metric, seed)
+        winner = search.run(start)
     trials = [Trial(spec, score) for spec, score in search.scores.items()]
     score, untuned = search.scores[winner.spec], trials[0].score
+    trials.sort(key=lambda trial: -trial.score)
+    searched = set(_open_settings(start))
     stored = False
     if not score:
         notice(f"Every trial scored 0 on {metric}, so there is no winner to store.")
@@ -97,12 +128,13 @@ def tune(
         level=level,
         seed=seed,
         users=len(search.evaluator.users),
-        trials=sorted(trials, key=lambda trial: -trial.score),
-        versions=versions(),
+        trials=trials,
+        versions=list_versions(),
+        _settings=[search.tried[t.model].settings.model_dump(include=searched) for t in trials],
     )
 
 
-class Search:
+class SettingsSearch:
     """One setting at a time, keeping each gain, until a round brings none."""
 
     def __init__(self, listening: Listening, level: Level, metric: str, seed: int) -> None:
@@ -111,22 +143,24 @@ class Search:
         )
         self.metric = metric
         self.scores: dict[str, float] = {}
+        self.tried: dict[str, Model] = {}
 
-    def best_from(self, start: Model) -> Model:
+    def run(self, start: Model) -> Model:
+        """The best model found. `scores` then holds every trial, the untuned one first."""
         space = _open_settings(start)
         if not space:
             return start
         queries = {key: space[key] for key in space if key in start.settings.query_keys}
         builds = {key: space[key] for key in space if key not in queries}
         best = self._best_query(
-            variant(start, **{key: getattr(start.settings, key) for key in space}), queries
+            start.with_settings(**{key: getattr(start.settings, key) for key in space}), queries
         )
         for _ in range(MOST_ROUNDS):
             before = best
             for key, values in builds.items():
                 for value in values:
                     try:
-                        rival = self._best_query(variant(best, **{key: value}), queries)
+                        rival = self._best_query(best.with_settings(**{key: value}), queries)
                     except TooLargeError:
                         notice(f"Passed over {key}={value}, which would not fit in memory.")
                         continue
@@ -136,18 +170,19 @@ class Search:
         return best
 
     def _best_query(self, model: Model, queries: dict[str, Any]) -> Model:
-        """All of these share one fit. A fit that was tried before is not made again."""
+        """The best values of the settings that need no new fit, unless this fit was tried."""
         if model.spec in self.scores:
             return model
         for key, values in queries.items():
-            model = max(model, *(variant(model, **{key: v}) for v in values), key=self._score)
+            model = max(model, *(model.with_settings(**{key: v}) for v in values), key=self._score)
         self._score(model)
         return model
 
     def _score(self, model: Model) -> float:
         if model.spec not in self.scores:
-            scores = self.evaluator.score(model, [_cutoff(self.metric)], Query())
+            scores = self.evaluator.score(model, [_parse_cutoff(self.metric)], Query())
             self.scores[model.spec] = scores.means()[self.metric]
+            self.tried[model.spec] = model
         return self.scores[model.spec]
 
 
@@ -161,7 +196,7 @@ def _open_settings(model: Model) -> dict[str, Any]:
     return {key: values for key, values in model.search_space().items() if key not in fixed}
 
 
-def _cutoff(metric: str) -> int:
+def _parse_cutoff(metric: str) -> int:
     parts = re.fullmatch(r"([a-z]+)@([1-9][0-9]{0,8})", metric)
     if not parts or parts[1] not in METRICS:
         raise SettingError(

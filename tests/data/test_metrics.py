@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from sklearn import metrics as sk
 
 from graphrec.data.metrics import METRICS, find_hits
-from graphrec.evaluation.statistics import against_best, groups, interval
+from graphrec.evaluation.statistics import compare_with_best, estimate_interval, group_users
 
 ITEMS = 12
 
@@ -64,10 +64,12 @@ def test_intervals_and_paired_tests_equal_scipys():
     random = np.random.default_rng(0)
     best = random.uniform(0.3, 0.7, 40)
     near, far = (best + random.normal(shift, 0.05, 40) for shift in (-0.02, -0.04))
-    tests = against_best({"near": near, "best": best, "far": far})
+    tests = compare_with_best({"near": near, "best": best, "far": far})
     theirs = {"near": stats.ttest_rel(near, best), "far": stats.ttest_rel(far, best)}
 
-    assert interval(best) == pytest.approx(stats.ttest_1samp(best, 0).confidence_interval())
+    assert estimate_interval(best) == pytest.approx(
+        stats.ttest_1samp(best, 0).confidence_interval()
+    )
     assert tests.keys() == theirs.keys()
     for name, test in tests.items():
         assert (test.best, test.p) == ("best", pytest.approx(theirs[name].pvalue))
@@ -78,13 +80,13 @@ def test_intervals_and_paired_tests_equal_scipys():
 
 def test_equal_models_and_single_users_give_no_false_certainty():
     same = np.array([0.2, 0.4])
-    assert against_best({"a": same, "b": same})["b"].p == 1
-    assert against_best({"a": same[1:], "b": same[:1]})["b"].p is None
-    assert interval(same[:1]) is None
+    assert compare_with_best({"a": same, "b": same})["b"].p == 1
+    assert compare_with_best({"a": same[1:], "b": same[:1]})["b"].p is None
+    assert estimate_interval(same[:1]) is None
 
 
 def test_groups_halve_the_users_who_have_a_history():
-    found = groups(np.array([0, 1, 2, 30, 40]), np.array([0, 4, 1, 3, 2]))
+    found = group_users(np.array([0, 1, 2, 30, 40]), np.array([0, 4, 1, 3, 2]))
     assert {name: np.flatnonzero(mask).tolist() for name, mask in found.items()} == {
         "light": [1, 2],
         "heavy": [3, 4],

@@ -6,9 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphrec.data import protocols
-from graphrec.data.splits import among, without
+from graphrec.data.splits import select_users, without
 from graphrec.data.tables import Listening, table
 from graphrec.errors import DataError
+from tests.evaluation.conftest import village
+
+__all__ = ["village"]
 
 histories = st.lists(st.sets(st.integers(0, 30), min_size=1, max_size=14), max_size=5)
 
@@ -97,7 +100,7 @@ def test_a_given_split_drops_the_users_tags_on_test_artists(village):
 
 def test_a_subset_keeps_only_its_users_and_their_mutual_friendships(village):
     chosen = village.users["id"].head(12)
-    subset = among(village, chosen)
+    subset = select_users(village, chosen)
     assert set(subset.users["id"]) == set(subset.listens["user"]) == set(chosen)
     mutual = {pair for pair in village.friendships.rows() if set(pair) <= set(chosen)}
     assert set(subset.friendships.rows()) == mutual != set()

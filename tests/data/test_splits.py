@@ -11,6 +11,9 @@ from graphrec.models import parse
 from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
 from graphrec.recommend.batches import rank_lists
+from tests.evaluation.conftest import town, village
+
+__all__ = ["town", "village"]
 
 
 def changed(rows, held, **columns):

@@ -6,7 +6,7 @@ import pytest
 
 from graphrec.data import protocols
 from graphrec.data.tables import Listening, table
-from graphrec.errors import DataError, SettingError, TooLargeError
+from graphrec.errors import DataError, GraphrecError, TooLargeError
 from graphrec.evaluation import evaluate
 from graphrec.evaluation import fold_evaluator as evaluator
 from graphrec.models import parse
@@ -103,11 +103,12 @@ def test_a_cluster_gives_the_same_figures(village, dask_cluster):
 
 def test_each_user_counts_once_however_many_folds(village):
     found = evaluate(village, "user", cutoffs=[10])
-    exams = [
+    evaluators = [
         evaluator.FoldEvaluator.of(fold, "artist") for fold in protocols.folds(village, "artist", 0)
     ]
     folds = [
-        each.score(parse("user"), [10], evaluator.Query()).per_user["ndcg@10"] for each in exams
+        each.score(parse("user"), [10], evaluator.Query()).per_user["ndcg@10"]
+        for each in evaluators
     ]
     users = np.mean(folds, axis=0)
     low, high = found.results[0].intervals["ndcg@10"]
@@ -127,7 +128,7 @@ def test_blocks_shrink_when_every_neighbour_is_kept(town, monkeypatch):
     specs = ["user", "user:neighbours=all", "item:neighbours=all"]
     before = [whole.score(parse(spec), [10], evaluator.Query()).means() for spec in specs]
     monkeypatch.setattr(evaluator, "CELLS_IN_A_BLOCK", 10_000)
-    counts = [len(whole.blocks(parse(spec), [10])) for spec in specs]
+    counts = [len(whole.plan_blocks(parse(spec), [10])) for spec in specs]
     assert 1 == counts[0] < counts[1] < counts[2]
     for spec, expected in zip(specs, before, strict=True):
         assert whole.score(parse(spec), [10], evaluator.Query()).means() == pytest.approx(expected)
@@ -186,9 +187,9 @@ def test_data_with_songs_alone_is_scored_by_song(village):
         ({"cutoffs": []}, "length"),
         ({"beta": 0.5}, "no place for friends"),
         ({"discover": 2}, "--discover"),
-        ({"report": "no/such/folder/page.html"}, "Cannot write"),
+        ({"report": "no/such/folder/page.html"}, "cannot be written"),
     ],
 )
 def test_a_mistake_is_named_before_any_file_is_read(options, cause):
-    with pytest.raises(SettingError, match=cause):
+    with pytest.raises(GraphrecError, match=cause):
         evaluate("missing.csv", "item", **options)

@@ -7,7 +7,7 @@ from graphrec.data import protocols
 from graphrec.data.tables import Listening, table
 from graphrec.errors import SettingError
 from graphrec.evaluation import evaluate, tune
-from graphrec.evaluation.tuning import Search
+from graphrec.evaluation.tuning import SettingsSearch
 from graphrec.models import parse
 from graphrec.models.item import ItemNeighbours
 
@@ -95,7 +95,7 @@ def test_stored_settings_are_searched_again_without_the_held_out_rows(graph, vil
     graph.remember(parse("item:q=7"), "artist")
     [result] = evaluate(graph, "item", protocol="halves").results
     train = protocols.halves(village, "artist", 0).train
-    fair = Search(train, "artist", "ndcg@10", 0).best_from(parse("item"))
+    fair = SettingsSearch(train, "artist", "ndcg@10", 0).run(parse("item"))
     assert result.settings == fair.settings.model_dump()
     assert [result] == evaluate(village, "item", protocol="halves", tune=True).results
 

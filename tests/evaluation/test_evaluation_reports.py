@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from graphrec.data.splits import without
 from graphrec.data.tables import table
-from graphrec.errors import DataError, SettingError
+from graphrec.errors import DataError, InputError
 from graphrec.evaluation import evaluate, reproduce
 from graphrec.evaluation.report import document as parts
-from graphrec.evaluation.report.page import page
+from graphrec.evaluation.report.page import render_page
 from graphrec.evaluation.report.svg import round_ticks
-from graphrec.evaluation.sources import pair_in
+from graphrec.evaluation.sources import find_given_split
 
 
 class Page(HTMLParser):
@@ -81,7 +81,7 @@ def test_one_user_with_no_hit_and_no_friend_still_gets_a_page(write, tmp_path):
 
 
 def test_a_report_never_replaces_a_data_file(village_csv):
-    with pytest.raises(SettingError, match="another name"):
+    with pytest.raises(InputError, match="another name"):
         evaluate(village_csv, "popular", report=village_csv)
 
 
@@ -91,9 +91,9 @@ def test_text_stays_text():
         parts.LineChart(text, text, text, [parts.Line(text, [(0, 1)], 0)]),
         parts.WhiskerChart(text, text, [parts.Whisker(text, 0.5, None, 0)], 1),
     ]
-    tables = [parts.Table(text, [text], [[text], [parts.Strong(text)]], text)]
+    tables = [parts.ReportTable(text, [text], [[text], [parts.Strong(text)]], text)]
     sections = [parts.Section(text, text, tables, charts)]
-    shown = Page(page(parts.Document(text, text, sections, {text: text})))
+    shown = Page(render_page(parts.Document(text, text, sections, {text: text})))
     assert "i" not in shown.tags
     assert shown.charts == [text, text]
 
@@ -170,5 +170,5 @@ def test_a_given_split_is_cut_to_lus_proportions_or_pooled(town, tmp_path):
 def test_a_folder_that_holds_a_split_is_recognised(write, tmp_path, names, held):
     for name in names:
         write(name)
-    _, test = pair_in(tmp_path)
+    _, test = find_given_split(tmp_path)
     assert (test and [file.name for file in test]) == held

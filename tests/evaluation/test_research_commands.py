@@ -10,14 +10,15 @@ from graphrec.evaluation import evaluate, reproduce, tune
 
 
 @pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
+def run(monkeypatch, capfd, tmp_path):
+    monkeypatch.setattr(sys, "stderr", sys.stderr)  # `main` replaces it
     monkeypatch.setenv("GRAPHREC_DB", str(tmp_path / "home" / "graph"))
 
     def ran(*arguments):
         monkeypatch.setattr(sys, "argv", ["graphrec", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
             main()
-        return ended.value.code or 0, *capsys.readouterr()
+        return ended.value.code or 0, *capfd.readouterr()
 
     return ran
 
@@ -59,6 +60,22 @@ def test_tune_stores_the_winner_and_evaluate_reads_the_graph(run, village, tmp_p
     assert found == as_json(evaluate(village, "user", beta=0.3))
 
 
+def test_split_then_evaluate_with_predictions(run, village_csv, tmp_path):
+    out = tmp_path / "out"
+    code, printed, _ = run("split", village_csv, "--out", out, "--seed", 4, "--json")
+    written = json.loads(printed)
+    assert (code, written["seed"], written["out"], len(written["folds"])) == (0, 4, str(out), 5)
+    for fold in written["folds"]:
+        answers = (out / fold["test"]).read_text().replace("plays", "score")
+        (tmp_path / f"oracle-{fold['fold']}.csv").write_text(answers)
+    common = ("-m", "popular", "--predictions", tmp_path / "oracle-{fold}.csv", "--at", 5)
+    found = json.loads(run("evaluate", out, *common, "--json")[1])
+    assert found == json.loads(run("evaluate", village_csv, "--seed", 4, *common, "--json")[1])
+    assert found["results"][1]["metrics"]["ndcg@5"] > 0.8
+    assert "oracle-{fold}.csv leads" in run("evaluate", out, *common)[1]
+    assert "fold-1/test.csv" in run("split", village_csv, "--out", out, "--protocol", "halves")[1]
+
+
 def test_reproduce_prints_our_tables_beside_the_published_ones(run, village_csv):
     expected = reproduce("lu", village_csv)
     assert json.loads(run("reproduce", "lu", village_csv, "--json")[1]) == as_json(expected)
@@ -75,6 +92,7 @@ def test_reproduce_prints_our_tables_beside_the_published_ones(run, village_csv)
         (["evaluate", "--json", "--csv"], "not both"),
         (["evaluate", "-m", "user"], "load"),
         (["evaluate", "missing.csv"], "missing.csv"),
+        (["split", "a.csv", "--out", "b", "--protocol", "given"], "halves"),
         (["tune", "-m", "usr"], "Did you mean user"),
         (["reproduce", "lu", "data", "--emd", "sampled"], "schedl"),
     ],

@@ -8,16 +8,15 @@ import numpy as np
 import polars as pl
 
 from graphrec.data.dataset import Dataset
-from graphrec.data.protocols import Fold, drawn
-from graphrec.data.splits import among
+from graphrec.data.protocols import Fold, sample_ids
+from graphrec.data.splits import select_users
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.evaluation.fold_evaluator import FoldEvaluator
-from graphrec.evaluation.report.charts import alpha_q_chart
-from graphrec.evaluation.report.document import Section, Strong, Table
-from graphrec.evaluation.results import Rows
-from graphrec.evaluation.sources import Split, level_of
-from graphrec.evaluation.sweeps import ALPHAS, BETAS, over_alpha_and_q, variant
+from graphrec.evaluation.report.charts import chart_alpha_q
+from graphrec.evaluation.report.document import Points, ReportTable, Section, Strong
+from graphrec.evaluation.sources import SplitOptions, choose_level
+from graphrec.evaluation.sweeps import ALPHAS, BETAS, sweep_alpha_and_q
 from graphrec.models import parse
 from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
@@ -25,7 +24,7 @@ from graphrec.recommend.batches import rank_lists
 
 TITLE = "Lu, Xiong and Liu, reproduced"
 USERS = 110_000  # of whom one in eleven was tested
-ASK = Query(fallback=False)
+QUERY = Query(fallback=False)
 PUBLISHED_POPULAR = 0.02256
 # Each table's model, and its published mAP@500 for q = 1, 2, … at alpha 0 and at alpha 0.5.
 GRIDS = {
@@ -47,7 +46,7 @@ GRIDS = {
 }
 # The paper does not say which settings gave Table 5. A low q lets the list change in steps.
 SOCIAL_MODEL = "user:neighbours=all,alpha=0.5,q=2"
-PUBLISHED_FRIEND_PLACES = (
+PUBLISHED_FRIEND_RANKS = (
     (4, 7, 8, 10),
     (3, 7, 8, 9, 10),
     (2, 4, 5, 9, 10),
@@ -60,9 +59,10 @@ PUBLISHED_FRIEND_PLACES = (
 def run(
     listening: Listening, test: Listening | None, seed: int, users: int = USERS
 ) -> dict[str, Any]:
-    level = level_of(listening, "song" if listening.song_plays.height else "artist")
+    """The figures of Tables 1 to 5, on at most `users` users."""
+    level = choose_level(listening, "song" if listening.song_plays.height else "artist")
     evaluator = FoldEvaluator.of(_fold(listening, test, level, seed, users), level)
-    popular = evaluator.score(parse("popular"), [500], ASK).means()["map@500"]
+    popular = evaluator.score(parse("popular"), [500], QUERY).means()["map@500"]
     findings: dict[str, Any] = {
         "protocol": "halves" if test is None else "given",
         "settings": {"level": level, "neighbours": "all", "fallback": False},
@@ -78,12 +78,13 @@ def run(
             for q, value in zip(powers, column, strict=True)
         ]
         possible = has_counts or "counts" not in spec
-        ours = over_alpha_and_q(evaluator, parse(spec), ASK, powers) if possible else None
+        ours = sweep_alpha_and_q(evaluator, parse(spec), QUERY, powers) if possible else None
         findings[name] = {"model": spec, "ours": ours, "published": published}
-    return findings | {"table_5": _friends_turned_up(evaluator, seed)}
+    return findings | {"table_5": _trace_friend_ranks(evaluator, seed)}
 
 
-def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
+def describe(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
+    """The opening paragraph and the sections of a report on what `run` found."""
     split = "halves" if findings["protocol"] == "halves" else "the split that the files hold"
     lead = (
         f"Users: {findings['data']['users']:,}, of whom {findings['data']['test_users']:,} are "
@@ -91,7 +92,7 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
         "Taste Profile and tested 10,000; with fewer, expect lower figures."
     )
     values = (f"{value:.5f}" for value in findings["table_1"].values())
-    baseline = Table(
+    baseline = ReportTable(
         "Table 1: popularity, mAP@500", ["model", "ours", "published"], [["popular", *values]]
     )
     grids = {name: (findings[name]["ours"], findings[name]["published"]) for name in GRIDS}
@@ -104,8 +105,8 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
                 _grid("Table 3: user-based", *grids["table_3"]),
             ],
             charts=[
-                alpha_q_chart("item", *grids["table_2"]),
-                alpha_q_chart("user", *grids["table_3"]),
+                chart_alpha_q("item", *grids["table_2"]),
+                chart_alpha_q("user", *grids["table_3"]),
             ],
         ),
         Section("Play counts", tables=[_grid("Table 4: with play counts", *grids["table_4"])]),
@@ -119,37 +120,37 @@ def _fold(
     """Data with more users than the paper took is cut to its size, and in its proportions."""
     everyone = listening.users["id"]
     if test is None:
-        listening = among(listening, drawn(everyone, users, seed))
-        split = Split("halves", seed, max(1, min(users, len(everyone)) // 11))
+        listening = select_users(listening, sample_ids(everyone, users, seed))
+        split = SplitOptions("halves", seed, max(1, min(users, len(everyone)) // 11))
     else:
-        split = Split("given")
+        split = SplitOptions("given")
         if len(everyone) > users:
-            tested = drawn(test.plays(level)["user"].unique(), max(1, users // 11), seed)
+            tested = sample_ids(test.plays(level)["user"].unique(), max(1, users // 11), seed)
             others = everyone.filter(~everyone.is_in(tested.implode()))
-            chosen = pl.concat([tested, drawn(others, users - len(tested), seed)])
-            listening, test = among(listening, chosen), among(test, tested)
-    [fold] = split.folds(listening, test, level)
+            chosen = pl.concat([tested, sample_ids(others, users - len(tested), seed)])
+            listening, test = select_users(listening, chosen), select_users(test, tested)
+    [fold] = split.make_folds(listening, test, level)
     return fold
 
 
-def _friends_turned_up(evaluator: FoldEvaluator, seed: int) -> dict[str, Any]:
+def _trace_friend_ranks(evaluator: FoldEvaluator, seed: int) -> dict[str, Any]:
     """One test user's top ten as β rises."""
     data, rng = evaluator.data, np.random.default_rng(seed)
     friend_counts = np.diff(data.friends.indptr)[evaluator.rows]
     made_up = not friend_counts.any()
-    able = evaluator.rows if made_up else evaluator.rows[friend_counts > 0]
-    lengths = np.diff(data.heard.indptr)[able]
-    row = rng.choice(able[lengths >= np.median(lengths)])
+    eligible = evaluator.rows if made_up else evaluator.rows[friend_counts > 0]
+    lengths = np.diff(data.heard.indptr)[eligible]
+    row = rng.choice(eligible[lengths >= np.median(lengths)])
     if made_up:
-        pair = sorted(data.users.ids[each] for each in (row, _made_up_friend(data, row, rng)))
+        pair = sorted(data.users.ids[each] for each in (row, _choose_friend(data, row, rng)))
         friendships = table("friendships", {"user": pair[:1], "friend": pair[1:]})
-        data = Dataset(data.listening.replace(friendships=friendships), data.level)
+        data = Dataset(data.listening.replace(friendships=friendships), data.level, data.test_users)
     by_friends = set((data.friends[[row]] @ data.heard).indices.tolist())
     lists = []
-    for beta, published in zip(BETAS, PUBLISHED_FRIEND_PLACES, strict=True):
+    for beta, published in zip(BETAS, PUBLISHED_FRIEND_RANKS, strict=True):
         # At β = 0 equation 7 would delete friends, yet the paper shows the plain list there.
-        model = variant(parse(SOCIAL_MODEL), friends="paper" if beta else "default")
-        query = replace(ASK, beta=beta)
+        model = parse(SOCIAL_MODEL).with_settings(friends="paper" if beta else "default")
+        query = replace(QUERY, beta=beta)
         [ranked] = rank_lists(model, data, fit_model(model, data), np.array([row]), [10], query)
         items = [item for item in ranked.items[0].tolist() if item >= 0]
         lists.append(
@@ -163,7 +164,7 @@ def _friends_turned_up(evaluator: FoldEvaluator, seed: int) -> dict[str, Any]:
     return {"model": SOCIAL_MODEL, "user": data.users.ids[row], "made_up": made_up, "lists": lists}
 
 
-def _made_up_friend(data: Dataset, row: int, rng: np.random.Generator) -> int:
+def _choose_friend(data: Dataset, row: int, rng: np.random.Generator) -> int:
     """As in the paper, somebody with shared taste and ten items to offer, if there is one."""
     lengths = np.diff(data.heard.indptr)
     shared = data.heard @ data.heard[[row]].toarray()[0]
@@ -173,15 +174,15 @@ def _made_up_friend(data: Dataset, row: int, rng: np.random.Generator) -> int:
     return int(rng.choice(likely))
 
 
-def _grid(title: str, ours: Rows | None, published: Rows) -> Table:
-    def cell(rows: Rows | None, alpha: float, q: float) -> str:
+def _grid(title: str, ours: Points | None, published: Points) -> ReportTable:
+    def cell(rows: Points | None, alpha: float, q: float) -> str:
         if rows is None:
             return "–"
         value = next(row["map@500"] for row in rows if (row["alpha"], row["q"]) == (alpha, q))
         best = value == max(row["map@500"] for row in rows)
         return Strong(f"{value:.5f}") if best else f"{value:.5f}"
 
-    return Table(
+    return ReportTable(
         f"{title}, mAP@500",
         ["q", *(head for alpha in ALPHAS for head in (f"ours, alpha {alpha:g}", "published"))],
         [
@@ -192,20 +193,20 @@ def _grid(title: str, ours: Rows | None, published: Rows) -> Table:
     )
 
 
-def _lists(shown: Mapping[str, Any]) -> Table:
+def _lists(shown: Mapping[str, Any]) -> ReportTable:
     """Ids are long, so each item gets a number when it first appears."""
 
-    def dots(places: list[int]) -> str:
-        return "".join("●" if place in places else "○" for place in range(1, 11))
+    def dots(ranks: list[int]) -> str:
+        return "".join("●" if rank in ranks else "○" for rank in range(1, 11))
 
     items = dict.fromkeys(item for each in shown["lists"] for item in each["items"])
-    number = {item: place for place, item in enumerate(items, 1)}
+    number = {item: index for index, item in enumerate(items, 1)}
     rows = [
         [
             f"{each['beta']:g}",
             " ".join(
-                f"{number[item]}{'*' * (place in each['friend_places'])}"
-                for place, item in enumerate(each["items"], 1)
+                f"{number[item]}{'*' * (rank in each['friend_places'])}"
+                for rank, item in enumerate(each["items"], 1)
             ),
             dots(each["friend_places"]),
             dots(each["published_friend_places"]),
@@ -213,7 +214,7 @@ def _lists(shown: Mapping[str, Any]) -> Table:
         for each in shown["lists"]
     ]
     friends = "one made-up friend" if shown["made_up"] else "their real friends"
-    return Table(
+    return ReportTable(
         "Table 5: one user's top ten as β rises",
         ["β", "items", "ours", "published"],
         rows,

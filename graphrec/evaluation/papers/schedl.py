@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from graphrec.data.splits import among
+from graphrec.data.splits import select_users
 from graphrec.data.tables import Listening
 from graphrec.errors import DataError
-from graphrec.evaluation.fold_evaluator import FoldEvaluator, Scores
-from graphrec.evaluation.report.charts import curve_charts
-from graphrec.evaluation.report.document import Section, Table
-from graphrec.evaluation.results import Rows
-from graphrec.evaluation.sources import Split, level_of
-from graphrec.evaluation.sweeps import CURVE_SIZES, curve
+from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics
+from graphrec.evaluation.report.charts import chart_curves
+from graphrec.evaluation.report.document import Points, ReportTable, Section
+from graphrec.evaluation.sources import SplitOptions, choose_level
+from graphrec.evaluation.sweeps import CURVE_SIZES, trace_curve
 from graphrec.geo import locating, places
 from graphrec.models import parse
 from graphrec.models.query import Query
@@ -26,7 +25,7 @@ FEWEST_ARTISTS = 5
 MOST_ACTIVE = 767
 SETTINGS = "score=grow,neighbours=all"
 # The paper's results are plots without numbers. This is what its text says of each model.
-PUBLISHED_PLACES = {
+PUBLISHED_STANDINGS = {
     "cf+geo": "best, by a small margin",
     "cf": "just below cf+geo",
     "cf+cult-continent": "not below cf",
@@ -58,7 +57,8 @@ def run(
     users: int = MOST_ACTIVE,
     emd: str = "components",
 ) -> dict[str, Any]:
-    level_of(listening, "artist")
+    """Table 1 and the curves, for everyone and for the `users` most active."""
+    choose_level(listening, "artist")
     parts = [listening] if test is None else [listening, test]
     activity = (
         pl.concat(part.artist_plays for part in parts)
@@ -69,10 +69,10 @@ def run(
     )
     if activity.is_empty():
         raise DataError(f"The experiment needs users with at least {FEWEST_ARTISTS} artists.")
-    split = Split("folds" if test is None else "given", seed)
+    split = SplitOptions("folds" if test is None else "given", seed)
     subset = activity["user"].head(users)
-    active = _curves([among(part, subset) for part in parts], split, emd)
-    parts = [among(part, activity["user"]) for part in parts]
+    active = _curves([select_users(part, subset) for part in parts], split, emd)
+    parts = [select_users(part, activity["user"]) for part in parts]
     everyone = _curves(parts, split, "components") if len(subset) < activity.height else active
     published = {
         name: dict(zip(STATISTICS, row, strict=True)) for name, row in PUBLISHED_TABLE.items()
@@ -83,7 +83,7 @@ def run(
         "table_1": {"ours": _table_1(parts), "published": published},
         "all": {"users": activity.height, "order": _order(everyone), "curves": everyone},
         "most_active": {"users": len(subset), "order": _order(active), "curves": active},
-        "published_places": PUBLISHED_PLACES,
+        "published_places": PUBLISHED_STANDINGS,
         "pearson": {
             "ours": {key: _pearson(active, everyone, key) for key in PUBLISHED_PEARSON},
             "published": PUBLISHED_PEARSON,
@@ -91,7 +91,8 @@ def run(
     }
 
 
-def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
+def describe(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
+    """The opening paragraph and the sections of a report on what `run` found."""
     everyone, active, pearson = findings["all"], findings["most_active"], findings["pearson"]
     split = "five folds" if findings["protocol"] == "folds" else "the split that the files hold"
     lead = (
@@ -100,7 +101,7 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
         "Musical Tweets Dataset; on other data, compare the order of the models. Location "
         "helps more where the items are venues than where they are music."
     )
-    statistics = Table(
+    statistics = ReportTable(
         "Table 1: listening events",
         ["level", "", "amount", "min", "1st qu.", "median", "mean", "3rd qu.", "max"],
         [
@@ -111,7 +112,7 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
         ],
         labels=2,
     )
-    correlation = Table(
+    correlation = ReportTable(
         "Most active against all",
         ["over N", "ours", "published"],
         [
@@ -126,33 +127,37 @@ def described(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
             f"The {active['users']:,} most active users",
             "The paper's Figures 1 and 2. Neighbours come from this subset alone.",
             [_ranking(active, "Most active users"), correlation],
-            curve_charts(active["curves"]),
+            chart_curves(active["curves"]),
         ),
         Section(
             f"All {everyone['users']:,} users",
             "The paper could not run geo for everyone.",
             [_ranking(everyone, "All users")],
-            curve_charts(everyone["curves"]),
+            chart_curves(everyone["curves"]),
         ),
     ]
 
 
-def _curves(parts: list[Listening], split: Split, emd: str) -> dict[str, Rows]:
-    scores: dict[str, list[Scores]] = defaultdict(list)
+def _curves(parts: list[Listening], split: SplitOptions, emd: str) -> dict[str, Points]:
+    scores: dict[str, list[ModelMetrics]] = defaultdict(list)
     left_out: dict[str, str] = {}
-    for fold in split.folds(parts[0], parts[1] if parts[1:] else None, "artist"):
+    for fold in split.make_folds(parts[0], parts[1] if parts[1:] else None, "artist"):
         evaluator = FoldEvaluator.of(fold, "artist")
-        for name in PUBLISHED_PLACES:
+        for name in PUBLISHED_STANDINGS:
             model = parse(f"{name}:{SETTINGS}" + f",emd={emd}" * name.endswith("geo"))
             try:
                 scores[name].append(evaluator.score(model, CURVE_SIZES, Query(fallback=False)))
             except DataError as error:
                 left_out[name] = str(error)
-    if left_out.keys() >= PUBLISHED_PLACES.keys() - {"cf", "random"}:
+    if left_out.keys() >= PUBLISHED_STANDINGS.keys() - {"cf", "random"}:
         raise DataError(f"The experiment compares location models. {left_out['geo']}")
     for name, reason in left_out.items():
         notice(f"Left out {name}. {reason}")
-    return {name: curve(Scores.averaged(scores[name])) for name in scores if name not in left_out}
+    return {
+        name: trace_curve(ModelMetrics.average(scores[name]))
+        for name in scores
+        if name not in left_out
+    }
 
 
 def _table_1(parts: list[Listening]) -> dict[str, dict[str, float]]:
@@ -179,15 +184,17 @@ def _table_1(parts: list[Listening]) -> dict[str, dict[str, float]]:
     return table
 
 
-def _at(rows: Rows, n: int) -> dict[str, float]:
+def _at(rows: Points, n: int) -> dict[str, float]:
     return rows[CURVE_SIZES.index(n)]
 
 
-def _order(curves: Mapping[str, Rows]) -> list[str]:
+def _order(curves: Mapping[str, Points]) -> list[str]:
     return sorted(curves, key=lambda name: -_at(curves[name], 10)["precision"])
 
 
-def _pearson(active: Mapping[str, Rows], everyone: Mapping[str, Rows], key: str) -> float | None:
+def _pearson(
+    active: Mapping[str, Points], everyone: Mapping[str, Points], key: str
+) -> float | None:
     pairs = [
         np.array([[row[key] for row in curves[name]] for curves in (active, everyone)])
         for name in active
@@ -197,15 +204,15 @@ def _pearson(active: Mapping[str, Rows], everyone: Mapping[str, Rows], key: str)
     return float(np.mean(found)) if found else None
 
 
-def _ranking(part: Mapping[str, Any], title: str) -> Table:
+def _ranking(part: Mapping[str, Any], title: str) -> ReportTable:
     shown = (("precision", 10), ("recall", 10), ("recall", 100), ("recall", 500))
-    return Table(
+    return ReportTable(
         f"{title}, by precision@10",
         ["model", "in the paper", *(f"{key}@{n}" for key, n in shown)],
         [
             [
                 name,
-                PUBLISHED_PLACES[name],
+                PUBLISHED_STANDINGS[name],
                 *(f"{_at(part['curves'][name], n)[key]:.4f}" for key, n in shown),
             ]
             for name in part["order"]

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from graphrec.evaluation.report.document import Line, LineChart
-from graphrec.evaluation.results import Rows
+from graphrec.evaluation.report.document import Line, LineChart, Points
 
 _LABELS = {
     "ndcg": "nDCG",
@@ -15,30 +14,34 @@ _LABELS = {
 }
 
 
-def label(key: str) -> str:
+def label_metric(key: str) -> str:
+    """A key such as `ndcg@10` as a reader sees it."""
     name, at, n = key.partition("@")
     return f"{_LABELS.get(name, name)}{at}{n}"
 
 
-def chart(
-    title: str, x: str, y: str, series: Mapping[str, Rows], styles: Mapping[str, int]
+def chart_series(
+    title: str, x: str, y: str, series: Mapping[str, Points], styles: Mapping[str, int]
 ) -> LineChart:
+    """One line a series, through the keys `x` and `y` of its points."""
     lines = [
         Line(name, [(row[x], row[y]) for row in rows], styles[name])
         for name, rows in series.items()
     ]
-    return LineChart(title, label(x), label(y), lines, log_x=x == "n")
+    return LineChart(title, label_metric(x), label_metric(y), lines, log_x=x == "n")
 
 
-def curve_charts(curves: Mapping[str, Rows]) -> list[LineChart]:
+def chart_curves(curves: Mapping[str, Points]) -> list[LineChart]:
+    """Schedl et al.'s two figures, from each model's metrics by length of list."""
     styles = {name: style for style, name in enumerate(curves)}
     return [
-        chart("Precision against recall", "recall", "precision", curves, styles),
-        chart("Accuracy against N", "n", "accuracy", curves, styles),
+        chart_series("Precision against recall", "recall", "precision", curves, styles),
+        chart_series("Accuracy against N", "n", "accuracy", curves, styles),
     ]
 
 
-def alpha_q_chart(name: str, ours: Rows, published: Rows | None = None) -> LineChart:
+def chart_alpha_q(name: str, ours: Points, published: Points | None = None) -> LineChart:
+    """mAP against q, with a line for each alpha. Published figures are dashed."""
     lines = [
         Line(
             f"alpha {alpha:g}{', published' * dashed}",

@@ -1,19 +1,31 @@
 """An evaluation as a document."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
-from graphrec.evaluation.report.charts import alpha_q_chart, chart, curve_charts, label
+from graphrec.evaluation.report.charts import (
+    chart_alpha_q,
+    chart_curves,
+    chart_series,
+    label_metric,
+)
 from graphrec.evaluation.report.document import (
     Document,
+    Points,
+    ReportTable,
     Section,
     Strong,
-    Table,
     Whisker,
     WhiskerChart,
+    format_time,
 )
-from graphrec.evaluation.results import Evaluation, Figures, Group, Result, Rows
+from graphrec.evaluation.results import (
+    Evaluation,
+    Figures,
+    GroupResult,
+    Result,
+    choose_headline_cutoff,
+)
 
 _SPLITS = {
     "folds": "five folds of each user's {level}s",
@@ -23,59 +35,67 @@ _SPLITS = {
 }
 
 
-def of_evaluation(evaluation: Evaluation) -> Document:
+def describe_evaluation(evaluation: Evaluation) -> Document:
+    """The tables and charts of an evaluation."""
     results, cutoffs = evaluation.results, evaluation.settings["cutoffs"]
-    n = 10 if 10 in cutoffs else cutoffs[0]
+    n = choose_headline_cutoff(cutoffs)
     main = [f"ndcg@{n}", f"map@{cutoffs[-1]}"]
     sections = [
         Section(
             "Accuracy",
             "Each figure is a mean over test users. Whiskers are 95% confidence intervals.",
             _accuracy_tables(results, n, cutoffs),
-            [_whiskers(label(key), key, {r.model: r for r in results}) for key in main],
+            [_whiskers(label_metric(key), key, {r.model: r for r in results}) for key in main],
         ),
         Section("What the lists are made of", tables=[_makeup(results, n)]),
         _groups(results, main[0]),
     ]
+    if "predictions" in evaluation.data:
+        sections.append(_predictions(evaluation.data["predictions"], cutoffs[-1]))
     if evaluation.figures:
         sections[1:1] = _figures(evaluation.figures, len(evaluation.data["folds"]) > 1)
     record = {
         "Protocol": evaluation.protocol,
         "Seed": str(evaluation.seed),
-        "Settings": listed(evaluation.settings),
-        **{f"Fold {i}": listed(fold) for i, fold in enumerate(evaluation.data["folds"], 1)},
-        **{result.model: listed(result.settings) for result in results},
-        "Versions": listed(evaluation.versions),
+        "Settings": format_settings(evaluation.settings),
+        **{
+            f"Fold {i}": format_settings(fold) for i, fold in enumerate(evaluation.data["folds"], 1)
+        },
+        **{result.model: format_settings(result.settings) for result in results},
+        "Versions": format_settings(evaluation.versions),
     }
     return Document("Evaluation", _lead(evaluation, main[0]), sections, record)
 
 
-def listed(values: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> str:
+def format_settings(values: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> str:
+    """`key=value, …` for one set of settings, or for each of several."""
     if isinstance(values, Mapping):
         return ", ".join(f"{key}={value}" for key, value in values.items())
-    return "; ".join(map(listed, values))
+    return "; ".join(map(format_settings, values))
 
 
 def _lead(evaluation: Evaluation, key: str) -> str:
     after = evaluation.data["folds"][0].get("after")
     split = _SPLITS[evaluation.protocol].format(
         level=evaluation.settings["level"],
-        after=after and f"{datetime.fromtimestamp(after, UTC):%Y-%m-%d %H:%M} UTC",
+        after=after and format_time(after),
     )
     best = max(evaluation.results, key=lambda result: result.metrics[key])
     verb = "leads with" if len(evaluation.results) > 1 else "reaches"
     return (
         f"Test users: {evaluation.data['test_users']:,}, with {split}. "
-        f"{best.model} {verb} {label(key)} {best.metrics[key]:.4f}."
+        f"{best.model} {verb} {label_metric(key)} {best.metrics[key]:.4f}."
     )
 
 
-def _accuracy_tables(results: Sequence[Result], n: int, cutoffs: Sequence[int]) -> list[Table]:
+def _accuracy_tables(
+    results: Sequence[Result], n: int, cutoffs: Sequence[int]
+) -> list[ReportTable]:
     def cell(result: Result, key: str) -> str:
         text = f"{result.metrics[key]:.4f}"
         return text if key in result.paired or len(results) == 1 else Strong(text)
 
-    def tested(result: Result, key: str) -> list[str]:
+    def format_test(result: Result, key: str) -> list[str]:
         ends, test = result.intervals[key], result.paired.get(key)
         p = "best" if test is None else "–" if test.p_holm is None else f"{test.p_holm:.3f}"
         interval = f"{ends[0]:.3f}–{ends[1]:.3f}" if ends else "–"
@@ -84,15 +104,15 @@ def _accuracy_tables(results: Sequence[Result], n: int, cutoffs: Sequence[int]) 
     main = [f"ndcg@{n}", f"map@{cutoffs[-1]}"]
     names = ("ndcg", "map", "precision", "recall", "accuracy")
     return [
-        Table(
+        ReportTable(
             "Against the best model",
-            ["model", *(head for key in main for head in (label(key), "95% interval", "p"))],
-            [[r.model, *(text for key in main for text in tested(r, key))] for r in results],
+            ["model", *(head for key in main for head in (label_metric(key), "95% interval", "p"))],
+            [[r.model, *(text for key in main for text in format_test(r, key))] for r in results],
             "p: paired t-test over users, with Holm's correction.",
         ),
-        Table(
+        ReportTable(
             "By length of list",
-            ["model", "N", *map(label, names)],
+            ["model", "N", *map(label_metric, names)],
             [
                 [r.model, str(size), *(cell(r, f"{name}@{size}") for name in names)]
                 for size in cutoffs
@@ -103,12 +123,12 @@ def _accuracy_tables(results: Sequence[Result], n: int, cutoffs: Sequence[int]) 
     ]
 
 
-def _makeup(results: Sequence[Result], n: int) -> Table:
+def _makeup(results: Sequence[Result], n: int) -> ReportTable:
     forms = {"coverage": ".1%", "novelty": ".2f", "long_tail": ".1%", "fallback": ".1%"}
     forms |= {"friends": ".1%"} if f"friends@{n}" in results[0].metrics else {}
-    return Table(
+    return ReportTable(
         f"Lists of {n}",
-        ["model", *map(label, forms)],
+        ["model", *map(label_metric, forms)],
         [[r.model, *(f"{r.metrics[f'{k}@{n}']:{forms[k]}}" for k in forms)] for r in results],
         "Coverage: the share of the catalogue in any list. Novelty: bits, one more for each "
         "halving of listeners. Long tail: outside the popular items that hold half of all "
@@ -116,17 +136,32 @@ def _makeup(results: Sequence[Result], n: int) -> Table:
     )
 
 
+def _predictions(systems: Mapping[str, Sequence[Mapping[str, int]]], longest: int) -> Section:
+    keys = list(next(iter(systems.values()))[0])
+    table = ReportTable(
+        "Predictions, summed over the folds",
+        ["system", *(key.replace("_", " ") for key in keys)],
+        [
+            [name, *(f"{sum(fold[key] for fold in folds):,}" for key in keys)]
+            for name, folds in systems.items()
+        ],
+        "Missing users score 0. Known items were removed. Unknown items, which training lacks, are "
+        f"misses. Short lists have fewer than {longest} items, and get the models' fallback.",
+    )
+    return Section("Other systems", tables=[table])
+
+
 def _groups(results: Sequence[Result], key: str) -> Section:
     groups = results[0].groups
-    table = Table(
-        f"{label(key)} by group",
+    table = ReportTable(
+        f"{label_metric(key)} by group",
         ["model", *(f"{name} ({group.users:,})" for name, group in groups.items())],
         [[r.model, *(f"{g.metrics[key]:.4f}" for g in r.groups.values())] for r in results],
     )
-    reach = max(_far_end(group, key) for result in results for group in result.groups.values())
+    x_max = max(_far_end(group, key) for result in results for group in result.groups.values())
     charts = [
         _whiskers(
-            f"{name.title()} listeners", key, {r.model: r.groups[name] for r in results}, reach
+            f"{name.title()} listeners", key, {r.model: r.groups[name] for r in results}, x_max
         )
         for name in groups
     ]
@@ -138,18 +173,18 @@ def _groups(results: Sequence[Result], key: str) -> Section:
 
 
 def _whiskers(
-    title: str, key: str, marks: Mapping[str, Result | Group], reach: float | None = None
+    title: str, key: str, results: Mapping[str, Result | GroupResult], x_max: float | None = None
 ) -> WhiskerChart:
     whiskers = [
         Whisker(name, each.metrics[key], each.intervals[key], style)
-        for style, (name, each) in enumerate(marks.items())
+        for style, (name, each) in enumerate(results.items())
     ]
-    reach = reach or max(_far_end(each, key) for each in marks.values())
-    return WhiskerChart(title, label(key), whiskers, reach)
+    x_max = x_max or max(_far_end(each, key) for each in results.values())
+    return WhiskerChart(title, label_metric(key), whiskers, x_max)
 
 
-def _far_end(marks: Result | Group, key: str) -> float:
-    return max(marks.intervals[key] or [marks.metrics[key]])
+def _far_end(result: Result | GroupResult, key: str) -> float:
+    return max(result.intervals[key] or [result.metrics[key]])
 
 
 def _figures(figures: Figures, several_folds: bool) -> list[Section]:
@@ -162,21 +197,23 @@ def _figures(figures: Figures, several_folds: bool) -> list[Section]:
             friends.title,
             f"A higher β gives friends more weight than other neighbours. {basis}",
             charts=[
-                chart("Friends' music in the list", "beta", "friends@10", figures.beta, styles),
-                chart("Accuracy as β rises", "beta", "ndcg@10", figures.beta, styles),
+                chart_series(
+                    "Friends' music in the list", "beta", "friends@10", figures.beta, styles
+                ),
+                chart_series("Accuracy as β rises", "beta", "ndcg@10", figures.beta, styles),
             ],
         )
     return [
         Section(
             "Short lists and long ones",
             "Each point is one length of list, from 1 to 500, as in Schedl et al. (2014).",
-            charts=curve_charts(figures.curves),
+            charts=chart_curves(figures.curves),
         ),
         Section(
             "Alpha and q",
             "In the models of Lu, Xiong and Liu, alpha sets how a similarity is normalised, and q "
             f"how much the nearest neighbours count. {basis}",
-            charts=[alpha_q_chart(name, rows) for name, rows in figures.alpha_q.items()],
+            charts=[chart_alpha_q(name, rows) for name, rows in figures.alpha_q.items()],
         ),
         friends,
         Section(
@@ -184,18 +221,20 @@ def _figures(figures: Figures, several_folds: bool) -> list[Section]:
             f"--discover moves less heard music up the list. {basis}",
             [_discovery(figures.discover)],
             [
-                chart("What it costs", "discover", "ndcg@10", figures.discover, styles),
-                chart("What it brings", "discover", "long_tail@10", figures.discover, styles),
+                chart_series("What it costs", "discover", "ndcg@10", figures.discover, styles),
+                chart_series(
+                    "What it brings", "discover", "long_tail@10", figures.discover, styles
+                ),
             ],
         ),
     ]
 
 
-def _discovery(series: Mapping[str, Rows]) -> Table:
+def _discovery(series: Mapping[str, Points]) -> ReportTable:
     def change(row: Mapping[str, float], plain: float) -> str:
         return f"{row['ndcg@10'] / plain - 1:+.1%}" if plain and row["discover"] else "–"
 
-    return Table(
+    return ReportTable(
         "Discovery, in lists of 10",
         ["model", "discover", "nDCG", "change", "long tail", "coverage", "novelty"],
         [

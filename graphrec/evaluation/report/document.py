@@ -2,8 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from graphrec.evaluation.statistics import Interval
+
+Points = list[dict[str, float]]  # a chart's data, with the same keys in each point
 
 
 class Strong(str):
@@ -11,7 +14,9 @@ class Strong(str):
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
+    """Rows of cells that are already formatted, with a note to stand below them."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -21,6 +26,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Line:
+    """One series of a chart."""
+
     name: str
     points: Sequence[tuple[float, float]]
     style: int  # a colour and a marker
@@ -29,6 +36,8 @@ class Line:
 
 @dataclass(frozen=True)
 class LineChart:
+    """Several series on one pair of axes."""
+
     title: str
     x_label: str
     y_label: str
@@ -38,6 +47,8 @@ class LineChart:
 
 @dataclass(frozen=True)
 class Whisker:
+    """A mean with its confidence interval."""
+
     name: str
     mean: float
     interval: Interval
@@ -46,10 +57,12 @@ class Whisker:
 
 @dataclass(frozen=True)
 class WhiskerChart:
+    """One whisker a row, on an axis from 0 to `x_max`."""
+
     title: str
     x_label: str
     whiskers: Sequence[Whisker]
-    reach: float  # charts side by side share a scale
+    x_max: float  # charts side by side share a scale
 
 
 Chart = LineChart | WhiskerChart
@@ -57,15 +70,37 @@ Chart = LineChart | WhiskerChart
 
 @dataclass(frozen=True)
 class Section:
+    """A heading with its text, tables and charts."""
+
     title: str
     text: str = ""
-    tables: Sequence[Table] = ()
+    tables: Sequence[ReportTable] = ()
     charts: Sequence[Chart] = ()
 
 
 @dataclass(frozen=True)
 class Document:
+    """A whole report. `lead` is its opening paragraph."""
+
     title: str
     lead: str
     sections: Sequence[Section]
     record: Mapping[str, str] = field(default_factory=dict)  # what a rerun needs
+
+    @property
+    def tables(self) -> list[ReportTable]:
+        """Those of all sections, in order."""
+        return [table for section in self.sections for table in section.tables]
+
+
+def format_time(moment: int) -> str:
+    """Unix seconds as a reader sees them."""
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def format_summary(lead: str, table: ReportTable) -> str:
+    """A paragraph and a table as plain text, with control characters spelled out."""
+    rows = [[repr(cell)[1:-1] for cell in row] for row in (table.columns, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join(filter(None, [lead, *lines, table.note]))

@@ -2,29 +2,38 @@
 
 from html import escape
 from importlib.resources import files
+from os import PathLike
 from pathlib import Path
 
 from graphrec.evaluation.report import svg
-from graphrec.evaluation.report.document import Chart, Document, LineChart, Section, Strong, Table
+from graphrec.evaluation.report.document import (
+    Chart,
+    Document,
+    LineChart,
+    ReportTable,
+    Section,
+    Strong,
+)
 from graphrec.runtime.overwriting import Output, check_target, read_start, replacing
 
 _BRAND = '<header><p class="brand">graphrec</p>'
 _REPORT = Output("report", lambda path: _BRAND in read_start(path), private=False)
 
 
-def check_report(path: str | Path | None, force: bool) -> None:
-    """Refuse a place that `write_page` would refuse, before the work and not after it."""
+def check_report(path: str | PathLike[str] | None, force: bool) -> None:
+    """Refuse a path that `write_page` would refuse, before the work and not after it."""
     if path is not None:
         check_target(Path(path), _REPORT, force)
 
 
-def write_page(document: Document, path: str | Path, force: bool = False) -> None:
-    """It replaces an earlier report, and any other file only with `force`."""
+def write_page(document: Document, path: str | PathLike[str], force: bool = False) -> None:
+    """Write the page. It replaces an earlier report, and any other file only with `force`."""
     with replacing(Path(path), _REPORT, force) as draft:
-        draft.write_text(page(document), encoding="utf-8")
+        draft.write_text(render_page(document), encoding="utf-8")
 
 
-def page(document: Document) -> str:
+def render_page(document: Document) -> str:
+    """The document as a whole HTML page."""
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     record = "".join(
         f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>"
@@ -53,6 +62,11 @@ def page(document: Document) -> str:
 """
 
 
+def render_summary(lead: str, *tables: ReportTable) -> str:
+    """A paragraph and tables as a piece of HTML, for a notebook."""
+    return _paragraph(lead, "lead") + "".join(map(_table, tables))
+
+
 def _section(section: Section) -> str:
     tables = "".join(map(_table, section.tables))
     charts = "".join(map(_figure, section.charts))
@@ -63,7 +77,7 @@ def _section(section: Section) -> str:
     )
 
 
-def _table(table: Table) -> str:
+def _table(table: ReportTable) -> str:
     def cell(tag: str, column: int, text: str) -> str:
         content = f"<b>{escape(text)}</b>" if isinstance(text, Strong) else escape(text)
         kind = "words" if column < table.labels else "number"
@@ -81,10 +95,12 @@ def _table(table: Table) -> str:
 
 def _figure(chart: Chart) -> str:
     if isinstance(chart, LineChart):
-        keys = "".join(f"<li>{svg.swatch(line)}{escape(line.name)}</li>" for line in chart.lines)
-        drawn = f'{svg.line_chart(chart)}<ul class="legend">{keys}</ul>'
+        keys = "".join(
+            f"<li>{svg.draw_swatch(line)}{escape(line.name)}</li>" for line in chart.lines
+        )
+        drawn = f'{svg.draw_lines(chart)}<ul class="legend">{keys}</ul>'
     else:
-        drawn = svg.whisker_chart(chart)
+        drawn = svg.draw_whiskers(chart)
     return f"<figure><figcaption>{escape(chart.title)}</figcaption>{drawn}</figure>"
 
 

@@ -24,19 +24,23 @@ MARKERS = (
 
 @dataclass(frozen=True)
 class Axis:
+    """A scale from its first and last tick to the pixels `start` and `end`."""
+
     ticks: Sequence[float]
     start: float
     end: float
     log: bool = False
 
     def at(self, value: float) -> float:
+        """The pixel of a value."""
         low, high = self.ticks[0], self.ticks[-1]
         if self.log:
             low, high, value = map(math.log, (low, high, value))
         return round(self.start + (self.end - self.start) * (value - low) / (high - low), 1)
 
 
-def line_chart(chart: LineChart) -> str:
+def draw_lines(chart: LineChart) -> str:
+    """The SVG of a line chart, without its legend."""
     xs, ys = zip(*(point for line in chart.lines for point in line.points), strict=True)
     x_ticks = _log_ticks(max(xs)) if chart.log_x else round_ticks(min(xs), max(xs))
     x = Axis(x_ticks, 58, WIDTH - 16, chart.log_x)
@@ -50,22 +54,23 @@ def line_chart(chart: LineChart) -> str:
     for line in chart.lines:
         points = [(x.at(across), y.at(up)) for across, up in line.points]
         parts.append(_stroke(line, points))
-        for place, (across, up) in zip(points, line.points, strict=True):
-            parts.append(_marker(line.style, *place, f"{line.name}: {across:.4g}, {up:.4g}"))
+        for pixel, (across, up) in zip(points, line.points, strict=True):
+            parts.append(_marker(line.style, *pixel, f"{line.name}: {across:.4g}, {up:.4g}"))
     return _svg(chart.title, WIDTH, HEIGHT, parts)
 
 
-def whisker_chart(chart: WhiskerChart) -> str:
+def draw_whiskers(chart: WhiskerChart) -> str:
+    """The SVG of a whisker chart."""
     names = [wrap(whisker.name.replace(",", ", "), 24) for whisker in chart.whiskers]
     step = 12 + 13 * max(map(len, names))
     left = 16 + 6.8 * max(len(line) for name in names for line in name)
-    x = Axis(round_ticks(0, chart.reach), left, WIDTH - 16)
+    x = Axis(round_ticks(0, chart.x_max), left, WIDTH - 16)
     bottom = 8 + step * len(names)
     parts = _x_axis(x, chart.x_label, 4, bottom)
     for row, (whisker, name) in enumerate(zip(chart.whiskers, names, strict=True)):
         y = 6 + step * (row + 0.5)
-        for place, line in enumerate(name):
-            parts.append(_text(left - 8, y + 4 + 13 * (place - (len(name) - 1) / 2), line, "end"))
+        for index, line in enumerate(name):
+            parts.append(_text(left - 8, y + 4 + 13 * (index - (len(name) - 1) / 2), line, "end"))
         if whisker.interval:
             low, high = map(x.at, whisker.interval)
             path = f"M{low} {y - 4}v8M{low} {y}H{high}M{high} {y - 4}v8"
@@ -74,7 +79,8 @@ def whisker_chart(chart: WhiskerChart) -> str:
     return _svg(chart.title, WIDTH, bottom + 44, parts)
 
 
-def swatch(line: Line) -> str:
+def draw_swatch(line: Line) -> str:
+    """The SVG that stands for a line in a legend."""
     drawn = _stroke(line, [(0, 6), (28, 6)]) + _marker(line.style, 14, 6, line.name)
     return f'<svg viewBox="0 0 28 12" aria-hidden="true">{drawn}</svg>'
 

@@ -1,0 +1,170 @@
+"""Turning another system's rows into lists, by the rules that our models' lists follow."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from graphrec.data.dataset import Dataset
+from graphrec.errors import DataError
+from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics, make_empty_lists
+from graphrec.evaluation.matching import ITEM_COLUMNS, match_items, unescape_cells
+from graphrec.models import Query, parse
+from graphrec.recommend.batches import Lists, rank_lists
+from graphrec.runtime.progress import notice
+from graphrec.similarity.ties import rounded
+
+# So many entries that training holds, and not one that is held out, are no accident.
+_SUSPICIOUS = 100
+_NOTICES = {
+    "missing_users": "{:,} lists are missing, and score 0.",
+    "known_items": "{:,} entries are known to their users, and were removed. If the system leaves "
+    "those out itself, it was trained on another split.",
+    "unknown_items": "{:,} entries are not in training, and count as misses.",
+    "short_lists": "{:,} lists are shorter than the longest of --at.",
+}
+
+
+def score_predictions(
+    name: str,
+    rows: pl.DataFrame,
+    evaluator: FoldEvaluator,
+    sizes: Sequence[int],
+    longest: int,
+    query: Query,
+) -> tuple[ModelMetrics, dict[str, int]]:
+    """The metrics of one fold's rows at each of `sizes`, and counts of what was amiss with them.
+
+    A list counts as short if it has fewer than `longest` items.
+    """
+    data = evaluator.data
+    entries = _identify(name, rows, evaluator)
+    entries = entries.with_columns(known=_find_known(entries, evaluator))
+    _refuse_other_fold(name, entries, evaluator)
+    present = np.bincount(entries["row"], minlength=len(evaluator.users)) > 0
+    known = int(entries["known"].sum())
+
+    position = pl.int_range(pl.len()).over("row")
+    popularity = np.append(data.tie_rank, len(data.items))  # the extra last cell is that of -1
+    entries = (
+        entries.with_columns(tie=popularity[entries["column"].to_numpy()])
+        .filter(~pl.col("known"), ~pl.col("fallback") | query.fallback)
+        .sort("row", "order", "tie", "fallback")
+        .filter(pl.struct("row", "item").is_first_distinct() | pl.col("item").is_null())
+        .with_columns(position=position)
+        .filter(pl.col("position") < max(sizes))
+    )
+    lengths = np.bincount(entries["row"], minlength=len(evaluator.users))
+    starts = np.append(0, np.cumsum(lengths))
+    is_short = present & (lengths < max(sizes))
+
+    def make_lists(block: slice) -> Lists:
+        lists = make_empty_lists(block.stop - block.start, max(sizes))
+        theirs = entries[int(starts[block.start]) : int(starts[block.stop])]
+        cells = theirs["row"].to_numpy() - block.start, theirs["position"].to_numpy()
+        lists.items[cells], lists.fallback[cells] = theirs["column"], theirs["fallback"]
+        if query.fallback and is_short[block].any():
+            _fill(
+                lists, np.flatnonzero(is_short[block]), lengths[block], evaluator.rows[block], data
+            )
+        return lists
+
+    blocks = evaluator.plan_blocks(None, sizes)
+    batches = (evaluator.measure_prefixes(block, make_lists(block), sizes) for block in blocks)
+    unknown = entries.filter(pl.col("column") < 0, pl.col("position") < longest)
+    return evaluator.combine(batches, sizes), {
+        "missing_users": int((~present).sum()),
+        "known_items": known,
+        "unknown_items": unknown.height,
+        "short_lists": int((present & (lengths < longest)).sum()),
+    }
+
+
+def report_counts(name: str, by_fold: Sequence[Mapping[str, int]], fallback: bool) -> None:
+    """Tell of what `score_predictions` counted."""
+    for key, words in _NOTICES.items():
+        if total := sum(counts[key] for counts in by_fold):
+            filled = " Popular items fill them, as for our models; --no-fallback stops both."
+            notice(f"{name}: {words.format(total)}{filled * (fallback and key == 'short_lists')}")
+
+
+def _identify(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) -> pl.DataFrame:
+    """The test users' entries, with `row` and `column` in `truth`, and an `order` that ascends."""
+    data, users = evaluator.data, evaluator.users
+    rows = unescape_cells(rows, data.listening)
+    named = rows["user"].n_unique()
+    rows = rows.with_columns(row=users.encode(rows["user"])).filter(pl.col("row") >= 0)
+    # Lists for everyone will do, and so will lists for a few of the test users.
+    if 2 * (tested := rows["user"].n_unique()) < min(named, len(users)):
+        raise DataError(
+            f"{name} has lists for {named:,} users, but only {tested:,} of them are among the "
+            f"{len(users):,} test users. It was made for another split, or has other user ids."
+        )
+    items = _match(rows, data)
+    columns = data.items.encode(items)
+    if (columns < 0).all():
+        raise DataError(
+            f"{name} names no {data.level} of the training data. Check its ids, and --level."
+        )
+    flags = pl.col("fallback").cast(str).str.to_lowercase().is_in(["true", "1"])
+    return rows.select(
+        "user",
+        "row",
+        item=items,
+        column=columns,
+        order=rows["rank"] if "rank" in rows else -rounded(rows["score"].to_numpy()),
+        fallback=flags.fill_null(False) if "fallback" in rows else False,
+    )
+
+
+def _match(rows: pl.DataFrame, data: Dataset) -> pl.Series:
+    """Each row's item. A lone column holds ids or names, whichever finds more of training's."""
+    train, level, key = data.listening, data.level, f"{data.level}_id"
+    columns = ["item"] if "item" in rows else [name for name in ITEM_COLUMNS if name in rows]
+    if columns not in (["item"], [key], [level]):
+        return match_items(rows, train, level)
+    found = []
+    for reading in (level, key) if columns == [level] else (key, level):
+        cells = rows.select(pl.col(columns[0]).alias(reading))
+        items = match_items(cells, train, level)
+        found.append(((data.items.encode(items) >= 0).mean(), items))
+        if found[0][0] > 0.5:
+            break
+    return max(found, key=lambda pair: pair[0])[1]
+
+
+def _find_known(entries: pl.DataFrame, evaluator: FoldEvaluator) -> pl.Series:
+    """Which entries their user has heard in training, or has hidden."""
+    data, columns = evaluator.data, entries["column"].to_numpy()
+    known = data.excluded[evaluator.rows[entries["row"].to_numpy()], np.maximum(columns, 0)] > 0
+    # An item that only a very large user has heard may have no column.
+    outside = entries.with_row_index().filter(pl.col("column") < 0)
+    heard = outside.join(data.listening.plays(data.level), on=["user", "item"], how="semi")
+    return pl.Series(known & (columns >= 0)).scatter(heard["index"], True)
+
+
+def _refuse_other_fold(name: str, entries: pl.DataFrame, evaluator: FoldEvaluator) -> None:
+    """A system that trained on our test rows leaves them all out, and lists its own test rows."""
+    if (known := int(entries["known"].sum())) < _SUSPICIOUS:
+        return
+    new = entries.filter(~pl.col("known"), pl.col("column") >= 0)
+    if (
+        new.height >= known
+        and not evaluator.truth[new["row"].to_numpy(), new["column"].to_numpy()].any()
+    ):
+        raise DataError(
+            f"{name} lists {known:,} items that their users have in training, and not one that is "
+            "held out. It was made for another fold or split."
+        )
+
+
+def _fill(lists: Lists, short: NDArray, lengths: NDArray, rows: NDArray, data: Dataset) -> None:
+    """Put each user's most popular items after the end of the lists at the indices `short`."""
+    popular, n = parse("popular"), lists.items.shape[1]
+    [charts] = rank_lists(popular, data, popular.fit(data), rows[short], [n], Query(fallback=False))
+    for user, chart in zip(short, charts.items, strict=True):
+        start = lengths[user]
+        extra = chart[(chart >= 0) & ~np.isin(chart, lists.items[user, :start])][: n - start]
+        lists.items[user, start : start + len(extra)] = extra
+        lists.fallback[user, start : start + len(extra)] = True

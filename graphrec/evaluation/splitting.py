@@ -1,0 +1,118 @@
+"""Writing a protocol's folds for other systems to train on."""
+
+from datetime import datetime
+from pathlib import Path
+
+import polars as pl
+
+from graphrec.data.categorical import distinct_ids
+from graphrec.data.protocols import Fold
+from graphrec.data.tables import Listening, table
+from graphrec.data.vocabulary import Level
+from graphrec.errors import DataError, SettingError
+from graphrec.evaluation.arguments import DataSource, PathLike, ReadOptions, check_arguments
+from graphrec.evaluation.matching import list_escapes, replace_text
+from graphrec.evaluation.sources import choose_level, choose_split, listening_of
+from graphrec.evaluation.split_folder import (
+    FileFormat,
+    FoldFiles,
+    SplitReport,
+    check_folder,
+    name_files,
+    replacing_split,
+    write_manifest,
+)
+from graphrec.ingest.readers.backup import write_backup
+
+
+@check_arguments
+def split(
+    source: DataSource,
+    out: PathLike,
+    *,
+    protocol: str | None = None,
+    level: Level | None = None,
+    seed: int = 0,
+    test_users: int | None = None,
+    after: str | datetime | None = None,
+    format: FileFormat = "csv",
+    force: bool = False,
+    read_options: ReadOptions = None,
+) -> SplitReport:
+    """Write the folds that `evaluate` makes with these options into the folder `out`.
+
+    It replaces an earlier split. A folder that holds anything else needs `force`.
+    """
+    if protocol and protocol.lower() == "given":
+        raise SettingError("A given split is in files already. Choose: folds, halves, time.")
+    options, folder = choose_split(protocol, False, seed, test_users, after), Path(out)
+    check_folder(folder, force)
+    listening = listening_of(source, read_options)
+    level = choose_level(listening, level)
+    folds = options.make_folds(listening, None, level)
+    with replacing_split(folder, force) as draft:
+        written = []
+        for number, fold in enumerate(folds, 1):
+            written.append(_write_fold(fold, number, listening, level, draft, format))
+        moment = fold.facts.get("after")
+        report = SplitReport(options.protocol, level, seed, moment, written, str(folder))  # type: ignore[arg-type]
+        write_manifest(report, draft)
+    return report
+
+
+def _write_fold(
+    fold: Fold, number: int, whole: Listening, level: Level, draft: Path, file_format: str
+) -> FoldFiles:
+    train, train_plays, test = name_files(number, file_format)
+    plays = fold.train.plays(level)
+    if plays.is_empty():
+        raise DataError(f"The split leaves no plays of {level}s to train on.")
+    write_backup(_drop_clues(fold.train), draft / train, "split")
+    _write_plays(plays, whole, level, draft / train_plays)
+    held = whole.plays(level).join(fold.held, on=["user", "item"], how="semi")
+    _write_plays(held, whole, level, draft / test)
+    users = held["user"].n_unique()
+    return FoldFiles(number, train, train_plays, test, plays.height, users, held.height)
+
+
+def _drop_clues(train: Listening) -> Listening:
+    """Training without what no model reads, and that tells of held-out rows.
+
+    An item that nobody trains on is surely held out, and the records of loads name who brought it.
+    """
+
+    def keep(rows: pl.DataFrame, column: str, *used: pl.Series) -> pl.DataFrame:
+        return rows.filter(pl.col(column).is_in(pl.concat(map(distinct_ids, used)).implode()))
+
+    songs = keep(train.songs, "id", train.song_plays["song"])
+    referring = (train.artist_plays, songs, train.taggings, train.hides)
+    artists = keep(train.artists, "id", *(rows["artist"] for rows in referring))
+    return train.replace(
+        artists=artists,
+        songs=songs,
+        aliases=keep(train.aliases, "artist", artists["id"]),
+        **{name: table(name) for name in ("spellings", "count_files", "private_spans")},
+    )
+
+
+def _write_plays(plays: pl.DataFrame, whole: Listening, level: Level, path: Path) -> None:
+    """User, item id and plays, then whichever of the item's names the data has."""
+    names = whole.artists.select(artist_id="id", artist="name")
+    if level == "song":
+        songs = whole.songs.select(song_id="id", song="title", artist_id="artist")
+        names = songs.join(names, on="artist_id", how="left")
+    key = f"{level}_id"
+    names = names.select(column for column in names if column.null_count() < names.height)
+    rows = plays.rename({"item": key}).join(names, on=key, how="left").sort("user", key)
+    path.touch(mode=0o600)
+    if path.suffix == ".parquet":
+        rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
+        return
+    for name, texts in {"user": whole.users["id"], **names.to_dict()}.items():
+        escapes = list_escapes(texts := texts.cast(str))
+        if name in ("user", key) and (
+            alike := set(escapes.values()) & set(texts if escapes else ())
+        ):
+            raise DataError(f"In CSV, two ids would both read {min(alike)}. Use --format parquet.")
+        rows = replace_text(rows, name, escapes)
+    rows.write_csv(path)
