@@ -26,6 +26,10 @@ JOBS = ("load", "build", "forget")
 # Killed by the job itself, at the audit event that Python raises there.
 AT_THE_SWAP = ("before the swap", "after the swap")
 USER = "listener-003"
+_EDGES_IN_SERVICE = (
+    "MATCH (g:GraphRec) WITH g.builds AS builds MATCH ()-[s:SIMILAR]->() "
+    "WHERE s.build IN builds RETURN s.model AS model, count(*) AS edges ORDER BY model"
+)
 
 # Children start with everything imported, so the moments fall in the work and not in start-up.
 _context = multiprocessing.get_context("forkserver")
@@ -45,7 +49,7 @@ _context.set_forkserver_preload(
 
 
 def prepare(db: str, folder: Path, users: int = 60, rows: int = 3000) -> None:
-    """A graph with a built model, and in `folder` a file that would change it."""
+    """Write a graph with a built model, and in `folder` a file that would change it."""
     with graphrec.open(db) as graph:
         graph.add(community(users=users))
         graph.build("user:neighbours=10")
@@ -54,6 +58,7 @@ def prepare(db: str, folder: Path, users: int = 60, rows: int = 3000) -> None:
 
 
 def do(job: str, graph: Graph, folder: Path) -> None:
+    """Run one of JOBS on the graph."""
     if job == "load":
         graph.load(folder / "more.csv")
     elif job == "build":
@@ -63,14 +68,11 @@ def do(job: str, graph: Graph, folder: Path) -> None:
 
 
 def fingerprint(db: str) -> str:
-    """Of all tables, all nodes, the edges in service and a list."""
+    """A hash of all tables, all nodes, the edges in service and a list."""
     with graphrec.open(db, read_only=True) as graph:
         tables = [*graph.listening().tables().values()]
         tables += graph.store.read(lambda session: [session.nodes(n) for n in PUBLIC_NODES])
-        edges = graph.cypher(
-            "MATCH (g:GraphRec) WITH g.builds AS builds MATCH ()-[s:SIMILAR]->() "
-            "WHERE s.build IN builds RETURN s.model AS model, count(*) AS edges ORDER BY model"
-        )
+        edges = graph.store.read(lambda session: session.rows(_EDGES_IN_SERVICE))
         found = [item.id for item in graph.recommend("listener-001", model="user")]
         parts = [sorted(map(str, rows.rows())) for rows in tables], edges, found, graph.stats()
     return hashlib.sha256(repr(parts).encode()).hexdigest()
@@ -103,7 +105,7 @@ def _child(job: str, db: str, folder: Path, env: dict, started, fault: object) -
 
 
 def start(job: str, db: str, folder: Path, fault: object = None) -> multiprocessing.Process:
-    """`fault` is one of AT_THE_SWAP, or the size in bytes past which no file may grow."""
+    """Start the job in a child. `fault` is one of AT_THE_SWAP, or a limit on the size of files."""
     started = _context.Event()
     child = _context.Process(
         target=_child, args=(job, db, folder, dict(os.environ), started, fault)
@@ -114,7 +116,7 @@ def start(job: str, db: str, folder: Path, fault: object = None) -> multiprocess
 
 
 class Trials:
-    """One job on the embedded store, from the same graph each time."""
+    """One job on the embedded store. Each run returns "before", "after" or "DAMAGED"."""
 
     def __init__(self, job: str, original: Path, folder: Path, disk: Path | None = None) -> None:
         self.job, self.original, self.folder = job, original, folder
@@ -138,18 +140,20 @@ class Trials:
         self.exit_code = child.exitcode
         return self.outcomes.get(fingerprint(str(self.db)), "DAMAGED")
 
-    def signalled(self, share: float, number: int = signal.SIGKILL) -> str:
+    def run_until_signal(self, share: float, number: int = signal.SIGKILL) -> str:
+        """Send a signal once this share of the job's usual time has passed."""
         child = self._start()
         child.join(share * self.seconds)
         if child.is_alive():
             os.kill(child.pid, number)
         return self._outcome(child)
 
-    def faulted(self, fault: object) -> str:
+    def run_with_fault(self, fault: object) -> str:
+        """Run into a fault, as `start` takes it."""
         return self._outcome(self._start(fault))
 
-    def with_room(self, room: int) -> str:
-        """On a real file system that is full but for `room` bytes."""
+    def run_with_room(self, room: int) -> str:
+        """Run on a real file system that is full but for `room` bytes."""
         shutil.copyfile(self.original, self.db)
         filler = self.db.parent.with_name("filler")
         with filler.open("wb") as stream:
@@ -161,6 +165,7 @@ class Trials:
 
 
 def main() -> None:
+    """Print the outcomes for each job, and fail if a graph was damaged."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--moments", type=int, default=100, help="kills for each job")
     parser.add_argument("--small-disk", type=Path, help="a small file system of its own, to fill")
@@ -177,12 +182,12 @@ def main() -> None:
         for job in JOBS:
             trials = Trials(job, original, folder, Path(disk))
             most = 2 * trials.db.stat().st_size
-            killed = Counter(map(trials.faulted, AT_THE_SWAP))
+            killed = Counter(map(trials.run_with_fault, AT_THE_SWAP))
             killed.update(
-                trials.signalled(1.1 * chance.random()) for _ in range(options.moments - 2)
+                trials.run_until_signal(1.1 * chance.random()) for _ in range(options.moments - 2)
             )
-            starve = trials.with_room if options.small_disk else trials.faulted
-            trials.faulted(None)  # clears what the last kill left
+            starve = trials.run_with_room if options.small_disk else trials.run_with_fault
+            trials.run_with_fault(None)  # clears what the last kill left
             starved = Counter(starve(chance.randrange(most)) for _ in range(options.moments // 5))
             print(f"{job}: killed {dict(killed)}, out of disk {dict(starved)}", flush=True)
             damaged += killed["DAMAGED"] + starved["DAMAGED"]

@@ -18,27 +18,23 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-import ladybug
-
 import graphrec
 from graphrec.store import schema
 from graphrec.store.ladybug import inspection
-from graphrec.store.ladybug.database import open_database, read_marker
+from graphrec.store.ladybug.database import connect, open_database, read_marker
 from graphrec.store.ladybug.seal import PAGE, read_seal
-from graphrec.store.ladybug.session import EmbeddedSession
+from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.verified_file import VerifiedFile
 from graphrec.store.state import State
 
 FORMAT_1 = Path(__file__).resolve().parents[1] / "tests" / "format_1" / "graph.lbug.gz"
 HARMS = ("zeroed", "flipped", "cut")
 
-# Children start with everything imported. Otherwise starting them would take most of the time.
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([inspection.__name__, "graphrec.store.change", "pyarrow"])
 
 
-def harmed(data: bytes, harm: str, page: int) -> bytes:
-    """With this page zeroed, a seeded bit flipped among those in use, or the file cut there."""
+def harm_page(data: bytes, harm: str, page: int) -> bytes:
+    """`data` with this page zeroed, a seeded bit of it flipped, or the file cut there."""
     start, chance = page * PAGE, random.Random(page)
     if harm == "cut":
         return data[: start + chance.randrange(1, PAGE)]
@@ -48,10 +44,10 @@ def harmed(data: bytes, harm: str, page: int) -> bytes:
     return data[:at] + bytes([data[at] ^ 1 << chance.randrange(8)]) + data[at + 1 :]
 
 
-def digests(path: Path) -> dict[str, str]:
-    """Of each table, read with no check."""
-    with open_database(path, 1 << 30, read_only=True) as db, ladybug.Connection(db) as connection:
-        session = EmbeddedSession(connection, State())
+def digest_tables(path: Path) -> dict[str, str]:
+    """A hash of each table, read with no check."""
+    with open_database(path, 1 << 30, read_only=True) as db, connect(db) as connection:
+        session = LadybugSession(connection, State())
         _, state = read_marker(session, path)
         tables = {nodes.name: [session.nodes(nodes)] for nodes in schema.NODES}
         tables |= {edges.name: [session.edges(edges)] for edges in schema.EDGES}
@@ -77,12 +73,12 @@ def _inspect(path: Path, whole: dict[str, str], verdict) -> None:
         return
     signal.setitimer(signal.ITIMER_PROF, 60)
     verdict.send("MISSED: reading it fails")
-    changed = [name for name, digest in digests(path).items() if digest != whole[name]]
+    changed = [name for name, digest in digest_tables(path).items() if digest != whole[name]]
     verdict.send(f"MISSED in {'+'.join(changed)}" if changed else "no effect")
 
 
-def outcome(path: Path, whole: dict[str, str] | None) -> str:
-    """`whole` has the digests of a graph without a checksum."""
+def judge(path: Path, whole: dict[str, str] | None) -> str:
+    """Whether a damaged file is refused. `whole` has the digests of a graph without a checksum."""
     if whole is None:
         try:
             with closing(VerifiedFile(path)):
@@ -103,19 +99,22 @@ def sweep(path: Path, harm: str, every: int = 1) -> Iterator[tuple[int, str]]:
     """Each page that the harm changes, with the outcome."""
     data, copy = path.read_bytes(), path.with_name("harmed.lbug")
     with path.open("rb") as file:
-        whole = None if read_seal(file) else digests(path)
+        whole = None if read_seal(file) else digest_tables(path)
     for page in range(0, len(data) // PAGE, every):
-        if (damaged := harmed(data, harm, page)) != data:
+        if (damaged := harm_page(data, harm, page)) != data:
             copy.write_bytes(damaged)
-            yield page, outcome(copy, whole)
+            yield page, judge(copy, whole)
 
 
 def main() -> None:
+    """Sweep the graph, and print a line for each kind of harm."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graph", nargs="?", type=Path)
     parser.add_argument("--every", type=int, default=1, help="take one page in so many")
     parser.add_argument("--harm", choices=HARMS, action="append")
     options = parser.parse_args()
+    # Children start with everything imported. Otherwise starting them would take most of the time.
+    _context.set_forkserver_preload([inspection.__name__, "graphrec.store.change", "pyarrow"])
     data = options.graph.read_bytes() if options.graph else gzip.decompress(FORMAT_1.read_bytes())
     with tempfile.TemporaryDirectory() as scratch:
         old, new = Path(scratch, "as it is"), Path(scratch, "after a write")

@@ -5,10 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from graphrec.errors import StoreError
-from graphrec.store.read_only import NEO4J, check_read_only
 from graphrec.store.schema import Edges, Nodes
 from graphrec.store.state import State
 
@@ -20,9 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 WAITING = "Another graphrec is writing to this graph. Waiting for it to finish."
-# Seconds that a second writer waits before it gives up.
-PATIENCE = 3600
-WAY_BACK = (
+HOW_TO_RESTORE = (
     "Put back a copy of the file, or move it aside and run `graphrec load` on your last backup or "
     "your source files."
 )
@@ -36,26 +33,28 @@ class DamagedGraphError(StoreError):
         self.where, self.problems = where, list(problems)
 
     def __str__(self) -> str:
-        return f"{self.where} is damaged. {self.problems[0]} {WAY_BACK}"
+        return f"{self.where} is damaged. {self.problems[0]} {HOW_TO_RESTORE}"
 
 
 class Session(ABC):
     """One revision of the graph."""
 
     state: State
-    dialect = "ladybug"  # or "neo4j": whose Cypher it speaks
+    dialect: Literal["ladybug", "neo4j"]  # whose Cypher it speaks
     # The write that was cut short, if one was. Only Neo4j can be left that way.
     unfinished: str | None = None
 
     @abstractmethod
-    def rows(self, text: str, /, **parameters: Any) -> Sequence[Sequence[Any]]: ...
+    def rows(self, text: str, /, **parameters: Any) -> Sequence[Sequence[Any]]:
+        """Run one of our own queries, and return its rows."""
 
     @abstractmethod
-    def nodes(self, table: Nodes) -> pl.DataFrame: ...
+    def nodes(self, table: Nodes) -> pl.DataFrame:
+        """All of a table's nodes."""
 
     @abstractmethod
     def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
-        """All of them, or those that leave `sources`."""
+        """All of a table's edges, or those that leave the nodes with the ids `sources`."""
 
     @abstractmethod
     def similar(self, table: Edges, build: int) -> pl.DataFrame:
@@ -66,6 +65,7 @@ class Session(ABC):
         """A user's own read-only query, with nodes, edges and paths as plain values."""
 
     def value(self, text: str, /, **parameters: Any) -> Any:
+        """Run a query that returns a single value."""
         return self.rows(text, **parameters)[0][0]
 
 
@@ -73,43 +73,43 @@ class Writer(Protocol):
     """Holds the lock among writers, for one commit."""
 
     @property
-    def session(self) -> Session: ...
+    def session(self) -> Session:
+        """The graph as it is before the commit."""
 
-    def commit(self, change: Change) -> None: ...
+    def commit(self, change: Change) -> None:
+        """Write the change, whole or not at all. A dropped node takes its SIMILAR edges along."""
 
 
 class Store(ABC):
-    name: str
-    way_back = (
-        "Run `graphrec load` on your last backup or your source files, into an empty database."
-    )
+    """A graph in one of the two databases. Threads may share it."""
+
+    name: str  # its path or URI
+    how_to_restore: str  # advice for when it is damaged
 
     @abstractmethod
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
         """Run `job` on one consistent revision. It may be run again, so it changes nothing."""
 
     def state(self) -> State:
+        """The revision, and the builds in service."""
         return self.read(lambda session: session.state)
 
+    @abstractmethod
     def query(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
-        """Run a user's own query, which may only read the graph."""
-        check_read_only(text, NEO4J)
-        return self.read(lambda session: session.records(text, parameters))
+        """Run a user's own query, which may only read the graph, and return its rows."""
 
+    @abstractmethod
     def find_problems(self) -> list[str]:
         """Read the whole graph afresh, and say what is wrong with it."""
-        from graphrec.store.invariants import find_problems
-
-        try:
-            return self.read(find_problems, unfinished_ok=True)
-        except (ValueError, TypeError, KeyError):
-            return ["The marker node cannot be read."]
 
     @abstractmethod
-    def exists(self) -> bool: ...
+    def exists(self) -> bool:
+        """Whether a graph has been written here."""
 
     @abstractmethod
-    def writing(self) -> AbstractContextManager[Writer]: ...
+    def writing(self) -> AbstractContextManager[Writer]:
+        """Take the lock among writers, waiting for whoever has it."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of files and connections. The next use opens them again."""

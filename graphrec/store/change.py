@@ -1,12 +1,13 @@
 """One write, as rows to add, update and drop. Both stores take it whole or not at all."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from io import BytesIO
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
 from graphrec.data.vocabulary import Level
-from graphrec.store.schema import Nodes, Table
+from graphrec.store.schema import GraphTable, Nodes
 from graphrec.store.state import State
 
 _DTYPES: dict[str, pl.DataType] = {
@@ -20,40 +21,62 @@ _DTYPES: dict[str, pl.DataType] = {
 }
 
 
-def dtypes(table: Table) -> dict[str, pl.DataType]:
+def dtypes(table: GraphTable) -> dict[str, pl.DataType]:
+    """The Polars type of each of the table's columns."""
     return {column: _DTYPES[kind] for column, kind in table.columns.items()}
 
 
-def frame(table: Table, rows: Any = ()) -> pl.DataFrame:
+def frame(table: GraphTable, rows: Any = ()) -> pl.DataFrame:
     """Rows, or a frame with the table's columns in order, under the table's names and types."""
     schema = dtypes(table)
     if not isinstance(rows, pl.DataFrame):
         return pl.DataFrame(rows, schema=schema, orient="row", strict=False)
     return rows.select(
-        pl.nth(place).cast(dtype).alias(name) for place, (name, dtype) in enumerate(schema.items())
+        pl.nth(index).cast(dtype).alias(name) for index, (name, dtype) in enumerate(schema.items())
     )
 
 
+def frame_from_arrow(table: GraphTable, rows: Any) -> pl.DataFrame:
+    """As `frame`, for an Arrow table."""
+    return frame(table, pl.DataFrame(rows))
+
+
+def to_parquet(rows: pl.DataFrame) -> bytes:
+    """The bytes of a Parquet file with these rows."""
+    buffer = BytesIO()
+    rows.write_parquet(buffer)
+    return buffer.getvalue()
+
+
 class Delta(NamedTuple):
+    """The rows of one table that a write adds, updates and drops."""
+
     added: pl.DataFrame
     updated: pl.DataFrame
     dropped: pl.DataFrame
 
+    @classmethod
+    def empty(cls, table: GraphTable) -> Self:
+        """No change to the table."""
+        return cls(frame(table), frame(table), frame(table))
+
     @property
     def size(self) -> int:
+        """How many rows change."""
         return sum(rows.height for rows in self)
 
-    def applied_to(self, table: Table, old: pl.DataFrame) -> pl.DataFrame:
+    def apply_to(self, table: GraphTable, old: pl.DataFrame) -> pl.DataFrame:
+        """The table's rows after the write, given those before it."""
         gone = pl.concat([self.updated, self.dropped]).select(table.keys)
         return pl.concat([old.join(gone, on=table.keys, how="anti"), self.updated, self.added])
 
 
-def delta(table: Table, old: pl.DataFrame, new: pl.DataFrame) -> Delta:
-    """Both frames have the table's columns in order. Ids may still be categorical."""
+def compute_delta(table: GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> Delta:
+    """What turns `old` into `new`. Both have the table's columns in order, under any names."""
     if old.is_empty():
         return Delta(frame(table, new), frame(table), frame(table))
     if new is old:
-        return Delta(frame(table), frame(table), frame(table))
+        return Delta.empty(table)
     old = old.rename(dict(zip(old.columns, new.columns, strict=True))).cast(new.schema)
     keys = new.columns[: len(table.keys)]
     both = new.join(old, on=keys, suffix="_old")
@@ -67,7 +90,7 @@ def delta(table: Table, old: pl.DataFrame, new: pl.DataFrame) -> Delta:
 
 @dataclass(frozen=True)
 class EdgeSet:
-    """One part of one model. Each source's edges are together, the most similar first."""
+    """One set of a model's SIMILAR edges, grouped by source with the most similar first."""
 
     nodes: Nodes
     model: str
@@ -78,16 +101,20 @@ class EdgeSet:
 
 @dataclass
 class Change:
-    """Edges and arrays of builds that `state` no longer names go with it."""
+    """One write. It also removes the edges and arrays of builds that `state` no longer names."""
 
     job: str  # the command, for messages
     state: State
-    deltas: dict[Table, Delta] = field(default_factory=dict)
+    deltas: dict[GraphTable, Delta] = field(default_factory=dict)
     similar: list[EdgeSet] = field(default_factory=list)
     arrays: dict[str, bytes] = field(default_factory=dict)
     erases: bool = False  # what it drops is private, and must not stay in the file's bytes
 
-    def put(self, table: Table, rows: Delta) -> Delta:
-        if rows.size:
-            self.deltas[table] = rows
-        return rows
+    def delta_of(self, table: GraphTable) -> Delta:
+        """What changes in one table, which may be nothing."""
+        return self.deltas.get(table) or Delta.empty(table)
+
+    def put(self, table: GraphTable, delta: Delta) -> None:
+        """Make `delta` part of the change, unless it is empty."""
+        if delta.size:
+            self.deltas[table] = delta

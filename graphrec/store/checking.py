@@ -5,11 +5,11 @@ from graphrec.store.base import DamagedGraphError, Store
 
 
 def check(store: Store) -> CheckReport:
-    """A store that cannot be reached, or holds no graph of ours, is an error and no verdict."""
+    """Report the graph's problems. A store that cannot be reached, or has no graph, raises."""
     try:
         problems = store.find_problems()
     except DamagedGraphError as error:
         problems = error.problems
     if problems:
-        problems[-1] += f" {store.way_back}"
+        problems[-1] += f" {store.how_to_restore}"
     return CheckReport(not problems, problems)

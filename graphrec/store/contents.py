@@ -11,7 +11,7 @@ from graphrec.store.ledger import WHOLE_TABLES, Ledger
 
 
 class Contents:
-    """`listening` holds the plays and listens of `users` alone, if given, and all else whole."""
+    """The graph's tables, as `listening`. With `users`, it holds only their plays and listens."""
 
     def __init__(self, session: Session, users: Sequence[str] | None = None) -> None:
         self.session = session
@@ -22,11 +22,11 @@ class Contents:
         # The ledger's rows about nodes that were deleted in Browser, and the name of their `table`.
         self.orphans = table("listens").with_columns(table=pl.lit(None, pl.String))
         self.ledger = Ledger(session, users)
-        by = self._edges(schema.BY, "id", "artist").unique("id")
+        by = self._read_edges(schema.BY, "id", "artist").unique("id")
         songs = self.nodes[schema.SONG].cast({"id": Id}).join(by, on="id", how="left")
         one, other = pl.col("user").cast(pl.String), pl.col("friend").cast(pl.String)
         friendships = (
-            self._edges(schema.FRIEND, "user", "friend")
+            self._read_edges(schema.FRIEND, "user", "friend")
             .filter(one != other)
             .select(user=pl.min_horizontal(one, other), friend=pl.max_horizontal(one, other))
         )
@@ -37,21 +37,21 @@ class Contents:
             users=table("users", self.nodes[schema.USER]),
             artists=table("artists", self.nodes[schema.ARTIST]),
             songs=table("songs", songs),
-            artist_plays=self._edges(schema.LISTENED_TO, "user", "artist", users),
-            song_plays=self._edges(schema.PLAYED, "user", "song", users),
-            listens=self._still_there("listens", listens),
+            artist_plays=self._read_edges(schema.LISTENED_TO, "user", "artist", users),
+            song_plays=self._read_edges(schema.PLAYED, "user", "song", users),
+            listens=self._remove_orphans("listens", listens),
             friendships=table("friendships", friendships.unique()),
-            hides=self._edges(schema.HIDES, "user", "artist").unique(),
-            **{name: self._still_there(name, self.ledger.rows(name)) for name in WHOLE_TABLES},
+            hides=self._read_edges(schema.HIDES, "user", "artist").unique(),
+            **{name: self._remove_orphans(name, self.ledger.rows(name)) for name in WHOLE_TABLES},
         )
 
-    def _edges(
+    def _read_edges(
         self, edges: schema.Edges, source: str, target: str, sources: Sequence[str] | None = None
     ) -> pl.DataFrame:
         rows = self.session.edges(edges, sources).cast({"source": Id, "target": Id})
         return rows.rename({"source": source, "target": target})
 
-    def _still_there(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    def _remove_orphans(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:
         """The graph is the source of truth: a node deleted in Browser takes its rows along."""
         for nodes, stored in self.nodes.items():
             if (column := nodes.name.lower()) in rows and rows.height:

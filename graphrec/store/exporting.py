@@ -12,7 +12,7 @@ from graphrec.store.contents import Contents
 
 
 def export(store: Store, folder: Path, force: bool) -> None:
-    """Without `force`, the folder must be new, empty or an earlier backup of this graph."""
+    """Write a backup. Without `force`, the folder must be new, empty or this graph's backup."""
     listening, graph_id = store.read(lambda at: (Contents(at).listening, at.state.graph_id))
     if listening.users.is_empty():  # it would replace an earlier backup with nothing
         raise DataError("The graph holds no users, so there is nothing to export.")

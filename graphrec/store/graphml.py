@@ -16,7 +16,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def as_networkx(session: Session) -> nx.DiGraph:
-    """A node's key is its label and id, such as `Artist:51`."""
+    """The public nodes and edges. A node's key is its label and id, such as `Artist:51`."""
     graph = nx.DiGraph()
     for nodes in schema.PUBLIC_NODES:
         for row in session.nodes(nodes).sort(nodes.key).iter_rows(named=True):

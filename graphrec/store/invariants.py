@@ -14,14 +14,14 @@ from graphrec.store.ledger import Ledger
 
 
 def find_problems(session: Session) -> list[str]:
-    """Those that no edit in Neo4j Browser explains, if it keeps to the docs."""
+    """A sentence for each fault. The edits in Browser that the docs allow cause none."""
     if session.unfinished:
         return [f"The last `{session.unfinished}` is unfinished. Run it again to complete it."]
     return [*_check_keys(session), *_check_counts(session), *_check_blobs(session)]
 
 
 def find_stale_totals(session: Session) -> Iterator[str]:
-    """Where derived values differ from their source. An edit by hand leaves them so."""
+    """A sentence for each derived value that differs from its source, as after an edit by hand."""
     for level, heard in schema.HEARD.items():
         plays, items = session.edges(heard), session.nodes(heard.target)
         listeners = plays.group_by(id="target").len()

@@ -4,7 +4,6 @@ Listens are spread over pages by user, so that one person's export rewrites one 
 """
 
 from collections.abc import Collection, Iterable
-from io import BytesIO
 from zlib import crc32
 
 import polars as pl
@@ -12,7 +11,7 @@ import polars as pl
 from graphrec.data.tables import Id, table
 from graphrec.store import blobs
 from graphrec.store.base import Session
-from graphrec.store.change import Delta, delta, frame
+from graphrec.store.change import Delta, compute_delta, frame, to_parquet
 from graphrec.store.schema import LEDGER
 
 _PAGES = 32
@@ -20,19 +19,21 @@ _PAGES = 32
 WHOLE_TABLES = ("taggings", "aliases", "spellings", "count_files", "private_spans")
 
 
-def page_of(user: str) -> str:
+def _page_of(user: str) -> str:
     return f"listens/{crc32(user.encode()) % _PAGES}"
 
 
 class Ledger:
+    """The whole tables and the pages of listens that hold `users`, or all if that is None."""
+
     def __init__(self, session: Session, users: Iterable[str] | None) -> None:
-        """With the pages that hold these users' listens, or with all."""
-        wanted = None if users is None else {*WHOLE_TABLES, *map(page_of, users)}
+        wanted = None if users is None else {*WHOLE_TABLES, *map(_page_of, users)}
         self._ids = blobs.stored_ids(session, LEDGER)
         ids = [key for key in self._ids if wanted is None or blobs.name_of(key) in wanted]
         self._pages = blobs.read(session, LEDGER, ids)
 
     def rows(self, name: str, pages: Collection[str] | None = None) -> pl.DataFrame:
+        """The rows of the table `name`, from all pages that were read or from `pages`."""
         parts = (
             table(name, pl.read_parquet(data))
             for page, data in self._pages.items()
@@ -40,22 +41,21 @@ class Ledger:
         )
         return pl.concat([table(name), *parts])
 
-    def listen_pages(self, listens: pl.DataFrame, users: pl.Series) -> dict[str, pl.DataFrame]:
+    def replace_listens(self, listens: pl.DataFrame, users: pl.Series) -> dict[str, pl.DataFrame]:
         """The pages of these users, with their rows in `listens` in place of the old ones."""
-        pages = {page_of(user) for user in users}
+        pages = {_page_of(user) for user in users}
         theirs = pl.col("user").is_in(users.implode())
         rows = pl.concat([self.rows("listens", pages).filter(~theirs), listens.filter(theirs)])
         owners = rows.select(pl.col("user").unique())
-        owners = owners.with_columns(page=pl.Series(map(page_of, owners["user"]), dtype=pl.String))
+        owners = owners.with_columns(page=pl.Series(map(_page_of, owners["user"]), dtype=pl.String))
         filled = rows.join(owners, on="user").partition_by("page", as_dict=True, include_key=False)
         return {page: filled.get((page,), rows.clear()) for page in pages}
 
-    def rewritten(self, pages: dict[str, pl.DataFrame]) -> Delta:
+    def compute_delta(self, pages: dict[str, pl.DataFrame]) -> Delta:
+        """The change to the ledger's nodes that gives these pages these rows."""
         new: dict[str, bytes] = {}
         for page, rows in pages.items():
             if rows.height:
-                buffer = BytesIO()
-                rows.cast({Id: pl.String}).write_parquet(buffer)
-                new |= blobs.pieces(page, buffer.getvalue())
+                new |= blobs.pieces(page, to_parquet(rows.cast({Id: pl.String})))
         old = [(key, None) for key in self._ids if blobs.name_of(key) in pages]
-        return delta(LEDGER, frame(LEDGER, old), frame(LEDGER, list(new.items())))
+        return compute_delta(LEDGER, frame(LEDGER, old), frame(LEDGER, list(new.items())))

@@ -4,6 +4,8 @@ import re
 from functools import cache
 from pathlib import Path
 
+from graphrec.store.schema import Nodes
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries the folder inside the package; a checkout has it beside.
 FOLDER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.parent / "cypher"
@@ -15,3 +17,8 @@ def query(file: str, /, **blanks: str) -> str:
     lines = (FOLDER / f"{file}.cypher").read_text(encoding="utf-8").splitlines()
     text = "\n".join(line for line in lines if not line.startswith("//"))
     return re.sub(r"<(\w+)>", lambda blank: blanks[blank[1]], text)
+
+
+def select_nodes(table: Nodes) -> str:
+    """The query for all of a table's nodes, with its columns in order."""
+    return query("read/nodes", columns=", ".join(f"n.{c}" for c in table.columns), **table.blanks)

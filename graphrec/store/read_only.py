@@ -78,30 +78,30 @@ def check_read_only(text: str, dialect: Dialect) -> None:
         barred = words.split()
         # Backticks make a keyword a name, but leave a function what it is.
         row = unquoted if "." in barred else tokens
-        if any(row[place : place + len(barred)] == barred for place in range(len(row))):
+        if any(row[index : index + len(barred)] == barred for index in range(len(row))):
             _refuse(why)
     allowed = {name.upper() for name in dialect.procedures}
-    for place, token in enumerate(tokens):
-        if token == "CALL" and (name := _called(tokens, place)) not in {None, *allowed}:
+    for index, token in enumerate(tokens):
+        if token == "CALL" and (name := _find_called(tokens, index)) not in {None, *allowed}:
             _refuse(
                 f"CALL takes only what describes the graph, such as {dialect.procedures[0]}(), "
                 f"and not {str(name).lower()[:80]}"
             )
 
 
-def _called(tokens: list[str], call: int) -> str | None:
+def _find_called(tokens: list[str], call: int) -> str | None:
     """The procedure or setting after this CALL. None if it opens a subquery, or is a name."""
-    parts, place = [], call + 1
-    while place < len(tokens) and tokens[place][0] not in "({.":
-        parts.append(tokens[place].strip("`"))
-        if tokens[place + 1 : place + 2] != ["."]:
+    parts, index = [], call + 1
+    while index < len(tokens) and tokens[index][0] not in "({.":
+        parts.append(tokens[index].strip("`"))
+        if tokens[index + 1 : index + 2] != ["."]:
             break
-        place += 2
+        index += 2
     if not parts:
         return None
     first = tokens[call + 1]
     is_word = first[0] in "`_" or first[0].isalpha() or not first[0].isascii()
-    invoked = len(parts) > 1 or tokens[place + 1 : place + 2] == ["("]
+    invoked = len(parts) > 1 or tokens[index + 1 : index + 2] == ["("]
     is_call = call == 0 or (is_word and invoked and first not in _AFTER_A_NAME)
     return ".".join(parts) if is_call else None
 

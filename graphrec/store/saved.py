@@ -6,6 +6,7 @@ line that ends in `// edit: …` is a setting: a parameter, when the query is ru
 
 import math
 import re
+from ast import literal_eval
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -24,16 +25,20 @@ _LARGEST = 100_000
 
 
 @dataclass(frozen=True)
-class Setting:
+class Parameter:
+    """A value that a saved query lets its user choose."""
+
     default: Value
     help: str
 
 
 @dataclass(frozen=True)
 class SavedQuery:
+    """One file of cypher/explore/."""
+
     name: str
     description: str
-    settings: dict[str, Setting]
+    settings: dict[str, Parameter]
     neo4j_only: bool
     model: str | None  # whose SIMILAR edges it needs
     text: str  # with a parameter in the place of each setting
@@ -44,16 +49,20 @@ class SavedQuery:
             raise SettingError(
                 f"{self.name} has no parameter {unknown[0]!r}. It takes {', '.join(self.settings)}."
             )
-        return {key: _like(self.settings[key].default, key, value) for key, value in given.items()}
+        return {
+            key: _convert(self.settings[key].default, key, value) for key, value in given.items()
+        }
 
 
 @cache
 def saved_queries() -> dict[str, SavedQuery]:
+    """All saved queries, by name."""
     files = sorted((FOLDER / "explore").glob("*.cypher"))
-    return {file.stem: _parsed(file.stem, file.read_text(encoding="utf-8")) for file in files}
+    return {file.stem: _parse(file.stem, file.read_text(encoding="utf-8")) for file in files}
 
 
 def saved_query(name: str) -> SavedQuery:
+    """The saved query of this name. Raises `NotFoundError` with the closest names."""
     known = saved_queries()
     wanted = re.sub("[_ ]", "-", name[:200].lower()).removesuffix(".cypher")
     if wanted in known:
@@ -65,20 +74,12 @@ def saved_query(name: str) -> SavedQuery:
     )
 
 
-def _parsed(name: str, text: str) -> SavedQuery:
-    settings = {}
-
-    def as_parameter(found: re.Match[str]) -> str:
-        key, literal = found["name"] or "n", found["value"]  # a LIMIT has no name
-        default: Value
-        if literal[0].isdigit():
-            default = float(literal) if "." in literal else int(literal)
-        else:
-            default = False if literal == "false" else ""
-        settings[key] = Setting(default, found["help"])
-        return f"${key}{found['rest']}"
-
-    with_parameters = _SETTING.sub(as_parameter, text)
+def _parse(name: str, text: str) -> SavedQuery:
+    settings = {
+        _name_of(found): Parameter(literal_eval(found["value"].capitalize()), found["help"])
+        for found in _SETTING.finditer(text)
+    }
+    with_parameters = _SETTING.sub(lambda found: f"${_name_of(found)}{found['rest']}", text)
     model = re.search(r"^// Needs: graphrec build -m (\S+)$", text, re.MULTILINE)
     description = text.partition("\n")[0].removeprefix("// ")
     neo4j_only = "\n// Needs: Neo4j\n" in text
@@ -87,7 +88,11 @@ def _parsed(name: str, text: str) -> SavedQuery:
     )
 
 
-def _like(default: Value, key: str, value: Any) -> Value:
+def _name_of(setting: re.Match[str]) -> str:
+    return setting["name"] or "n"  # a LIMIT has no name
+
+
+def _convert(default: Value, key: str, value: Any) -> Value:
     text = str(value)
     if isinstance(default, str):
         return text

@@ -9,20 +9,31 @@ FORMAT = 2
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
+    """The nodes of one label, as a table with a column for each property."""
+
     name: str
     columns: dict[str, str]  # the first is the key
 
     @property
     def key(self) -> str:
+        """The property that identifies a node."""
         return next(iter(self.columns))
 
     @property
     def keys(self) -> list[str]:
+        """The columns that identify a row."""
         return [self.key]
+
+    @property
+    def blanks(self) -> dict[str, str]:
+        """What fills the blanks of a query about this table."""
+        return {"Label": self.name, "key": self.key}
 
 
 @dataclass(frozen=True, eq=False)
 class Edges:
+    """The edges of one type between two labels, as a table."""
+
     name: str
     source: Nodes
     target: Nodes
@@ -30,14 +41,22 @@ class Edges:
 
     @property
     def keys(self) -> list[str]:
+        """The columns that identify a row."""
         return ["source", "target"]
 
     @property
     def columns(self) -> dict[str, str]:
+        """The keys of both ends, and then the properties."""
         return {"source": "STRING", "target": "STRING", **self.properties}
 
+    @property
+    def blanks(self) -> dict[str, str]:
+        """What fills the blanks of a query about this table. `key` is the target's."""
+        ends = {"From": self.source.name, "To": self.target.name}
+        return {"TYPE": self.name, "key": self.target.key, **ends}
 
-Table = Nodes | Edges
+
+GraphTable = Nodes | Edges
 
 USER = Nodes(
     "User",
@@ -96,12 +115,13 @@ SIMILAR = {nodes: Edges("SIMILAR", nodes, nodes, _SIMILARITY) for nodes in (USER
 PUBLIC_NODES = (USER, ARTIST, SONG, LOCATION, TAG)
 NODES = (*PUBLIC_NODES, LEDGER, ARRAYS, MARKER)
 EDGES = (LISTENED_TO, PLAYED, BY, FRIEND, LISTENED_IN, IN, TAGGED, HIDES)
-TABLES: dict[str, Table] = {table.name: table for table in (*NODES, *EDGES)}
+TABLES: dict[str, GraphTable] = {table.name: table for table in (*NODES, *EDGES)}
 
 HEARD: dict[Level, Edges] = {"artist": LISTENED_TO, "song": PLAYED}
 NAME = {USER: "id", ARTIST: "name", SONG: "title", LOCATION: "name"}
 
 
 def blanks_of(level: Level) -> dict[str, str]:
+    """What fills the blanks of a query about plays of artists, or of songs."""
     heard = HEARD[level]
     return {"HEARD": heard.name, "Item": heard.target.name, "name": NAME[heard.target]}

@@ -11,6 +11,8 @@ from graphrec.store.schema import FORMAT
 
 @dataclass(frozen=True)
 class BuildInfo:
+    """Which model a stored build is of, when it was made, and where its parts are."""
+
     name: str
     level: Level
     settings: dict[str, Any]  # every build setting, so that a later default alters nothing
@@ -25,11 +27,14 @@ class BuildInfo:
 
     @property
     def builds(self) -> list[int]:
+        """The `build` property of each of its sets of SIMILAR edges."""
         return [*self.user_edges.values(), *self.item_edges.values()]
 
 
 @dataclass(frozen=True)
 class State:
+    """One revision of the graph: how much it holds, and which builds are in service."""
+
     revision: int = 0
     token: str = ""  # new with each change to the data
     last_build: int = 0
@@ -42,21 +47,26 @@ class State:
 
     @property
     def default_level(self) -> Level:
+        """Artists, unless the graph has plays of songs alone."""
         return "song" if self.sizes.get("song") and not self.sizes.get("artist") else "artist"
 
     @property
     def builds(self) -> list[int]:
+        """The `build` properties of the SIMILAR edges in service."""
         return [build for built in self.models.values() for build in built.builds]
 
     @property
     def arrays(self) -> list[str]:
+        """The ids of the array nodes in service."""
         return [key for built in self.models.values() for key in built.arrays]
 
     def marker(self) -> dict[str, Any]:
+        """The properties of the marker node that record this state."""
         return {"format": FORMAT, "state": json.dumps(asdict(self)), "builds": self.builds}
 
     @classmethod
     def from_marker(cls, version: int, text: str) -> Self:
+        """Parse a marker's `format` and `state`. A newer format raises `StoreError`."""
         if not 1 <= version <= FORMAT:
             raise StoreError(
                 f"This graph has format {version}, and this graphrec reads up to {FORMAT}. "
@@ -69,4 +79,5 @@ class State:
 
 
 def model_key(name: str, level: Level) -> str:
+    """The key of a model's build in `State.models` and `State.tuned`."""
     return f"{level}/{name}"

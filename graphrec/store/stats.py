@@ -9,7 +9,7 @@ from graphrec.store.state import State
 
 
 def counts(session: Session) -> tuple[int, int, int, int, int]:
-    """Of users, artists, songs, locations and friendships."""
+    """The numbers of users, artists, songs, locations and friendships."""
     users, artists, songs, locations = (
         session.value(query("read/count_nodes", Label=nodes.name))
         for nodes in (schema.USER, schema.ARTIST, schema.SONG, schema.LOCATION)
@@ -18,12 +18,14 @@ def counts(session: Session) -> tuple[int, int, int, int, int]:
 
 
 def stats(session: Session) -> Stats:
+    """The graph's counts, its builds and any unfinished write."""
     plays = sum(int(session.value(query(f"read/{level}_plays")) or 0) for level in schema.HEARD)
     built = model_statuses(session.state)
     return Stats(*counts(session), plays, built, session.unfinished)
 
 
 def model_statuses(state: State) -> list[ModelStatus]:
+    """Each stored build, with how far it is behind the data."""
     return [
         ModelStatus(
             built.name, built.level, built.settings, share_behind(built, state, stored_model(built))

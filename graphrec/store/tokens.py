@@ -52,14 +52,14 @@ def split_for_neo4j(text: str) -> list[str]:
 
 
 def _split(text: str, rules: tuple[str, ...]) -> list[str]:
-    pattern, tokens, place = re.compile("|".join(rules), re.DOTALL), [], 0
-    while place < len(text):
-        if not (token := pattern.match(text, place)):
+    pattern, tokens, index = re.compile("|".join(rules), re.DOTALL), [], 0
+    while index < len(text):
+        if not (token := pattern.match(text, index)):
             raise SettingError(
-                f"The query failed: it cannot be read from {text[place : place + 30]!r} on. "
+                f"The query failed: it cannot be read from {text[index : index + 30]!r} on. "
                 "Is a quote or a comment left open?"
             )
         if not token["blank"]:
             tokens.append(token[0].upper())
-        place = token.end()
+        index = token.end()
     return tokens

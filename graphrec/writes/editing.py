@@ -13,52 +13,58 @@ from graphrec.recommend.lookup import Lookup
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store, Writer
 from graphrec.store.contents import Contents
-from graphrec.store.difference import difference
+from graphrec.store.difference import compute_change
 from graphrec.writes import building
 
 
 @dataclass(frozen=True)
 class Editor:
+    """Makes one edit at a time to `store`. Users and artists are given by id or name."""
+
     store: Store
     cache: Cache
 
     def set_friendship(self, one: str, other: str, present: bool) -> bool:
+        """Add or remove a friendship, and return whether that changed the graph."""
         if one == other:
             raise SettingError("A friendship needs two different users.")
-        with self._editing() as (writer, lookup):
+        with self._open_writer() as (writer, lookup):
             pair = sorted([lookup.user(one), lookup.user(other)])
             return _set_row(
                 writer, "friend" if present else "unfriend", "friendships", pair, present
             )
 
     def set_hidden(self, user: str, artist: str, present: bool) -> bool:
-        with self._editing() as (writer, lookup):
+        """Hide or unhide an artist for a user, and return whether that changed the graph."""
+        with self._open_writer() as (writer, lookup):
             pair = [lookup.user(user), lookup.item("artist", artist, prefer="name")]
             return _set_row(writer, "hide", "hides", pair, present)
 
     def merge_artists(self, keep: str, drop: str) -> None:
-        with self._editing() as (writer, lookup):
+        """Give all that the artist `drop` has to `keep`, and remove `drop`."""
+        with self._open_writer() as (writer, lookup):
             keep, drop = (lookup.item("artist", text, prefer=None) for text in (keep, drop))
             stored = Contents(writer.session)
             merged = edits.merge_artists(stored.listening, keep, drop)
-            change = difference("merge-artists", stored, merged)
+            change = compute_change("merge-artists", stored, merged)
             building.commit_with_models(writer, change, lambda: merged)
 
     def forget(self, user: str) -> None:
-        with self._editing() as (writer, lookup):
+        """Remove a user and all that came from them, and fit every model again."""
+        with self._open_writer() as (writer, lookup):
             stored = Contents(writer.session)
-            left_behind = stored.orphans.filter(pl.col("user") == user)
-            if left_behind.height:  # their node was deleted in Browser
-                rest = edits.drop_traces(stored.listening, left_behind, origin=None)
+            orphans = stored.orphans.filter(pl.col("user") == user)
+            if orphans.height:  # their node was deleted in Browser
+                rest = edits.drop_traces(stored.listening, orphans, origin=None)
             else:
                 rest = edits.without_user(stored.listening, lookup.user(user))
-            change = difference("forget", stored, rest)
+            change = compute_change("forget", stored, rest)
             building.refit(change, rest)
             building.commit_with_models(writer, change, lambda: rest)
         self.cache.clear()
 
     @contextmanager
-    def _editing(self) -> Iterator[tuple[Writer, Lookup]]:
+    def _open_writer(self) -> Iterator[tuple[Writer, Lookup]]:
         building.require_graph(self.store)
         with self.store.writing() as writer:
             yield writer, Lookup(writer.session, self.cache)
@@ -70,7 +76,7 @@ def _set_row(writer: Writer, job: str, name: str, pair: list[str], present: bool
     row = table(name, [dict(zip(old.columns, pair, strict=True))])
     rows = pl.concat([old, row]).unique() if present else old.join(row, on=old.columns, how="anti")
     new: Listening = stored.listening.replace(**{name: rows})
-    change = difference(job, stored, new)
+    change = compute_change(job, stored, new)
     if change.deltas:
         writer.commit(change)
     return bool(change.deltas)

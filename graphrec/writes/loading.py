@@ -1,17 +1,19 @@
 """Adding rows to the graph."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 
 from graphrec.data.tables import Listening
 from graphrec.errors import NoGraphError
-from graphrec.ingest.merging import merge, users_touched
+from graphrec.ingest.merging import Merged, merge, users_touched
 from graphrec.ingest.merging.counts import CountMode
 from graphrec.ingest.readers.batch import Batch
 from graphrec.results import LoadReport
 from graphrec.runtime import memory
 from graphrec.store.base import Session, Store
 from graphrec.store.contents import Contents
-from graphrec.store.difference import difference
+from graphrec.store.difference import compute_change
 from graphrec.writes.building import commit_with_models, refit
 
 # Past this many users, one scan of everybody's plays is quicker than looking each one up.
@@ -27,29 +29,24 @@ def load(
     dry_run: bool = False,
 ) -> LoadReport:
     """Merge a batch into the graph, in one write. With `dry_run`, only tell what would change."""
+    merge_into = partial(merge, batch=batch, prefix=prefix, counts=counts)
     if dry_run:
         try:
-            old = store.read(lambda session: _contents(session, batch, prefix).listening)
+            old = store.read(lambda session: _read_touched(session, batch, prefix).listening)
         except NoGraphError:
             old = Listening()
-        merged = merge(old, batch, prefix=prefix, counts=counts)
+        merged = merge_into(old)
     else:
         with store.writing() as writer:
-            stored = _contents(writer.session, batch, prefix)
-            merged = merge(stored.listening, batch, prefix=prefix, counts=counts)
-            change = difference("load", stored, merged.listening)
-
-            def whole() -> Listening:
-                if stored.users is None:
-                    return merged.listening
-                everything = Contents(writer.session).listening
-                return merge(everything, batch, prefix=prefix, counts=counts).listening
-
+            stored = _read_touched(writer.session, batch, prefix)
+            merged = merge_into(stored.listening)
+            change = compute_change("load", stored, merged.listening)
             if merged.erased:  # the models have learned from the private plays
                 change.erases = True
                 refit(change, merged.listening)
             if change.deltas:
                 _check_room(sum(delta.size for delta in change.deltas.values()))
+                whole = partial(_merge_whole_graph, stored, merged, merge_into)
                 commit_with_models(writer, change, whole)
     return LoadReport(
         batch.read,
@@ -64,7 +61,17 @@ def load(
     )
 
 
-def _contents(session: Session, batch: Batch, prefix: str | None) -> Contents:
+def _merge_whole_graph(
+    stored: Contents, merged: Merged, merge_into: Callable[[Listening], Merged]
+) -> Listening:
+    """All tables after the load. If only some users' plays were read, that takes a second merge."""
+    if stored.users is not None:
+        merged = merge_into(Contents(stored.session).listening)
+    return merged.listening
+
+
+def _read_touched(session: Session, batch: Batch, prefix: str | None) -> Contents:
+    """The graph's tables, with the plays of at least those users whom the batch touches."""
     users = users_touched(batch, prefix=prefix) if session.state.revision else None
     return Contents(session, users if users is not None and len(users) < _MANY_USERS else None)
 

@@ -26,10 +26,10 @@ def original(tmp_path_factory):
 @pytest.mark.parametrize("job", crashes.JOBS)
 def test_the_embedded_graph_is_wholly_before_or_wholly_after(original, job):
     trials, chance = crashes.Trials(job, original, original.parent), random.Random(job)
-    for _ in range(3):
-        assert trials.signalled(chance.random()) in ("before", "after")
+    for half in (0, 1):
+        assert trials.run_until_signal((half + chance.random()) / 2) in ("before", "after")
     for moment, outcome in zip(crashes.AT_THE_SWAP, ("before", "after"), strict=True):
-        assert (trials.faulted(moment), trials.exit_code) == (outcome, -signal.SIGKILL)
+        assert (trials.run_with_fault(moment), trials.exit_code) == (outcome, -signal.SIGKILL)
 
     def debris():
         return {path.name for path in trials.db.parent.iterdir()} - {
@@ -37,9 +37,12 @@ def test_the_embedded_graph_is_wholly_before_or_wholly_after(original, job):
             "graph.lbug.lock",
         }
 
-    assert (trials.faulted(trials.db.stat().st_size * 3 // 4), trials.exit_code) == ("before", 2)
+    assert (trials.run_with_fault(trials.db.stat().st_size * 3 // 4), trials.exit_code) == (
+        "before",
+        2,
+    )
     assert not debris()
-    assert trials.signalled(0.6, signal.SIGINT) in ("before", "after")
+    assert trials.run_until_signal(0.6, signal.SIGINT) in ("before", "after")
     assert not debris()
 
 
@@ -54,9 +57,9 @@ def kill_when(child, server, condition):
 def test_a_killed_load_on_neo4j_is_reported_and_completed(neo4j_db, neo4j_server, tmp_path):
     twin = str(tmp_path / "twin")
     for db in (neo4j_db, twin):
-        crashes.prepare(db, tmp_path, rows=45_000)
+        crashes.prepare(db, tmp_path, rows=21_000)
     child = crashes.start("load", neo4j_db, tmp_path)
-    kill_when(child, neo4j_server, "MATCH ()-[r:LISTENED_TO]->() RETURN count(r) > 20000")
+    kill_when(child, neo4j_server, "RETURN EXISTS { (:Artist {id: 'extra-1'}) }")
     with graphrec.open(neo4j_db) as graph, graphrec.open(twin) as other:
         assert graph.stats().unfinished == "load"
         with pytest.raises(StoreError, match="unfinished"):

@@ -16,8 +16,8 @@ from graphrec.store.queries import query
 
 _BLANK = bytes(PAGE)
 _BITS = {"UINT8": 8, "UINT32": 32}
-_EDGE = 16  # bytes, within which data that has no runs of zeros shows one that is not zero
-_RUN = bytes(512)
+_BORDER = 16  # bytes on each side of a blank page, in which real data is not all zeros
+_RUN = bytes(512)  # data with so many zeros in a row may have a blank page too
 _NEARBY = 16  # pages
 
 
@@ -33,6 +33,7 @@ class _Extent(NamedTuple):
 
     @property
     def bits(self) -> int:
+        """How many bits a value takes."""
         packed = re.search(r"\[(\d+)\]", self.compression)
         return int(packed[1]) if packed else _BITS.get(self.kind, 64)
 
@@ -53,28 +54,29 @@ def find_blank_pages(session: Session, path: Path) -> Iterator[str]:
 
 def _has_lost_page(file: BinaryIO, nodes: schema.Nodes, extent: _Extent) -> bool:
     is_slots = extent.kind.endswith("_slots")
-    # Other checks cover these, and any of them may rightly be all zeros.
+    # Slots belong to an index. Other checks cover these columns, which may rightly be all zeros.
     if not is_slots and (extent.column in ("_PK", "listeners") or extent.kind == "BOOL"):
         return False
     file.seek(extent.start * PAGE)
     pages = [file.read(PAGE) for _ in range(extent.pages if is_slots else extent.used)]
-    blank = [place for place, page in enumerate(pages) if page == _BLANK]
+    blank = [index for index, page in enumerate(pages) if page == _BLANK]
     is_text = extent.kind == "UINT8" and not (
         nodes is schema.ARRAYS and extent.column == "data_data"
     )
+    # The offsets of strings and lists, in `<column>_offset`, rise.
     is_rising = extent.kind == "UINT64" and nodes.columns.get(extent.column[:-7]) != "DOUBLE[]"
     # A column of one value takes no page at all, so a lone page holds at least two.
     if is_slots or is_text or is_rising or len(pages) == 1:
         return bool(blank)
     padding = PAGE % (4 * extent.bits)  # values are packed 32 at a time
-    return any(_is_hole(pages, place, padding) for place in blank)
+    return any(_is_hole(pages, index, padding) for index in blank)
 
 
-def _is_hole(pages: list[bytes], place: int, padding: int) -> bool:
+def _is_hole(pages: list[bytes], index: int, padding: int) -> bool:
     """Whether zeros begin and end just where this page does, in data that has no other runs."""
-    if place == len(pages) - 1:
+    if index == len(pages) - 1:
         return False
-    before = b"".join(page[: PAGE - padding] for page in pages[max(0, place - _NEARBY) : place])
-    after = b"".join(pages[place + 1 : place + 1 + _NEARBY]).rstrip(b"\0")
-    sharp = any(after[:_EDGE]) and (not place or any(before[-_EDGE:]))
+    before = b"".join(page[: PAGE - padding] for page in pages[max(0, index - _NEARBY) : index])
+    after = b"".join(pages[index + 1 : index + 1 + _NEARBY]).rstrip(b"\0")
+    sharp = any(after[:_BORDER]) and (not index or any(before[-_BORDER:]))
     return sharp and _RUN not in before and _RUN not in after

@@ -15,7 +15,7 @@ _LEAST = 1 << 27
 
 
 def open_database(path: Path, size: int, *, read_only: bool) -> Any:
-    """`size` is about how many bytes the file has or will have."""
+    """Open or create a `ladybug.Database`. `size` is about how many bytes it will have."""
     # Both are address space, not memory: pages are used as needed. The default is 8 TB a file.
     pool = max(1 << 30, (8 if read_only else 2) * size)
     extent = max(_LEAST, size + _LEAST // 8) if read_only else 8 * pool
@@ -44,6 +44,13 @@ def open_database(path: Path, size: int, *, read_only: bool) -> Any:
                 "(`brew install openssl@3`, `winget install OpenSSL`), or use Neo4j with --db."
             ) from error
         raise EngineError(f"{path} cannot be opened as a graph: {cause}.") from error
+
+
+def connect(database: Any, threads: int = 0) -> Any:
+    """A new `ladybug.Connection`. With no `threads`, its queries may use every core."""
+    import ladybug
+
+    return ladybug.Connection(database, num_threads=threads)
 
 
 def read_marker(session: Session, path: Path) -> tuple[int, State]:

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-import ladybug
-
 from graphrec.errors import GraphrecError
 from graphrec.store import invariants, schema
 from graphrec.store.base import DamagedGraphError
 from graphrec.store.ladybug.blank_pages import find_blank_pages
-from graphrec.store.ladybug.database import open_database, read_marker
+from graphrec.store.ladybug.database import connect, open_database, read_marker
 from graphrec.store.ladybug.seal import read_seal
-from graphrec.store.ladybug.session import EmbeddedSession, EngineError
+from graphrec.store.ladybug.session import EngineError, LadybugSession
 from graphrec.store.queries import query
 from graphrec.store.state import State
 
@@ -28,13 +26,13 @@ def find_problems(path: Path) -> list[str]:
     try:
         with (
             open_database(path, path.stat().st_size, read_only=True) as database,
-            ladybug.Connection(database) as connection,
+            connect(database) as connection,
         ):
-            session = EmbeddedSession(connection, State())
+            session = LadybugSession(connection, State())
             version, session.state = read_marker(session, path)
             if not sealed and version > _LAST_UNSEALED_FORMAT:
                 return ["Its checksum is gone, as happens when another program writes to it."]
-            # Each stage spares the next a fault on which it could hang.
+            # Stop at the first stage that finds a fault, since a later one could hang on it.
             return (
                 ([] if sealed else list(find_blank_pages(session, path)))
                 or [*_check_marker(session), *_check_indexes(session), *_check_edges(session)]
@@ -49,36 +47,29 @@ def find_problems(path: Path) -> list[str]:
         return [f"It cannot be read ({str(error.__cause__ or error)[:200].rstrip('.')})."]
 
 
-def _check_marker(session: EmbeddedSession) -> Iterator[str]:
+def _check_marker(session: LadybugSession) -> Iterator[str]:
     if session.rows(query("ladybug/builds")) != [["graphrec", session.state.builds]]:
         yield "The marker node contradicts itself."
 
 
-def _check_indexes(session: EmbeddedSession) -> Iterator[str]:
+def _check_indexes(session: LadybugSession) -> Iterator[str]:
     for nodes in schema.NODES:
-        blanks = {"Label": nodes.name, "key": nodes.key}
-        keys = [key for (key,) in session.rows(query("ladybug/keys", **blanks))]
+        keys = [key for (key,) in session.rows(query("ladybug/keys", **nodes.blanks))]
+        look_up = query("ladybug/look_up", **nodes.blanks)
         wanted = list(dict.fromkeys(keys + _ABSENT_KEYS))
         found = sum(
-            session.value(query("ladybug/look_up", **blanks), keys=wanted[at : at + _KEYS_AT_ONCE])
-            or 0
+            session.value(look_up, keys=wanted[at : at + _KEYS_AT_ONCE]) or 0
             for at in range(0, len(wanted), _KEYS_AT_ONCE)
         )
         if found != len(keys):
             yield f"The {nodes.name} nodes and their index differ."
 
 
-def _check_edges(session: EmbeddedSession) -> Iterator[str]:
+def _check_edges(session: LadybugSession) -> Iterator[str]:
     for edges in (*schema.EDGES, *schema.SIMILAR.values()):
         values = ["offset(id(r))", *(f"r.{name}" for name in edges.properties)]
-        blanks = {
-            "TYPE": edges.name,
-            "From": edges.source.name,
-            "To": edges.target.name,
-            "sums": ", ".join(
-                f"sum(pair * to_int64(hash({value}) % to_uint64(1000003)))" for value in values
-            ),
-        }
+        sums = ", ".join(f"sum(pair * to_int64(hash({v}) % to_uint64(1000003)))" for v in values)
+        blanks = edges.blanks | {"sums": sums}
         forward, backward = (
             session.rows(query("ladybug/edge_digest", first=first, last=last, **blanks))
             for first, last in ("ab", "ba")

@@ -1,7 +1,7 @@
 """The checksum that an embedded graph carries, and that is verified before Ladybug parses it.
 
-Ladybug's header takes 49 bytes of the first page and ignores the rest, so the seal lies there.
-It is swapped in, copied and moved with the file, and no truncation removes it alone.
+Ladybug's header takes 49 bytes of the first page and ignores the rest, so the checksum is
+stored there, as the "seal". It travels with the file, and no truncation removes it alone.
 """
 
 import struct
@@ -18,7 +18,7 @@ _CHUNK = 1 << 18  # stays in the processor's cache between reading and summing
 
 
 class Checksum(NamedTuple):
-    """Of a whole file, but for the place of its seal."""
+    """The size and CRC of a file. The CRC leaves out the bytes where the seal lies."""
 
     size: int
     crc: int

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from graphrec.errors import SettingError, StoreError
 from graphrec.store.base import Session
-from graphrec.store.queries import query
-from graphrec.store.schema import Edges, Nodes
+from graphrec.store.queries import query, select_nodes
+from graphrec.store.schema import TABLES, Edges, Nodes
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -23,8 +23,10 @@ class EngineError(StoreError):
     """Ladybug started, but failed on the file."""
 
 
-class EmbeddedSession(Session):
+class LadybugSession(Session):
     """One connection. `verify` is called before the first table is read whole."""
+
+    dialect = "ladybug"
 
     def __init__(
         self, connection: Any, state: State, verify: Callable[[], None] | None = None
@@ -38,22 +40,26 @@ class EmbeddedSession(Session):
             self._verify = None
 
     def rows(self, text: str, /, **parameters: Any) -> list[list[Any]]:
-        with self._result(text, parameters) as result:
+        with self._execute(text, parameters) as result:
             return result.get_all()
 
     def nodes(self, table: Nodes) -> pl.DataFrame:
-        columns = ", ".join(f"n.{column}" for column in table.columns)
-        text = query("read/nodes", Label=table.name, key=table.key, columns=columns)
-        return self._frame(table, text)
+        return self._read_frame(table, select_nodes(table))
 
     def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
         if sources is None:
-            return self._frame(table, _edge_query("edges", table))
+            return self._read_frame(table, _edge_query("edges", table))
         text = _edge_query("edges_from", table)
-        return self._frame(table, text, sources=list(sources) or [""]).drop_nulls("target")
+        return self._read_frame(table, text, sources=list(sources) or [""]).drop_nulls("target")
 
     def similar(self, table: Edges, build: int) -> pl.DataFrame:
-        return self._frame(table, _edge_query("similar", table), build=build)
+        return self._read_frame(table, _edge_query("similar", table), build=build)
+
+    def count(self, name: str) -> int:
+        """The number of nodes with this label, or of edges of this type."""
+        if isinstance(TABLES.get(name), Nodes):
+            return self.value(query("read/count_nodes", Label=name))
+        return self.value(query("read/count_edges", TYPE=name))
 
     def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
         used = {key: parameters[key] for key in re.findall(r"\$(\w+)", text) if key in parameters}
@@ -70,18 +76,16 @@ class EmbeddedSession(Session):
         if not statement.is_success():
             raise RuntimeError(statement.get_error_message())
         with self._connection.execute(statement, parameters) as result:
-            return [_plain(row) for row in result.rows_as_dict()]
+            return [_to_plain(row) for row in result.rows_as_dict()]
 
-    def _frame(self, table: Nodes | Edges, text: str, /, **parameters: Any) -> pl.DataFrame:
-        import polars as pl
+    def _read_frame(self, table: Nodes | Edges, text: str, /, **parameters: Any) -> pl.DataFrame:
+        from graphrec.store.change import frame_from_arrow  # needs Polars
 
-        from graphrec.store.change import frame
+        self.verify()  # damage must not be copied into a backup or the next file
+        with self._execute(text, parameters) as result:
+            return frame_from_arrow(table, result.get_as_arrow(chunk_size=100_000))
 
-        self.verify()  # whole tables go into backups and into the next file
-        with self._result(text, parameters) as result:
-            return frame(table, pl.DataFrame(result.get_as_arrow(chunk_size=100_000)))
-
-    def _result(self, text: str, parameters: dict[str, Any]) -> Any:
+    def _execute(self, text: str, parameters: dict[str, Any]) -> Any:
         try:
             return self._connection.execute(text, parameters)
         except RuntimeError as error:
@@ -91,28 +95,23 @@ class EmbeddedSession(Session):
 
 def _edge_query(name: str, table: Edges) -> str:
     properties = (f"r.{column}" for column in table.properties)
-    return query(
-        f"ladybug/{name}",
-        TYPE=table.name,
-        From=table.source.name,
-        To=table.target.name,
-        columns=", ".join(["a.id", f"b.{table.target.key}", *properties]),
-    )
+    columns = ", ".join(["a.id", f"b.{table.target.key}", *properties])
+    return query(f"ladybug/{name}", columns=columns, **table.blanks)
 
 
-def _plain(value: Any) -> Any:
+def _to_plain(value: Any) -> Any:
     if isinstance(value, Decimal):  # how a sum of integers arrives
         return int(value) if value == int(value) else float(value)
     if isinstance(value, list):
-        return [_plain(part) for part in value]
+        return [_to_plain(part) for part in value]
     if not isinstance(value, dict):
         return value
     if "_NODES" in value:
         # Where an OPTIONAL MATCH finds no path, Ladybug gives one with blank edges.
         if any(edge["_LABEL"] is None for edge in value["_RELS"]):
             return None
-        return {"nodes": _plain(value["_NODES"]), "edges": _plain(value["_RELS"])}
+        return {"nodes": _to_plain(value["_NODES"]), "edges": _to_plain(value["_RELS"])}
     if "_LABEL" in value:
         known = {key: part for key, part in value.items() if key[0] != "_" and part is not None}
         return {"label": value["_LABEL"], **known}
-    return {key: _plain(part) for key, part in value.items()}
+    return {key: _to_plain(part) for key, part in value.items()}

@@ -7,14 +7,14 @@ from threading import Event, RLock
 from typing import Any
 
 from graphrec.store.base import DamagedGraphError
-from graphrec.store.ladybug.database import open_database, read_marker
-from graphrec.store.ladybug.session import EmbeddedSession
+from graphrec.store.ladybug.database import connect, open_database, read_marker
+from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.verified_file import VerifiedFile
 from graphrec.store.state import State
 
 
 class Snapshot:
-    """Sessions that have begun go on reading after `close`, and after a writer's swap."""
+    """The file at `path` as it is now. Sessions outlast `close`, and a writer's swap."""
 
     def __init__(self, path: Path) -> None:
         self.state = State()
@@ -33,16 +33,14 @@ class Snapshot:
             self._opened = opened.pop_all()
 
     @contextmanager
-    def session(self) -> Iterator[EmbeddedSession]:
-        """A connection of its own. The caller sees to it that `close` has not come first."""
-        import ladybug
-
+    def session(self) -> Iterator[LadybugSession]:
+        """A session on a connection of its own. Not to be called after `close`."""
         with self._lock:
             idle = self._idle
-            connection = idle.pop() if idle else ladybug.Connection(self._database, num_threads=1)
+            connection = idle.pop() if idle else connect(self._database, threads=1)
             self._readers += 1
         try:
-            yield EmbeddedSession(connection, self.state, self.verify)
+            yield LadybugSession(connection, self.state, self.verify)
         finally:
             with self._lock:
                 idle.append(connection)  # with its prepared statements

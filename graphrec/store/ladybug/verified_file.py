@@ -8,6 +8,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from threading import Lock
 
+from platformdirs import user_cache_path
+
 from graphrec.errors import StoreError
 from graphrec.runtime.progress import task
 from graphrec.store.base import DamagedGraphError
@@ -29,7 +31,7 @@ class VerifiedFile:
         except OSError as error:
             raise StoreError(f"{path} cannot be read: {error.strerror}.") from error
         try:
-            self._admit()
+            self._check_on_opening()
         except BaseException:
             self.close()
             raise
@@ -52,7 +54,7 @@ class VerifiedFile:
                 raise
             raise DamagedGraphError(self.path, "The disk cannot read all of it.") from error
 
-    def _admit(self) -> None:
+    def _check_on_opening(self) -> None:
         header, seal = self._file.read(PAGE), read_seal(self._file)
         self.sealed = seal is not None
         if not (seal or header.startswith(_LADYBUG_MAGIC)):
@@ -64,8 +66,6 @@ class VerifiedFile:
             raise DamagedGraphError(self.path, _CHANGED)
         if seal:
             return
-        from platformdirs import user_cache_path
-
         # An inspection reads every row, so one that passed is remembered for these very bytes.
         name = hashlib.sha256(header + repr(self.checksum).encode()).hexdigest()
         passed = user_cache_path("graphrec", appauthor=False) / "inspected" / name

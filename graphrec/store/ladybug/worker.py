@@ -9,15 +9,21 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pkgutil import resolve_name
 from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
+import psutil
+
 from graphrec.errors import GraphrecError, SettingError, StoreError
 
+if sys.platform != "win32":
+    import resource
+
 _POLL_SECONDS = 0.2
-# A process that is stuck without computing gets this many times its allowance, by the clock.
+# A blocked process uses no processor time, so it is ended after this multiple of it in real time.
 _CLOCK_FACTOR = 6
 
 
@@ -75,8 +81,6 @@ class Worker:
         return value
 
     def _watch(self, seconds: float, memory: float) -> Any:
-        import psutil
-
         process = psutil.Process(self._process.pid)
         deadline = time.monotonic() + _CLOCK_FACTOR * seconds
         while True:
@@ -120,22 +124,21 @@ def _answer(function: str, arguments: tuple[Any, ...]) -> bytes:
         return pickle.dumps((None, StoreError(f"The embedded store failed: {error}")))
 
 
+def _queue_or_exit(requests: SimpleQueue[Any], request: Any) -> None:
+    if request is None:  # the caller has gone
+        os._exit(0)  # even in the middle of a query
+    requests.put(request)
+
+
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
     if sys.platform != "win32":
-        import resource
-
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold the graph
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # nothing that a library prints gets among the answers
     requests: SimpleQueue[Any] = SimpleQueue()
-
-    def take(request: Any) -> None:
-        if request is None:
-            os._exit(0)  # even in the middle of a query
-        requests.put(request)
-
-    Thread(target=_receive, args=(sys.stdin.buffer, take), daemon=True).start()
+    deliver = partial(_queue_or_exit, requests)
+    Thread(target=_receive, args=(sys.stdin.buffer, deliver), daemon=True).start()
     while True:
         _send(answers, _answer(*requests.get()))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 import polars as pl
@@ -11,7 +12,7 @@ from graphrec.store import blobs, schema
 from graphrec.store.change import Delta
 from graphrec.store.neo4j.lock import Statement
 from graphrec.store.queries import query
-from graphrec.store.schema import Edges, Nodes, Table
+from graphrec.store.schema import Edges, GraphTable, Nodes
 
 ROWS_A_TRANSACTION = 20_000
 # In bytes of UTF-8. The first is the most that Neo4j's indexes take.
@@ -19,32 +20,27 @@ LONGEST_KEY = 8164
 LONGEST_TEXT = blobs.PIECE
 _BYTES_A_ROW = 500  # so much text takes about as much heap as one more row does
 
-Deltas = Mapping[Table, Delta]
+Deltas = Mapping[GraphTable, Delta]
 
 
 @dataclass(frozen=True)
 class RowBatch:
     """Rows of one table, and whether to CREATE, MERGE or DELETE them."""
 
-    table: Table
+    table: GraphTable
     verb: str
     rows: pl.DataFrame
 
     def statement(self) -> Statement:
         """The query, with the rows' columns as its parameters."""
         table, columns = self.table, self.rows.to_dict(as_series=False)
-        if isinstance(table, Nodes):
-            kind, variable, blanks = "nodes", "n", {"Label": table.name, "key": table.key}
-        else:
-            kind, variable = "edges", "r"
-            blanks = {"From": table.source.name, "To": table.target.name}
-            blanks |= {"TYPE": table.name, "key": table.target.key}
+        kind, variable = ("nodes", "n") if isinstance(table, Nodes) else ("edges", "r")
         if self.verb == "DELETE":
-            return query(f"neo4j/drop_{kind}", **blanks), columns
+            return query(f"neo4j/drop_{kind}", **table.blanks), columns
         names = list(table.columns)[len(table.keys) :]
         assignments = ", ".join(f"{variable}.{name} = ${name}[row]" for name in names)
-        blanks |= {"VERB": self.verb, "assignments": assignments and f"SET {assignments}"}
-        return query(f"neo4j/put_{kind}", **blanks), columns
+        blanks = {"VERB": self.verb, "assignments": assignments and f"SET {assignments}"}
+        return query(f"neo4j/put_{kind}", **blanks, **table.blanks), columns
 
     def halve(self) -> tuple[Self, Self]:
         """The first rows and the rest."""
@@ -53,10 +49,10 @@ class RowBatch:
 
 
 def split_into_batches(deltas: Deltas, *, again: bool) -> Iterator[RowBatch]:
-    """In the order in which to run them. With `again`, some may have been run before."""
+    """Batches in the order to run them. With `again`, some may have been run before."""
     tables = [table for table in schema.TABLES.values() if table in deltas]
     # Edges go before their nodes do, or one node could take too many along.
-    plan: list[tuple[Table, str, pl.DataFrame]] = [
+    plan: list[tuple[GraphTable, str, pl.DataFrame]] = [
         (table, "DELETE", deltas[table].dropped.select(table.keys))
         for table in tables
         if isinstance(table, Edges)
@@ -90,18 +86,18 @@ def _weights(rows: pl.DataFrame) -> pl.Series:
     return rows.select(pl.sum_horizontal(*sizes).cast(pl.Int64) // _BYTES_A_ROW + 1).to_series()
 
 
-def _limits(table: Table) -> dict[str, int]:
+def _limits(table: GraphTable) -> dict[str, int]:
     texts = (name for name, kind in table.columns.items() if kind == "STRING")
     return {name: LONGEST_KEY if name in table.keys else LONGEST_TEXT for name in texts}
 
 
-def is_oversized(table: Table) -> pl.Expr:
+def is_oversized(table: GraphTable) -> pl.Expr:
     """True for the rows that hold a text past its limit."""
     past = (pl.col(name).str.len_bytes() > most for name, most in _limits(table).items())
     return pl.any_horizontal(past).fill_null(False)
 
 
-def name_row(table: Table, row: Mapping[str, object]) -> str:
+def name_row(table: GraphTable, row: Mapping[str, object]) -> str:
     """A row's label and keys, short enough for a message."""
     keys = (str(row[key]) for key in table.keys)
     return f"{table.name} " + " → ".join(repr(k[:60] + "…" * (len(k) > 60)) for k in keys)
@@ -109,15 +105,12 @@ def name_row(table: Table, row: Mapping[str, object]) -> str:
 
 def check_sizes(deltas: Deltas) -> None:
     """Refuse a change that Neo4j would refuse halfway. Edges hold no text but their nodes' keys."""
-    for table in schema.NODES:
-        for rows in deltas[table][:2] if table in deltas else ():
-            for row in rows.filter(is_oversized(table)).head(1).iter_rows(named=True):
-                sizes = {name: len((row[name] or "").encode()) for name in _limits(table)}
-                name, most = next(
-                    (n, most) for n, most in _limits(table).items() if sizes[n] > most
-                )
+    for table in (nodes for nodes in schema.NODES if nodes in deltas):
+        oversized = pl.concat(rows.filter(is_oversized(table)) for rows in deltas[table][:2])
+        for row, (name, most) in product(oversized.head(1).to_dicts(), _limits(table).items()):
+            if (size := len((row[name] or "").encode())) > most:
                 raise InputError(
-                    f"The {name} of {name_row(table, row)} is too long: it has {sizes[name]:,} "
-                    f"bytes, and the limit on Neo4j is {most:,}. Shorten or remove the name or id "
-                    "that it comes from. Nothing was stored."
+                    f"The {name} of {name_row(table, row)} is too long: it has {size:,} bytes, "
+                    f"and the limit on Neo4j is {most:,}. Shorten or remove the name or id that "
+                    "it comes from. Nothing was stored."
                 )

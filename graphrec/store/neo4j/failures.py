@@ -1,4 +1,4 @@
-"""Which of Neo4j's failures pass, and trying again after those."""
+"""Telling Neo4j's failures apart, and retrying after the transient ones."""
 
 import time
 from collections.abc import Callable

@@ -1,22 +1,30 @@
-"""A large change, stored whole before its first row is written, so that anyone can finish it."""
+"""A large change, stored whole before its first row is written, so that anyone can finish it.
+
+Each part is stored twice. Running the command again cannot make up for a lost one: with `--counts
+add`, nothing else tells which counts were raised already.
+"""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from io import BytesIO
+from functools import partial
+from typing import TypeVar
 from zlib import crc32
 
 import polars as pl
 
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
-from graphrec.store.change import Change, Delta, frame
-from graphrec.store.schema import Nodes, Table
+from graphrec.store.change import Change, Delta, frame, to_parquet
+from graphrec.store.schema import GraphTable, Nodes
 from graphrec.store.state import State
+
+T = TypeVar("T")
 
 JOURNAL = Nodes("GraphRecJournal", {"id": "STRING", "data": "BLOB"})
 _CHECKSUMS = "checksums"
+_PREFIXES = ("", "copy/")
 _UNREADABLE = (
     KeyError,
     TypeError,
@@ -31,66 +39,69 @@ _UNREADABLE = (
 class Journal:
     """As much of a change as could be read back."""
 
-    deltas: dict[Table, Delta] = field(default_factory=dict)
+    deltas: dict[GraphTable, Delta] = field(default_factory=dict)
     state: State | None = None  # once it is applied
     lost: list[str] = field(default_factory=list)  # parts, such as "Artist/added"
     # Without checksums, which format 1 lacks, a whole table could be missing unnoticed.
     verified: bool = False
 
 
-def journal_pieces(change: Change) -> Iterator[dict[str, bytes]]:
+def encode_journal(change: Change) -> Iterator[dict[str, bytes]]:
     """The nodes to store, a part at a time."""
-    checksums = {}
-    for name, data in _parts(change):
-        checksums[name] = crc32(data)
-        yield blobs.pieces(name, data)
-    yield blobs.pieces(_CHECKSUMS, json.dumps(checksums).encode())
+    for name, data in _encode_parts(change):
+        for prefix in _PREFIXES:
+            yield blobs.pieces(prefix + name, data)
 
 
-def _parts(change: Change) -> Iterator[tuple[str, bytes]]:
-    yield "marker", json.dumps(change.state.marker()).encode()
+def _encode_parts(change: Change) -> Iterator[tuple[str, bytes]]:
+    data = json.dumps(change.state.marker()).encode()
+    checksums = {"marker": crc32(data)}
+    yield "marker", data
     for table, delta in change.deltas.items():
         for kind, rows in delta._asdict().items():
-            buffer = BytesIO()
-            rows.write_parquet(buffer)
-            yield f"{table.name}/{kind}", buffer.getvalue()
+            name, data = f"{table.name}/{kind}", to_parquet(rows)
+            checksums[name] = crc32(data)
+            yield name, data
+    yield _CHECKSUMS, json.dumps(checksums).encode()
 
 
 def read_journal(session: Session) -> Journal:
-    """The stored journal. A part that is missing or damaged reads as empty, and is named."""
+    """The stored journal. A part with no sound copy reads as empty, and is named in `lost`."""
     ids = [key for key in blobs.stored_ids(session, JOURNAL) if isinstance(key, str)]
-    names = set(map(blobs.name_of, ids))
-    journal = Journal()
-    checksums: dict[str, int] = {}
-
-    def read(name: str) -> bytes:
-        data = blobs.read(session, JOURNAL, [key for key in ids if blobs.name_of(key) == name])[
-            name
-        ]
-        if name in checksums and checksums[name] != crc32(data):
-            raise ValueError(name)
-        return data
-
-    with suppress(*_UNREADABLE):
-        checksums = dict(json.loads(read(_CHECKSUMS)))
-        journal.verified = True
-    try:
-        marker = json.loads(read("marker"))
-        journal.state = State.from_marker(marker["format"], marker["state"])
-    except _UNREADABLE:
+    checksums = _read_part(session, ids, _CHECKSUMS, None, lambda data: dict(json.loads(data)))
+    journal = Journal(verified=checksums is not None)
+    checksums = checksums or {}
+    journal.state = _read_part(session, ids, "marker", checksums.get("marker"), _parse_marker)
+    if journal.state is None:
         journal.lost.append("marker")
+    names = {blobs.name_of(key).removeprefix(_PREFIXES[1]) for key in ids} | checksums.keys()
     for table in schema.TABLES.values():
         parts = [f"{table.name}/{kind}" for kind in Delta._fields]
-        if names.isdisjoint(parts) and checksums.keys().isdisjoint(parts):
+        if names.isdisjoint(parts):
             continue
-        found = []
-        for part in parts:
-            try:
-                # By name, since an earlier format may have had fewer columns.
-                rows = pl.concat([frame(table), pl.read_parquet(read(part))], how="diagonal")
-            except _UNREADABLE:
-                rows = frame(table)
-                journal.lost.append(part)
-            found.append(frame(table, rows))
-        journal.deltas[table] = Delta(*found)
+        parse = partial(_parse_rows, table)
+        found = {part: _read_part(session, ids, part, checksums.get(part), parse) for part in parts}
+        journal.lost += (part for part, rows in found.items() if rows is None)
+        journal.deltas[table] = Delta(*(frame(table) if r is None else r for r in found.values()))
     return journal
+
+
+def _read_part(
+    session: Session, ids: list[str], part: str, crc: int | None, parse: Callable[[bytes], T]
+) -> T | None:
+    for name in (prefix + part for prefix in _PREFIXES):
+        with suppress(*_UNREADABLE):
+            data = blobs.read(session, JOURNAL, blobs.filter_pieces(ids, name))[name]
+            if crc in (None, crc32(data)):
+                return parse(data)
+    return None
+
+
+def _parse_marker(data: bytes) -> State:
+    marker = json.loads(data)
+    return State.from_marker(marker["format"], marker["state"])
+
+
+def _parse_rows(table: GraphTable, data: bytes) -> pl.DataFrame:
+    # By name, since an earlier format may have had fewer columns.
+    return frame(table, pl.concat([frame(table), pl.read_parquet(data)], how="diagonal"))

@@ -1,8 +1,8 @@
 """Taking turns at writing to Neo4j.
 
 The lock is an open transaction, so it ends with its process. It also ends with a lost connection
-or a new leader. So each write names the step that it follows, and is refused if the marker has
-moved on: no write lands twice, or on top of another writer's.
+or a new leader. So each transaction leaves its id in the marker's `step`, and is refused unless it
+finds that of the one before: no write lands twice, or on top of another writer's.
 """
 
 from collections.abc import Iterable
@@ -80,16 +80,21 @@ def is_abandoned(session: neo4j.Session) -> bool:
     return busy
 
 
-class Steps:
-    """Write transactions, each of which commits exactly once."""
+def set_marker(properties: dict[str, Any]) -> Statement:
+    """The statement that sets these properties of the marker node."""
+    return query("neo4j/set_marker"), {"properties": properties}
+
+
+class Transactions:
+    """Writes that each commit exactly once. `last` is the marker's `step`."""
 
     def __init__(self, session: neo4j.Session, lock: WriteLock, last: str | None) -> None:
         self._session, self._lock, self.last = session, lock, last
 
     def write(self, statements: Iterable[Statement]) -> None:
-        """Run the statements in one transaction, through any failure that passes."""
+        """Run the statements in one transaction, retrying after a transient failure."""
         step = uuid4().hex
-        work = [*statements, (query("neo4j/set_marker"), {"properties": {"step": step}})]
+        work = [*statements, set_marker({"step": step})]
         retry(lambda: self._attempt(work, step), SECONDS_TO_RETRY_A_WRITE)
         self.last = step
 

@@ -4,9 +4,8 @@ A journal holds no old values, so the way out is forward. What Neo4j refuses or 
 lost is left out, and all that is derived is worked out again from what the graph then holds.
 """
 
-from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from uuid import uuid4
 
 import polars as pl
@@ -20,40 +19,24 @@ from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.change import Delta, frame
 from graphrec.store.contents import Contents
-from graphrec.store.difference import difference
+from graphrec.store.difference import compute_change
 from graphrec.store.ledger import WHOLE_TABLES
-from graphrec.store.neo4j.batches import (
-    Deltas,
-    RowBatch,
-    is_oversized,
-    name_row,
-    split_into_batches,
-)
+from graphrec.store.neo4j.applying import Refusal, apply_deltas
+from graphrec.store.neo4j.batches import RowBatch, is_oversized, name_row, split_into_batches
 from graphrec.store.neo4j.journal import read_journal
-from graphrec.store.neo4j.lock import Steps
-from graphrec.store.schema import Edges, Nodes, Table
+from graphrec.store.neo4j.lock import Transactions
+from graphrec.store.schema import Edges, GraphTable, Nodes
 from graphrec.store.state import State
 
 _EXAMPLES = 3
 _FROM_THE_LEDGER = (schema.TAG, schema.TAGGED, schema.LOCATION, schema.IN, schema.LISTENED_IN)
 
 
-@dataclass(frozen=True)
-class Refusal:
-    """Rows that were not stored, and why."""
-
-    table: Table
-    rows: pl.DataFrame
-    reason: str
-
-
 class Recovery:
-    """`apply` writes deltas that may have been written before, and returns what Neo4j refused."""
+    """Completes the unfinished write whose journal `session` finds."""
 
-    def __init__(
-        self, session: Session, steps: Steps, apply: Callable[[Deltas], list[Refusal]]
-    ) -> None:
-        self._session, self._steps, self._apply = session, steps, apply
+    def __init__(self, session: Session, transactions: Transactions) -> None:
+        self._session, self._transactions = session, transactions
         self._job, self._last_revision = session.unfinished or "", session.state.revision
         self._journal = read_journal(session)
         self._deltas = self._journal.deltas
@@ -63,13 +46,13 @@ class Recovery:
     def finish(self) -> State:
         """Bring the graph to a consistent state, which is returned for the marker."""
         journal = self._journal
-        self._hold_back_what_depends_on_the_lost()
+        self._skip_what_needs_lost_parts()
         self._leave_out_oversized()
-        earlier = self._artist_plays_at_risk()
-        self._refusals += self._apply(self._deltas)
+        earlier = self._read_raised_totals()
+        self._refusals += apply_deltas(self._transactions, self._deltas, again=True)
         if journal.state and journal.verified and not (journal.lost or self._refusals):
             return journal.state
-        return self._reconcile(journal.state or _without_builds(self._session.state), earlier)
+        return self._reconcile(journal.state or _discard_builds(self._session.state), earlier)
 
     def report(self) -> str:
         """What was left out, if anything."""
@@ -98,7 +81,7 @@ class Recovery:
             )
         return " ".join(told)
 
-    def _hold_back_what_depends_on_the_lost(self) -> None:
+    def _skip_what_needs_lost_parts(self) -> None:
         lost = [part.split("/") for part in self._journal.lost if "/" in part]
         if any(name == schema.LEDGER.name for name, _ in lost):
             for each in (schema.LEDGER, *_FROM_THE_LEDGER):
@@ -133,8 +116,8 @@ class Recovery:
             self._deltas[each] = Delta(*(rows.with_columns(keys) for rows in delta))
         return ids
 
-    def _artist_plays_at_risk(self) -> pl.DataFrame:
-        """Stored totals that the journal raises, which leaving a song out must not undercut."""
+    def _read_raised_totals(self) -> pl.DataFrame:
+        """The stored artist totals that the journal raises. They must not end up any lower."""
         updated = self._delta(schema.LISTENED_TO).updated
         stored = self._session.edges(schema.LISTENED_TO, updated["source"].unique().to_list())
         both = stored.join(updated, on=["source", "target"], suffix="_new")
@@ -142,11 +125,12 @@ class Recovery:
         return table("artist_plays", raised.rename({"source": "user", "target": "artist"}))
 
     def _reconcile(self, state: State, earlier: pl.DataFrame) -> State:
+        """Derive totals, tags, regions and the ledger again from the rows that were stored."""
         self._drop_torn_pages()
         stored = Contents(self._session)
         ledger = {name: stored.ledger.rows(name) for name in ("listens", *WHOLE_TABLES)}
-        whole = self._without_the_refused(stored.listening, ledger, earlier)
-        whole = self._without_strays(whole, stored)
+        whole = self._remove_refused(stored.listening, ledger, earlier)
+        whole = self._remove_unused_nodes(whole, stored)
         # With each old row there twice, every row counts as changed and is derived afresh.
         doubled = ledger | {"users": stored.listening.users}
         stale = copy(stored)
@@ -154,13 +138,13 @@ class Recovery:
             **{name: pl.concat([rows, rows]) for name, rows in doubled.items()}
         )
         self._session.state = replace(state, revision=self._last_revision)
-        change = difference(self._job, stale, whole)
+        change = compute_change(self._job, stale, whole)
         if pages := change.deltas.pop(schema.LEDGER, None):
             self._write_pages(pages)
-        self._refusals += self._apply(change.deltas)
+        self._refusals += apply_deltas(self._transactions, change.deltas, again=True)
         return change.state
 
-    def _without_the_refused(
+    def _remove_refused(
         self, graph: Listening, ledger: dict[str, pl.DataFrame], earlier: pl.DataFrame
     ) -> Listening:
         for name, rows in ledger.items():
@@ -182,11 +166,11 @@ class Recovery:
             ),
             aliases=graph.aliases.filter(~among("id", graph.artists["id"])),
         )
-        totals = largest([self._without_unwritten_songs(graph.artist_plays), earlier], "artist")
+        totals = largest([self._subtract_unwritten_songs(graph.artist_plays), earlier], "artist")
         graph = graph.replace(artist_plays=totals)
         return retotalled(graph, graph)
 
-    def _without_unwritten_songs(self, totals: pl.DataFrame) -> pl.DataFrame:
+    def _subtract_unwritten_songs(self, totals: pl.DataFrame) -> pl.DataFrame:
         """Artists' totals, less what the journal counted in for songs that were left out."""
         by = self._unwritten(schema.BY).select(target="source", artist="target")
         songs = self._unwritten(schema.PLAYED).join(by, on="target")
@@ -195,40 +179,41 @@ class Recovery:
         songs = table("artist_plays", songs.with_columns(user="source", plays=-pl.col("plays")))
         return summed([totals, songs], "artist").filter(pl.col("plays") > 0)
 
-    def _without_strays(self, graph: Listening, stored: Contents) -> Listening:
-        """Without the new nodes that only the rows left out referred to."""
-
-        def suspects(nodes: Nodes) -> pl.Series:
-            added = self._delta(nodes).added["id"]
-            if self._journal.lost:  # then the nodes themselves must tell that edges were to come
-                awaiting = pl.col("listeners") > 0
-                if nodes is schema.USER:
-                    awaiting = pl.col("changed") > self._last_revision
-                return pl.concat([added, stored.nodes[nodes].filter(awaiting)["id"]]).cast(Id)
-            ends = [
-                self._unwritten(edges)[key]
-                for edges in schema.EDGES
-                for key, end in _ends(edges).items()
-                if end is nodes
-            ]
-            return added.filter(added.is_in(pl.concat(ends).implode())).cast(Id)
-
-        graph = without_unused(graph, suspects(schema.SONG), suspects(schema.ARTIST))
+    def _remove_unused_nodes(self, graph: Listening, stored: Contents) -> Listening:
+        """Remove the new nodes that only the rows left out referred to."""
+        suspects = {nodes: self._find_suspects(nodes, rows) for nodes, rows in stored.nodes.items()}
+        graph = without_unused(graph, suspects[schema.SONG], suspects[schema.ARTIST])
         tables = graph.tables()
         sources = {name: tables.pop(name) for name in ("spellings", "count_files")}
         named = [rows["user"] for rows in tables.values() if "user" in rows]
         used = among("id", pl.concat([*named, graph.friendships["friend"]]))
-        housed = pl.col("country").is_not_null() | pl.col("latitude").is_not_null()
-        users = graph.users.filter(~among("id", suspects(schema.USER)) | used | housed)
+        has_home = pl.col("country").is_not_null() | pl.col("latitude").is_not_null()
+        users = graph.users.filter(~among("id", suspects[schema.USER]) | used | has_home)
         remain = among("user", users["id"]) | pl.col("user").is_null()
         return graph.replace(
             users=users, **{name: rows.filter(remain) for name, rows in sources.items()}
         )
 
-    def _delta(self, of: Table) -> Delta:
-        return self._deltas.get(of) or Delta(frame(of), frame(of), frame(of))
+    def _find_suspects(self, nodes: Nodes, stored: pl.DataFrame) -> pl.Series:
+        """The ids of new nodes whose edges may have been left out."""
+        added = self._delta(nodes).added["id"]
+        if self._journal.lost:  # then the nodes' own properties must show that edges were to come
+            awaiting = pl.col("listeners") > 0
+            if nodes is schema.USER:
+                awaiting = pl.col("changed") > self._last_revision
+            return pl.concat([added, stored.filter(awaiting)["id"]]).cast(Id)
+        ends = [
+            self._unwritten(edges)[key]
+            for edges in schema.EDGES
+            for key, end in _ends(edges).items()
+            if end is nodes
+        ]
+        return added.filter(added.is_in(pl.concat(ends).implode())).cast(Id)
 
-    def _refused(self, of: Table) -> pl.DataFrame:
+    def _delta(self, of: GraphTable) -> Delta:
+        return self._deltas.get(of) or Delta.empty(of)
+
+    def _refused(self, of: GraphTable) -> pl.DataFrame:
         return pl.concat([frame(of), *(each.rows for each in self._refusals if each.table is of)])
 
     def _unwritten(self, edges: Edges) -> pl.DataFrame:
@@ -249,29 +234,28 @@ class Recovery:
                 pl.read_parquet(data)
             except (pl.exceptions.PolarsError, OSError):
                 self._journal.lost.append(page)
-                pieces = frame(schema.LEDGER, [(key, None) for key in _pieces_of(page, ids)])
-                self._steps.write([RowBatch(schema.LEDGER, "DELETE", pieces).statement()])
+                pieces = frame(
+                    schema.LEDGER, [(key, None) for key in blobs.filter_pieces(ids, page)]
+                )
+                self._transactions.write([RowBatch(schema.LEDGER, "DELETE", pieces).statement()])
 
     def _write_pages(self, pages: Delta) -> None:
         """Each page in one transaction, since no journal covers this."""
         ids = [key for rows in pages for key in rows["id"]]
         for page in set(map(blobs.name_of, ids)):
-            own = Delta(*(rows.filter(pl.col("id").is_in(_pieces_of(page, ids))) for rows in pages))
+            of_page = pl.col("id").is_in(blobs.filter_pieces(ids, page))
+            own = Delta(*(rows.filter(of_page) for rows in pages))
             batches = split_into_batches({schema.LEDGER: own}, again=True)
-            self._steps.write(batch.statement() for batch in batches)
+            self._transactions.write(batch.statement() for batch in batches)
 
 
-def _ends(of: Table) -> dict[str, Nodes]:
+def _ends(of: GraphTable) -> dict[str, Nodes]:
     """The table's key columns, each with the label whose keys it holds."""
     return {of.key: of} if isinstance(of, Nodes) else {"source": of.source, "target": of.target}
 
 
-def _pieces_of(page: str, ids: Iterable[str]) -> list[str]:
-    return [key for key in ids if blobs.name_of(key) == page]
-
-
-def _without_builds(old: State) -> State:
-    """The next state, where it is unknown what the models have missed or should forget."""
+def _discard_builds(old: State) -> State:
+    """The next state if the journal's is lost. The builds go, as they may hold private data."""
     models = {
         key: replace(built, user_edges={}, item_edges={}, arrays=[], outdated=True)
         for key, built in old.models.items()

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphrec
-from benchmarks.damage import FORMAT_1, HARMS, harmed
+from benchmarks.damage import FORMAT_1, HARMS, harm_page
 from graphrec.errors import StoreError
+from graphrec.store.ladybug.live_file import LiveFile
 from graphrec.store.ladybug.seal import PAGE
-from graphrec.store.ladybug.store import EmbeddedStore
 from graphrec.store.ladybug.worker import Worker, WorkerLost
 from tests.samples import crowd, listener, run, write_table
 
@@ -42,7 +42,7 @@ def refused():
 @given(harm=st.sampled_from(HARMS), share=st.floats(0, 1, exclude_max=True))
 def test_any_harm_to_any_page_is_refused(whole, harm, share):
     data, path = whole.read_bytes(), whole.with_name("harmed")
-    if (damaged := harmed(data, harm, int(share * len(data)) // PAGE)) != data:
+    if (damaged := harm_page(data, harm, int(share * len(data)) // PAGE)) != data:
         path.write_bytes(damaged)
         with graphrec.open(path) as graph, refused():
             graph.stats()
@@ -62,12 +62,12 @@ def test_decay_under_an_open_graph_is_not_copied_forward(whole, tmp_path, monkey
     path = tmp_path / "store" / "graph"
     path.parent.mkdir()
     shutil.copy(whole, path)
-    monkeypatch.setattr(EmbeddedStore, "_identity", lambda _: (1,))  # decay moves no timestamp
+    monkeypatch.setattr(LiveFile, "identity", lambda _: (1,))  # decay moves no timestamp
     arguments = {"hide": ("hermit", "Band 1"), "forget": ("hermit",)}.get(job, [tmp_path / "out"])
     with graphrec.open(path) as graph:
         graph.stats()
         with path.open("r+b") as file:
-            file.write(damaged := harmed(whole.read_bytes(), "flipped", 3))
+            file.write(damaged := harm_page(whole.read_bytes(), "flipped", 3))
         if job == "check":
             assert not graph.check().whole
         else:
@@ -121,7 +121,7 @@ def test_a_zeroed_page_in_a_graph_of_the_first_release_is_refused(tmp_path, tabl
         listed = connection.execute(
             f"CALL storage_info('{table}') WHERE column_name = '{column}' RETURN start_page_idx"
         ).get_all()
-    path.write_bytes(damaged := harmed(OLD, "zeroed", listed[len(listed) // 2][0]))
+    path.write_bytes(damaged := harm_page(OLD, "zeroed", listed[len(listed) // 2][0]))
     with graphrec.open(path) as graph:
         for job in (lambda: graph.export(tmp_path / "out"), graph.build):
             with refused():
@@ -140,7 +140,7 @@ def test_a_graph_of_the_first_release_is_inspected_once_and_sealed_by_a_write(tm
         graph.hide("listener-009", "id:artist-001")
         graph.unhide("listener-009", "id:artist-001")
         assert graph.listening().equals(before)
-        path.write_bytes(harmed(path.read_bytes(), "flipped", 30))
+        path.write_bytes(harm_page(path.read_bytes(), "flipped", 30))
         with pytest.raises(StoreError, match="checksum"):
             graph.stats()
 
@@ -160,7 +160,7 @@ def test_a_worker_that_hangs_or_crashes_takes_nothing_along(function, argument, 
 
 def test_the_check_command(whole, tmp_path):
     assert json.loads(run("check", "--json", db=whole).stdout) == {"whole": True, "problems": []}
-    (tmp_path / "graph").write_bytes(harmed(whole.read_bytes(), "zeroed", 0))
+    (tmp_path / "graph").write_bytes(harm_page(whole.read_bytes(), "zeroed", 0))
     done = run("check", "--json", db=tmp_path / "graph", check=False)
     report = json.loads(done.stdout)
     assert (done.returncode, report["whole"]) == (1, False)

@@ -16,7 +16,7 @@ from graphrec.demo import community
 from graphrec.errors import StoreError
 from graphrec.runtime.progress import collected_notices
 from graphrec.store.change import Change
-from graphrec.store.neo4j import batches as server_batches
+from graphrec.store.neo4j import batches
 from tests.loopback_proxy import in_background, proxy_to
 from tests.samples import crowd, listener
 
@@ -82,7 +82,7 @@ def test_an_http_port_or_an_unknown_host_is_named(monkeypatch, scheme):
 
 
 def test_cut_connections_neither_lose_nor_double_rows(neo4j_db, tmp_path, monkeypatch):
-    monkeypatch.setattr(server_batches, "ROWS_A_TRANSACTION", 400)
+    monkeypatch.setattr(batches, "ROWS_A_TRANSACTION", 400)
     commits, others, cuts = count(), count(1), []
 
     def cut(sent):

@@ -11,10 +11,8 @@ from graphrec.errors import InputError, StoreError
 from graphrec.runtime.progress import collected_notices
 from graphrec.store import schema
 from graphrec.store.change import Delta, frame
-from graphrec.store.neo4j import batches as server_batches
-from graphrec.store.neo4j import writer as server_writer
+from graphrec.store.neo4j import applying, batches, writer
 from graphrec.store.neo4j.batches import LONGEST_KEY, LONGEST_TEXT, split_into_batches
-from graphrec.store.neo4j.writer import ServerWriter
 from tests.samples import crowd, listener, write_table
 
 LONG = "é" * (LONGEST_KEY // 2) + "x"  # too many bytes, though few enough characters
@@ -37,7 +35,7 @@ def stored(neo4j_db, tmp_path, monkeypatch):
     """A graph with a crowd, on which a hundred rows need a journal."""
     with graphrec.open(neo4j_db) as graph:
         graph.load(crowd(tmp_path / "crowd", users=12))
-        monkeypatch.setattr(server_batches, "ROWS_A_TRANSACTION", 100)
+        monkeypatch.setattr(batches, "ROWS_A_TRANSACTION", 100)
         yield graph
 
 
@@ -62,15 +60,15 @@ def newcomers(*odd, tag=None):
 def stick(graph, write, after=None):
     """Leave the graph as 0.1.0 did: unchecked, and stopped at a refusal or `after` a table."""
 
-    def write_or_stop(writer, batch):
-        writer._steps.write([batch.statement()])
+    def write_or_stop(transactions, batch):
+        transactions.write([batch.statement()])
         if batch.table is after and batch.verb == "CREATE":
             raise StoreError("killed")
         return ()
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(server_writer, "check_sizes", lambda deltas: None)
-        patch.setattr(ServerWriter, "_write_or_halve", write_or_stop)
+        patch.setattr(writer, "check_sizes", lambda deltas: None)
+        patch.setattr(applying, "_write_or_halve", write_or_stop)
         with pytest.raises(StoreError, match=r"too large to index|killed"):
             write()
     assert graph.stats().unfinished
@@ -91,7 +89,7 @@ def assert_consistent(graph, tmp_path):
         fresh.add(listening)
         for text in DERIVED:
             ours, theirs = (
-                sorted(tuple(row.values()) for row in g.cypher(text)) for g in (graph, fresh)
+                sorted(g.store.read(lambda at, text=text: at.rows(text))) for g in (graph, fresh)
             )
             assert ours == theirs
     pages = graph.cypher("MATCH (p:GraphRecLedger) WHERE p.id STARTS WITH 'listens' RETURN p.data")
@@ -122,7 +120,7 @@ def test_a_stuck_graph_recovers_as_if_the_rows_had_not_been_there(stored, neo4j_
         twin.add(stored.listening())
         twin.add(newcomers((*UNFIT[0][:3], None)))
         stick(stored, lambda: stored.add(newcomers(*UNFIT, tag=LONG)))
-        neo4j_server.run("MATCH (j:GraphRecJournal) WHERE j.id STARTS WITH 'checksums' DELETE j")
+        neo4j_server.run("MATCH (j:GraphRecJournal) WHERE j.id CONTAINS 'checksums' DELETE j")
         assert "ééé…' (too long)" in recover(stored)
         assert_holds(stored, twin.listening())
         assert_holds(twin, stored.listening())
@@ -135,7 +133,7 @@ def test_an_artist_who_was_given_too_long_an_id_keeps_their_plays(stored, tmp_pa
     file = write_table(tmp_path / "ids.csv", "user,artist_id,artist", rows)
     with pytest.MonkeyPatch.context() as patch:
         # The readers' own limit keeps a file from bringing an id that Neo4j would refuse.
-        patch.setattr(server_batches, "LONGEST_KEY", 300)
+        patch.setattr(batches, "LONGEST_KEY", 300)
         stick(stored, lambda: stored.load(file), after=schema.USER)
         recover(stored)
     assert_holds(stored, before)
@@ -158,7 +156,7 @@ def test_a_damaged_journal_costs_nothing_that_was_stored(
     file = write_table(tmp_path / "new.csv", "user,artist,song,plays", rows)
     plays = stored.stats().plays + 2 * 40
     stick(stored, lambda: stored.load(file), after=schema.SONG)
-    neo4j_server.run(f"MATCH (j:GraphRecJournal) WHERE j.id STARTS WITH $id {damage}", id=pieces)
+    neo4j_server.run(f"MATCH (j:GraphRecJournal) WHERE j.id CONTAINS $id {damage}", id=pieces)
     assert "was damaged" in recover(stored)
     assert_holds(stored, before)
     assert_consistent(stored, tmp_path)
@@ -166,6 +164,25 @@ def test_a_damaged_journal_costs_nothing_that_was_stored(
     stored.load(file)
     assert stored.stats().plays == plays
     assert stored.listening().song_plays.height == before.song_plays.height + 40
+
+
+@pytest.mark.parametrize(("after", "copy"), [(schema.USER, ""), (schema.LISTENED_TO, "copy/")])
+def test_added_counts_are_neither_lost_nor_doubled_by_a_damaged_piece(
+    stored, neo4j_server, tmp_path, after, copy
+):
+    def month(plays, users):
+        rows = [(f"new-{n}", f"a{n % 5}", f"s{n % 5}", plays) for n in range(users)]
+        return write_table(tmp_path / f"{plays}.csv", "user,artist,song,plays", rows)
+
+    stored.load(month(5, users=20))
+    file, plays = month(2, users=40), stored.stats().plays + 2 * 40
+    stick(stored, lambda: stored.load(file, counts="add"), after=after)
+    assert neo4j_server.run(
+        "MATCH (j:GraphRecJournal) WHERE j.id =~ $ids SET j.data = 'x' RETURN j.id",
+        ids=copy + "(checksums|marker|(LISTENED_TO|PLAYED|GraphRecLedger)/updated)#.*",
+    )
+    stored.load(file, counts="add")
+    assert stored.stats().plays == stored.listening().song_plays["plays"].sum() == plays
 
 
 def test_a_row_that_breaks_the_owners_constraint_costs_only_itself(stored, neo4j_server, tmp_path):
@@ -186,6 +203,6 @@ def test_a_row_that_breaks_the_owners_constraint_costs_only_itself(stored, neo4j
 def test_batches_hold_each_row_once_and_a_bounded_amount_of_text(sizes):
     rows = frame(schema.TAG, [(f"{n:02}" + "x" * size,) for n, size in enumerate(sizes)])
     deltas = {schema.TAG: Delta(rows, rows.clear(), rows.clear())}
-    batches = [batch.rows for batch in split_into_batches(deltas, again=False)]
-    assert pl.concat([rows.clear(), *batches]).equals(rows)
-    assert all(batch["name"].str.len_bytes().sum() < 13_100_000 for batch in batches)
+    parts = [batch.rows for batch in split_into_batches(deltas, again=False)]
+    assert pl.concat([rows.clear(), *parts]).equals(rows)
+    assert all(part["name"].str.len_bytes().sum() < 13_100_000 for part in parts)

@@ -1,0 +1,167 @@
+"""Filling the next file of the embedded store: a copy of the live one with a change applied."""
+
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from graphrec.errors import StoreError
+from graphrec.runtime.progress import task
+from graphrec.store import schema
+from graphrec.store.change import Change, Delta, frame
+from graphrec.store.ladybug.database import connect, open_database
+from graphrec.store.ladybug.session import LadybugSession
+from graphrec.store.ladybug.snapshot import Snapshot
+from graphrec.store.queries import query
+from graphrec.store.schema import Edges, GraphTable, Nodes
+
+# No edge ends at these, so they can be dropped and copied again like a table of edges.
+_UNLINKED = (schema.LEDGER, schema.ARRAYS, schema.MARKER)
+_BYTES_A_ROW = 100
+
+
+class Draft:
+    """The file to write at `path`. `old` is a session on `live`, which a first write lacks."""
+
+    def __init__(
+        self, path: Path, live: Snapshot | None, old: LadybugSession, change: Change
+    ) -> None:
+        self.path, self.live, self.old, self.change = path, live, old, change
+        # A dropped node must leave no trace, which only a new file makes sure of.
+        drops_nodes = any(
+            table in schema.PUBLIC_NODES and rows.dropped.height
+            for table, rows in change.deltas.items()
+        )
+        # Nor is a file without a checksum copied: a fault in its indexes would be sealed in.
+        self.from_scratch = not (live and live.file.sealed) or change.erases or drops_nodes
+        self.counts: dict[str, int] = {}
+        self.connection: Any = None
+
+    def write(self) -> dict[str, int]:
+        """Write the file, and return how many rows each table that it touched should hold."""
+        size = self.live.file.checksum.size if self.live else 0
+        rows = sum(delta.size for delta in self.change.deltas.values())
+        rows += sum(edges.rows.height for edges in self.change.similar)
+        size += _BYTES_A_ROW * rows + sum(map(len, self.change.arrays.values()))
+        if self.live and not self.from_scratch:
+            with self.path.open("wb") as copy:
+                self.live.verify(copy.write)
+        deltas = self.change.deltas | self._marker_and_arrays()
+        with (
+            task("Writing the graph", len(schema.TABLES) + 2) as advance,
+            open_database(self.path, size, read_only=False) as database,
+            connect(database) as self.connection,
+        ):
+            for table in schema.TABLES.values():
+                self._write_table(table, deltas.get(table))
+                advance(1)
+            self._write_similar()
+            advance(1)
+            self._run(query("ladybug/checkpoint"))
+            advance(1)
+        if self.live and self.from_scratch:
+            self.live.verify()  # a build may have run for long since the first look
+        return self.counts
+
+    def _marker_and_arrays(self) -> dict[GraphTable, Delta]:
+        marker = {"id": "graphrec", **self.change.state.marker()}
+        marker_row = frame(schema.MARKER, [[marker.get(name) for name in schema.MARKER.columns]])
+        deltas: dict[GraphTable, Delta] = {
+            schema.MARKER: Delta.empty(schema.MARKER)._replace(updated=marker_row)
+        }
+        retired = set(self.old.state.arrays) - set(self.change.state.arrays)
+        if retired or self.change.arrays:
+            deltas[schema.ARRAYS] = Delta(
+                frame(schema.ARRAYS, list(self.change.arrays.items())),
+                frame(schema.ARRAYS),
+                frame(schema.ARRAYS, [(key, None) for key in retired]),
+            )
+        return deltas
+
+    def _write_table(self, table: GraphTable, delta: Delta | None) -> None:
+        linked = isinstance(table, Nodes) and table not in _UNLINKED
+        # Changing edges in place is slow, and some ways of doing it lose rows.
+        if self.from_scratch or (delta and not linked and delta.size > delta.added.height):
+            rows = self.old.nodes(table) if isinstance(table, Nodes) else self.old.edges(table)
+            self._create(table)
+            self._copy(table, delta.apply_to(table, rows) if delta else rows)
+        elif delta:
+            self.counts[table.name] = self.old.count(table.name)
+            if isinstance(table, Nodes) and delta.updated.height:
+                self._update(table, delta.updated)
+            self._copy(table, delta.added)
+
+    def _write_similar(self) -> None:
+        old, tables = self.old.state, list(schema.SIMILAR.values())
+        kept = set(old.builds) & set(self.change.state.builds)
+        parts: dict[Edges, list[pl.DataFrame]] = {table: [] for table in tables}
+        if self.from_scratch or kept != set(old.builds):
+            self._create(*tables)
+            for built in old.models.values():
+                items = schema.HEARD[built.level].target
+                for nodes, builds in ((schema.USER, built.user_edges), (items, built.item_edges)):
+                    table = schema.SIMILAR[nodes]
+                    parts[table] += (
+                        self._read_similar(table, b) for b in kept & {*builds.values()}
+                    )
+        elif self.change.similar:
+            self.counts["SIMILAR"] = self.old.count("SIMILAR")
+        for edges in self.change.similar:
+            table = schema.SIMILAR[edges.nodes]
+            rows = edges.rows.with_columns(
+                model=pl.lit(edges.model), level=pl.lit(edges.level), build=edges.build
+            )
+            parts[table].append(frame(table, rows.select(*table.columns)))
+        for table, frames in parts.items():
+            self._copy(table, pl.concat([frame(table), *frames]))
+
+    def _read_similar(self, table: Edges, build: int) -> pl.DataFrame:
+        """A stored build's edges, without those of the nodes that the change drops."""
+        dropped = self.change.delta_of(table.source).dropped["id"].implode()
+        dangling = pl.any_horizontal(pl.col(table.keys).is_in(dropped))
+        return self.old.similar(table, build).filter(~dangling)
+
+    def _create(self, table: GraphTable, *more_ends: Edges) -> None:
+        if not self.from_scratch:
+            self._run(query("ladybug/drop_table", Table=table.name))
+            self._run(query("ladybug/checkpoint"))  # frees its pages for the new table
+        self.counts[table.name] = 0
+        if isinstance(table, Nodes):
+            columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
+            self._run(query("ladybug/create_nodes", columns=columns, **table.blanks))
+        else:
+            ends = (
+                f"FROM {each.source.name} TO {each.target.name}" for each in (table, *more_ends)
+            )
+            properties = (f"{name} {kind}" for name, kind in table.properties.items())
+            columns = ", ".join([*ends, *properties])
+            self._run(query("ladybug/create_edges", TYPE=table.name, columns=columns))
+
+    def _copy(self, table: GraphTable, rows: pl.DataFrame) -> None:
+        if rows.is_empty():
+            return
+        kind = "nodes" if isinstance(table, Nodes) else "edges"
+        self._run(query(f"ladybug/copy_{kind}", **table.blanks), rows)
+        self.counts[table.name] += rows.height
+
+    def _update(self, table: Nodes, rows: pl.DataFrame) -> None:
+        text = query(
+            "ladybug/update_nodes",
+            **table.blanks,
+            columns=", ".join(f"{name} AS new_{name}" for name in table.columns),
+            assignments=", ".join(f"n.{name} = new_{name}" for name in list(table.columns)[1:]),
+        )
+        if self._run(text, rows) != [[rows.height]]:
+            raise StoreError(f"not every {table.name} was updated")
+
+    def _run(self, text: str, rows: pl.DataFrame | None = None) -> list[list[Any]]:
+        parameters = {} if rows is None else {"rows": _to_arrow(rows)}
+        with self.connection.execute(text, parameters) as result:
+            return result.get_all()
+
+
+def _to_arrow(rows: pl.DataFrame) -> pa.Table:
+    # Ladybug gives each batch to one thread.
+    batches = rows.iter_slices(1 << 17)
+    return pa.concat_tables(part.to_arrow(compat_level=pl.CompatLevel.oldest()) for part in batches)
