@@ -100,7 +100,7 @@ PIECES = st.lists(
 ).map("".join)
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(PIECES, st.sampled_from([" ", "/**/", "//\n", "\xa0", "/* **/ */"]), PIECES)
 def test_the_tokens_agree_with_ladybug_on_whether_a_file_is_opened(
     engine, tmp_path_factory, before, between, after

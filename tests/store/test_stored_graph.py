@@ -21,8 +21,10 @@ from graphrec.errors import (
     NotFoundError,
     SettingError,
 )
+from graphrec.ingest.merging import merge
+from graphrec.ingest.readers import read
 from graphrec.store import schema
-from tests.samples import crowd, from_files, ids, listener, write_table
+from tests.samples import crowd, ids, listener, write_table
 
 LISTENS = "user,artist,song,plays,time,latitude,longitude"
 
@@ -30,14 +32,14 @@ LISTENS = "user,artist,song,plays,time,latitude,longitude"
 def everything(graph):
     """Every public node and edge, derived values included."""
 
-    def read(session):
+    def read_tables(session):
         nodes = {
             n.name: session.nodes(n).drop("changed", strict=False) for n in schema.PUBLIC_NODES
         }
         tables = nodes | {edges.name: session.edges(edges) for edges in schema.EDGES}
         return {name: sorted(rows.rows(), key=str) for name, rows in tables.items()}
 
-    return graph.store.read(read)
+    return graph.store.read(read_tables)
 
 
 def test_the_whole_schema(graph, tmp_path):
@@ -60,7 +62,7 @@ def test_the_whole_schema(graph, tmp_path):
     assert (counts.users, counts.locations, counts.friendships, counts.plays) == (2, 3, 1, 3)
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("db", "seed"), [("embedded", 0), ("neo4j", 1)], indirect=["db"])
 def test_many_small_loads_give_the_graph_of_their_merged_tables(graph, tmp_path, seed):
     chance, expected = random.Random(seed), Listening()
     cities = [("", ""), (48.14, 11.58), (35.68, 139.69), (-33.87, 151.21)]
@@ -78,8 +80,8 @@ def test_many_small_loads_give_the_graph_of_their_merged_tables(graph, tmp_path,
             for _ in range(6)
         ]
         path = write_table(tmp_path / f"{step}.csv", LISTENS, rows)
-        graph.load(path)
-        expected = from_files([path], into=expected)
+        graph.load(path, counts="replace")
+        expected = merge(expected, read([path]), counts="replace").listening
     assert graph.listening().equals(expected)
     with graphrec.open(tmp_path / "at-once") as at_once:
         at_once.add(expected)
@@ -102,16 +104,13 @@ def test_export_and_load_move_a_graph_between_stores(graph, tmp_path):
 
 def test_a_builds_edges_are_read_back_without_those_of_another(graph, tmp_path):
     graph.load(crowd(tmp_path / "crowd", users=12))
-    graph.build("item", "ease")
+    graph.build("item", "rp3beta")
     (build,) = graph.store.state().models["artist/item"].builds
     found = graph.store.read(lambda at: at.similar(schema.SIMILAR[schema.ARTIST], build))
-    stored = graph.cypher(
-        "MATCH (a)-[s:SIMILAR {model: 'item'}]->(b) RETURN a.id, b.id, s.score, s.rank"
-    )
+    text = "MATCH (a)-[s:SIMILAR {model: 'item'}]->(b) RETURN a.id, b.id, s.score, s.rank"
+    stored = graph.store.read(lambda at: at.rows(text))
     assert stored
-    assert sorted(found["source", "target", "score", "rank"].rows()) == sorted(
-        tuple(row.values()) for row in stored
-    )
+    assert sorted(found["source", "target", "score", "rank"].rows()) == sorted(map(tuple, stored))
 
 
 def test_a_failed_or_dry_load_changes_nothing(graph, tmp_path):

@@ -2,6 +2,7 @@
 
 import pytest
 
+import graphrec
 from graphrec.errors import InputError, SettingError
 from tests.samples import run, run_json, write_table
 
@@ -28,17 +29,19 @@ def test_a_month_is_added_once_and_lowers_nothing(graph, tmp_path):
         graph.load(february, counts="sum")
 
 
-@pytest.mark.parametrize("day", ["2024-01-01", "1 Jan 2024", "01.01.2024"])
-def test_rows_with_a_date_add_up_once(graph, tmp_path, day):
-    rows = [("ann", "Air", 30, day), ("ann", "Air", 4, day), *[("ann", "Low", "", day)] * 3]
-    path = write_table(tmp_path / "days.csv", "user,artist,plays,date", rows)
-    assert [graph.load(path).stored for _ in range(2)] == [5, 0]
-    assert sorted(graph.listening().artist_plays["plays"]) == [3, 34]
+def test_rows_with_a_date_add_up_once(graph, tmp_path):
+    paths = []
+    for user, day in enumerate(["2024-01-01", "1 Jan 2024", "01.01.2024"]):
+        rows = [(user, "Air", 30, day), (user, "Air", 4, day), *[(user, "Low", "", day)] * 3]
+        paths.append(write_table(tmp_path / f"{user}.csv", "user,artist,plays,date", rows))
+    assert [graph.load(*paths).stored for _ in range(2)] == [15, 0]
+    assert sorted(graph.listening().artist_plays["plays"]) == [3] * 3 + [34] * 3
 
 
 def test_the_command_reports_raised_counts_in_a_dry_run_too(tmp_path):
     db, raised = tmp_path / "graph", month(tmp_path, "new.csv", 7)
-    run("load", month(tmp_path, "old.csv", 5), db=db)
+    with graphrec.open(db) as graph:
+        graph.load(month(tmp_path, "old.csv", 5))
     assert "ann, Air: 5 to 7" in run("load", raised, "--dry-run", db=db).stderr
     report = run_json("load", raised, "--counts", "add", db=db)
     assert report["counts_raised"] == 1

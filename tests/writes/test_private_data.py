@@ -1,6 +1,7 @@
 """What must be gone is gone from the store's bytes, its models and its backups."""
 
 import json
+import re
 from io import BytesIO
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from tests.samples import crowd, ids, listener, write_table
 
 START = 1_735_732_800  # 2025-01-01 12:00
 MBID = "0badc0de-0000-4000-8000-000000000000"
+SECRETS = f"guilty|{MBID}"
 
 
 def traces(graph, folder):
@@ -52,7 +54,11 @@ def exports(folder, secret):
     return [folder / name for name in ("account.json", "lastfm.csv")], [folder / "extended.json"]
 
 
-@pytest.mark.parametrize("order", [(0, 1), (1, 0)], ids=["marked last", "marked first"])
+@pytest.mark.parametrize(
+    ("db", "order"),
+    [("embedded", (0, 1)), ("neo4j", (0, 1)), ("embedded", (1, 0))],
+    indirect=["db"],
+)
 def test_a_private_play_is_nowhere_in_either_order(graph, tmp_path, order):
     friends = write_table(tmp_path / "friends.csv", "user,friend", [("me", listener(1))])
     graph.load(crowd(tmp_path / "crowd"), friends)
@@ -81,7 +87,11 @@ def test_a_private_play_of_a_known_song_leaves_no_old_page_behind(graph, tmp_pat
     assert listen not in traces(graph, tmp_path)
 
 
-@pytest.mark.parametrize("pair", [("Band 1", "Guilty Pleasure"), ("Guilty Pleasure", "Band 1")])
+@pytest.mark.parametrize(
+    ("db", "pair"),
+    [("embedded", ("Band 1", "Guilty Pleasure")), ("neo4j", ("Guilty Pleasure", "Band 1"))],
+    indirect=["db"],
+)
 def test_forgetting_takes_back_a_merged_name_and_an_mbid(graph, tmp_path, pair):
     rows = [("me", "Guilty Pleasure", "", "Song 1.0"), ("me", "Band 2", MBID, "Song 2.0")]
     mine = write_table(tmp_path / "mine.csv", "user,artist,artist_mbid,song", rows)
@@ -90,9 +100,9 @@ def test_forgetting_takes_back_a_merged_name_and_an_mbid(graph, tmp_path, pair):
     graph.load(mine)
     graph.build("item")
     graph.merge_artists(*pair)
-    assert all(word in traces(graph, tmp_path) for word in ("guilty", MBID))
+    assert set(re.findall(SECRETS, traces(graph, tmp_path))) == {"guilty", MBID}
     graph.forget("me")
-    assert not any(word in traces(graph, tmp_path) for word in ("guilty", MBID))
+    assert not re.search(SECRETS, traces(graph, tmp_path))
     assert graph.listening().equals(before)
 
 
