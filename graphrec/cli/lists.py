@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 import graphrec
+from graphrec import saving
 from graphrec.cli import options
 from graphrec.cli.output import print_table, say, show
 from graphrec.errors import DataError, SettingError
+from graphrec.results import Recommendation
 from graphrec.runtime.overwriting import check_target
-
-if TYPE_CHECKING:
-    from graphrec.results import Recommendation
 
 _NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything new to them."
 
@@ -44,8 +43,6 @@ def recommend(
     as_csv: options.Csv = False,
 ) -> None:
     """Recommend artists or songs, with the reasons for each."""
-    from graphrec import saving
-
     if out and not everyone and saving.check_suffix(out, ".csv", ".parquet", ".jspf") == ".jspf":
         if level == "artist":
             raise SettingError("A playlist holds songs: use --level song.")
@@ -84,7 +81,7 @@ def recommend(
         say(_NOTHING_LEFT)
 
 
-def print_list(found: Sequence["Recommendation"], title: str | None = None) -> None:
+def print_list(found: Sequence[Recommendation], title: str | None = None) -> None:
     """Print recommendations as a table, each with its reasons."""
     rows = [
         (

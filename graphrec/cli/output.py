@@ -21,6 +21,7 @@ from rich.text import Text
 
 from graphrec.errors import SettingError
 from graphrec.runtime import progress
+from graphrec.saving import write_csv
 
 # A name could otherwise send commands to the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -89,8 +90,6 @@ def show(
     if as_json:
         print_json(result)
     elif as_csv:
-        from graphrec.saving import write_csv
-
         write_csv(sys.stdout, columns, rows)
     else:
         print_table(columns, rows, title)
