@@ -164,7 +164,7 @@ class LoadReport:
     read: int
     stored: int
     skipped: dict[str, int]
-    bad_rows: list[dict[str, str | int]] = field(default_factory=list)  # file, line, reason
+    bad_rows: list[dict[str, str | int]] = field(default_factory=list)  # file, unit, line, reason
     # For the owner of each personal file: {"known": …, "artists": …}
     matched: dict[str, dict[str, int]] = field(default_factory=dict)
     counts_raised: int = 0

@@ -49,7 +49,7 @@ def add_artists(
     mentions = mentions.sort(pl.col("artist_mbid").is_null(), maintain_order=True)
     found = ids(resolve(*row) for row in mentions.select(*COLUMNS, "origin").iter_rows())
     resolved = with_resolved(parts, mentions.with_columns(id=found), COLUMNS, "artist")
-    merged = fold_artists(directory.written_to(graph), joined)
+    merged = fold_artists(directory.write_to(graph), joined)
     reasons.count_catalogue(resolved, "artist", graph.artists, merged.artists, skipped)
     return record_spellings(graph, merged, parts, resolved), resolved
 

@@ -14,25 +14,26 @@ from graphrec.ingest.merging.frames import (
     largest,
     renamed,
     semi_join,
-    stacked,
+    stack,
     without,
 )
 from graphrec.ingest.merging.ids import (
+    add_prefix,
     is_made,
     made,
-    prefixed,
     refuse_other_names,
     refuse_shared_ids,
 )
 from graphrec.ingest.merging.people import TAGGING
-from graphrec.ingest.merging.songs import first_known, with_catalogue
-from graphrec.ingest.merging.spellings import IS_NAME, compacted, spelled_out
+from graphrec.ingest.merging.songs import combine_records, with_catalogue
+from graphrec.ingest.merging.spellings import IS_NAME, compact_spellings, expand_spellings
 from graphrec.ingest.merging.totals import retotalled
 
 
 def add_backup(
     graph: Listening, backup: Listening, prefix: str | None, skipped: Counter[str]
 ) -> Listening:
+    """The graph with all that the backup has and it lacks."""
     if prefix:
         backup = _with_prefix(backup, prefix)
     if not _rows(graph):
@@ -53,7 +54,9 @@ def _rows(graph: Listening) -> int:
 
 def _with_prefix(backup: Listening, prefix: str) -> Listening:
     def given(*columns: pl.Series) -> dict[str, str]:
-        return {key: prefixed(key, prefix) for keys in columns for key in keys if not is_made(key)}
+        return {
+            key: add_prefix(key, prefix) for keys in columns for key in keys if not is_made(key)
+        }
 
     users = {key: prefix + key for key in backup.users["id"]}
     artists, songs = given(backup.artists["id"], backup.aliases["id"]), given(backup.songs["id"])
@@ -82,7 +85,7 @@ def _refuse_clashes(graph: Listening, backup: Listening) -> None:
 
 def _with_one_catalogue(graph: Listening, backup: Listening) -> tuple[Listening, Listening]:
     """Both sides with the same artists and songs, and with the merges of both."""
-    directory = Directory(graph.replace(artists=first_known(graph.artists, backup.artists)))
+    directory = Directory(graph.replace(artists=combine_records(graph.artists, backup.artists)))
     for key, alias in Directory(backup).aliases.items():
         alias.artist = directory.current(alias.artist)
         if key not in directory.aliases and key != alias.artist:
@@ -96,42 +99,42 @@ def _with_one_catalogue(graph: Listening, backup: Listening) -> tuple[Listening,
     into = directory.index(join=True)
     into |= {key: directory.current(key) for key in merged}
 
-    graph, backup = (fold_artists(directory.written_to(side), into) for side in (graph, backup))
-    songs = first_known(graph.songs, backup.songs)
+    graph, backup = (fold_artists(directory.write_to(side), into) for side in (graph, backup))
+    songs = combine_records(graph.songs, backup.songs)
     return with_catalogue(graph, songs, songs), with_catalogue(backup, songs, songs)
 
 
 def _union(graph: Listening, backup: Listening) -> Listening:
     homeless = pl.all_horizontal(pl.col(*PLACE).is_null())
-    users = stacked([graph.users, backup.users]).sort(homeless, maintain_order=True)
+    users = stack([graph.users, backup.users]).sort(homeless, maintain_order=True)
     users = users.group_by("id").agg(pl.col("origin").max(), pl.col(*PLACE).first())
 
     raw = _union_of_listens(graph, backup)
-    artists = stacked([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
-    files = stacked([graph.count_files, backup.count_files])
+    artists = stack([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
+    files = stack([graph.count_files, backup.count_files])
     places = lacking(graph.listens, "time")
     more_places = without(lacking(backup.listens, "time"), places, timed.SAME_ITEM)
-    taggings = stacked([graph.taggings, backup.taggings]).group_by(TAGGING)
+    taggings = stack([graph.taggings, backup.taggings]).group_by(TAGGING)
     both = graph.replace(
         users=users,
         song_plays=largest([graph.song_plays, backup.song_plays], "song"),
         artist_plays=largest([graph.artist_plays, backup.artist_plays], "artist"),
-        listens=stacked([timed.packed(timed.without_repeats(raw)), places, more_places]),
-        friendships=stacked([graph.friendships, backup.friendships]).unique(),
+        listens=stack([timed.pack(timed.drop_repeats(raw)), places, more_places]),
+        friendships=stack([graph.friendships, backup.friendships]).unique(),
         taggings=taggings.agg(pl.col("count").max()),
-        hides=stacked([graph.hides, backup.hides]).unique(),
-        private_spans=stacked([graph.private_spans, backup.private_spans]).unique(),
+        hides=stack([graph.hides, backup.hides]).unique(),
+        private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
         count_files=files.unique(["user", "digest"], keep="first"),
-        spellings=stacked([spelled_out(side, artists) for side in (graph, backup)]),
+        spellings=stack([expand_spellings(side, artists) for side in (graph, backup)]),
     )
-    return retotalled(both, compacted(both))
+    return retotalled(both, compact_spellings(both))
 
 
 def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:
     """The timed listens of both. Of two counts for one day the larger stands, with its places."""
-    rows = stacked(
+    rows = stack(
         [
-            timed.unpacked(having(side.listens, "time")).with_columns(side=number)
+            timed.unpack(having(side.listens, "time")).with_columns(side=number)
             for number, side in enumerate((graph, backup))
         ]
     )
@@ -139,4 +142,4 @@ def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:
     totals = days.group_by(*timed.SAME_LISTEN, "side").agg(pl.col("plays").sum())
     larger = totals.sort(-pl.col("plays"), "side").unique(timed.SAME_LISTEN, keep="first")
     days = semi_join(days, larger, [*timed.SAME_LISTEN, "side"])
-    return stacked([rows.filter(~timed.IS_DAY), days]).drop("side")
+    return stack([rows.filter(~timed.IS_DAY), days]).drop("side")

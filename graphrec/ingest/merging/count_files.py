@@ -16,9 +16,9 @@ from graphrec.ingest.merging.frames import (
     among,
     having,
     lacking,
-    looked_up,
+    look_up,
     semi_join,
-    stacked,
+    stack,
     without,
 )
 from graphrec.ingest.merging.ids import is_personal
@@ -91,10 +91,10 @@ def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode 
 
 def record_files(graph: Listening, files: Sequence[pl.DataFrame], rule: CountRule) -> Listening:
     """Note a load's files. Where they replaced a user's counts, they supersede the earlier ones."""
-    new = stacked([table("count_files"), *files])
+    new = stack([table("count_files"), *files])
     if new.is_empty():
         return graph
-    rows = stacked([graph.count_files, without(new, graph.count_files, _KEY)])
+    rows = stack([graph.count_files, without(new, graph.count_files, _KEY)])
     if rule.mode != "add" and rule.changes.height:
         replaced = pl.col("user").is_in(rule.changes["user"].unique().implode(), nulls_equal=True)
         older = ~among("digest", new["digest"].unique())
@@ -123,7 +123,7 @@ def _digest(rows: pl.DataFrame) -> str:
         if column.dtype == Id:
             values = distinct_ids(column).drop_nulls()
             words = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in values)
-            column = looked_up(column, values, pl.Series(np.frombuffer(words, "<u8")))
+            column = look_up(column, values, pl.Series(np.frombuffer(words, "<u8")))
         else:
             column = (column * 10**7 if column.dtype.is_float() else column).cast(pl.Int64)
             column = column.reinterpret(signed=False)

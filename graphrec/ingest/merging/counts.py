@@ -8,7 +8,7 @@ import polars as pl
 
 from graphrec.data.tables import Count, Id, Listening
 from graphrec.errors import InputError
-from graphrec.ingest.merging.frames import semi_join, stacked, sum_by, without
+from graphrec.ingest.merging.frames import semi_join, stack, sum_by, without
 from graphrec.results import CountChange
 
 CountMode = Literal["add", "replace"]
@@ -46,7 +46,7 @@ class CountRule:
         if stored.is_empty() or totals.is_empty():
             return Reconciled(totals, totals.select(key).clear())
         both = stored.rename({"plays": "before"}).join(totals, key, nulls_equal=True)
-        rows = stacked([frame.select(*key, "plays", "seen", "binding") for frame in given])
+        rows = stack([frame.select(*key, "plays", "seen", "binding") for frame in given])
         groups = semi_join(rows, both, key).group_by(key)
         facts = groups.agg(
             pl.col("binding").any(), new=pl.col("plays").filter(~pl.col("seen")).sum()
@@ -67,7 +67,7 @@ class CountRule:
 
         changed = both.filter(pl.col("after") != before).select(*key, "before", "after")
         self.changes = pl.concat([self.changes, changed], how="diagonal")
-        counts = stacked([without(totals, both, key), both.select(*key, plays="after")])
+        counts = stack([without(totals, both, key), both.select(*key, plays="after")])
         return Reconciled(counts, both.filter(~pl.col("taken")).select(key))
 
     def place_rows(
@@ -76,14 +76,14 @@ class CountRule:
         """The located rows that go with the new counts. A place may come more than once."""
         if self.mode == "add":
             repeated = without(given.filter("seen"), outcome.declined, key)
-            new = stacked([given.filter(~pl.col("seen")), repeated])
-            return stacked([stored, new.select(stored.columns)])
+            new = stack([given.filter(~pl.col("seen")), repeated])
+            return stack([stored, new.select(stored.columns)])
         new = without(given, semi_join(outcome.declined, stored, key), key)
         if stored.height:
             located = sum_by([stored], key).join(outcome.counts, key, nulls_equal=True)
             too_many = located.filter(pl.col("plays") > pl.col("plays_right"))
             stored = without(without(stored, new, key), too_many, key)
-        return stacked([stored, new.select(stored.columns)])
+        return stack([stored, new.select(stored.columns)])
 
     @property
     def lowered(self) -> pl.DataFrame:

@@ -11,8 +11,8 @@ from graphrec.data.tables import SCHEMAS, Listening
 from graphrec.ingest.merging.ids import (
     LEARNED,
     LEARNED_PRIVATELY,
-    Candidate,
-    closest,
+    Namesake,
+    choose_namesake,
     is_made,
     made_artist_id,
 )
@@ -20,6 +20,8 @@ from graphrec.ingest.merging.ids import (
 
 @dataclass(slots=True)
 class Artist:
+    """A row of the table `artists`, without its id."""
+
     name: str | None
     mbid: str | None
     origin: str | None
@@ -27,24 +29,29 @@ class Artist:
 
 @dataclass(slots=True)
 class Alias:
+    """Another name or MBID of `artist`."""
+
     name: str | None
     mbid: str | None
     artist: str
 
 
 class Directory:
+    """A graph's artists and aliases, to look up and add to. `played` wins among namesakes."""
+
     def __init__(self, graph: Listening, played: Collection[str] = ()) -> None:
         self.artists = {key: Artist(*rest) for key, *rest in graph.artists.iter_rows()}
         self.aliases = {key: Alias(*rest) for key, *rest in graph.aliases.iter_rows()}
         self._played = played
-        self._by_name: dict[str, list[Candidate]] = defaultdict(list)
-        self._by_mbid: dict[str, list[Candidate]] = defaultdict(list)
+        self._by_name: dict[str, list[Namesake]] = defaultdict(list)
+        self._by_mbid: dict[str, list[Namesake]] = defaultdict(list)
 
     def current(self, key: str) -> str:
         """The id itself, or that of the artist it was merged into."""
         return self.aliases[key].artist if key in self.aliases else key
 
     def add_alias(self, alias: Alias, origin: str | None) -> None:
+        """Remember a spelling that a load from `origin` taught us."""
         key = made_artist_id(alias.name or alias.mbid or "")
         self.aliases.setdefault(key + (LEARNED if origin else LEARNED_PRIVATELY), alias)
 
@@ -96,7 +103,7 @@ class Directory:
             if mention.origin and mention.mbid:
                 # In a research set, an MBID is an id, and two ids never merge.
                 candidates = [found for found in candidates if not self.artists[found.id].mbid]
-        return closest(candidates, mention.name or "", self._played) if candidates else None
+        return choose_namesake(candidates, mention.name or "", self._played) if candidates else None
 
     def _learn(self, key: str, mention: Artist) -> None:
         artist, name = self.artists[key], mention.name
@@ -120,13 +127,14 @@ class Directory:
     def _enter(self, key: str, *records: Artist | Alias) -> None:
         origin = self.artists[key].origin
         for record in records:
-            candidate = Candidate(key, record.name or "", origin)
+            candidate = Namesake(key, record.name or "", origin)
             if record.name is not None:
                 self._by_name[name_key(record.name)].append(candidate)
             if record.mbid:
                 self._by_mbid[record.mbid].append(candidate)
 
-    def written_to(self, graph: Listening) -> Listening:
+    def write_to(self, graph: Listening) -> Listening:
+        """The graph with these artists and aliases in place of its own."""
         artists = [(key, a.name, a.mbid, a.origin) for key, a in self.artists.items()]
         aliases = [(key, a.name, a.mbid, a.artist) for key, a in self.aliases.items()]
         return graph.replace(
@@ -136,4 +144,5 @@ class Directory:
 
 
 def restores_commas(stored: str, given: str) -> bool:
+    """Whether `given` is `stored` as it was before an exporter deleted its commas."""
     return "," in given and "," not in stored and name_key(stored) == name_key(given)

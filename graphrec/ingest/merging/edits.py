@@ -9,7 +9,7 @@ from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging import spellings
 from graphrec.ingest.merging.directory import Alias, Directory
 from graphrec.ingest.merging.folding import fold_artists
-from graphrec.ingest.merging.frames import among, distinct, ids, semi_join, stacked, without
+from graphrec.ingest.merging.frames import among, distinct, ids, semi_join, stack, without
 from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made
 from graphrec.runtime.progress import notice
 
@@ -27,9 +27,7 @@ def merge_artists(listening: Listening, keep: str, drop: str) -> Listening:
     if dropped["origin"][0]:
         listening = spellings.with_name_kept(listening, drop)
     alias = table("aliases", dropped.with_columns(artist=pl.lit(keep)))
-    return fold_artists(
-        listening.replace(aliases=stacked([listening.aliases, alias])), {drop: keep}
-    )
+    return fold_artists(listening.replace(aliases=stack([listening.aliases, alias])), {drop: keep})
 
 
 def without_user(listening: Listening, user: str) -> Listening:
@@ -87,7 +85,7 @@ def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFram
     Format 1 did not record who supplied what. What has no record goes too, unless it came with an
     id or a research set.
     """
-    supplied = _keys_by_artist(spellings.spelled_out(graph, artists))
+    supplied = _keys_by_artist(spellings.expand_spellings(graph, artists))
     taken_back, touched = _keys_by_artist(withdrawn), set(artists)
     directory = Directory(graph)
 
@@ -124,7 +122,7 @@ def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFram
             artist.name, artist.mbid = alias.name, alias.mbid or artist.mbid
             renamed[key] = successors[key].removesuffix(LEARNED_PRIVATELY)
             directory.artists.setdefault(renamed[key], directory.artists.pop(key))
-    return spellings.compacted(fold_artists(directory.written_to(graph), renamed))
+    return spellings.compact_spellings(fold_artists(directory.write_to(graph), renamed))
 
 
 def _keys_by_artist(rows: pl.DataFrame) -> dict[str, set[str]]:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import polars as pl
 
 from graphrec.data.tables import Listening, table
-from graphrec.ingest.merging.frames import among, ids, renamed, stacked, summed
+from graphrec.ingest.merging.frames import among, ids, renamed, stack, summed
 from graphrec.ingest.merging.ids import made
-from graphrec.ingest.merging.slices import changed
-from graphrec.ingest.merging.spellings import compacted, folded_spellings
-from graphrec.ingest.merging.timed import counted_once
+from graphrec.ingest.merging.slices import change_in_slices
+from graphrec.ingest.merging.spellings import compact_spellings, fold_spellings
+from graphrec.ingest.merging.timed import recount_merged
 from graphrec.ingest.merging.titles import song_ids
 from graphrec.ingest.merging.totals import retotalled
 
@@ -27,9 +27,9 @@ def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
         taggings=taggings.agg(pl.col("count").sum()),
         hides=renamed(graph.hides, "artist", into).unique(),
         aliases=renamed(graph.aliases, "artist", into),
-        spellings=folded_spellings(graph, into),
+        spellings=fold_spellings(graph, into),
     )
-    return join_songs(compacted(graph), ids(set(into.values())))
+    return join_songs(compact_spellings(graph), ids(set(into.values())))
 
 
 def join_songs(graph: Listening, artists: pl.Series) -> Listening:
@@ -43,7 +43,7 @@ def join_songs(graph: Listening, artists: pl.Series) -> Listening:
     into = dict(moved.select("id", "new").iter_rows())
     if into:
         staying = graph.songs.filter(~among("id", moved["id"]))
-        songs = stacked([staying, table("songs", moved.with_columns(id="new"))])
+        songs = stack([staying, table("songs", moved.with_columns(id="new"))])
         graph = graph.replace(
             songs=songs.unique("id", keep="first"),
             song_plays=summed([renamed(graph.song_plays, "song", into)], "song"),
@@ -53,7 +53,10 @@ def join_songs(graph: Listening, artists: pl.Series) -> Listening:
     users = graph.listens.filter(affected)["user"].unique()
 
     def recount(before: Listening, _: pl.Expr) -> Listening:
-        listens = [counted_once(before.listens.filter(affected)), before.listens.filter(~affected)]
-        return retotalled(before, before.replace(listens=stacked(listens)))
+        listens = [
+            recount_merged(before.listens.filter(affected)),
+            before.listens.filter(~affected),
+        ]
+        return retotalled(before, before.replace(listens=stack(listens)))
 
-    return changed(graph, users, recount) if len(users) else graph
+    return change_in_slices(graph, users, recount) if len(users) else graph

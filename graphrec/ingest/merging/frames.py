@@ -12,18 +12,21 @@ ROWS_AT_ONCE = 3_000_000  # grouping needs several times the memory of its rows
 
 
 def ids(values: Iterable[str | None], name: str = "") -> pl.Series:
+    """A column of ids."""
     return pl.Series(name, list(values), pl.String).cast(Id)
 
 
 def distinct(columns: Iterable[pl.Series]) -> pl.Series:
+    """The ids that any of these columns holds, once each."""
     return pl.concat([ids([]), *(column.unique().alias("") for column in columns)]).unique()
 
 
 def among(column: str, values: pl.Series) -> pl.Expr:
+    """Whether a column's id is one of `values`. A null is not."""
     return pl.col(column).is_in(values.implode()).fill_null(False)
 
 
-def looked_up(column: pl.Series, keys: pl.Series, values: pl.Series) -> pl.Series:
+def look_up(column: pl.Series, keys: pl.Series, values: pl.Series) -> pl.Series:
     """For each id in `column`, the value beside it in `keys`, or null."""
     codes = column.to_physical()
     key_codes = keys.to_physical().to_numpy()
@@ -35,28 +38,32 @@ def looked_up(column: pl.Series, keys: pl.Series, values: pl.Series) -> pl.Serie
 
 
 def renamed(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) -> pl.DataFrame:
+    """The frame with the ids of one column changed as `new_ids` says."""
     if not new_ids:
         return frame
-    found = looked_up(frame[column], ids(new_ids), ids(new_ids.values()))
+    found = look_up(frame[column], ids(new_ids), ids(new_ids.values()))
     return frame.with_columns(pl.coalesce(found, column))
 
 
 def having(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+    """The rows with a value in a column, which the frame may lack."""
     if column not in frame:
         return frame.clear().with_columns(pl.Series(column, [], Count if column == "time" else Id))
     return frame.drop_nulls(column) if frame[column].has_nulls() else frame
 
 
 def lacking(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+    """The rows with no value in a column, which the frame may lack."""
     return frame.filter(pl.col(column).is_null()) if column in frame else frame
 
 
-def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One frame's rows after another's; a lone frame with rows is not copied."""
     return pl.concat([frame for frame in frames if frame.height] or frames[:1])
 
 
 def without(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
+    """The rows that match none of `other` in the columns `on`. Nulls match each other."""
     if frame.is_empty() or other.is_empty():
         return frame
     return frame.join(other.select(on), on=on, how="anti", nulls_equal=True, maintain_order="left")
@@ -73,7 +80,7 @@ def sum_by(frames: Sequence[pl.DataFrame], key: Sequence[str]) -> pl.DataFrame:
     """One row for each key, with its plays added up."""
     if len(key) == 2:
         return summed(frames, key[1])
-    rows = stacked([frame.select(*key, "plays") for frame in frames])
+    rows = stack([frame.select(*key, "plays") for frame in frames])
     return rows.group_by(key).agg(pl.col("plays").sum())
 
 
@@ -85,12 +92,12 @@ def summed(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
 def largest(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
     """The largest plays of each user and item, from frames that each hold a pair only once."""
     if sum(frame.height > 0 for frame in frames) < 2:
-        return stacked(frames)
+        return stack(frames)
     return _per_pair(frames, level, pl.col("plays").max())
 
 
 def _per_pair(frames: Sequence[pl.DataFrame], level: str, plays: pl.Expr) -> pl.DataFrame:
-    rows = stacked([frame.select("user", level, "plays") for frame in frames])
+    rows = stack([frame.select("user", level, "plays") for frame in frames])
     if not _repeats(rows["user"], rows[level]):
         return rows
     slices = rows.height // ROWS_AT_ONCE + 1

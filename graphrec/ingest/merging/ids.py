@@ -21,10 +21,12 @@ _MBID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
 def made_artist_id(name: str) -> str:
+    """The id of an artist who comes with a name alone."""
     return MADE + name_key(name).translate(_RESERVED)
 
 
 def made_song_id(artist: str | None, title_key: str) -> str:
+    """The id of a song that comes with a title alone, from its artist's id."""
     if artist is None:
         artist = MADE
     elif not is_made(artist):
@@ -33,20 +35,24 @@ def made_song_id(artist: str | None, title_key: str) -> str:
 
 
 def is_made(key: str) -> bool:
+    """Whether we made this id from a name."""
     return key.startswith(MADE) and not key.startswith(ESCAPED)
 
 
 def made(column: str = "id") -> pl.Expr:
+    """`is_made` for a column."""
     text = pl.col(column).cast(pl.String)
     return text.str.starts_with(MADE) & ~text.str.starts_with(ESCAPED)
 
 
-def prefixed(key: str, prefix: str | None) -> str:
+def add_prefix(key: str, prefix: str | None) -> str:
+    """A file's id as the graph spells it: with the prefix, and unlike any that we make."""
     key = (prefix or "") + key
     return ESCAPED + key.removeprefix(MADE) if key.startswith(MADE) else key
 
 
 def is_personal(part: Part) -> bool:
+    """Whether the part is from one person's export of a service."""
     return part.origin is None and part.source != "table"
 
 
@@ -57,7 +63,7 @@ def with_graph_ids(part: Part, prefix: str | None) -> Part:
         if column in rows:
             keys = distinct_ids(rows[column]).drop_nulls().cast(pl.String)
             keys = keys if prefix else keys.filter(keys.str.starts_with(MADE))
-            rows = renamed(rows, column, {key: prefixed(key, prefix) for key in keys})
+            rows = renamed(rows, column, {key: add_prefix(key, prefix) for key in keys})
     for column in ("user", "friend"):
         if column in rows and prefix and not is_personal(part):
             keys = rows[column].unique().drop_nulls()
@@ -91,13 +97,15 @@ def refuse_other_names(kind: str, names: Sequence[tuple[str, str, str]]) -> None
         )
 
 
-class Candidate(NamedTuple):
+class Namesake(NamedTuple):
+    """A known artist or song that a name could stand for."""
+
     id: str
     name: str
     origin: str | None
 
 
-def closest(candidates: Sequence[Candidate], name: str, played: Collection[str]) -> str:
+def choose_namesake(candidates: Sequence[Namesake], name: str, played: Collection[str]) -> str:
     """Choose among look-alikes: the exact spelling, then one already `played`, then the lowest id.
 
     A crowd loaded later never draws a name away from the crowd that holds its plays, or loading

@@ -99,7 +99,7 @@ def merge(
         graph,
         batch.read - skipped.total(),
         +skipped,
-        _matched(graph, resolved, restored.artists["id"]),
+        _count_known_artists(graph, resolved, restored.artists["id"]),
         rule.changes.height - rule.lowered.height,
         rule.lowered.height,
         describe(rule.changes, graph),
@@ -136,7 +136,7 @@ def users_touched(batch: Batch, *, prefix: str | None = None) -> list[str] | Non
     return sorted(set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"]))
 
 
-def _matched(
+def _count_known_artists(
     graph: Listening, parts: Sequence[Part], known: pl.Series
 ) -> dict[str, tuple[int, int]]:
     crowd, own = [known], defaultdict(list)

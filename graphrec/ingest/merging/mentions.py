@@ -7,7 +7,7 @@ import polars as pl
 
 from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Count, Id, Text
-from graphrec.ingest.merging.frames import looked_up
+from graphrec.ingest.merging.frames import look_up
 from graphrec.ingest.readers.batch import Part
 
 
@@ -53,7 +53,7 @@ def with_resolved(
         elif own["id"].equals(own[present[0]], check_names=False):
             found = rows[present[0]]
         else:
-            found = looked_up(rows[present[0]], own[present[0]], own["id"])
+            found = look_up(rows[present[0]], own[present[0]], own["id"])
         rows = rows.drop(column for column in present if column.startswith(level))
         resolved[number] = replace(part, rows=rows.with_columns(found.alias(level)))
     return resolved

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphrec.data.tables import PLACE, Listening, Text, table
+from graphrec.geo.locating import locate
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.counts import CountRule
-from graphrec.ingest.merging.frames import among, distinct, having, stacked, without
+from graphrec.ingest.merging.frames import among, distinct, having, stack, without
 from graphrec.ingest.merging.ids import refuse_shared_ids
-from graphrec.ingest.merging.plays import located
-from graphrec.ingest.merging.songs import first_known
+from graphrec.ingest.merging.songs import combine_records
 from graphrec.ingest.readers.batch import Part
 
 TAGGING = ["user", "artist", "tag"]
@@ -24,22 +24,23 @@ def users_in(parts: Sequence[Part]) -> pl.DataFrame:
         keys = distinct(part.rows[column] for column in ("user", "friend") if column in part.rows)
         rows = keys.drop_nulls().to_frame("id").with_columns(origin=pl.lit(part.origin, Text))
         found.append(table("users", rows))
-    return stacked(found)
+    return stack(found)
 
 
 def add_users(graph: Listening, users: pl.DataFrame) -> Listening:
+    """The graph with these users. One that it has stays as they are."""
     refuse_shared_ids("user", graph.users, users)
     named = among("id", users["id"])
-    theirs = first_known(graph.users.filter(named), users)
-    return graph.replace(users=stacked([graph.users.filter(~named), theirs]))
+    theirs = combine_records(graph.users.filter(named), users)
+    return graph.replace(users=stack([graph.users.filter(~named), theirs]))
 
 
 def add_homes(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
     """A user has one home: the last that was given."""
     if not parts:
         return graph
-    given = stacked([table("users", part.rows.rename({"user": "id"})) for part in parts])
-    homes = located(given.unique("id", keep="last"))
+    given = stack([table("users", part.rows.rename({"user": "id"})) for part in parts])
+    homes = locate(given.unique("id", keep="last"))
     moved = without(homes, graph.users, ["id", *PLACE]).drop("origin")
     skipped[reasons.REPEATED] += given.height - homes.height
     skipped[reasons.ALREADY_STORED] += homes.height - moved.height
@@ -47,9 +48,10 @@ def add_homes(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) ->
 
 
 def add_friendships(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
+    """The graph with the parts' friendships, each pair once."""
     if not parts:
         return graph
-    given = stacked([table("friendships", part.rows) for part in parts])
+    given = stack([table("friendships", part.rows) for part in parts])
     in_order = pl.col("user").cast(Text) < pl.col("friend").cast(Text)
     pairs = given.select(
         user=pl.when(in_order).then("user").otherwise("friend"),
@@ -58,7 +60,7 @@ def add_friendships(graph: Listening, parts: Sequence[Part], skipped: Counter[st
     new = without(pairs, graph.friendships, pairs.columns)
     skipped[reasons.OTHER_DIRECTION] += given.height - pairs.height
     skipped[reasons.ALREADY_STORED] += pairs.height - new.height
-    return graph.replace(friendships=stacked([graph.friendships, new]))
+    return graph.replace(friendships=stack([graph.friendships, new]))
 
 
 def add_tags(
@@ -74,4 +76,4 @@ def add_tags(
     changed = without(counts, graph.taggings, counts.columns)
     skipped[reasons.UNKNOWN_ARTIST] += given.height - rows.height
     skipped[reasons.ALREADY_STORED] += without(rows, changed, TAGGING).height
-    return graph.replace(taggings=stacked([without(graph.taggings, changed, TAGGING), changed]))
+    return graph.replace(taggings=stack([without(graph.taggings, changed, TAGGING), changed]))

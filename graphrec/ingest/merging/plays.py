@@ -8,13 +8,14 @@ import polars as pl
 
 from graphrec.data.tables import PLACE, Id, Listening, table
 from graphrec.data.vocabulary import Level
+from graphrec.geo.locating import locate
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.counts import CountRule
-from graphrec.ingest.merging.frames import having, lacking, semi_join, stacked, summed, without
+from graphrec.ingest.merging.frames import having, lacking, semi_join, stack, summed, without
 from graphrec.ingest.merging.ids import is_personal
-from graphrec.ingest.merging.slices import changed
+from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.tallies import add_tallies
-from graphrec.ingest.merging.totals import explained, own_rows, with_song_artists, with_totals
+from graphrec.ingest.merging.totals import own_rows, sum_details, with_song_artists, with_totals
 from graphrec.ingest.readers.batch import Part
 
 _FLAGS = ("seen", "binding", "date_only")
@@ -34,36 +35,27 @@ def add_plays(
         files = [_listens(having(part.rows, "time"), part.source, before) for part in theirs]
         listens, single = add_tallies(having(before.listens, "time"), files, rule, skipped)
         listens = _add_timed(listens, table("listens", single), skipped)
-        after = before.replace(listens=stacked([listens, lacking(before.listens, "time")]))
+        after = before.replace(listens=stack([listens, lacking(before.listens, "time")]))
         for level in ("song", "artist"):
             after = _add_counts(before, after, theirs, level, rule, skipped)
         return after
 
-    return changed(graph, users, add) if parts else graph
-
-
-def located(rows: pl.DataFrame) -> pl.DataFrame:
-    """Fill in countries and states. The geocoder is slow to load, so only if it is needed."""
-    if rows["latitude"].is_null().all():
-        return rows
-    from graphrec.geo.locating import locate
-
-    return locate(rows)
+    return change_in_slices(graph, users, add) if parts else graph
 
 
 def _listens(rows: pl.DataFrame, source: str, graph: Listening) -> pl.DataFrame:
     """Rows of the table `listens`, with their flags."""
     rows = with_song_artists(rows, graph.songs).with_columns(source=pl.lit(source, Id))
     flags = (rows[name].fill_null(False) if name in rows else pl.lit(False) for name in _FLAGS)
-    return located(table("listens", rows)).with_columns(**dict(zip(_FLAGS, flags, strict=True)))
+    return locate(table("listens", rows)).with_columns(**dict(zip(_FLAGS, flags, strict=True)))
 
 
 def _add_timed(stored: pl.DataFrame, given: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
     if given.is_empty():
         return stored
-    new, known = timed.without_repeats(given), timed.unpacked(stored)
+    new, known = timed.drop_repeats(given), timed.unpack(stored)
     fresh = without(new, known, timed.SAME_LISTEN).height
-    listens = timed.packed(timed.without_repeats(stacked([new, known])) if known.height else new)
+    listens = timed.pack(timed.drop_repeats(stack([new, known])) if known.height else new)
     gained = min(max(listens.height - stored.height, 0), fresh)
     skipped[reasons.REPEATED] += given.height - new.height
     skipped[reasons.ALREADY_STORED] += new.height - fresh
@@ -88,19 +80,19 @@ def _add_counts(
     counts, moved = table(name), table("listens")
     if given:
         beside = [] if rule.mode == "add" else _finer_rows_beside(parts, level, before)
-        floors = explained(after if stored.height else before, level).rename({"plays": "floor"})
+        floors = sum_details(after if stored.height else before, level).rename({"plays": "floor"})
         outcome = rule.reconcile(stored.join(floors, pair, "left"), given + beside, pair)
         counts = outcome.counts
 
         somewhere = [_listens(_with_place(rows), part.source, before) for part, rows in counted]
         old = own_rows(lacking(after.listens, "time"), level)
-        new = timed.by_place(rule.place_rows(old, stacked(somewhere), outcome, pair))
+        new = timed.sum_by_place(rule.place_rows(old, stack(somewhere), outcome, pair))
         others = without(after.listens, old, [*timed.SAME_ITEM, "time"])
-        after = after.replace(listens=stacked([others, new]))
+        after = after.replace(listens=stack([others, new]))
         moved = without(new, old, new.columns)
     if rule.mode == "add":  # the listens and songs of a new period add to a count, too
-        earlier = explained(before, level).with_columns(-pl.col("plays"))
-        totals = [without(stored, counts, pair), counts, explained(after, level), earlier]
+        earlier = sum_details(before, level).with_columns(-pl.col("plays"))
+        totals = [without(stored, counts, pair), counts, sum_details(after, level), earlier]
         counts = summed(totals, level)
     after = with_totals(before, after, level, counts)
 

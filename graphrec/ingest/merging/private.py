@@ -16,7 +16,7 @@ import polars as pl
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.edits import drop_traces
-from graphrec.ingest.merging.frames import among, having, lacking, semi_join, stacked, without
+from graphrec.ingest.merging.frames import among, having, lacking, semi_join, stack, without
 from graphrec.ingest.merging.totals import retotalled, with_song_artists
 from graphrec.ingest.readers.batch import Part
 
@@ -55,7 +55,7 @@ def add_spans(graph: Listening, parts: Sequence[Part]) -> Listening:
     """The graph with the time spans of the parts' private plays."""
     spans = [table("private_spans", part.rows) for part in parts if part.table == "private_spans"]
     return (
-        graph.replace(private_spans=stacked([graph.private_spans, *spans]).unique())
+        graph.replace(private_spans=stack([graph.private_spans, *spans]).unique())
         if spans
         else graph
     )
@@ -71,14 +71,12 @@ def find_private(
     theirs = among("user", graph.private_spans["user"].unique())
 
     def stored(side: Listening) -> pl.DataFrame:
-        return timed.unpacked(having(side.listens.filter(theirs), "time"))
+        return timed.unpack(having(side.listens.filter(theirs), "time"))
 
     if graph.private_spans.is_empty():
         return table("listens").select(timed.SAME_LISTEN)
     given = [_listens_of(part, graph).filter(theirs) for part in parts if part.table == "listens"]
-    listens = stacked([stored(graph), *given]).filter(
-        _MAY_BE_SPOTIFY & pl.col("time").is_not_null()
-    )
+    listens = stack([stored(graph), *given]).filter(_MAY_BE_SPOTIFY & pl.col("time").is_not_null())
     listens = listens.select(timed.SAME_LISTEN).unique().sort("time", "artist", "song")
     listens = _with_origin(listens, stored(old), stored(restored), ["user", "source", "time"])
     listens = listens.with_row_index("row")
@@ -115,13 +113,13 @@ def drop_private_rows(
 def erase_private(graph: Listening, private: pl.DataFrame) -> tuple[Listening, int]:
     """The graph without these listens and what only they brought, and how many it held."""
     theirs = among("user", private["user"].unique())
-    known = timed.unpacked(having(graph.listens.filter(theirs), "time"))
+    known = timed.unpack(having(graph.listens.filter(theirs), "time"))
     erased = semi_join(known, private, timed.SAME_LISTEN)
     if erased.is_empty():
         return graph, 0
-    public = timed.packed(without(known, private, timed.SAME_LISTEN))
+    public = timed.pack(without(known, private, timed.SAME_LISTEN))
     others = [lacking(graph.listens.filter(theirs), "time"), graph.listens.filter(~theirs)]
-    rest = retotalled(graph, graph.replace(listens=stacked([public, *others])))
+    rest = retotalled(graph, graph.replace(listens=stack([public, *others])))
     return drop_traces(rest, erased, origin=None), erased.height
 
 

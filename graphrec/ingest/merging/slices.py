@@ -6,7 +6,7 @@ import polars as pl
 
 from graphrec.data.tables import Listening
 from graphrec.ingest.merging import frames
-from graphrec.ingest.merging.frames import among, stacked
+from graphrec.ingest.merging.frames import among, stack
 
 PLAYS = ("artist_plays", "song_plays", "listens")
 
@@ -16,13 +16,13 @@ def only(graph: Listening, chosen: pl.Expr) -> Listening:
     return graph.replace(**{name: getattr(graph, name).filter(chosen) for name in PLAYS})
 
 
-def rejoined(*slices: Listening) -> Listening:
+def rejoin(*slices: Listening) -> Listening:
     """The first slice, with the plays and listens of all."""
-    tables = {name: stacked([getattr(one, name) for one in slices]) for name in PLAYS}
+    tables = {name: stack([getattr(one, name) for one in slices]) for name in PLAYS}
     return slices[0].replace(**tables)
 
 
-def changed(
+def change_in_slices(
     graph: Listening, users: pl.Series, change: Callable[[Listening, pl.Expr], Listening]
 ) -> Listening:
     """Apply `change` to the plays of `users`, in slices that keep its joins small.
@@ -37,4 +37,4 @@ def changed(
     else:
         tests = (pl.col("user").to_physical() % count == number for number in range(count))
         done = [change(only(only(graph, test), theirs), test) for test in tests]
-    return rejoined(*done, only(graph, ~theirs))
+    return rejoin(*done, only(graph, ~theirs))

@@ -8,7 +8,7 @@ import polars as pl
 from graphrec.data.tables import Listening, Text, table
 from graphrec.ingest.merging import reasons, slices
 from graphrec.ingest.merging.folding import join_songs
-from graphrec.ingest.merging.frames import among, distinct, stacked, without
+from graphrec.ingest.merging.frames import among, distinct, stack, without
 from graphrec.ingest.merging.ids import made, refuse_other_names, refuse_shared_ids
 from graphrec.ingest.merging.mentions import mentions_in, with_resolved
 from graphrec.ingest.merging.titles import song_ids
@@ -40,15 +40,15 @@ def add_songs(
             songs=_with_titled(graph.songs, table("songs", titled.filter(made())))
         )
 
-    resolved = with_resolved(with_songs, stacked([declared, titled]), COLUMNS, "song")
+    resolved = with_resolved(with_songs, stack([declared, titled]), COLUMNS, "song")
     reasons.count_catalogue(resolved, "song", before, graph.songs, skipped)
     replacements = dict(zip(map(id, with_songs), resolved, strict=True))
     return graph, [replacements.get(id(part), part) for part in parts]
 
 
-def first_known(*frames: pl.DataFrame) -> pl.DataFrame:
+def combine_records(*frames: pl.DataFrame) -> pl.DataFrame:
     """One row an id, with the first value that is not null in each column."""
-    rows = stacked(frames)
+    rows = stack(frames)
     if rows["id"].n_unique() == rows.height:
         return rows
     return rows.group_by("id").agg(pl.all().first(ignore_nulls=True))
@@ -58,16 +58,16 @@ def _declare(graph: Listening, declared: pl.DataFrame) -> Listening:
     """Enter the songs that come with an id. Only a research set may correct a research set."""
     refuse_shared_ids("song", graph.songs, declared)
     stored = graph.songs.filter(among("id", declared["id"]))
-    titles = stacked([stored, declared]).drop_nulls("title")
+    titles = stack([stored, declared]).drop_nulls("title")
     public = pl.col("origin").is_not_null()
     contested = titles.filter(public).join(titles.filter(~public).unique("id", keep="first"), "id")
     refuse_other_names("song", contested.select("id", "title", "title_right").rows())
 
-    songs = first_known(declared.filter(public), stored.filter(public), declared, stored)
+    songs = combine_records(declared.filter(public), stored.filter(public), declared, stored)
     changed = without(songs, stored, songs.columns)
     if changed.is_empty():
         return graph
-    return with_catalogue(graph, stacked([without(graph.songs, changed, ["id"]), changed]), changed)
+    return with_catalogue(graph, stack([without(graph.songs, changed, ["id"]), changed]), changed)
 
 
 def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame) -> Listening:
@@ -78,7 +78,7 @@ def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame)
         return retotalled(before, before.replace(songs=songs, listens=listens))
 
     if without(graph.songs, songs, ["id", "artist"]).height:
-        graph = slices.changed(graph, graph.users["id"], relink)
+        graph = slices.change_in_slices(graph, graph.users["id"], relink)
     after = graph.replace(songs=songs)
     artists = distinct([changed.drop_nulls("title")["artist"]]).drop_nulls()
     return join_songs(after, artists) if len(artists) else after
@@ -87,6 +87,6 @@ def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame)
 def _with_titled(songs: pl.DataFrame, titled: pl.DataFrame) -> pl.DataFrame:
     """A title keeps its first spelling, unless an exporter had deleted its commas."""
     mentioned = among("id", titled["id"])
-    rows = stacked([songs.filter(mentioned), titled])
+    rows = stack([songs.filter(mentioned), titled])
     rows = rows.sort(~pl.col("title").str.contains(","), maintain_order=True)
-    return stacked([songs.filter(~mentioned), first_known(rows)])
+    return stack([songs.filter(~mentioned), combine_records(rows)])

@@ -15,7 +15,7 @@ from graphrec.ingest.merging.frames import (
     ids,
     renamed,
     semi_join,
-    stacked,
+    stack,
     without,
 )
 from graphrec.ingest.merging.ids import made_artist_id
@@ -57,10 +57,10 @@ def record_spellings(
                 names.append(_rows(renamed(rows, "name", keys).rename({"name": "key"})))
     if not (names or mbids or graph.spellings.height):
         return graph
-    rows = stacked([spelled_out(graph, aliased), *names, *mbids])
+    rows = stack([expand_spellings(graph, aliased), *names, *mbids])
     for known in public:
         rows = without(rows, known, ["artist", "key"])
-    return compacted(graph.replace(spellings=rows))
+    return compact_spellings(graph.replace(spellings=rows))
 
 
 def with_name_kept(graph: Listening, artist: str) -> Listening:
@@ -68,41 +68,41 @@ def with_name_kept(graph: Listening, artist: str) -> Listening:
     name, mbid = graph.artists.filter(pl.col("id") == artist).select("name", "mbid").row(0)
     rows = {"artist": artist, "key": [key_of(artist, name), mbid], "is_mbid": [False, True]}
     return graph.replace(
-        spellings=stacked([graph.spellings, table("spellings", rows).drop_nulls("key")])
+        spellings=stack([graph.spellings, table("spellings", rows).drop_nulls("key")])
     )
 
 
-def folded_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
+def fold_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
     """The table's rows once each key of `into` is part of its value. They are not yet compacted."""
-    return renamed(spelled_out(graph, ids({*into, *into.values()})), "artist", into)
+    return renamed(expand_spellings(graph, ids({*into, *into.values()})), "artist", into)
 
 
-def spelled_out(graph: Listening, artists: pl.Series) -> pl.DataFrame:
+def expand_spellings(graph: Listening, artists: pl.Series) -> pl.DataFrame:
     """The table, with a row also for those who use only the own name of one of `artists`."""
     pairs = without(users_of(graph, artists), graph.spellings.filter(IS_NAME), PAIR)
     own = renamed(pairs.with_columns(key="artist"), "key", _keys(graph, pairs["artist"]))
-    return stacked([graph.spellings, _rows(own)])
+    return stack([graph.spellings, _rows(own)])
 
 
-def compacted(graph: Listening) -> Listening:
+def compact_spellings(graph: Listening) -> Listening:
     """The graph without the rows that `spelled_out` would give back."""
     rows = graph.spellings.unique()
     names = rows.filter(IS_NAME)
     own = renamed(names.with_columns(own="artist"), "own", _keys(graph, names["artist"]))
     names = semi_join(names, own.filter(pl.col("key") != pl.col("own")), PAIR)
-    return graph.replace(spellings=stacked([names, rows.filter("is_mbid")]))
+    return graph.replace(spellings=stack([names, rows.filter("is_mbid")]))
 
 
 def users_of(graph: Listening, artists: pl.Series) -> pl.DataFrame:
     """Columns `user` and `artist`: who plays, tags or hides each of these."""
     tables = (graph.artist_plays, graph.taggings, graph.hides)
-    return stacked([rows.filter(among("artist", artists)).select(PAIR) for rows in tables]).unique()
+    return stack([rows.filter(among("artist", artists)).select(PAIR) for rows in tables]).unique()
 
 
 def _keys(graph: Listening, artists: pl.Series) -> dict[str, str]:
     """For those of the ids that are an artist's or an alias's."""
     wanted = among("id", distinct([artists]))
-    records = stacked(
+    records = stack(
         [rows.filter(wanted).select("id", "name") for rows in (graph.artists, graph.aliases)]
     )
     return {key: key_of(key, name) for key, name in records.iter_rows()}

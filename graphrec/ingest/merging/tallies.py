@@ -8,7 +8,7 @@ import polars as pl
 from graphrec.data.tables import PLACE, table
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.counts import CountRule
-from graphrec.ingest.merging.frames import semi_join, stacked, without
+from graphrec.ingest.merging.frames import semi_join, stack, without
 
 _KEY = [*timed.SAME_ITEM, "time"]
 _LOCATED = pl.any_horizontal(pl.col(*PLACE).is_not_null())
@@ -18,13 +18,13 @@ def add_tallies(
     stored: pl.DataFrame, files: Sequence[pl.DataFrame], rule: CountRule, skipped: Counter[str]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The stored timed listens with the files' tallies added, and the files' other rows."""
-    given = stacked([rows.with_columns(file=number) for number, rows in enumerate(files)])
+    given = stack([rows.with_columns(file=number) for number, rows in enumerate(files)])
     from_table = pl.col("source") == "table"
     if given.filter(from_table).is_empty():
         return stored, given
-    known = timed.unpacked(stored)
+    known = timed.unpack(stored)
     is_tally = timed.IS_DAY | (from_table & (pl.col("plays") > 1))
-    keys = stacked([rows.filter(is_tally).select(timed.SAME_LISTEN) for rows in (known, given)])
+    keys = stack([rows.filter(is_tally).select(timed.SAME_LISTEN) for rows in (known, given)])
     tallies = semi_join(given, keys, timed.SAME_LISTEN)
     if tallies.is_empty():
         return stored, given
@@ -38,7 +38,7 @@ def add_tallies(
     changed = without(new, old, new.columns)
     skipped[reasons.REPEATED] += tallies.height - rows.height
     skipped[reasons.ALREADY_STORED] += without(rows, changed, _KEY).height
-    listens = timed.packed(stacked([without(known, rows, timed.SAME_LISTEN), new]))
+    listens = timed.pack(stack([without(known, rows, timed.SAME_LISTEN), new]))
     return listens, without(given, keys, timed.SAME_LISTEN)
 
 
@@ -48,16 +48,16 @@ def _drop_repeats(rows: pl.DataFrame, rule: CountRule) -> pl.DataFrame:
     same = [*_KEY, "plays", *(["file"] if rule.mode == "add" else [])]
     days = rows.filter(dated).with_columns(turn=pl.int_range(pl.len()).over(*_KEY, "plays", "file"))
     kept = (
-        timed.richest(rows.filter(~dated), same),
-        timed.richest(days, [*same, "turn"]).drop("turn"),
+        timed.keep_richest(rows.filter(~dated), same),
+        timed.keep_richest(days, [*same, "turn"]).drop("turn"),
     )
-    return stacked(kept)
+    return stack(kept)
 
 
 def _as_listens(counts: pl.DataFrame, located: pl.DataFrame) -> pl.DataFrame:
     """A row for each place of a day, and one for its other plays. A moment has one place."""
-    groups = stacked([counts, located.select(*_KEY, -pl.col("plays"))]).group_by(_KEY)
+    groups = stack([counts, located.select(*_KEY, -pl.col("plays"))]).group_by(_KEY)
     elsewhere = groups.agg(pl.col("plays").sum()).filter(pl.col("plays") > 0)
-    rows = stacked([located, table("listens", elsewhere.with_columns(source=pl.lit("table")))])
+    rows = stack([located, table("listens", elsewhere.with_columns(source=pl.lit("table")))])
     moments = rows.filter(~timed.IS_DAY).with_columns(pl.col("plays").sum().over(_KEY))
-    return stacked([timed.by_place(rows.filter(timed.IS_DAY)), timed.richest(moments, _KEY)])
+    return stack([timed.sum_by_place(rows.filter(timed.IS_DAY)), timed.keep_richest(moments, _KEY)])

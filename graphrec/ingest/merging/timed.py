@@ -11,7 +11,7 @@ from itertools import groupby
 import polars as pl
 
 from graphrec.data.tables import PLACE, Count, Id, table
-from graphrec.ingest.merging.frames import among, stacked
+from graphrec.ingest.merging.frames import among, stack
 
 WINDOW = 15 * 60  # seconds; Spotify stamps the end of a play and scrobblers its start
 SPOTIFY_FORMS = ("spotify-extended", "spotify-account")
@@ -28,7 +28,7 @@ _RICHNESS = [
 ]
 
 
-def unpacked(listens: pl.DataFrame) -> pl.DataFrame:
+def unpack(listens: pl.DataFrame) -> pl.DataFrame:
     """Timed listens, with the absorbed ones as rows of their own again."""
     sources = listens["source"].unique()
     is_packed = among("source", sources.filter(sources.cast(pl.String).str.contains(r"\+")))
@@ -48,24 +48,24 @@ def unpacked(listens: pl.DataFrame) -> pl.DataFrame:
         )
     )
     kept = packed.with_columns(pieces.list.first().cast(Id))
-    return stacked([listens.filter(~is_packed), kept, table("listens", absorbed)])
+    return stack([listens.filter(~is_packed), kept, table("listens", absorbed)])
 
 
-def without_repeats(listens: pl.DataFrame) -> pl.DataFrame:
+def drop_repeats(listens: pl.DataFrame) -> pl.DataFrame:
     """Of equal listens from one kind of export, the richest. The rows of a day are no repeats."""
-    return stacked([richest(listens.filter(~IS_DAY), SAME_LISTEN), listens.filter(IS_DAY)])
+    return stack([keep_richest(listens.filter(~IS_DAY), SAME_LISTEN), listens.filter(IS_DAY)])
 
 
-def richest(listens: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+def keep_richest(listens: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
     """For each key, the row with most plays and the finest place; of equal ones, the first."""
     repeated = listens.select(key).is_duplicated()
     if not repeated.any():
         return listens
     best_first = listens.filter(repeated).sort(_RICHNESS, descending=True, maintain_order=True)
-    return stacked([listens.filter(~repeated), best_first.unique(key, keep="first")])
+    return stack([listens.filter(~repeated), best_first.unique(key, keep="first")])
 
 
-def packed(listens: pl.DataFrame) -> pl.DataFrame:
+def pack(listens: pl.DataFrame) -> pl.DataFrame:
     """Match listens across kinds of export, one to one, and keep the richest of each match."""
     if listens["source"].n_unique() < 2:
         return listens
@@ -78,7 +78,9 @@ def packed(listens: pl.DataFrame) -> pl.DataFrame:
         .with_columns(pl.col("item").min().over(SAME_ITEM), source)
         .sort("item", ~extended, ~account, "source", "time")
     )
-    leaders = _leaders(rows["item"].to_list(), rows["source"].to_list(), rows["time"].to_list())
+    leaders = _match_in_time(
+        rows["item"].to_list(), rows["source"].to_list(), rows["time"].to_list()
+    )
     offset = pl.col("time") - pl.col("time").first().over("leader")
     matches = (
         rows.with_columns(leader=pl.Series(leaders, dtype=Count))
@@ -92,14 +94,14 @@ def packed(listens: pl.DataFrame) -> pl.DataFrame:
         .agg(pl.col(*SAME_ITEM, "plays", "time", *PLACE).first(), "source")
         .with_columns(_label(pl.col("source")))
     )
-    return stacked([listens.filter(~mixed), table("listens", matches)])
+    return stack([listens.filter(~mixed), table("listens", matches)])
 
 
 def _label(sources: pl.Expr) -> pl.Expr:
     return sources.list.head(1).list.concat(sources.list.slice(1).list.sort()).list.join("+")
 
 
-def _leaders(items: Sequence[int], sources: Sequence[str], times: Sequence[int]) -> list[int]:
+def _match_in_time(items: Sequence[int], sources: Sequence[str], times: Sequence[int]) -> list[int]:
     """For each row, the first row of its match. Rows come by item, then source, then time."""
     leaders = list(range(len(items)))
     for _, rows in groupby(range(len(items)), items.__getitem__):
@@ -120,14 +122,14 @@ def _leaders(items: Sequence[int], sources: Sequence[str], times: Sequence[int])
     return leaders
 
 
-def counted_once(listens: pl.DataFrame) -> pl.DataFrame:
-    """Stored listens, timed or not, after some came to share an item."""
-    rows = unpacked(listens.drop_nulls("time"))
-    timed = [richest(rows.filter(~IS_DAY), SAME_LISTEN), by_place(rows.filter(IS_DAY))]
-    return stacked([packed(stacked(timed)), by_place(listens.filter(pl.col("time").is_null()))])
+def recount_merged(listens: pl.DataFrame) -> pl.DataFrame:
+    """Stored listens, matched and added up anew after a merge gave several the same item."""
+    rows = unpack(listens.drop_nulls("time"))
+    timed = [keep_richest(rows.filter(~IS_DAY), SAME_LISTEN), sum_by_place(rows.filter(IS_DAY))]
+    return stack([pack(stack(timed)), sum_by_place(listens.filter(pl.col("time").is_null()))])
 
 
-def by_place(counts: pl.DataFrame) -> pl.DataFrame:
+def sum_by_place(counts: pl.DataFrame) -> pl.DataFrame:
     """One row for each user, item, place and day, if they have one."""
     groups = counts.group_by(*SAME_ITEM, "time", *PLACE)
     return table(

@@ -7,7 +7,7 @@ import polars as pl
 
 from graphrec.data.names import name_key
 from graphrec.ingest.merging.frames import among, ids
-from graphrec.ingest.merging.ids import Candidate, closest, made, made_song_id
+from graphrec.ingest.merging.ids import Namesake, choose_namesake, made, made_song_id
 
 
 def song_ids(wanted: pl.DataFrame, songs: pl.DataFrame, played: Collection[str]) -> pl.Series:
@@ -15,11 +15,13 @@ def song_ids(wanted: pl.DataFrame, songs: pl.DataFrame, played: Collection[str])
     theirs = songs.filter(among("artist", wanted["artist"].unique())).drop_nulls("title")
     known = defaultdict(list)
     for key, title, artist, origin in theirs.filter(~made()).iter_rows():
-        known[artist, name_key(title)].append(Candidate(key, title, origin))
+        known[artist, name_key(title)].append(Namesake(key, title, origin))
 
     def find(artist: str | None, title: str) -> str:
         key = name_key(title)
         candidates = known.get((artist, key))
-        return closest(candidates, title, played) if candidates else made_song_id(artist, key)
+        return (
+            choose_namesake(candidates, title, played) if candidates else made_song_id(artist, key)
+        )
 
     return ids(find(*row) for row in wanted.select("artist", "title").iter_rows())

@@ -1,4 +1,4 @@
-"""Totals of plays. Each is the larger of a count and of what the finer tables explain."""
+"""Totals of plays. Each is the larger of a loaded count and the sum of its listens or songs."""
 
 import polars as pl
 
@@ -8,8 +8,8 @@ from graphrec.ingest.merging.frames import (
     having,
     lacking,
     largest,
-    looked_up,
-    stacked,
+    look_up,
+    stack,
     summed,
     without,
 )
@@ -19,7 +19,7 @@ def with_song_artists(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
     """A row with a song belongs to that song's artist."""
     if "song" not in rows or rows.is_empty() or songs["artist"].is_null().all():
         return rows
-    artist = looked_up(rows["song"], songs["id"], songs["artist"])
+    artist = look_up(rows["song"], songs["id"], songs["artist"])
     return rows.with_columns(artist=pl.coalesce(artist, "artist") if "artist" in rows else artist)
 
 
@@ -35,14 +35,14 @@ def with_totals(
 ) -> Listening:
     """`after`, with the totals of one level. Songs come before artists.
 
-    A total of `before` above what its tables explain was a count. It stands unless one of `counts`
-    replaces it.
+    A total of `before` above the sum of its listens or songs was a loaded count. It stands unless
+    one of `counts` replaces it.
     """
     name, pair = f"{level}_plays", ["user", level]
     kept = without(getattr(before, name), counts, pair)
-    kept = without(kept, explained(before, level), [*pair, "plays"]) if kept.height else kept
+    kept = without(kept, sum_details(before, level), [*pair, "plays"]) if kept.height else kept
     located = summed([own_rows(lacking(after.listens, "time"), level)], level)
-    totals = largest([stacked([kept, counts]), explained(after, level), located], level)
+    totals = largest([stack([kept, counts]), sum_details(after, level), located], level)
     return after.replace(**{name: totals})
 
 
@@ -51,7 +51,7 @@ def own_rows(rows: pl.DataFrame, level: Level) -> pl.DataFrame:
     return having(rows if level == "song" else lacking(rows, "song"), level)
 
 
-def explained(graph: Listening, level: Level) -> pl.DataFrame:
+def sum_details(graph: Listening, level: Level) -> pl.DataFrame:
     """Each user's plays of each item that are on record as timed listens or as plays of songs."""
     rows = [own_rows(having(graph.listens, "time"), level)]
     if level == "artist":

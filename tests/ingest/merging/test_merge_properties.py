@@ -10,7 +10,7 @@ from graphrec.data.tables import Listening
 from graphrec.errors import InputError
 from graphrec.ingest.merging import frames, merge, users_touched
 from graphrec.ingest.merging.edits import merge_artists, without_user
-from graphrec.ingest.merging.slices import only, rejoined
+from graphrec.ingest.merging.slices import only, rejoin
 from tests.ingest.merging.loads import (
     MIDNIGHT,
     NOON,
@@ -122,7 +122,7 @@ def test_the_touched_users_rows_are_enough(graph, one):
     if whole and users is not None:
         theirs = pl.col("user").is_in(users)
         narrow = merge(only(graph, theirs), load)
-        assert rejoined(narrow.listening, only(graph, ~theirs)).equals(whole.listening)
+        assert rejoin(narrow.listening, only(graph, ~theirs)).equals(whole.listening)
         assert (narrow.skipped, narrow.matched) == (whole.skipped, whole.matched)
 
 

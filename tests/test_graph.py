@@ -1,0 +1,108 @@
+"""The library's face: frames in and out, and what a wrong argument gets."""
+
+import inspect
+import pkgutil
+from importlib import import_module
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import graphrec
+from graphrec import GraphrecError
+from graphrec.saving import save_list
+from tests.samples import crowd, ids, listener
+
+ME = listener(1)
+
+
+@pytest.fixture(scope="module")
+def loaded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("face")
+    with graphrec.open(folder / "graph") as graph:
+        graph.load(crowd(folder / "crowd", users=12))
+        yield graph
+
+
+def test_frames_give_the_graph_of_their_files(loaded, graph, tmp_path):
+    folder = crowd(tmp_path, users=12)
+    graph.load(pd.read_csv(folder / "listens.csv"), pl.read_csv(folder / "friends.csv"))
+    assert graph.listening().equals(loaded.listening())
+    assert graph.load(folder, counts="add").stored == 0
+
+
+def test_a_list_is_a_list_a_frame_and_a_table(loaded):
+    found = loaded.recommend(ME, model="user", n=3)
+    assert found == list(found)
+    frame = found.to_frame()
+    assert frame["id"].to_list() == ids(found)
+    everyone = loaded.recommend_all(model="user", n=3)
+    assert everyone.filter(user=ME)["id"].to_list() == ids(found)
+    reasons = everyone.to_pandas().query("user == @ME").iloc[0]["because"]
+    assert [reason["id"] for reason in reasons] == [reason.id for reason in found[0].because]
+    assert found[0].explanation() in found._repr_html_()
+    assert "<b>" not in loaded.cypher("RETURN '<b>' AS `<b>`")._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "keywords", "words"),
+    [
+        ("load", [None], {}, "None"),
+        ("load", [{"user": ["ann"]}], {}, "dict"),
+        ("load", ["x.csv"], {"prefix": []}, "prefix"),
+        ("load", ["x.csv"], {"counts": ["add"]}, "add or replace"),
+        ("add", [pl.DataFrame()], {}, "use `load`"),
+        ("build", [["user"]], {}, "not list"),
+        ("recommend", [[ME]], {}, "user must be text"),
+        ("recommend", [ME], {"n": "5"}, "length"),
+        ("recommend", [ME], {"n": 2.5}, "length"),
+        ("recommend", [ME], {"beta": "0.2"}, "beta"),
+        ("recommend", [ME], {"discover": None}, "discover"),
+        ("recommend", [ME], {"level": ["song"]}, "level"),
+        ("recommend", [ME], {"model": None}, "NoneType"),
+        ("recommend", [], {"like": [["Air"]]}, "like"),
+        ("recommend", [], {"near": "52,13"}, "latitude"),
+        ("recommend_all", [3], {}, "out must be a path"),
+        ("similar", ["album", "x"], {}, "user, artist or song"),
+        ("search", ["artist", None], {}, "text"),
+        ("cypher", [None], {}, "query"),
+        ("friend", [ME, None], {}, "user"),
+        ("forget", [None], {}, "user"),
+        ("export", [None], {}, "path"),
+    ],
+)
+def test_a_wrong_argument_is_named(loaded, method, arguments, keywords, words):
+    with pytest.raises(GraphrecError, match=words):
+        getattr(loaded, method)(*arguments, **keywords)
+
+
+def test_the_functions_beside_the_graph_name_theirs_too(tmp_path):
+    with pytest.raises(GraphrecError, match="path"):
+        graphrec.open(3)
+    with pytest.raises(GraphrecError, match="what `recommend` gives"):
+        save_list(pl.DataFrame(), tmp_path / "list.csv")
+
+
+def test_every_public_definition_has_a_docstring_of_its_own_or_inherited():
+    bare = []
+    for found in pkgutil.walk_packages(graphrec.__path__, "graphrec."):
+        if found.name.endswith("__main__"):
+            continue
+        for name, value in vars(import_module(found.name)).items():
+            if name.startswith("_") or getattr(value, "__module__", None) != found.name:
+                continue
+            members = (
+                [
+                    getattr(value, key)
+                    for key in vars(value)
+                    if key[0] != "_" and inspect.isfunction(vars(value)[key])
+                ]
+                if inspect.isclass(value)
+                else []
+            )
+            bare += (
+                f"{found.name}.{each.__qualname__}"
+                for each in (value, *members)
+                if (inspect.isfunction(each) or inspect.isclass(each)) and not inspect.getdoc(each)
+            )
+    assert not bare
