@@ -57,7 +57,10 @@ def load(
         for change in report.count_examples:
             say(f"  {change}")
         if counts is None:
-            say("They were taken as new totals. Counts of a new period need --counts add.")
+            remedy = (
+                "add --counts add" if dry_run else "load all periods together with --counts replace"
+            )
+            say(f"They were taken as new totals. If they are of a new period, {remedy}.")
     if report.private_removed:
         say(f"Stored listens removed, as part of a private session: {report.private_removed:,}.")
     if dry_run:

@@ -45,7 +45,13 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # Who supplied an artist's MBID or further name: see `merging.spellings`.
     "spellings": {"user": Id, "artist": Id, "key": Id, "is_mbid": pl.Boolean()},
     # The files whose counts were loaded for a user, and whether later totals replaced any of them.
-    "count_files": {"user": Id, "digest": Id, "superseded": pl.Boolean()},
+    "count_files": {
+        "user": Id,
+        "digest": Id,
+        "file_key": Id,
+        "sample": Text,
+        "superseded": pl.Boolean(),
+    },
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
 }

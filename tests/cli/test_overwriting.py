@@ -123,3 +123,11 @@ def test_a_backup_of_format_1_is_replaced_if_the_graph_has_all_of_it(stored, tmp
         graph.load(folder)
         graph.export(folder)
     assert json.loads((folder / "graphrec-backup.json").read_text())["format"] == 2
+
+
+def test_an_older_copy_of_the_graph_leaves_a_newer_backup_alone(stored, tmp_path):
+    with graphrec.open(shutil.copy(stored, tmp_path / "graph")) as graph:
+        graph.hide(listener(1), "Unshared")
+        graph.export(tmp_path / "backup")
+    with pytest.raises(InputError, match=r"later state.*--force"):
+        command("export", tmp_path / "backup", "--db", stored)

@@ -1,5 +1,6 @@
 """Know a file of counts by its rows, so that a copy of it is not counted again."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,9 +8,12 @@ from hashlib import blake2b
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from graphrec.data.categorical import distinct_ids
+from graphrec.data.names import name_key
 from graphrec.data.tables import Id, Listening, table
+from graphrec.errors import InputError
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.counts import CountMode, CountRule
 from graphrec.ingest.merging.frames import (
@@ -26,55 +30,113 @@ from graphrec.ingest.readers.batch import Part
 from graphrec.runtime.progress import notice
 
 _KEY = ["user", "digest"]
+_SAMPLE, _TELLING_ROWS = 16, 5
 _NULL = 0x9E3779B97F4A7C15
 _ODD = np.uint64(0xBF58476D1CE4E5B9)
 
 
 def drop_copies(parts: Sequence[Part], skipped: Counter[str]) -> list[Part]:
-    """The parts without counts that an earlier one holds too, in whatever order or file format."""
-    counted = [_counted_rows(part) for part in parts]
-    heights = Counter(rows.height for rows in counted)
-    originals: dict[str, str] = {}
-    kept = []
-    for part, rows in zip(parts, counted, strict=True):
-        if rows.height and heights[rows.height] > 1:
-            if (digest := _digest(rows)) in originals:
-                notice(f"{part.file} has the same counts as {originals[digest]}. They count once.")
+    """The parts without counts that another holds too, in whatever order or file format."""
+    counted = {at: rows for at, rows in enumerate(map(_counted_rows, parts)) if rows.height}
+    layouts = Counter(_columns(rows) for rows in counted.values())
+    kept, originals = list(parts), dict[int, NDArray]()
+    for at in sorted(counted, key=lambda at: -counted[at].height):
+        part, rows = parts[at], counted[at]
+        if layouts[_columns(rows)] < 2:
+            continue
+        hashes = np.sort(_hash_rows(rows))
+        for other, theirs in originals.items():
+            telling = len(hashes) == len(theirs) or _is_telling(
+                len(hashes), _file_key(part) == _file_key(parts[other])
+            )
+            if telling and _holds(theirs, hashes):
+                notice(
+                    f"The counts of {part.file} are all in {parts[other].file}. They count once."
+                )
                 skipped[reasons.COPIED] += rows.height
                 rest = having(part.rows, "time") if is_personal(part) else part.rows.clear()
-                part = replace(part, rows=rest)
-            originals.setdefault(digest, part.file)
-        if part.rows.height:
-            kept.append(part)
-    return kept
+                kept[at] = replace(part, rows=rest)
+                break
+        else:
+            originals[at] = hashes
+    return [part for part in kept if part.rows.height]
 
 
-def files_in(parts: Sequence[Part]) -> list[pl.DataFrame]:
-    """For each part, its rows of the table `count_files`: one for each user whom it counts for."""
-    files = []
-    for part in parts:
-        rows = _counted_rows(part)
-        if rows.is_empty():
-            files.append(table("count_files"))
-            continue
-        users = distinct_ids(rows["user"]) if "user" in rows else pl.Series("user", [None], Id)
-        file = users.to_frame().with_columns(digest=pl.lit(_digest(rows)), superseded=False)
-        files.append(table("count_files", file))
-    return files
+def describe_file(part: Part, graph: Listening, mode: CountMode | None) -> pl.DataFrame:
+    """The part's rows of the table `count_files`: one for each user whom it counts for.
+
+    Raises `InputError` for a file to be added that is an earlier one, grown or repaired.
+    """
+    rows = _counted_rows(part)
+    if rows.is_empty():
+        return table("count_files")
+    hashes = _hash_rows(rows)
+    digest = _short_hash(f"{rows.height} {hashes.sum()}")
+    if mode == "add" and digest not in graph.count_files["digest"]:
+        _refuse_grown(part, hashes, graph.count_files)
+    users = (
+        rows["user"]
+        if "user" in rows
+        else pl.Series("user", [None], Id).new_from_index(0, rows.height)
+    )
+    # Each sampled row stays with its own user, so that it is forgotten with them.
+    least = np.argpartition(hashes, min(_SAMPLE, len(hashes)) - 1)[:_SAMPLE]
+    sample = pl.DataFrame({"user": users[least], "sample": hashes[least]})
+    sample = sample.group_by("user").agg(pl.col("sample").sort().cast(pl.String).str.join(" "))
+    file = distinct_ids(users).to_frame().join(sample, "user", "left", nulls_equal=True)
+    facts = {"digest": digest, "file_key": _file_key(part), "superseded": False}
+    return table("count_files", file.with_columns(**{k: pl.lit(v) for k, v in facts.items()}))
+
+
+def _refuse_grown(part: Part, hashes: NDArray, files: pl.DataFrame) -> None:
+    sampled = files.filter(~pl.col("superseded")).drop_nulls("sample")
+    earlier = sampled.group_by("digest", "file_key").agg(pl.col("sample").str.join(" "))
+    hashes = np.sort(hashes)
+    for _, key, text in earlier.iter_rows():
+        sample = np.sort(np.array(text.split(), np.uint64))
+        if _is_telling(len(sample), key == _file_key(part)) and _holds(hashes, sample):
+            raise InputError(
+                f"{part.file} holds the rows of a file that was loaded before, and adding it would "
+                "count them twice. Add only its new rows, or load all periods together with "
+                "--counts replace."
+            )
+
+
+def _is_telling(rows: int, same_name: bool) -> bool:
+    """A few rows can recur in another period by chance."""
+    return same_name or rows >= _TELLING_ROWS
+
+
+def _holds(larger: NDArray, smaller: NDArray) -> bool:
+    """Whether one sorted array has all of another's values, each at least as often."""
+    if larger.take(np.searchsorted(larger, smaller[0]), mode="clip") != smaller[0]:
+        return False
+    values, times = np.unique(smaller, return_counts=True)
+    held = np.searchsorted(larger, values, "right") - np.searchsorted(larger, values)
+    return bool((held >= times).all())
+
+
+def _file_key(part: Part) -> str:
+    """The same for "2024/jan.csv" and "2024/jan (1).csv"."""
+    return _short_hash(re.sub(r" ?\(\d+\)", "", part.file))
+
+
+def _short_hash(text: str) -> str:
+    return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
 def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode | None) -> Part:
-    """The part with a count in `plays` for every row, and two flags.
+    """The part with a count in `plays` for every row, and three flags.
 
-    `seen` rows were loaded before. `binding` rows may lower a stored count: they state one, and
-    are not from a file that is still part of it.
+    `seen` rows were loaded before, and `superseded` ones have been replaced by other totals since.
+    `binding` rows may lower a stored count: they state one, and are not already part of it.
     """
     if part.table not in ("listens", "tags"):
         return part
     rows = part.rows.rename({"count": "plays"}, strict=False)
     known = semi_join(graph.count_files, file, _KEY)
     if known.height and mode == "add":
-        notice(f"The counts of {part.file} were loaded before, and are not added twice.")
+        notice(f"{part.file} was loaded before. It is not added to the counts that hold it.")
 
     def is_in(files: pl.DataFrame) -> pl.Expr:
         if files.is_empty() or "user" not in rows:
@@ -84,7 +146,10 @@ def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode 
     plays = pl.col("plays") if "plays" in rows else pl.lit(None, pl.Int64)
     in_force = known.clear() if mode == "replace" else known.filter(~pl.col("superseded"))
     rows = rows.with_columns(
-        plays=plays.fill_null(1), seen=is_in(known), binding=plays.is_not_null() & ~is_in(in_force)
+        plays=plays.fill_null(1),
+        seen=is_in(known),
+        superseded=is_in(known.filter("superseded")),
+        binding=plays.is_not_null() & ~is_in(in_force),
     )
     return replace(part, rows=rows)
 
@@ -92,6 +157,8 @@ def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode 
 def record_files(graph: Listening, files: Sequence[pl.DataFrame], rule: CountRule) -> Listening:
     """Note a load's files. Where they replaced a user's counts, they supersede the earlier ones."""
     new = stack([table("count_files"), *files])
+    if rule.absorbed:  # a file that changed nothing for a user can still be added
+        new = new.filter(pl.col("user").is_in(rule.users.implode(), nulls_equal=True))
     if new.is_empty():
         return graph
     rows = stack([graph.count_files, without(new, graph.count_files, _KEY)])
@@ -114,15 +181,20 @@ def _counted_rows(part: Part) -> pl.DataFrame:
     return rows.clear() if timed and not dated and "plays" not in rows else rows
 
 
-def _digest(rows: pl.DataFrame) -> str:
-    """The same for any order of rows. It is stored, and Polars' own hashes change by version."""
-    hashes = np.zeros(rows.height, np.uint64)
-    names = sorted(name for name in rows.columns if rows[name].null_count() < rows.height)
+def _columns(rows: pl.DataFrame) -> tuple[str, ...]:
+    return tuple(sorted(name for name in rows.columns if rows[name].null_count() < rows.height))
+
+
+def _hash_rows(rows: pl.DataFrame) -> NDArray:
+    """A number for each row. They are stored, and Polars' own hashes change with its version."""
+    names = _columns(rows)
+    hashes = np.full(rows.height, int(_short_hash(" ".join(names)), 16), np.uint64)
     for name in names:
         column = rows[name]
         if column.dtype == Id:
             values = distinct_ids(column).drop_nulls()
-            words = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in values)
+            texts = map(name_key, values) if name in ("artist", "song") else values
+            words = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in texts)
             column = look_up(column, values, pl.Series(np.frombuffer(words, "<u8")))
         else:
             column = (column * 10**7 if column.dtype.is_float() else column).cast(pl.Int64)
@@ -131,4 +203,4 @@ def _digest(rows: pl.DataFrame) -> str:
         for _ in range(2):
             hashes *= _ODD
             hashes ^= hashes >> np.uint64(31)
-    return blake2b(f"{names} {rows.height} {hashes.sum()}".encode(), digest_size=8).hexdigest()
+    return hashes

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
+from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Count, Id, Listening
 from graphrec.errors import InputError
-from graphrec.ingest.merging.frames import semi_join, stack, sum_by, without
+from graphrec.ingest.merging.frames import distinct, ids, semi_join, stack, sum_by, without
 from graphrec.results import CountChange
 
 CountMode = Literal["add", "replace"]
@@ -32,50 +33,62 @@ class CountRule:
 
     mode: CountMode | None = None
     changes: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_CHANGE))
-    absorbed: int = 0  # counts above the number of new rows that state none
+    absorbed: int = 0  # stored counts that new plays left as they were, being larger
+    users: pl.Series = field(default_factory=lambda: ids([]))  # whose rows went into a count
 
     def reconcile(
         self, stored: pl.DataFrame, given: Sequence[pl.DataFrame], key: Sequence[str]
     ) -> Reconciled:
         """Settle the load's rows against the stored counts.
 
-        All frames have the key and `plays`. `given` has `seen` and `binding` from `count_files`.
+        All frames have the key and `plays`. `given` has the flags of `count_files.flag_rows`.
         `stored` may have a `floor`: the plays that are on record one by one.
         """
         totals = sum_by(given, key)
         if stored.is_empty() or totals.is_empty():
+            self._note_taken(totals)
             return Reconciled(totals, totals.select(key).clear())
         both = stored.rename({"plays": "before"}).join(totals, key, nulls_equal=True)
-        rows = stack([frame.select(*key, "plays", "seen", "binding") for frame in given])
+        rows = stack(
+            [frame.select(*key, "plays", "seen", "superseded", "binding") for frame in given]
+        )
         groups = semi_join(rows, both, key).group_by(key)
+        plays = pl.col("plays")
         facts = groups.agg(
-            pl.col("binding").any(), new=pl.col("plays").filter(~pl.col("seen")).sum()
+            pl.col("binding").any(),
+            new=plays.filter(~pl.col("seen")).sum(),
+            doubtful=plays.filter("superseded").sum(),
         )
         both = both.join(facts, key, nulls_equal=True)
 
         before, total, new = pl.col("before"), pl.col("plays"), pl.col("new")
         floor = pl.col("floor").fill_null(0) if "floor" in stored else pl.lit(0, Count)
         if self.mode == "add":
-            # A count below a file's own does not hold that file, though it was loaded once.
-            taken = (new == total) | (total - new > before)
-            after = before + pl.when(taken).then(total).otherwise(new)
+            # Totals that superseded a file may or may not hold it. Those below its rows do not.
+            taken = total - new > before
+            after = before + new + pl.when(taken).then("doubtful").otherwise(0)
         else:
             taken = pl.col("binding") | (total >= before)
             after = pl.when(taken).then(pl.max_horizontal(total, floor)).otherwise(before)
-            self.absorbed += both.filter(~taken, new > 0, before > floor).height
+            self.absorbed += both.filter(total < before, new > 0, after == before).height
         both = both.with_columns(taken=taken, after=after)
 
         changed = both.filter(pl.col("after") != before).select(*key, "before", "after")
         self.changes = pl.concat([self.changes, changed], how="diagonal")
         counts = stack([without(totals, both, key), both.select(*key, plays="after")])
+        unused = both.filter(pl.col("plays") < before, pl.col("after") == before)
+        self._note_taken(without(totals, unused, key))
         return Reconciled(counts, both.filter(~pl.col("taken")).select(key))
+
+    def _note_taken(self, rows: pl.DataFrame) -> None:
+        self.users = distinct([self.users, distinct_ids(rows["user"])])
 
     def place_rows(
         self, stored: pl.DataFrame, given: pl.DataFrame, outcome: Reconciled, key: Sequence[str]
     ) -> pl.DataFrame:
         """The located rows that go with the new counts. A place may come more than once."""
         if self.mode == "add":
-            repeated = without(given.filter("seen"), outcome.declined, key)
+            repeated = without(given.filter("superseded"), outcome.declined, key)
             new = stack([given.filter(~pl.col("seen")), repeated])
             return stack([stored, new.select(stored.columns)])
         new = without(given, semi_join(outcome.declined, stored, key), key)

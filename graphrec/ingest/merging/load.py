@@ -60,7 +60,12 @@ def merge(
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)
     start = private.add_spans(add_users(restored, users), parts)
-    files = count_files.files_in(parts) if remember_files else [table("count_files")] * len(parts)
+    files = [
+        count_files.describe_file(part, restored, counts)
+        if remember_files
+        else table("count_files")
+        for part in parts
+    ]
     parts = [
         count_files.flag_rows(part, file, restored, counts)
         for part, file in zip(parts, files, strict=True)
@@ -92,8 +97,8 @@ def merge(
         )
     if rule.absorbed and counts is None:
         notice(
-            f"{rule.absorbed:,} stored counts are above the number of rows given for them, and "
-            "stay as they are. Rows of a new period are added only with --counts add."
+            f"{rule.absorbed:,} stored counts are above the plays that this load gives for them, "
+            "and are taken to include those. Only --counts add puts a new period's plays on top."
         )
     return Merged(
         graph,

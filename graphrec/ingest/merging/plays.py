@@ -18,7 +18,7 @@ from graphrec.ingest.merging.tallies import add_tallies
 from graphrec.ingest.merging.totals import own_rows, sum_details, with_song_artists, with_totals
 from graphrec.ingest.readers.batch import Part
 
-_FLAGS = ("seen", "binding", "date_only")
+_FLAGS = ("seen", "superseded", "binding", "date_only")
 
 
 def add_plays(
@@ -98,6 +98,11 @@ def _add_counts(
 
     if stored.height:
         same = without(semi_join(stored, getattr(after, name), [*pair, "plays"]), moved, pair)
+        if same.height and any(part.source == "table" and "time" in part.rows for part in parts):
+            now, then = (
+                semi_join(sum_details(side, level), same, pair) for side in (after, before)
+            )
+            rule.absorbed += without(now, then, [*pair, "plays"]).height
         skipped[reasons.ALREADY_STORED] += sum(semi_join(rows, same, pair).height for rows in given)
     return after
 

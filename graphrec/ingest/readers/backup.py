@@ -7,6 +7,7 @@ import tempfile
 from hashlib import file_digest, sha256
 from importlib.resources.abc import Traversable
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,6 +21,13 @@ _SINCE_FORMAT_2 = ("spellings", "count_files", "private_spans")
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError, pl.exceptions.PolarsError)
 
 
+class Origin(NamedTuple):
+    """The graph that a backup is of: its lasting id, and its revision at the time."""
+
+    graph: str
+    revision: int
+
+
 def is_backup(folder: Traversable) -> bool:
     """True also of a backup that has lost its manifest, which must not be read as plain tables."""
     return (folder / MANIFEST).is_file() or all(
@@ -27,7 +35,7 @@ def is_backup(folder: Traversable) -> bool:
     )
 
 
-def write_backup(listening: Listening, folder: Path, graph_id: str) -> None:
+def write_backup(listening: Listening, folder: Path, origin: Origin) -> None:
     """Write the tables into a folder. A failure leaves an earlier backup whole.
 
     Files of a backup's names are replaced, whosever they are. All others stay.
@@ -37,7 +45,7 @@ def write_backup(listening: Listening, folder: Path, graph_id: str) -> None:
         folder.parent.mkdir(parents=True, exist_ok=True)
         aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}.unfinished-", dir=folder.parent))
         try:
-            _write_tables(listening, aside / "new", graph_id)
+            _write_tables(listening, aside / "new", origin)
             _swap(aside / "new", folder, aside / "earlier")
         finally:
             if folder.exists() or not (aside / "earlier").exists():
@@ -67,11 +75,12 @@ def read_backup(folder: Traversable) -> Listening:
     return Listening(**tables)
 
 
-def read_graph_id(folder: Path) -> str | None:
-    """The id of the graph that a backup is of. Format 1 and a damaged manifest tell none."""
+def read_origin(folder: Path) -> Origin | None:
+    """What a backup is of. Format 1 and a damaged manifest do not tell."""
     try:
         manifest = json.loads(_read(folder, MANIFEST))
-        return manifest["graph"] if manifest["format"] <= FORMAT else None
+        origin = Origin(manifest["graph"], int(manifest["revision"]))
+        return origin if manifest["format"] <= FORMAT else None
     except _DAMAGE:
         return None
 
@@ -82,7 +91,7 @@ def _read(folder: Traversable, name: str) -> bytes:
     return (folder / name).read_bytes()
 
 
-def _write_tables(listening: Listening, folder: Path, graph_id: str) -> None:
+def _write_tables(listening: Listening, folder: Path, origin: Origin) -> None:
     folder.mkdir(mode=0o700)
     checksums = {}
     for name, rows in listening.tables().items():
@@ -91,7 +100,7 @@ def _write_tables(listening: Listening, folder: Path, graph_id: str) -> None:
         rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
         checksums[path.name] = _hash_file(path)
     (folder / MANIFEST).touch(mode=0o600)
-    manifest = {"format": FORMAT, "graph": graph_id, "sha256": checksums}
+    manifest = {"format": FORMAT, **origin._asdict(), "sha256": checksums}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2))
     for path in folder.iterdir():
         with path.open("r+b") as file:

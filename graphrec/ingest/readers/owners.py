@@ -27,6 +27,7 @@ SERVICES = {
 # How far back from its last play a whole download is sure to reach.
 _REACH = {"spotify-extended": 100 * 365 * DAY, "spotify-account": 330 * DAY}
 _SPOTIFY_FILE = re.compile(r"Streaming_?History|endsong")
+_COPY = re.compile(r" ?\(\d+\)|[ _-]+copy( \d+)?", re.IGNORECASE)  # as in "name (1).json"
 _TELLING_PLAYS = 20
 
 
@@ -91,6 +92,7 @@ class _Download:
     """The dated plays of what a service gave out at one time."""
 
     name: str
+    source: str
     files: list[str]
     plays: pl.DataFrame
 
@@ -98,40 +100,49 @@ class _Download:
     def of(cls, name: str, parts: Sequence[Part]) -> "_Download":
         plays = pl.concat(part.rows.select("time", "song") for part in parts).drop_nulls()
         to_the_minute = plays.with_columns(pl.col("time") // 60 * 60).unique()
-        return cls(name, [part.file for part in parts], to_the_minute.sort("time"))
+        return cls(name, parts[0].source, [part.file for part in parts], to_the_minute.sort("time"))
 
     def spotify_names(self) -> set[str]:
-        return set(filter(_SPOTIFY_FILE.match, (PurePath(file).name for file in self.files)))
+        names = (_COPY.sub("", PurePath(file).name) for file in self.files)
+        return set(filter(_SPOTIFY_FILE.match, names))
+
+
+def _download_of(part: Part) -> tuple[str, str]:
+    """Spotify's files of one kind in one folder are one download, but for a second set of them."""
+    path = PurePath(part.file)
+    if not _SPOTIFY_FILE.match(path.name):
+        return part.file, part.source
+    copy = _COPY.search(path.name)
+    return f"{path.parent}/…{copy[0]}" if copy else str(path.parent), part.source
 
 
 def refuse_unlike_histories(parts: Sequence[Part], load: Load) -> None:
     """Where exports name nobody: two of one account agree about the time that both cover."""
-    grouped: dict[str, dict[str, list[Part]]] = defaultdict(lambda: defaultdict(list))
+    grouped: dict[str, dict[tuple[str, str], list[Part]]] = defaultdict(lambda: defaultdict(list))
     for part in parts:
         if part.source in SERVICES and {"time", "song"} <= set(part.rows.columns):
-            name = str(PurePath(part.file).parent) if part.source in _REACH else part.file
-            grouped[part.source][name].append(part)
-    for source, groups in grouped.items():
+            grouped[SERVICES[part.source]][_download_of(part)].append(part)
+    for service, groups in grouped.items():
         if len(groups) < 2:
             continue
-        downloads = (_Download.of(name, group) for name, group in groups.items())
+        downloads = (_Download.of(name, group) for (name, _), group in groups.items())
         dated = [download for download in downloads if download.plays.height]
         for older, newer in pairwise(sorted(dated, key=lambda one: one.plays["time"][-1])):
             known = load.files_with_account.issuperset(older.files + newer.files)
-            if not known and _disagree(older, newer, source):
+            if not known and _disagree(older, newer):
                 _refuse(
                     load,
-                    f"{older.name} and {newer.name}, which are {SERVICES[source]} histories with "
+                    f"{older.name} and {newer.name}, which are {service} histories with "
                     "different plays for the same period",
                 )
 
 
-def _disagree(older: _Download, newer: _Download, source: str) -> bool:
+def _disagree(older: _Download, newer: _Download) -> bool:
     start = max(older.plays["time"][0], newer.plays["time"][0])
     # Spotify names each file of a download once, so a repeated name shows two downloads.
-    twins = source in _REACH and bool(older.spotify_names() & newer.spotify_names())
+    twins = newer.source in _REACH and bool(older.spotify_names() & newer.spotify_names())
     if twins:
-        start = min(start, newer.plays["time"][-1] - _REACH[source])
+        start = min(start, newer.plays["time"][-1] - _REACH[newer.source])
     shared = pl.col("time").is_between(start, older.plays["time"][-1])
     one, other = older.plays.filter(shared), newer.plays.filter(shared)
     fewest = min(one.height, other.height)

@@ -10,9 +10,11 @@ NOON = 1_700_000_040  # a whole minute
 MIDNIGHT = 1_704_067_200
 
 
-def part(table, columns, *rows, source="table", origin=None):
+def part(table, columns, *rows, source="table", origin=None, file=None):
     schema = {column: COLUMNS[table][column] for column in columns.split()}
-    return Part(table, pl.DataFrame(rows, schema, orient="row"), "file", origin or source, origin)
+    return Part(
+        table, pl.DataFrame(rows, schema, orient="row"), file or str(rows), origin or source, origin
+    )
 
 
 def listens(columns, *rows, **options):

@@ -7,7 +7,7 @@ from graphrec.data.tables import Listening
 from graphrec.demo import community
 from graphrec.errors import InputError, StoreError
 from graphrec.ingest.merging import merge
-from graphrec.ingest.readers.backup import MANIFEST, is_backup, read_backup, write_backup
+from graphrec.ingest.readers.backup import MANIFEST, Origin, is_backup, read_backup, write_backup
 from tests.ingest.merging.loads import (
     backup,
     catalogue,
@@ -24,7 +24,7 @@ GRAPH = community(users=12)
 
 @pytest.fixture
 def folder(tmp_path):
-    write_backup(GRAPH, tmp_path / "saved [1]", "graph")
+    write_backup(GRAPH, tmp_path / "saved [1]", Origin("graph", 1))
     return tmp_path / "saved [1]"
 
 
@@ -43,7 +43,7 @@ def test_it_replaces_an_earlier_backup_or_fills_an_empty_folder(folder):
     empty = folder.with_name("empty")
     empty.mkdir()
     for target in (folder, empty):
-        write_backup(Listening(), target, "graph")
+        write_backup(Listening(), target, Origin("graph", 1))
         assert read_backup(target).equals(Listening())
     assert set(folder.parent.iterdir()) == {folder, empty}
 
@@ -61,7 +61,7 @@ def test_a_failed_export_leaves_the_earlier_one(folder, monkeypatch, step):
 
     monkeypatch.setattr(step, second_call_fails)
     with pytest.raises(StoreError, match="No space"):
-        write_backup(Listening(), folder, "graph")
+        write_backup(Listening(), folder, Origin("graph", 1))
     assert read_backup(folder).equals(GRAPH)
     assert list(folder.parent.iterdir()) == [folder]
 

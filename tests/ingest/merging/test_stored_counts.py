@@ -185,3 +185,33 @@ def test_added_files_give_the_sum_of_their_rows(tables):
     assert plays(in_turn(*files, *files[:1], counts="add")) == expected
     if len(files) == 1:
         assert plays(in_turn(*files)) == expected
+
+
+def test_only_a_superseded_file_is_added_back():
+    graph = in_turn(count(5), into=in_turn(count(5), count(3), counts="add"), counts="replace")
+    for _ in range(2):
+        graph = load(count(5), count(3), into=graph, counts="add").listening
+        assert total(graph) == 8
+
+
+def test_rows_that_a_larger_count_absorbed_can_still_be_added():
+    graph = in_turn(count(500), count(None))
+    assert total(in_turn(count(None), count(None), into=graph, counts="add")) == 501
+
+
+def test_dated_plays_below_a_count_are_mentioned():
+    with collected_notices() as notices:
+        in_turn(count(5), days((0, 3, None)))
+    assert "--counts add" in notices[0]
+
+
+@pytest.mark.parametrize(("rows", "names"), [(1, ("jan.csv", "jan (1).csv")), (5, ("a", "b"))])
+def test_a_file_that_grew_counts_once_or_is_refused(rows, names):
+    first = [("ann", f"Band {number}", 5) for number in range(rows)]
+    later = [(user, artist.upper(), n) for user, artist, n in first] + [("bob", "Low", 1)]
+    old, new = (
+        listens("user artist plays", *r, file=f) for r, f in zip((first, later), names, strict=True)
+    )
+    assert total(load(old, new).listening) == total(in_turn(old, new)) == 5 * rows + 1
+    with pytest.raises(InputError, match="count them twice"):
+        in_turn(old, new, counts="add")

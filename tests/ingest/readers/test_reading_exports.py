@@ -323,3 +323,22 @@ def test_nameless_exports_of_one_person_agree(zipped, form, name, days, song, on
     else:
         with pytest.raises(InputError, match="different plays for the same period"):
             read(paths, user="me")
+
+
+@pytest.mark.parametrize("song", ["Alone", "Together"])
+@pytest.mark.parametrize(
+    ("form", "name"),
+    [
+        ("account", "StreamingHistory0 (1).json"),
+        ("account", "bob.json"),
+        ("extended", "Streaming_History_Audio_2024.json"),
+    ],
+)
+def test_two_downloads_are_told_apart_in_one_folder_too(zipped, form, name, song):
+    first = {"StreamingHistory0.json": history("account", range(30), "Alone")}
+    path = zipped(first | {name: history(form, range(30), song)})
+    if song == "Alone":
+        assert len(read([path], user="me").parts) == 2
+    else:
+        with pytest.raises(InputError, match="different plays for the same period"):
+            read([path], user="me")
