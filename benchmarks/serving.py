@@ -1,6 +1,6 @@
 """HTTP requests against the bare Cypher traversal, and many clients during a build, on HetRec.
 
-    python -m benchmarks.serving [--db PATH] [--users 600] [--seconds 60]
+    python -m benchmarks.serving [--db PATH] [--users 600] [--seconds 60] [--crowd-seconds 20]
 
 Each user is asked once in each way, turn by turn, and the server caches no answer. A request is
 timed from a client in another process, on a connection that stays open. The traversal runs
@@ -17,7 +17,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -25,6 +25,7 @@ from threading import Event
 
 import ladybug
 import numpy as np
+import psutil
 
 import graphrec
 from benchmarks.harness import GRAPHREC, SHARED_DATA, hardware, print_table, run_child
@@ -32,6 +33,7 @@ from graphrec.store.ladybug.database import open_database
 
 TARGETS = {"user": 1.5, "auto": 4.0}
 CLIENTS = 32
+CROWD = 64
 WARM_UP = 30
 REBUILT = "user:alpha=0.2,neighbours=80"
 
@@ -57,14 +59,14 @@ ORDER BY score DESC, listeners DESC, id
 
 
 @contextmanager
-def served(db: Path) -> Iterator[int]:
+def served(db: Path) -> Iterator[tuple[int, psutil.Process]]:
     command = [*GRAPHREC, "serve", "--port", "0", "--db", db]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             line = server.stderr.readline()
             if not (address := re.search(r"127\.0\.0\.1:(\d+)", line)):
                 raise SystemExit(f"The server did not start: {line}")
-            yield int(address[1])
+            yield int(address[1]), psutil.Process(server.pid)
         finally:
             server.terminate()
             print(server.stderr.read(), end="")
@@ -171,11 +173,45 @@ def under_load(db: Path, port: int, users: Sequence[str], seconds: float) -> boo
     return counts["old"] > 0 and counts["new"] > 0 and counts["mixed"] == counts["errors"] == 0
 
 
+def crowded(db: Path, users: Sequence[str], seconds: float) -> None:
+    """The memory and throughput of a new server under one client, and then under many."""
+
+    def keep_asking(seed: int) -> int:
+        chance, answers = random.Random(seed), 0
+        with client(port) as connection:
+            while time.perf_counter() < start + seconds:
+                fetch(connection, chance.choice(users), chance.choice(list(TARGETS)))
+                answers += 1
+        return answers
+
+    rows = []
+    with served(db) as (port, server):
+        with client(port) as connection:
+            fetch(connection, users[0], "auto")
+        for clients in (1, CROWD):
+            start, cpu, peak = time.perf_counter(), sum(server.cpu_times()[:2]), 0
+            with ThreadPoolExecutor(clients) as pool:
+                asking = [pool.submit(keep_asking, seed) for seed in range(clients)]
+                while wait(asking, timeout=0.1).not_done:
+                    peak = max(peak, server.memory_info().rss)
+            answers = sum(each.result() for each in asking)
+            rows.append(
+                {
+                    "clients": clients,
+                    "lists a second": answers / (time.perf_counter() - start),
+                    "CPU ms a list": 1000 * (sum(server.cpu_times()[:2]) - cpu) / answers,
+                    "peak GB": peak / 1e9,
+                }
+            )
+    print_table(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--db", type=Path, help="HetRec with user and auto built; it is copied")
     parser.add_argument("--users", type=int, default=600)
     parser.add_argument("--seconds", type=float, default=60, help="0 skips the many clients")
+    parser.add_argument("--crowd-seconds", type=float, default=20, help="0 skips the memory test")
     options = parser.parse_args()
 
     print(hardware())
@@ -190,7 +226,10 @@ def main() -> None:
             everyone = sorted(row["id"] for row in graph.cypher("MATCH (u:User) RETURN u.id AS id"))
             (build,) = graph.store.read(lambda session: session.state).models["artist/user"].builds
         users = random.Random(0).sample(everyone, WARM_UP + options.users)
-        with served(db) as port:
+        if options.crowd_seconds:
+            crowded(db, users, options.crowd_seconds)
+            print()
+        with served(db) as (port, _):
             met = latencies(db, port, users, build)
             if options.seconds:
                 print()

@@ -1,7 +1,7 @@
 """The routes under /api. Their docstrings are the API's reference page."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Path, Query, Response
@@ -15,6 +15,7 @@ from graphrec.results import Match, Recommendation
 from graphrec.runtime.progress import collected_notices
 from graphrec.web import parameters as params
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
+from graphrec.web.workers import Workers
 
 NOTES_HEADER = "Graphrec-Notes"
 _LONGEST_NOTES = 3000  # proxies refuse long headers
@@ -31,67 +32,71 @@ register_url_convertor("text", _AnyText())
 
 def add_api(app: FastAPI, graph: PublicGraph) -> None:
     """Add the routes that answer from `graph` to the app."""
+    workers = Workers()
 
-    def route(path: str, shape: Any) -> Callable[[Callable[..., Response]], Any]:
+    async def answer(work: Callable[[], Any]) -> Response:
+        return await workers.run(lambda: _answer(work))
+
+    def route(path: str, shape: Any) -> Callable[[Callable[..., Awaitable[Response]]], Any]:
         return app.get(f"/api{path}", response_model=shape)
 
     @route("/users/{id:text}/recommendations", list[Recommendation])
-    def recommendations(id: PathId, query: Annotated[params.ListParameters, Query()]) -> Response:
+    async def recommendations(id: PathId, query: Annotated[params.ListParameters, Query()]) -> Response:
         """A listener's list, with reasons. Friends are named; other neighbours are counted."""
-        return _answer(lambda: graph.list_for(id, **vars(query)))
+        return await answer(lambda: graph.list_for(id, **vars(query)))
 
     @route("/recommendations", list[Recommendation])
-    def any_list(query: Annotated[params.ProfileParameters, Query()]) -> Response:
+    async def any_list(query: Annotated[params.ProfileParameters, Query()]) -> Response:
         """A list for a newcomer's likes and place, or for a stored listener."""
         asked: dict[str, Any] = vars(query) | {"near": query.point()}
-        return _answer(lambda: graph.list_for(**asked))
+        return await answer(lambda: graph.list_for(**asked))
 
     @route("/artists/{id:text}/similar", list[Match])
-    def similar_artists(
+    async def similar_artists(
         id: PathId, query: Annotated[params.SimilarParameters, Query()]
     ) -> Response:
         """The artists most like one, which is given by id or name."""
-        return _answer(lambda: graph.alike("artist", id, query.model, query.n))
+        return await answer(lambda: graph.alike("artist", id, query.model, query.n))
 
     @route("/similar", list[Match])
-    def similar(query: Annotated[params.ItemParameters, Query()]) -> Response:
+    async def similar(query: Annotated[params.ItemParameters, Query()]) -> Response:
         """The artists or songs most like one."""
-        return _answer(lambda: graph.alike(query.kind, query.id, query.model, query.n))
+        return await answer(lambda: graph.alike(query.kind, query.id, query.model, query.n))
 
     @route("/search", list[Match])
-    def search(query: Annotated[params.SearchParameters, Query()]) -> Response:
+    async def search(query: Annotated[params.SearchParameters, Query()]) -> Response:
         """Artists, songs or users by name. An item's score is its number of listeners."""
-        return _answer(lambda: graph.search(query.kind, query.q, query.n))
+        return await answer(lambda: graph.search(query.kind, query.q, query.n))
 
     @route("/listener", Listener)
-    def listener(query: Annotated[params.ListenerParameters, Query()]) -> Response:
+    async def listener(query: Annotated[params.ListenerParameters, Query()]) -> Response:
         """A listener's friends, and where they listen, to about 10 km."""
-        return _answer(lambda: graph.listener(query.user))
+        return await answer(lambda: graph.listener(query.user))
 
     @route("/regions", list[MappedRegion])
-    def regions() -> Response:
+    async def regions() -> Response:
         """The continents, countries and states where people listen."""
-        return _answer(graph.mapped_regions)
+        return await answer(graph.mapped_regions)
 
     @route("/typical", list[Typical])
-    def typical(query: Annotated[params.TypicalParameters, Query()]) -> Response:
+    async def typical(query: Annotated[params.TypicalParameters, Query()]) -> Response:
         """What a region hears more than others do."""
-        return _answer(lambda: graph.typical_of(query.region, query.level, query.n))
+        return await answer(lambda: graph.typical_of(query.region, query.level, query.n))
 
     @route("/graph", Overview)
-    def overview() -> Response:
+    async def overview() -> Response:
         """The graph's size, and the models that can answer at each level, the default first."""
-        return _answer(graph.overview)
+        return await answer(graph.overview)
 
     @route("/health", dict[str, str])
-    def health() -> Response:
+    async def health() -> Response:
         """Whether the graph can be read. Its revision is new after each load or build."""
         status = {"status": "ok", "version": graphrec.__version__}
-        return _answer(lambda: status | {"revision": graph.revision()})
+        return await answer(lambda: status | {"revision": graph.revision()})
 
     @app.get("/land.json", include_in_schema=False)
-    def land() -> Response:
-        return _answer(atlas.land)
+    async def land() -> Response:
+        return await answer(atlas.land)
 
 
 def _answer(work: Callable[[], Any]) -> Response:

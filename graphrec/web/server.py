@@ -14,8 +14,13 @@ from graphrec.errors import SettingError
 from graphrec.runtime.progress import notice
 from graphrec.store.builds import is_emptied
 from graphrec.web.app import create_app
+from graphrec.web.connections import BoundedProtocol
 from graphrec.web.guard import Access
 from graphrec.web.public import PublicGraph
+
+LONGEST_HEAD = 128 << 10  # well past the longest URL, so that the guard can say why it refuses one
+_ACCEPTED_AT_ONCE = 16
+_BACKLOG = 2048
 
 
 def run_server(
@@ -65,12 +70,23 @@ def format_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
+class _Server(uvicorn.Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # asyncio accepts a whole backlog before it counts any of it, and would run out of files.
+        # So it is told of a short one, and the system keeps a long one.
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(_BACKLOG)
+
+
 def create_server(app: ASGIApp) -> uvicorn.Server:
     """A Uvicorn server for the app, which logs no requests."""
     config = uvicorn.Config(
         app,
-        http="h11",  # unlike httptools, it bounds the size of a request's head
-        h11_max_incomplete_event_size=1 << 20,  # so that the guard can say why a URL is refused
+        http=BoundedProtocol,
+        loop="asyncio",
+        backlog=_ACCEPTED_AT_ONCE,
+        h11_max_incomplete_event_size=LONGEST_HEAD,
         ws="none",
         lifespan="off",
         access_log=False,  # URLs hold listeners' ids and newcomers' positions
@@ -79,4 +95,4 @@ def create_server(app: ASGIApp) -> uvicorn.Server:
         server_header=False,
         timeout_graceful_shutdown=5,
     )
-    return uvicorn.Server(config)
+    return _Server(config)

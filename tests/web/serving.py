@@ -1,5 +1,8 @@
-"""A real server on a loopback port, in this process."""
+"""A real server on a loopback port, in this process or as a command."""
 
+import os
+import re
+import subprocess
 from contextlib import contextmanager
 from threading import Thread
 
@@ -9,6 +12,7 @@ from graphrec.web.app import create_app
 from graphrec.web.guard import Access
 from graphrec.web.public import PublicGraph
 from graphrec.web.server import create_server, format_url, open_socket
+from tests.samples import GRAPHREC
 
 TOKEN = "a-token-for-these-tests"
 MARKUP = "<img src=x onerror=document.title='hacked'><b>bold</b>"
@@ -39,6 +43,26 @@ def served(db, access=None):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def started(*arguments, before=None, **environment):
+    """A client, and what the command said before it listened. `before` runs in its process."""
+    command = [*GRAPHREC, *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, env=os.environ | environment, preexec_fn=before
+    ) as server:
+        try:
+            said = ""
+            while not (url := re.search(r"http://127\.0\.0\.1:\d+/", said)):
+                line = server.stderr.readline()
+                assert line, said
+                said += line
+            with httpx.Client(base_url=url[0], trust_env=False, timeout=60) as client:
+                yield client, said
+        finally:
+            server.terminate()
+        assert (server.stderr.read(), server.wait()) == ("", 0)
 
 
 def get(client, path, **parameters):

@@ -1,37 +1,11 @@
-import os
-import re
-import subprocess
 import sys
 import time
-from contextlib import contextmanager
-
-import httpx
 
 import graphrec
 from graphrec.demo import SHOWCASE_USER
 from graphrec.web.server import open_socket
-from tests.samples import GRAPHREC, run, write_table
-from tests.web.serving import TOKEN, get
-
-
-@contextmanager
-def started(*arguments, **environment):
-    """A client, and what the command said before it listened."""
-    command = [*GRAPHREC, *map(str, arguments), "--port", "0"]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, env=os.environ | environment
-    ) as server:
-        try:
-            said = ""
-            while not (url := re.search(r"http://127\.0\.0\.1:\d+/", said)):
-                line = server.stderr.readline()
-                assert line, said
-                said += line
-            with httpx.Client(base_url=url[0], trust_env=False, timeout=60) as client:
-                yield client, said
-        finally:
-            server.terminate()
-        assert (server.stderr.read(), server.wait()) == ("", 0)
+from tests.samples import run, write_table
+from tests.web.serving import TOKEN, get, started
 
 
 def test_serve_builds_the_default_only_if_nothing_is_built(tmp_path, demo_db):
