@@ -79,6 +79,13 @@ def test_a_short_list_gets_the_fallback_of_our_models():
     assert metrics["recall@3"] == metrics["fallback@3"] == 0
 
 
+@pytest.mark.parametrize("fallback", [True, False])
+def test_rows_flagged_as_fallback_are_treated_as_ours(fallback):
+    rows = [("u4", "C", 1, False), ("u4", "D", 2, False), ("u4", "B", 3, True)]
+    users, metrics, _ = score(rows, ("user", "artist", "rank", "fallback"), fallback=fallback)
+    assert (users["u4"]["recall@3"], metrics["fallback@3"]) == (fallback, fallback / 3)
+
+
 @pytest.mark.parametrize(
     ("column", "cell"),
     [("item", "B"), ("item", "name:b"), ("artist_id", "name:b"), ("artist", "b")],
@@ -128,6 +135,11 @@ def test_implicit_on_five_folds_gets_what_a_count_by_hand_gives(folds, town, tmp
 
     frames = [pd.read_csv(lists / f"{fold}.csv") for fold in range(1, 6)]
     assert evaluate(town, "popular", predictions={"knn": frames}, seed=1, **options) == found
+    stacked = pd.concat(frame.assign(fold=fold) for fold, frame in enumerate(frames, 1))
+    stacked.to_csv(tmp_path / "all.csv", index=False)
+    assert evaluate(out, "popular", predictions={"knn": tmp_path / "all.csv"}, **options) == found
+    with pytest.raises(DataError, match="has the folds 0, 1, 2, 3, 4"):
+        evaluate(out, [], predictions=stacked.assign(fold=stacked["fold"] - 1))
 
 
 @pytest.mark.parametrize(

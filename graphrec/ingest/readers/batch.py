@@ -26,7 +26,15 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
     "homes": {"user": Id, **PLACE},
     "tags": {"user": Id, "artist_id": Id, "artist": Id, "tag": Id, "count": Count},
     # `item` is the id of an artist or a song, whichever is scored. One of `score` and `rank`.
-    "predictions": {"user": Id, **_ITEM, "item": Id, "score": pl.Float64(), "rank": pl.Float64()},
+    "predictions": {
+        "user": Id,
+        **_ITEM,
+        "item": Id,
+        "score": pl.Float64(),
+        "rank": pl.Float64(),
+        "fold": Id,
+        "fallback": Id,
+    },
     # Catalogues put names to ids.
     "artists": {"artist_id": Id, "artist": Id, "artist_mbid": Id},
     "songs": {"song_id": Id, "song": Id, "artist_id": Id, "artist": Id},

@@ -30,7 +30,13 @@ ALIASES = {
 _PREDICTION_ALIASES = {
     name: ALIASES[name]
     for name in ("user", "artist", "artist_id", "artist_mbid", "song", "song_id")
-} | {"item": "item itemid id", "score": "score prediction", "rank": "rank"}
+} | {
+    "item": "item itemid id",
+    "score": "score prediction",
+    "rank": "rank",
+    "fold": "fold",
+    "fallback": "fallback",
+}
 _ITEMS = {"artist", "artist_id", "song", "song_id"}
 
 

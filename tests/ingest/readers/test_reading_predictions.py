@@ -44,7 +44,9 @@ def test_a_saved_list_reads_back_without_its_escapes(tmp_path, notices):
     with (tmp_path / "lists.csv").open("w") as stream:
         row = ("@ann", 1, "-m-", "-M-", None, -0.5, True, "Like Air, Cake")
         write_csv(stream, ("user", *LIST_COLUMNS), [row])
-    assert rows_of(tmp_path / "lists.csv") == [{"user": "@ann", "item": "-m-", "rank": 1}]
+    assert rows_of(tmp_path / "lists.csv") == [
+        {"user": "@ann", "item": "-m-", "rank": 1, "fallback": "True"}
+    ]
     assert not notices.text
     with pytest.raises(InputError, match="list of recommendations"):
         read(tmp_path / "lists.csv")
