@@ -63,10 +63,10 @@ SPLITS = {
 
 def load_fold(split: DataSet) -> FoldEvaluator:
     """The data set's given split."""
-    train = sources.listening_of(split.train)
-    test = sources.held_out(SHARED_DATA / split.folder / "test.csv", train, None)
+    train = sources.read_listening(split.train)
+    test = sources.read_test(SHARED_DATA / split.folder / "test.csv", train, None)
     level = train.default_level()
-    return FoldEvaluator.of(protocols.given(train, test, level), level)
+    return FoldEvaluator.of(protocols.split_given(train, test, level), level)
 
 
 def tune_als(split: DataSet, evaluator: FoldEvaluator, trials: int) -> Model:
@@ -81,9 +81,9 @@ def tune_als(split: DataSet, evaluator: FoldEvaluator, trials: int) -> Model:
         return tried[0]
     listening, level = evaluator.data.listening, evaluator.data.level
     if split.metric == "map@500":
-        cut = protocols.halves(listening, level, seed=0)
+        cut = protocols.split_halves(listening, level, seed=0)
     else:
-        cut = next(protocols.folds(listening, level, seed=0))
+        cut = next(protocols.split_folds(listening, level, seed=0))
     validation = FoldEvaluator.of(cut, level)
     return max(tried, key=lambda peer: score(validation, peer).means()[split.metric])
 

@@ -18,7 +18,7 @@ from graphrec.data.dataset import Dataset
 from graphrec.data.tables import Listening, table
 from graphrec.geo.emd import draw, sampled_emd
 from graphrec.models import parse
-from graphrec.models.people import People, people_of
+from graphrec.models.people import People, find_people
 from graphrec.runtime.blocks import threads
 
 PAPERS_USERS = 767
@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="of our data's size")
     listening = generate_listens(parser.parse_args().scale)
     rng = np.random.default_rng(0)
-    people = people_of(Dataset(listening, "artist"))
+    people = find_people(Dataset(listening, "artist"))
     a_pair = time_papers_method(people, rng)
     paper = a_pair * PAPERS_USERS * (PAPERS_USERS - 1) / 2 / threads()
     print(hardware())

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from graphrec.errors import GraphrecError
-from graphrec.runtime.blocks import run_one, running_on
+from graphrec.runtime.blocks import run_on, run_one
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -55,7 +55,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
     with client:
         _wait_for_threads(client)
         _check_code(client)
-        with running_on(partial(_run_on_workers, client)):
+        with run_on(partial(_run_on_workers, client)):
             yield
 
 

@@ -112,7 +112,7 @@ class Graph:
 
     def stats(self) -> Stats:
         """What the graph holds, and how far behind each model is."""
-        return self.store.read(stats.stats, unfinished_ok=True)
+        return self.store.read(stats.read_stats, unfinished_ok=True)
 
     def check(self) -> CheckReport:
         """Read the whole graph, and tell whether it is as it was written."""

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 from graphrec.errors import SettingError
 from graphrec.results import Recommendation
 from graphrec.runtime.arguments import as_path
-from graphrec.runtime.overwriting import Output, read_start, replacing
+from graphrec.runtime.overwriting import Output, read_start, replace_file
 
 LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
 # Where a spreadsheet would start a formula. Some split a row at semicolons or tabs.
@@ -41,11 +41,11 @@ LIST = Output("list", _is_list)
 def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Write a table in which no text can start a spreadsheet formula."""
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(value) for value in row] for row in rows)
+    writer.writerow(map(escape_cell, columns))
+    writer.writerows([escape_cell(value) for value in row] for row in rows)
 
 
-def _cell(value: Any) -> Any:
+def escape_cell(value: Any) -> Any:
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
     return _FORMULA.sub("'", value) if isinstance(value, str) else value
@@ -67,7 +67,7 @@ def save_lists(
     lists: Iterable[tuple[str, Sequence[Recommendation]]], path: Path, force: bool
 ) -> None:
     """Users' lists as one CSV or Parquet table, naming no strangers."""
-    with replacing(path, LIST, force) as draft:
+    with replace_file(path, LIST, force) as draft:
         _write_lists(draft, lists)
 
 
@@ -114,5 +114,5 @@ def save_list(
     ]
     title = f"Recommended for {user}" if user else "Recommended"
     playlist = {"playlist": {"title": title, "creator": "graphrec", "track": tracks}}
-    with replacing(path, LIST, force) as draft:
+    with replace_file(path, LIST, force) as draft:
         draft.write_text(json.dumps(playlist, ensure_ascii=False, indent=1), encoding="utf-8")

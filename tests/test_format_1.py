@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import graphrec
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 
 FOLDER = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -27,7 +27,7 @@ def stored(tmp_path):
 
 def assert_serves_the_stored_builds(graph):
     for asked, expected in EXPECTED["lists"]:
-        with collected_notices() as notices:
+        with collect_notices() as notices:
             found = graph.recommend(**asked)
         assert not notices
         assert {item.id: item.score for item in found} == pytest.approx(expected, rel=1e-4), asked

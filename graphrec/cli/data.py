@@ -45,7 +45,7 @@ def load(
             dry_run=dry_run,
         )
     for bad in report.bad_rows:
-        say(f"Skipped {bad['file']}, line {bad['line']}: {bad['reason']}")
+        say(f"Skipped {bad['file']}, {bad['unit']} {bad['line']}: {bad['reason']}")
     rows = [("read", report.read), ("stored", report.stored)]
     rows += ((f"skipped: {reason}", count) for reason, count in report.skipped.items())
     show(report, ("rows", "count"), rows, as_json=as_json, as_csv=as_csv)

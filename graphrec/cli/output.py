@@ -151,7 +151,7 @@ def reporting() -> Iterator[None]:
     # The driver would log its retries and routing failures ahead of our one clear error.
     logging.getLogger("neo4j").addHandler(logging.NullHandler())
     try:
-        with progress.shown_on(_show_bar):
+        with progress.show_on(_show_bar):
             yield
     finally:
         progress.logger.removeHandler(handler)

@@ -83,7 +83,7 @@ def evaluate(
     check_one_format(as_json, as_csv)
     cutoffs = _parse_cutoffs(at)
     from graphrec import evaluation
-    from graphrec.evaluation.report.comparison import describe_evaluation
+    from graphrec.evaluation.comparison_report import describe_evaluation
 
     with _open_source([*(train or ()), *(paths or ())], db, read_only=True) as source:
         found = evaluation.evaluate(

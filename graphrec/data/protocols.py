@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.data.categorical import ColumnVocabulary
-from graphrec.data.splits import cut_at, without
+from graphrec.data.splits import cut_at, hold_out
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
@@ -29,7 +29,7 @@ class Fold:
     facts: dict[str, Any] = field(default_factory=dict)  # what a record of the split should say
 
 
-def folds(listening: Listening, level: Level, seed: int) -> Iterator[Fold]:
+def split_folds(listening: Listening, level: Level, seed: int) -> Iterator[Fold]:
     """Each fifth of every user's items in turn. Users with fewer than five only ever train."""
     pairs = listening.plays(level).select(_PAIR).filter(pl.len().over("user") >= FOLDS)
     if pairs.is_empty():
@@ -39,10 +39,12 @@ def folds(listening: Listening, level: Level, seed: int) -> Iterator[Fold]:
     fold_of = ((_shuffle(pairs, seed)["position"] + pl.Series(start)) % FOLDS).cast(pl.UInt8)
     for fold in range(FOLDS):
         held = pairs.filter(fold_of == fold)
-        yield Fold(without(listening, level, held), held)
+        yield Fold(hold_out(listening, level, held), held)
 
 
-def halves(listening: Listening, level: Level, seed: int, test_users: int | None = None) -> Fold:
+def split_halves(
+    listening: Listening, level: Level, seed: int, test_users: int | None = None
+) -> Fold:
     """Test users, by default a tenth of those with two items, hide the larger half of theirs."""
     pairs = listening.plays(level).select(_PAIR)
     eligible = pairs.group_by("user").len().filter(pl.col("len") >= 2)["user"]
@@ -51,10 +53,10 @@ def halves(listening: Listening, level: Level, seed: int, test_users: int | None
     tested = sample_ids(eligible, test_users or max(len(eligible) // 10, FEWEST_TEST_USERS), seed)
     theirs = _shuffle(pairs.join(tested.to_frame(), on="user", how="semi"), seed)
     held = theirs.filter(2 * pl.col("position") < pl.len().over("user")).select(_PAIR)
-    return Fold(without(listening, level, held), held)
+    return Fold(hold_out(listening, level, held), held)
 
 
-def by_time(listening: Listening, level: Level, moment: int | None = None) -> Fold:
+def split_by_time(listening: Listening, level: Level, moment: int | None = None) -> Fold:
     """What users first heard after the moment, which by default leaves a fifth of the listens."""
     times = listening.listens["time"].drop_nulls()
     if times.is_empty():
@@ -68,7 +70,7 @@ def by_time(listening: Listening, level: Level, moment: int | None = None) -> Fo
     return Fold(train, held, {"after": moment})
 
 
-def given(train: Listening, test: Listening, level: Level) -> Fold:
+def split_given(train: Listening, test: Listening, level: Level) -> Fold:
     """The user's own split. A test set that lies wholly within training is taken out of it."""
     held = test.plays(level).select(_PAIR)
     if held.is_empty():
@@ -76,12 +78,12 @@ def given(train: Listening, test: Listening, level: Level) -> Fold:
     theirs = train.plays(level).filter(pl.col("user").is_in(held["user"].unique().implode()))
     known = theirs.select(_PAIR).join(held, on=_PAIR, how="semi")
     if known.height == held.height:
-        return Fold(without(train, level, held), held, {"taken_from_training": held.height})
+        return Fold(hold_out(train, level, held), held, {"taken_from_training": held.height})
     held = held.join(known, on=_PAIR, how="anti")
     newcomers = held.select(id="user").unique().join(train.users, on="id", how="anti")
     train = train.replace(
         users=pl.concat([train.users, table("users", newcomers)]),
-        taggings=without(Listening(taggings=train.taggings), level, held).taggings,
+        taggings=hold_out(Listening(taggings=train.taggings), level, held).taggings,
     )
     return Fold(train, held, {"already_known": known.height})
 

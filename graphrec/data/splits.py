@@ -9,7 +9,7 @@ _ARTIST = ["user", "artist"]
 _SONG = ["user", "song"]
 
 
-def without(listening: Listening, level: Level, held: pl.DataFrame) -> Listening:
+def hold_out(listening: Listening, level: Level, held: pl.DataFrame) -> Listening:
     """The tables as if these pairs (columns `user`, `item`) had never been heard.
 
     An artist takes along the user's plays of its songs, those listens and the user's tags on it.

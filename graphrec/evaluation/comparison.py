@@ -26,10 +26,10 @@ from graphrec.evaluation.arguments import (
     check_arguments,
     make_unique,
 )
+from graphrec.evaluation.comparison_report import describe_evaluation
 from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics
 from graphrec.evaluation.prediction_files import Predictions, divide_options, name_predictions
 from graphrec.evaluation.prediction_scoring import report_counts, score_predictions
-from graphrec.evaluation.report.comparison import describe_evaluation
 from graphrec.evaluation.report.page import check_report, write_page
 from graphrec.evaluation.results import (
     Evaluation,
@@ -42,9 +42,9 @@ from graphrec.evaluation.sources import (
     SplitOptions,
     choose_level,
     choose_split,
-    held_out,
-    listening_of,
     read_folds,
+    read_listening,
+    read_test,
 )
 from graphrec.evaluation.split_folder import SplitReport, read_manifest
 from graphrec.evaluation.statistics import group_users, measure_habits
@@ -277,8 +277,8 @@ def _split_source(
     read_options: ReadOptions,
 ) -> tuple[Level, Iterable[Fold]]:
     """The level and the folds. A single fold keeps no second copy of the plays alive."""
-    listening = listening_of(source, read_options)
-    hidden = None if test is None else held_out(test, listening, read_options)
+    listening = read_listening(source, read_options)
+    hidden = None if test is None else read_test(test, listening, read_options)
     level = choose_level(listening, level)
     return level, options.make_folds(listening, hidden, level)
 

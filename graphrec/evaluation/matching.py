@@ -9,9 +9,9 @@ from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Id, Listening, table
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.ingest.merging import merge
-from graphrec.ingest.merging.ids import MADE, prefixed
+from graphrec.ingest.merging.ids import MADE, add_prefix
 from graphrec.ingest.readers import Batch, Part
-from graphrec.saving import _cell as escape_cell
+from graphrec.saving import escape_cell
 
 ITEM_COLUMNS = ("artist_id", "artist", "artist_mbid", "song_id", "song")
 
@@ -90,9 +90,9 @@ def _plan_escapes(train: Listening, parts: list[Part], level: Level) -> dict[str
     if not (given := set().union(*map(starting_as_ours, columns))):
         return {}
     ours = starting_as_ours(getattr(train, f"{level}s")["id"])
-    if len(given & ours) <= len({prefixed(key, None) for key in given} & ours):
+    if len(given & ours) <= len({add_prefix(key, None) for key in given} & ours):
         return {}
-    return {key: prefixed(key, None) for key in ours}
+    return {key: add_prefix(key, None) for key in ours}
 
 
 def _trace(catalogue: Listening, merged: Listening, level: Level) -> dict[str, str]:

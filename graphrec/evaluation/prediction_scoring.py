@@ -13,7 +13,7 @@ from graphrec.evaluation.matching import ITEM_COLUMNS, match_items, unescape_cel
 from graphrec.models import Query, parse
 from graphrec.recommend.batches import Lists, rank_lists
 from graphrec.runtime.progress import notice
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 # So many entries that training holds, and not one that is held out, are no accident.
 _SUSPICIOUS = 100
@@ -113,7 +113,7 @@ def _identify(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) -> pl.Dat
         "row",
         item=items,
         column=columns,
-        order=rows["rank"] if "rank" in rows else -rounded(rows["score"].to_numpy()),
+        order=rows["rank"] if "rank" in rows else -round_scores(rows["score"].to_numpy()),
         fallback=flags.fill_null(False) if "fallback" in rows else False,
     )
 

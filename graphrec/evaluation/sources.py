@@ -39,10 +39,10 @@ class SplitOptions:
         if test is not None:
             return [_take_given(listening, test, level)]
         if self.protocol == "halves":
-            return [protocols.halves(listening, level, self.seed, self.test_users)]
+            return [protocols.split_halves(listening, level, self.seed, self.test_users)]
         if self.protocol == "time":
-            return [protocols.by_time(listening, level, self.after)]
-        return protocols.folds(listening, level, self.seed)
+            return [protocols.split_by_time(listening, level, self.after)]
+        return protocols.split_folds(listening, level, self.seed)
 
 
 def choose_split(
@@ -70,7 +70,7 @@ def choose_split(
     return SplitOptions(protocol, seed, test_users, None if after is None else _parse_time(after))
 
 
-def listening_of(source: DataSource, read_options: ReadOptions = None) -> Listening:
+def read_listening(source: DataSource, read_options: ReadOptions = None) -> Listening:
     """All that a source holds, as tables."""
     if isinstance(source, Listening):
         return source
@@ -79,7 +79,7 @@ def listening_of(source: DataSource, read_options: ReadOptions = None) -> Listen
     return merge(Listening(), _read(source, read_options), remember_files=False).listening
 
 
-def held_out(test: Listening | Sources, train: Listening, read_options: ReadOptions) -> Listening:
+def read_test(test: Listening | Sources, train: Listening, read_options: ReadOptions) -> Listening:
     """Test rows as tables, read against training so that a name finds the same artist."""
     return test if isinstance(test, Listening) else merge_against(train, _read(test, read_options))
 
@@ -87,8 +87,8 @@ def held_out(test: Listening | Sources, train: Listening, read_options: ReadOpti
 def read_folds(folder: Path, saved: SplitReport) -> Iterable[Fold]:
     """The folds that `split` wrote, one at a time."""
     for files in saved.folds:
-        train = listening_of(folder / files.train)
-        fold = _take_given(train, held_out(folder / files.test, train, None), saved.level)
+        train = read_listening(folder / files.train)
+        fold = _take_given(train, read_test(folder / files.test, train, None), saved.level)
         if fold.facts != {"already_known": 0} or fold.held.height != files.held_out:
             raise InputError(
                 f"{folder / files.test} is not as `split` wrote it. Write the split again, or name "
@@ -130,7 +130,7 @@ def report_skipped(batch: Batch) -> None:
 
 
 def _take_given(train: Listening, test: Listening, level: Level) -> Fold:
-    fold = protocols.given(train, test, level)
+    fold = protocols.split_given(train, test, level)
     if fold.facts.get("taken_from_training"):
         notice("The training data held every test pair, so they were taken out of it.")
     if known := fold.facts.get("already_known"):

@@ -111,7 +111,7 @@ def check_folder(folder: Path, force: bool) -> None:
 
 
 @contextmanager
-def replacing_split(folder: Path, force: bool) -> Iterator[Path]:
+def replace_split(folder: Path, force: bool) -> Iterator[Path]:
     """A draft whose files replace those of a split's names if all goes well. Other files stay."""
     with _failures_named(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -12,17 +12,17 @@ from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, SettingError
 from graphrec.evaluation.arguments import DataSource, PathLike, ReadOptions, check_arguments
 from graphrec.evaluation.matching import list_escapes, replace_text
-from graphrec.evaluation.sources import choose_level, choose_split, listening_of
+from graphrec.evaluation.sources import choose_level, choose_split, read_listening
 from graphrec.evaluation.split_folder import (
     FileFormat,
     FoldFiles,
     SplitReport,
     check_folder,
     name_files,
-    replacing_split,
+    replace_split,
     write_manifest,
 )
-from graphrec.ingest.readers.backup import write_backup
+from graphrec.ingest.readers.backup import Origin, write_backup
 
 
 @check_arguments
@@ -47,10 +47,10 @@ def split(
         raise SettingError("A given split is in files already. Choose: folds, halves, time.")
     options, folder = choose_split(protocol, False, seed, test_users, after), Path(out)
     check_folder(folder, force)
-    listening = listening_of(source, read_options)
+    listening = read_listening(source, read_options)
     level = choose_level(listening, level)
     folds = options.make_folds(listening, None, level)
-    with replacing_split(folder, force) as draft:
+    with replace_split(folder, force) as draft:
         written = []
         for number, fold in enumerate(folds, 1):
             written.append(_write_fold(fold, number, listening, level, draft, format))
@@ -67,7 +67,7 @@ def _write_fold(
     plays = fold.train.plays(level)
     if plays.is_empty():
         raise DataError(f"The split leaves no plays of {level}s to train on.")
-    write_backup(_drop_clues(fold.train), draft / train, "split")
+    write_backup(_drop_clues(fold.train), draft / train, Origin("split", 0))
     _write_plays(plays, whole, level, draft / train_plays)
     held = whole.plays(level).join(fold.held, on=["user", "item"], how="semi")
     _write_plays(held, whole, level, draft / test)

@@ -65,5 +65,5 @@ def score_through(
         return evaluator.measure_prefixes(block, serve(users, max(sizes)), sizes)
 
     walking = progress.task(f"Walking the graph for {model.spec}", len(evaluator.users))
-    with walking as advance, progress.collected_notices():
+    with walking as advance, progress.collect_notices():
         return evaluator.combine(map(measure, evaluator.plan_blocks(model, sizes)), sizes)

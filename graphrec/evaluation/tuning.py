@@ -9,7 +9,7 @@ import polars as pl
 
 from graphrec.cluster import on_cluster
 from graphrec.data.metrics import METRICS
-from graphrec.data.protocols import folds
+from graphrec.data.protocols import split_folds
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError, TooLargeError
@@ -18,7 +18,7 @@ from graphrec.evaluation.fold_evaluator import FoldEvaluator
 from graphrec.evaluation.report.document import ReportTable, format_summary
 from graphrec.evaluation.report.page import render_summary
 from graphrec.evaluation.results import list_versions
-from graphrec.evaluation.sources import choose_level, listening_of
+from graphrec.evaluation.sources import choose_level, read_listening
 from graphrec.graph import Graph
 from graphrec.models import Model, ModelLike, Query, resolve
 from graphrec.models.query import check_length
@@ -101,7 +101,7 @@ def tune(
     _parse_cutoff(metric)
     if not _open_settings(start):
         raise SettingError(f"{start.spec} leaves no setting to search.")
-    listening = listening_of(source, read_options)
+    listening = read_listening(source, read_options)
     level = choose_level(listening, level)
     with on_cluster(scheduler):
         search = SettingsSearch(listening, level, metric, seed)
@@ -138,7 +138,7 @@ class SettingsSearch:
     """One setting at a time, keeping each gain, until a round brings none."""
 
     def __init__(self, listening: Listening, level: Level, metric: str, seed: int) -> None:
-        self.evaluator = FoldEvaluator.of(next(folds(listening, level, seed)), level).sample(
+        self.evaluator = FoldEvaluator.of(next(split_folds(listening, level, seed)), level).sample(
             MOST_USERS, seed
         )
         self.metric = metric

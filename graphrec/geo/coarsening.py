@@ -9,7 +9,7 @@ CELL_DEGREES = 0.1
 CELL_KM = 11.1
 
 
-def snapped(latitudes: ArrayLike, longitudes: ArrayLike) -> tuple[NDArray, NDArray]:
+def snap_to_cells(latitudes: ArrayLike, longitudes: ArrayLike) -> tuple[NDArray, NDArray]:
     """The latitudes and longitudes of the middles of these positions' cells.
 
     Rings near the poles have fewer cells, so that no cell is narrow.
@@ -21,10 +21,10 @@ def snapped(latitudes: ArrayLike, longitudes: ArrayLike) -> tuple[NDArray, NDArr
     return north, east
 
 
-def coarse_mixtures(mixtures: NDArray) -> NDArray:
+def coarsen_mixtures(mixtures: NDArray) -> NDArray:
     """The mixtures with each mean at the middle of its cell, and each spread in whole cells."""
     parts = mixtures.astype(np.float64).reshape(-1, FIELDS)
-    parts[:, 1:4] = earth_points(*snapped(*degrees(parts[:, 1:4])))
+    parts[:, 1:4] = earth_points(*snap_to_cells(*degrees(parts[:, 1:4])))
     cells = np.floor(np.sqrt(parts[:, 4:7].sum(axis=1, keepdims=True)) / CELL_KM)
     parts[:, 4:7], parts[:, 7:] = FLOOR + (cells * CELL_KM) ** 2 / 3, 0
     return parts.reshape(mixtures.shape).astype(mixtures.dtype)

@@ -11,7 +11,7 @@ from graphrec.data.vocabulary import Vocabulary
 from graphrec.geo.countries import continent, country_name
 from graphrec.geo.geocoder import regions_at
 from graphrec.geo.mixtures import earth_points
-from graphrec.geo.places import level_of, location_ids
+from graphrec.geo.places import location_ids, location_level
 
 POINT = ("latitude", "longitude")
 REGION = ("country", "state")
@@ -56,7 +56,7 @@ def locations(ids: Sequence[str]) -> pl.DataFrame:
     """Columns `id`, `name`, `level` and `parent`, one row an id."""
 
     def describe(location: str) -> tuple[str, str, str, str | None]:
-        level = level_of(location)
+        level = location_level(location)
         if level == "state":
             country, _, state = location.partition("/")
             return location, state, level, country

@@ -8,7 +8,7 @@ from graphrec.geo.geocoder import regions_at
 from graphrec.geo.mixtures import at_point, components, degrees
 
 
-def level_of(location: str) -> str:
+def location_level(location: str) -> str:
     """Whether an id is of a continent ("Europe"), a country ("DE") or a state ("DE/Bavaria")."""
     return "state" if "/" in location else "country" if len(location) == 2 else "continent"
 
@@ -18,7 +18,7 @@ def location_ids(country: str, state: str | None) -> list[str]:
     return [name for name in (continent(country), country, state and f"{country}/{state}") if name]
 
 
-def newcomer_place(
+def locate_newcomer(
     near: tuple[float, float] | None, country: str | None
 ) -> tuple[list[float] | None, dict[str, int]]:
     """The `mixture` and `regions` of a profile, as if this were a stored user's home."""
@@ -43,7 +43,7 @@ def newcomer_place(
     return mixture, dict.fromkeys(location_ids(code, state) if code else (), 1)
 
 
-def haunts(mixture: Sequence[float]) -> list[tuple[float, float, float, float]]:
+def list_places(mixture: Sequence[float]) -> list[tuple[float, float, float, float]]:
     """Each component's latitude, longitude, weight and spread in km, the heaviest first."""
     parts = components(mixture).reshape(-1, 5)
     parts = parts[parts[:, 0] > 0]

@@ -18,7 +18,7 @@ from graphrec.models.fitted import ITEM_EDGES, USER_EDGES, Fitted
 from graphrec.models.query import Query
 from graphrec.models.view import Candidate, GraphView
 from graphrec.models.visibility import Visibility
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
@@ -176,7 +176,7 @@ class Model(ABC, Generic[S]):
                 )
         taken = set(query.profile.excluded)
         best: list[Candidate] = []
-        for at in np.argsort(-rounded([item.score for item in found]), kind="stable").tolist():
+        for at in np.argsort(-round_scores([item.score for item in found]), kind="stable").tolist():
             if found[at].id not in taken and len(best) < query.n:
                 taken.add(found[at].id)
                 best.append(found[at])

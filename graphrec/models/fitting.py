@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from graphrec.data.dataset import Dataset
 from graphrec.errors import SettingError
-from graphrec.geo.coarsening import snapped
+from graphrec.geo.coarsening import snap_to_cells
 from graphrec.models.base import Model
 from graphrec.models.fitted import Fitted
 from graphrec.models.visibility import Visibility
@@ -61,6 +61,6 @@ def _limit(rows: pl.DataFrame, visibility: Visibility) -> pl.DataFrame:
     filled = [name for name in shown if name in rows and rows[name].null_count() < rows.height]
     columns = {name: rows[name].clear(rows.height) for name in filled if not shown[name]}
     if visibility.coordinates and "latitude" in filled:
-        cells = snapped(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
+        cells = snap_to_cells(rows["latitude"].to_numpy(), rows["longitude"].to_numpy())
         columns["latitude"], columns["longitude"] = (pl.Series(c, nan_to_null=True) for c in cells)
     return rows.with_columns(**columns) if columns else rows

@@ -15,7 +15,7 @@ from graphrec.data.vocabulary import Vocabulary
 from graphrec.geo import locating
 from graphrec.models.fitted import Arrays, Entries, Fitted, take_row, take_rows
 from graphrec.models.fitting import visible_data
-from graphrec.models.people import people_of
+from graphrec.models.people import find_people
 from graphrec.models.query import Query
 from graphrec.models.view import GraphView, Reached, Weights, best_rows
 from graphrec.models.visibility import Visibility
@@ -85,7 +85,7 @@ class MemoryView(GraphView):
         if self.visibility.coordinates or self.visibility.regions:
             # As in the store, a mixture is fitted to exact positions and made coarse afterwards.
             seen = data if self.visibility.coordinates else visible_data(data, self.visibility)
-            people = people_of(seen)
+            people = find_people(seen)
             regions = _by_id(people.locations, *take_row(people.regions, row))
             if np.isfinite(people.mixtures[row]).any():
                 mixture = people.mixtures[row].tolist()

@@ -103,7 +103,7 @@ class People:
         return cls(users, items, plays, arrays["mixtures"], locations, regions)
 
 
-def people_of(data: "Dataset") -> People:
+def find_people(data: "Dataset") -> People:
     """Everyone in a dataset. Their mixtures are fitted once, however many models ask."""
     from graphrec.geo import locating  # it needs Polars, which a list from a build does without
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from graphrec import similarity
 from graphrec.data.limits import counted_friends
 from graphrec.data.profile import Profile
-from graphrec.geo.coarsening import coarse_mixtures
+from graphrec.geo.coarsening import coarsen_mixtures
 from graphrec.models.base import Model, Ranked
 from graphrec.models.edges import neighbours_to_store
 from graphrec.models.fitted import (
@@ -20,14 +20,14 @@ from graphrec.models.fitted import (
     Arrays,
     Fitted,
 )
-from graphrec.models.measures import Measure, measure_of
-from graphrec.models.people import People, people_of
+from graphrec.models.measures import Measure, create_measure
+from graphrec.models.people import People, find_people
 from graphrec.models.query import Query
 from graphrec.models.rescaling import rescales, with_friends, with_friends_in_block
-from graphrec.models.user_settings import UserSettings, settings_of
+from graphrec.models.user_settings import UserSettings, choose_settings_class
 from graphrec.models.view import Candidate, GraphView
 from graphrec.runtime.progress import notice
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
@@ -42,7 +42,7 @@ class UserNeighbours(Model[UserSettings]):
 
     @classmethod
     def settings_for(cls, name: str) -> type[UserSettings]:
-        return settings_of(name)
+        return choose_settings_class(name)
 
     def search_space(self) -> dict[str, Sequence[object]]:
         space: dict[str, Sequence[object]] = {
@@ -58,14 +58,14 @@ class UserNeighbours(Model[UserSettings]):
     @property
     def measure(self) -> Measure:
         """The similarity that the model's name and settings stand for."""
-        return measure_of(self.name, self.settings)
+        return create_measure(self.name, self.settings)
 
     @property
     def reads(self) -> frozenset[str]:  # type: ignore[override]
         return self.measure.reads | {"friends"}
 
     def fit(self, data: Dataset) -> Fitted:
-        people, neighbours = people_of(data), self.settings.neighbours
+        people, neighbours = find_people(data), self.settings.neighbours
         self.measure.check(people)
         if data.test_users is None:
             k = neighbours_to_store(neighbours, len(data.users))
@@ -92,7 +92,7 @@ class UserNeighbours(Model[UserSettings]):
     def score_block(
         self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
     ) -> list[Ranked]:
-        people = people_of(data)
+        people = find_people(data)
         if USER_EDGES in fitted.user_edges:
             weights = fitted.user_edges[USER_EDGES][rows]
         else:
@@ -161,13 +161,13 @@ class UserNeighbours(Model[UserSettings]):
         for row in range(len(users)):
             span = slice(*ranks.indptr[row : row + 2])
             ties = self.measure.tie_keys(people, users[[row]], ranks.indices[span])
-            order = np.lexsort((ties, -rounded(ranks.data[span])))
+            order = np.lexsort((ties, -round_scores(ranks.data[span])))
             ranks.data[span][order] = np.arange(len(order), 0, -1)
         return ranks
 
 
 def _read_coarse_people(arrays: Arrays) -> People:
-    return People.from_arrays({**arrays, "mixtures": coarse_mixtures(arrays["mixtures"])})
+    return People.from_arrays({**arrays, "mixtures": coarsen_mixtures(arrays["mixtures"])})
 
 
 def _as_row(people: People, weights: Mapping[str, float]) -> csr_array:

@@ -70,7 +70,7 @@ _OF_SIMILARITY: dict[str, type[UserSettings]] = {
 
 
 @cache
-def settings_of(name: str) -> type[UserSettings]:
+def choose_settings_class(name: str) -> type[UserSettings]:
     """The class of the settings of one similarity, or of a product such as `cf+geo`."""
     if name == "user":
         return TasteAloneSettings

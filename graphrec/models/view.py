@@ -15,7 +15,7 @@ from graphrec.models.fitted import ITEM_EDGES, USER_EDGES, Arrays
 from graphrec.models.query import Query
 from graphrec.models.visibility import Visibility
 from graphrec.results import Reason
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 T = TypeVar("T")
 Weights = Mapping[str, float]
@@ -203,7 +203,7 @@ def best_rows(scores: NDArray, excluded: NDArray, listeners: NDArray, limit: int
     eligible = scores > 0
     eligible[excluded[excluded < len(scores)]] = False
     rows = np.flatnonzero(eligible)
-    keys = rounded(scores[rows])
+    keys = round_scores(scores[rows])
     if len(rows) > limit:
         kept = keys >= np.partition(keys, -limit)[-limit]
         rows, keys = rows[kept], keys[kept]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from graphrec.data.profile import Profile
-from graphrec.geo.coarsening import coarse_mixtures
+from graphrec.geo.coarsening import coarsen_mixtures
 
 # Rounding a model's answers would not hide a position. Whoever varies β or a newcomer's place sees
 # where a rounded score or an order flips, and works out the exact distance from that. So models are
@@ -28,7 +28,7 @@ class Visibility:
             return profile
         mixture = profile.mixture if self.coordinates else None
         if mixture and not self.exact:
-            mixture = coarse_mixtures(np.array(mixture)).tolist()
+            mixture = coarsen_mixtures(np.array(mixture)).tolist()
         regions = profile.regions if self.regions else {}
         regions = {key: plays for key, plays in regions.items() if key not in self.hidden_regions}
         return replace(profile, mixture=mixture, regions=regions)

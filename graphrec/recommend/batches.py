@@ -16,7 +16,7 @@ from graphrec.models.fitting import visible_data
 from graphrec.models.memory_view import MemoryView
 from graphrec.recommend import pipeline
 from graphrec.results import Recommendation
-from graphrec.runtime.progress import collected_notices, task
+from graphrec.runtime.progress import collect_notices, task
 
 
 class Lists(NamedTuple):
@@ -33,7 +33,7 @@ def recommend_each(
     """Every user with their list, in order of their ids."""
     with task("Recommending", len(view.data.users)) as advance:
         for user in view.data.users.ids:
-            with collected_notices():  # each is about one user
+            with collect_notices():  # each is about one user
                 found = pipeline.recommend(model, view, _for_user(query, view, user))
             yield user, found
             advance(1)
@@ -73,7 +73,7 @@ def rank_lists(
     ranked = model.score_block(visible_data(data, model.visibility), fitted, rows, distinct, query)
     if ranked is None:
         longest = replace(query, n=max(pools))
-        with collected_notices():
+        with collect_notices():
             found = [model.best_candidates(view, _for_user(longest, view, user)) for user in users]
         ranked = Ranked(*_to_lists(found, data, longest.n)[:2]).cut(distinct)
 

@@ -18,7 +18,7 @@ def run_saved(
 ) -> list[dict[str, Any]]:
     """The records of the saved query of this name."""
     saved = saved_query(name)
-    given = saved.checked(parameters)
+    given = saved.parse_parameters(parameters)
     models.Query(beta=given.get("beta", 0.0))  # checks it
 
     def job(session: Session) -> list[dict[str, Any]]:

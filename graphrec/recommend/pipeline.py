@@ -11,7 +11,7 @@ from graphrec.models import Candidate, GraphView, Model, Query
 from graphrec.models.popular import popular_reason
 from graphrec.models.query import LONGEST_LIST
 from graphrec.results import Reason, Recommendation, ResultList
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 # Steps that reorder a list choose from at least this many of the model's best.
 POOL = 200
@@ -74,7 +74,7 @@ def finish(found: list[Candidate], model: Model, view: GraphView, query: Query) 
             item.score *= factor
             for reason in item.because:
                 reason.contribution *= factor
-        order = np.argsort(-rounded([item.score for item in found]), kind="stable")
+        order = np.argsort(-round_scores([item.score for item in found]), kind="stable")
         found = [found[at] for at in order.tolist()]
     if query.fallback and (missing := pool_size(model, view.level, query) - len(found)):
         taken = [*query.profile.excluded, *(item.id for item in found)]

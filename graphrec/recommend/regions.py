@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from graphrec.errors import NotFoundError
-from graphrec.geo.places import haunts
+from graphrec.geo.places import list_places
 from graphrec.recommend.lookup import Lookup
 from graphrec.results import ResultList
 from graphrec.runtime.cache import Cache
@@ -72,7 +72,7 @@ def find_whereabouts(session: Session, cache: Cache, user: str) -> Whereabouts:
     visited = sorted(plays.keys() & known.keys(), key=lambda key: (-plays[key], key))
     return Whereabouts(
         [known[key] for key in visited],
-        [Place(*haunt[:3]) for haunt in haunts(profile.mixture)] if profile.mixture else [],
+        [Place(*haunt[:3]) for haunt in list_places(profile.mixture)] if profile.mixture else [],
     )
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, NotFoundError, SettingError
-from graphrec.geo.places import newcomer_place
+from graphrec.geo.places import locate_newcomer
 from graphrec.models import Model, Query
 from graphrec.models.visibility import Visibility
 from graphrec.recommend import pipeline, social
@@ -107,7 +107,7 @@ class Recommender:
         plays = {item: 1 for text in query.like for item in self._find_liked(text)}
         if query.near is None and query.country is None:
             return Profile("", plays)
-        mixture, regions = newcomer_place(query.near, query.country)
+        mixture, regions = locate_newcomer(query.near, query.country)
         if not self.model.reads_places:
             raise SettingError(
                 f"Model {self.model.name} does not use places. Use auto, geo or cult-country."

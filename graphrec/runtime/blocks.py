@@ -63,7 +63,7 @@ def run_blocks(
 
 
 @contextmanager
-def running_on(runner: Runner) -> Iterator[None]:
+def run_on(runner: Runner) -> Iterator[None]:
     """Within this context, `run_blocks` hands its blocks to `runner` instead of to threads."""
     token = _runner.set(runner)
     try:

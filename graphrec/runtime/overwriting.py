@@ -43,7 +43,7 @@ def check_target(path: Path, kind: Output, force: bool) -> None:
 
 
 @contextmanager
-def replacing(path: Path, kind: Output, force: bool) -> Iterator[Path]:
+def replace_file(path: Path, kind: Output, force: bool) -> Iterator[Path]:
     """Yield a draft's path, and move it to `path` on success. `check_target` guards both steps."""
     check_target(path, kind, force)
     target = path.resolve()

@@ -28,7 +28,7 @@ def task(label: str, total: int | None = None) -> AbstractContextManager[Advance
 
 
 @contextmanager
-def shown_on(display: Display) -> Iterator[None]:
+def show_on(display: Display) -> Iterator[None]:
     """Within this context, each `task` opens `display(label, total)`."""
     token = _display.set(display)
     try:
@@ -38,7 +38,7 @@ def shown_on(display: Display) -> Iterator[None]:
 
 
 @contextmanager
-def collected_notices() -> Iterator[list[str]]:
+def collect_notices() -> Iterator[list[str]]:
     """Gather this context's notices in a list, in place of logging them."""
     notices: list[str] = []
     token = _collected.set(notices)

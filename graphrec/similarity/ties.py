@@ -11,7 +11,7 @@ DROPPED_BITS = 20
 HALF = 1 << (DROPPED_BITS - 1)
 
 
-def rounded(values: ArrayLike) -> NDArray[np.float64]:
+def round_scores(values: ArrayLike) -> NDArray[np.float64]:
     """The values rounded to the bits by which scores are compared. Equal results are a tie."""
     bits = np.asarray(values, dtype=np.float64).view(np.int64)
     return (((bits + HALF) >> DROPPED_BITS) << DROPPED_BITS).view(np.float64)

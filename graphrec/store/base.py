@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
 
 from graphrec.errors import StoreError
-from graphrec.store.schema import Edges, Nodes
+from graphrec.store.schema import EdgeTable, NodeTable
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -49,15 +49,15 @@ class Session(ABC):
         """Run one of our own queries, and return its rows."""
 
     @abstractmethod
-    def nodes(self, table: Nodes) -> pl.DataFrame:
+    def nodes(self, table: NodeTable) -> pl.DataFrame:
         """All of a table's nodes."""
 
     @abstractmethod
-    def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
+    def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         """All of a table's edges, or those that leave the nodes with the ids `sources`."""
 
     @abstractmethod
-    def similar(self, table: Edges, build: int) -> pl.DataFrame:
+    def similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         """One build's SIMILAR edges in no order, with at least source, target, score and rank."""
 
     @abstractmethod

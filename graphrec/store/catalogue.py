@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from graphrec.data.vocabulary import Level
 from graphrec.store import schema
 from graphrec.store.base import Session
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 from graphrec.store.saved import SavedQuery
 
 Kind = Level | Literal["user"]
@@ -23,40 +23,40 @@ class Entry(NamedTuple):
 def read_entries(session: Session, kind: Kind) -> list[Entry]:
     """Every user, artist or song."""
     if kind == "user":
-        return [Entry(key, key, 0) for (key,) in session.rows(query("read/user_ids"))]
-    rows = session.rows(query("read/directory", **schema.blanks_of(kind)))
+        return [Entry(key, key, 0) for (key,) in session.rows(read_query("read/user_ids"))]
+    rows = session.rows(read_query("read/directory", **schema.blanks_of(kind)))
     return [Entry(key, name or key, count) for key, name, count in rows if key]
 
 
-def read_names(session: Session, nodes: schema.Nodes, ids: Collection[str]) -> dict[str, str]:
+def read_names(session: Session, nodes: schema.NodeTable, ids: Collection[str]) -> dict[str, str]:
     """The name of each of these nodes that exists, or else its id."""
-    text = query("view/names", Label=nodes.name, name=schema.NAME[nodes])
+    text = read_query("view/names", Label=nodes.name, name=schema.NAME[nodes])
     rows = session.rows(text, ids=list(ids)) if ids else ()
     return {key: name or key for key, name in rows}
 
 
 def read_credits(session: Session, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The id and the name of each song's artist, where it has one."""
-    rows = session.rows(query("view/artists_of"), songs=list(songs)) if songs else ()
+    rows = session.rows(read_query("view/artists_of"), songs=list(songs)) if songs else ()
     return {song: (artist, name or artist) for song, artist, name in rows if artist is not None}
 
 
 def read_songs_by(session: Session, artists: Sequence[str]) -> dict[str, int]:
     """These artists' songs, with the listeners of each."""
-    rows = session.rows(query("view/songs_by"), artists=list(artists))
+    rows = session.rows(read_query("view/songs_by"), artists=list(artists))
     return {song: listeners or 0 for song, listeners in rows if song is not None}
 
 
 def read_regions(session: Session) -> Sequence[Sequence[Any]]:
     """The id, name, level and listeners of each region where somebody listens."""
-    return session.rows(query("regions/all"))
+    return session.rows(read_query("regions/all"))
 
 
 def read_typical(
     session: Session, region: str, level: Level, fewest: int, n: int
 ) -> Sequence[Sequence[Any]]:
     """The id, name, listeners there and listeners in all of a region's `n` most typical items."""
-    text = query("regions/typical", **schema.blanks_of(level))
+    text = read_query("regions/typical", **schema.blanks_of(level))
     return session.rows(text, region=region, fewest=fewest, most=n)
 
 

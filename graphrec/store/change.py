@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 
 from graphrec.data.vocabulary import Level
-from graphrec.store.schema import GraphTable, Nodes
+from graphrec.store.schema import GraphTable, NodeTable
 from graphrec.store.state import State
 
 _DTYPES: dict[str, pl.DataType] = {
@@ -92,7 +92,7 @@ def compute_delta(table: GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> De
 class EdgeSet:
     """One set of a model's SIMILAR edges, grouped by source with the most similar first."""
 
-    nodes: Nodes
+    nodes: NodeTable
     model: str
     level: Level
     build: int

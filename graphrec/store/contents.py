@@ -46,7 +46,11 @@ class Contents:
         )
 
     def _read_edges(
-        self, edges: schema.Edges, source: str, target: str, sources: Sequence[str] | None = None
+        self,
+        edges: schema.EdgeTable,
+        source: str,
+        target: str,
+        sources: Sequence[str] | None = None,
     ) -> pl.DataFrame:
         rows = self.session.edges(edges, sources).cast({"source": Id, "target": Id})
         return rows.rename({"source": source, "target": target})

@@ -6,7 +6,7 @@ from graphrec.data.vocabulary import Level
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.change import Change
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 from graphrec.store.state import BuildInfo
 
 # An item with fewer edges than this may leave someone who knows little else with no list.
@@ -29,7 +29,7 @@ def can_still_serve(built: BuildInfo, change: Change, session: Session) -> bool:
     gone, blanks = set(dropped), schema.blanks_of(built.level)
     replacements = _find_replacements(change, built.level, dropped)
     for build in built.item_edges.values():
-        rows = session.rows(query("view/similar_sources", **blanks), ids=dropped, build=build)
+        rows = session.rows(read_query("view/similar_sources", **blanks), ids=dropped, build=build)
         affected = {item for (item,) in rows if item is not None} - gone
         if any(_read_targets(session, built.level, build, dropped)):
             if replacements is None:
@@ -43,7 +43,7 @@ def can_still_serve(built: BuildInfo, change: Change, session: Session) -> bool:
 
 def _read_targets(session: Session, level: Level, build: int, items: list[str]) -> list[set[str]]:
     """For each item, the ends of its edges in a build. An item that is not yet stored has none."""
-    text = query("view/similar_targets", **schema.blanks_of(level))
+    text = read_query("view/similar_targets", **schema.blanks_of(level))
     rows = session.rows(text, ids=items, build=build) if items else ()
     stored = {item: found for item, found in rows if found}
     return [set(stored.get(item, ())) for item in items]
@@ -64,7 +64,3 @@ def _find_replacements(change: Change, level: Level, dropped: list[str]) -> set[
     if (2 * gains["len"] > gains["listeners"]).any():
         return None
     return {*added["target"], *updated["target"]}
-
-
-def drop_dangling_edges(change: Change, session: Session) -> None:
-    """Nothing is left to do here: each store's writer drops a node's edges with it."""

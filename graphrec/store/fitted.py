@@ -14,12 +14,11 @@ from graphrec.data.vocabulary import Level, Vocabulary
 from graphrec.models import Fitted, Model
 from graphrec.models.memory_view import MemoryView
 from graphrec.models.visibility import Visibility
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.change import Change, EdgeSet
 from graphrec.store.contents import Contents
-from graphrec.store.ladybug.store import EmbeddedSession
 from graphrec.store.state import BuildInfo, model_key
 from graphrec.store.view import read_arrays
 
@@ -47,7 +46,7 @@ def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> No
     for name, array in fitted.arrays.items():
         buffer = BytesIO()
         np.save(buffer, array, allow_pickle=False)
-        pieces = blobs.pieces(f"{built.token}/{name}", buffer.getvalue())
+        pieces = blobs.split(f"{built.token}/{name}", buffer.getvalue())
         change.arrays |= pieces
         built.arrays.extend(pieces)
     models = state.models | {model_key(model.name, data.level): built}
@@ -76,28 +75,10 @@ def load_view(
     return MemoryView(data, fitted, visibility, changed)
 
 
-def nodes_before_edges(change: Change, session: Session) -> list[Change]:
-    """`change`, in two steps if it adds both nodes and models on Neo4j.
-
-    There a model's edges are written ahead of the data, and would not find the new nodes. Between
-    the steps the old builds serve, due for a rebuild in case the second never comes.
-    """
-    ends = {edges.nodes for edges in change.similar} & change.deltas.keys()
-    adds_ends = any(change.deltas[nodes].added.height for nodes in ends)
-    if isinstance(session, EmbeddedSession) or not adds_ends:
-        return [change]
-    old = {
-        key: replace(built, outdated=True) if built.builds else built
-        for key, built in session.state.models.items()
-    }
-    data = replace(change, state=replace(change.state, models=old), similar=[], arrays={})
-    return [data, replace(change, deltas={})]
-
-
 def _rank_edges(edges: csr_array, ids: Vocabulary) -> pl.DataFrame:
     rows = edges.tocoo()
     ordered = pl.DataFrame(
-        {"row": rows.row, "key": -rounded(rows.data), "column": rows.col, "score": rows.data}
+        {"row": rows.row, "key": -round_scores(rows.data), "column": rows.col, "score": rows.data}
     ).sort("row", "key", "column")
     names = pl.Series(ids.ids, dtype=pl.String)
     return pl.DataFrame(

@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 
 from graphrec.errors import InputError
-from graphrec.runtime.overwriting import Output, read_start, replacing
+from graphrec.runtime.overwriting import Output, read_start, replace_file
 from graphrec.store import schema
 from graphrec.store.base import Session
 
@@ -43,7 +43,7 @@ def write_graphml(graph: nx.DiGraph, path: Path, force: bool) -> Path:
                 f"{path} cannot be a folder: {error.strerror}. Name a folder or a .graphml file."
             ) from None
         path /= "graph.graphml"
-    with replacing(path, Output("GraphML file", _is_ours), force) as draft:
+    with replace_file(path, Output("GraphML file", _is_ours), force) as draft:
         nx.write_graphml(graph, draft)
     return path
 
@@ -56,7 +56,7 @@ def _is_ours(path: Path) -> bool:
     return '<node id="User:' in start and {"kind", "label"} <= keys <= known
 
 
-def _key(nodes: schema.Nodes, key: str) -> str:
+def _key(nodes: schema.NodeTable, key: str) -> str:
     return _text(f"{nodes.name}:{key}")
 
 

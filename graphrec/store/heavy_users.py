@@ -8,7 +8,7 @@ from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.store import schema
 from graphrec.store.base import Session
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 
 _USERS_KEPT = 200  # about 0.3 MB each
 _PROFILES_KEPT = 4  # each holds every item of its user
@@ -42,14 +42,14 @@ class HeavyUsers:
         if session.state.sizes.get(self._level, 0) <= limits.ITEMS_A_USER:
             return {}
         if unmet := [user for user in users if user not in self._is_heavy]:
-            rows = session.rows(query("view/item_counts", **self._blanks), users=unmet)
+            rows = session.rows(read_query("view/item_counts", **self._blanks), users=unmet)
             self._is_heavy.update({user: count > limits.ITEMS_A_USER for user, count in rows})
         return {user: self.items_of(session, user) for user in users if self._is_heavy.get(user)}
 
     def items_of(self, session: Session, user: str) -> CountedItems:
         """For a user who is known to be past the limit."""
         if (counted := self._counted.get(user)) is None:
-            text = query("view/counted_items", most=str(limits.ITEMS_A_USER), **self._blanks)
+            text = read_query("view/counted_items", most=str(limits.ITEMS_A_USER), **self._blanks)
             rows = session.rows(text, user=user)
             counted = CountedItems(*({row[0]: row[column] for row in rows} for column in (1, 2)))
             if len(self._counted) >= _USERS_KEPT:

@@ -77,7 +77,7 @@ def _check_blobs(session: Session) -> Iterator[str]:
 
 
 def _read_each(
-    session: Session, table: schema.Nodes, ids: list[str], parse: Callable[[BytesIO], object]
+    session: Session, table: schema.NodeTable, ids: list[str], parse: Callable[[BytesIO], object]
 ) -> Iterator[str]:
     for name, pieces in groupby(ids, blobs.name_of):
         try:

@@ -56,6 +56,6 @@ class Ledger:
         new: dict[str, bytes] = {}
         for page, rows in pages.items():
             if rows.height:
-                new |= blobs.pieces(page, to_parquet(rows.cast({Id: pl.String})))
+                new |= blobs.split(page, to_parquet(rows.cast({Id: pl.String})))
         old = [(key, None) for key in self._ids if blobs.name_of(key) in pages]
         return compute_delta(LEDGER, frame(LEDGER, old), frame(LEDGER, list(new.items())))

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from graphrec.store.schema import Nodes
+from graphrec.store.schema import NodeTable
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries the folder inside the package; a checkout has it beside.
@@ -12,13 +12,15 @@ FOLDER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.par
 
 
 @cache
-def query(file: str, /, **blanks: str) -> str:
+def read_query(file: str, /, **blanks: str) -> str:
     """A query with each `<blank>` filled. Blanks take labels from our schema, never a value."""
     lines = (FOLDER / f"{file}.cypher").read_text(encoding="utf-8").splitlines()
     text = "\n".join(line for line in lines if not line.startswith("//"))
     return re.sub(r"<(\w+)>", lambda blank: blanks[blank[1]], text)
 
 
-def select_nodes(table: Nodes) -> str:
+def select_nodes(table: NodeTable) -> str:
     """The query for all of a table's nodes, with its columns in order."""
-    return query("read/nodes", columns=", ".join(f"n.{c}" for c in table.columns), **table.blanks)
+    return read_query(
+        "read/nodes", columns=", ".join(f"n.{c}" for c in table.columns), **table.blanks
+    )

@@ -43,7 +43,7 @@ class SavedQuery:
     model: str | None  # whose SIMILAR edges it needs
     text: str  # with a parameter in the place of each setting
 
-    def checked(self, given: Mapping[str, Any]) -> dict[str, Any]:
+    def parse_parameters(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """The given values, each in its setting's type. They may come as text."""
         if unknown := sorted(given.keys() - self.settings.keys()):
             raise SettingError(

@@ -8,7 +8,7 @@ FORMAT = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Nodes:
+class NodeTable:
     """The nodes of one label, as a table with a column for each property."""
 
     name: str
@@ -31,12 +31,12 @@ class Nodes:
 
 
 @dataclass(frozen=True, eq=False)
-class Edges:
+class EdgeTable:
     """The edges of one type between two labels, as a table."""
 
     name: str
-    source: Nodes
-    target: Nodes
+    source: NodeTable
+    target: NodeTable
     properties: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -56,9 +56,9 @@ class Edges:
         return {"TYPE": self.name, "key": self.target.key, **ends}
 
 
-GraphTable = Nodes | Edges
+GraphTable = NodeTable | EdgeTable
 
-USER = Nodes(
+USER = NodeTable(
     "User",
     {
         "id": "STRING",
@@ -71,18 +71,20 @@ USER = Nodes(
         "changed": "INT64",  # the revision that last changed their listens or places
     },
 )
-ARTIST = Nodes(
+ARTIST = NodeTable(
     "Artist",
     {"id": "STRING", "name": "STRING", "mbid": "STRING", "origin": "STRING", "listeners": "INT64"},
 )
-SONG = Nodes("Song", {"id": "STRING", "title": "STRING", "origin": "STRING", "listeners": "INT64"})
-LOCATION = Nodes("Location", {"id": "STRING", "name": "STRING", "level": "STRING"})
-TAG = Nodes("Tag", {"name": "STRING"})
+SONG = NodeTable(
+    "Song", {"id": "STRING", "title": "STRING", "origin": "STRING", "listeners": "INT64"}
+)
+LOCATION = NodeTable("Location", {"id": "STRING", "name": "STRING", "level": "STRING"})
+TAG = NodeTable("Tag", {"name": "STRING"})
 # Single listens and the other tables that no traversal needs, as Parquet.
-LEDGER = Nodes("GraphRecLedger", {"id": "STRING", "data": "BLOB"})
+LEDGER = NodeTable("GraphRecLedger", {"id": "STRING", "data": "BLOB"})
 # The models' named arrays, as .npy.
-ARRAYS = Nodes("GraphRecArray", {"id": "STRING", "data": "BLOB"})
-MARKER = Nodes(
+ARRAYS = NodeTable("GraphRecArray", {"id": "STRING", "data": "BLOB"})
+MARKER = NodeTable(
     "GraphRec",
     {
         "id": "STRING",
@@ -95,14 +97,14 @@ MARKER = Nodes(
     },
 )
 
-LISTENED_TO = Edges("LISTENED_TO", USER, ARTIST, {"plays": "INT64"})
-PLAYED = Edges("PLAYED", USER, SONG, {"plays": "INT64"})
-BY = Edges("BY", SONG, ARTIST)
-FRIEND = Edges("FRIEND", USER, USER)
-LISTENED_IN = Edges("LISTENED_IN", USER, LOCATION, {"plays": "INT64"})
-IN = Edges("IN", LOCATION, LOCATION)
-TAGGED = Edges("TAGGED", ARTIST, TAG, {"count": "INT64"})
-HIDES = Edges("HIDES", USER, ARTIST)
+LISTENED_TO = EdgeTable("LISTENED_TO", USER, ARTIST, {"plays": "INT64"})
+PLAYED = EdgeTable("PLAYED", USER, SONG, {"plays": "INT64"})
+BY = EdgeTable("BY", SONG, ARTIST)
+FRIEND = EdgeTable("FRIEND", USER, USER)
+LISTENED_IN = EdgeTable("LISTENED_IN", USER, LOCATION, {"plays": "INT64"})
+IN = EdgeTable("IN", LOCATION, LOCATION)
+TAGGED = EdgeTable("TAGGED", ARTIST, TAG, {"count": "INT64"})
+HIDES = EdgeTable("HIDES", USER, ARTIST)
 _SIMILARITY = {
     "model": "STRING",
     "level": "STRING",
@@ -110,14 +112,14 @@ _SIMILARITY = {
     "score": "DOUBLE",
     "rank": "INT64",
 }
-SIMILAR = {nodes: Edges("SIMILAR", nodes, nodes, _SIMILARITY) for nodes in (USER, ARTIST, SONG)}
+SIMILAR = {nodes: EdgeTable("SIMILAR", nodes, nodes, _SIMILARITY) for nodes in (USER, ARTIST, SONG)}
 
 PUBLIC_NODES = (USER, ARTIST, SONG, LOCATION, TAG)
 NODES = (*PUBLIC_NODES, LEDGER, ARRAYS, MARKER)
 EDGES = (LISTENED_TO, PLAYED, BY, FRIEND, LISTENED_IN, IN, TAGGED, HIDES)
 TABLES: dict[str, GraphTable] = {table.name: table for table in (*NODES, *EDGES)}
 
-HEARD: dict[Level, Edges] = {"artist": LISTENED_TO, "song": PLAYED}
+HEARD: dict[Level, EdgeTable] = {"artist": LISTENED_TO, "song": PLAYED}
 NAME = {USER: "id", ARTIST: "name", SONG: "title", LOCATION: "name"}
 
 

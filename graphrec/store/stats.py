@@ -4,24 +4,26 @@ from graphrec.results import ModelStatus, Stats
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.builds import share_behind, stored_model
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 from graphrec.store.state import State
 
 
-def counts(session: Session) -> tuple[int, int, int, int, int]:
+def count_contents(session: Session) -> tuple[int, int, int, int, int]:
     """The numbers of users, artists, songs, locations and friendships."""
     users, artists, songs, locations = (
-        session.value(query("read/count_nodes", Label=nodes.name))
+        session.value(read_query("read/count_nodes", Label=nodes.name))
         for nodes in (schema.USER, schema.ARTIST, schema.SONG, schema.LOCATION)
     )
-    return users, artists, songs, locations, session.value(query("read/friendships"))
+    return users, artists, songs, locations, session.value(read_query("read/friendships"))
 
 
-def stats(session: Session) -> Stats:
+def read_stats(session: Session) -> Stats:
     """The graph's counts, its builds and any unfinished write."""
-    plays = sum(int(session.value(query(f"read/{level}_plays")) or 0) for level in schema.HEARD)
+    plays = sum(
+        int(session.value(read_query(f"read/{level}_plays")) or 0) for level in schema.HEARD
+    )
     built = model_statuses(session.state)
-    return Stats(*counts(session), plays, built, session.unfinished)
+    return Stats(*count_contents(session), plays, built, session.unfinished)
 
 
 def model_statuses(state: State) -> list[ModelStatus]:

@@ -17,7 +17,7 @@ from graphrec.models.query import Query
 from graphrec.models.view import GraphView, Reached, Weights
 from graphrec.models.visibility import EVERYTHING, Visibility
 from graphrec.runtime.cache import Cache
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 from graphrec.store import blobs, catalogue, queries, schema
 from graphrec.store.base import Session
 from graphrec.store.heavy_users import CountedItems, HeavyUsers
@@ -55,7 +55,7 @@ class CypherView(GraphView):
         self._built, self._cache = built, cache
         self.user_parts: dict[str, int] = built.user_edges if built else {}
         self.item_parts: dict[str, int] = built.item_edges if built else {}
-        rounding = queries.query("view/rounded_score")
+        rounding = queries.read_query("view/rounded_score")
         self._blanks = schema.blanks_of(level) | {"rounded_score": rounding}
 
     def load_arrays(self, read: Callable[[Arrays], T]) -> T:
@@ -158,7 +158,7 @@ class CypherView(GraphView):
     def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]:
         nodes = schema.USER if between_users else schema.HEARD[self.level].target
         build = (self.user_parts if between_users else self.item_parts)[part]
-        text = queries.query("view/nearest", Label=nodes.name)
+        text = queries.read_query("view/nearest", Label=nodes.name)
         ((ids, scores, ranks),) = self.session.rows(text, id=node, build=build)
         edges = sorted(zip(ranks, ids, scores, strict=True)) if ids else ()
         return {other: score for _, other, score in edges}
@@ -181,7 +181,7 @@ class CypherView(GraphView):
         elif self._has_index():
             sums = self._sum_by_offset(weights, most, query.n + len(excluded))
         else:
-            text = queries.query("view/heard_by", most=str(most), **self._blanks)
+            text = queries.read_query("view/heard_by", most=str(most), **self._blanks)
             sums = self.session.rows(text, seeds=_seeds(weights))
         return [
             Reached(item, listeners, score, {user: weights[user] for user in via})
@@ -203,10 +203,10 @@ class CypherView(GraphView):
         """The rows of `heard_by.cypher` in half its time, as no property of an item is read."""
         while True:
             blanks = schema.blanks_of(self.level)
-            text = queries.query("ladybug/heard_by_offset", most=str(most), **blanks)
+            text = queries.read_query("ladybug/heard_by_offset", most=str(most), **blanks)
             rows = self.session.rows(text, seeds=_seeds(weights))
             # Cypher cuts ties at random, so the cut must lie below the last row that may be kept.
-            if len(rows) < most or rounded(rows[-1][1]) < rounded(rows[needed - 1][1]):
+            if len(rows) < most or round_scores(rows[-1][1]) < round_scores(rows[needed - 1][1]):
                 items = self._index.by_offset
                 return [(*items[offset], score, via) for offset, score, via in rows]
             most *= 4
@@ -217,7 +217,7 @@ class CypherView(GraphView):
             return False
         index = self._index
         if index.asked and not index.by_id:
-            text = queries.query("ladybug/item_offsets", **schema.blanks_of(self.level))
+            text = queries.read_query("ladybug/item_offsets", **schema.blanks_of(self.level))
             rows = self.session.rows(text)
             index.by_offset = {offset: (key, count) for offset, key, _, count in rows}
             index.by_id = {key: (name or key, count) for _, key, name, count in rows}
@@ -235,7 +235,7 @@ class CypherView(GraphView):
         return self._cache.get(("heavy", self.level), revision, partial(HeavyUsers, self.level))
 
     def _run(self, name: str, /, **parameters: Any) -> Records:
-        return self.session.rows(queries.query(f"view/{name}", **self._blanks), **parameters)
+        return self.session.rows(queries.read_query(f"view/{name}", **self._blanks), **parameters)
 
     def _run_unless_heavy(
         self, name: str, users: Collection[str]
@@ -268,7 +268,7 @@ def _keep_best(sums: Iterable[Sequence[Any]], excluded: Sequence[str], limit: in
     """Rows begin with an item's id, listeners and score."""
     barred = set(excluded)
     rows = [row for row in sums if row[2] > 0 and row[0] not in barred]
-    keys = rounded([row[2] for row in rows]).tolist()
+    keys = round_scores([row[2] for row in rows]).tolist()
     order = sorted(range(len(rows)), key=lambda at: (-keys[at], -rows[at][1], rows[at][0]))
     return [rows[at] for at in order[:limit]]
 

@@ -12,7 +12,7 @@ import graphrec
 from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
 from graphrec.results import Match, Recommendation
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from graphrec.web import parameters as params
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
 from graphrec.web.workers import Workers
@@ -41,7 +41,9 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
         return app.get(f"/api{path}", response_model=shape)
 
     @route("/users/{id:text}/recommendations", list[Recommendation])
-    async def recommendations(id: PathId, query: Annotated[params.ListParameters, Query()]) -> Response:
+    async def recommendations(
+        id: PathId, query: Annotated[params.ListParameters, Query()]
+    ) -> Response:
         """A listener's list, with reasons. Friends are named; other neighbours are counted."""
         return await answer(lambda: graph.list_for(id, **vars(query)))
 
@@ -101,7 +103,7 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
 
 def _answer(work: Callable[[], Any]) -> Response:
     """The result of `work` as JSON, with its notices in a header. It skips FastAPI's validation."""
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         response = Response(to_json(work()), media_type="application/json")
     notes = list(dict.fromkeys(notices))
     while len(json.dumps(notes)) > _LONGEST_NOTES:

@@ -10,7 +10,7 @@ from graphrec import models
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.geo.atlas import extents, is_narrow
-from graphrec.geo.coarsening import snapped
+from graphrec.geo.coarsening import snap_to_cells
 from graphrec.graph import Graph, PathLike
 from graphrec.models import Model
 from graphrec.models.friends import FriendSettings
@@ -82,7 +82,7 @@ class PublicGraph(Graph):
                 for level in LEVELS
                 if session.state.sizes.get(level)
             }
-            return Overview(*stats.counts(session), offers)
+            return Overview(*stats.count_contents(session), offers)
 
         return self.store.read(read)
 
@@ -109,7 +109,7 @@ class PublicGraph(Graph):
         elif ":" in model:
             _check_work(model)
         if near is not None:
-            latitude, longitude = snapped(*near)
+            latitude, longitude = snap_to_cells(*near)
             near = float(latitude), float(longitude)
         try:
             found = self.recommend(user, model=model, level=level, near=near, **asked)
@@ -148,7 +148,7 @@ class PublicGraph(Graph):
             return Listener(user, circle, [], [])
         cells: dict[tuple[float, ...], float] = defaultdict(float)
         for haunt in places.haunts:
-            cell = snapped(haunt.latitude, haunt.longitude)
+            cell = snap_to_cells(haunt.latitude, haunt.longitude)
             cells[tuple(round(float(angle), 2) for angle in cell)] += haunt.share
         haunts = [Place(north, east, round(share, 2)) for (north, east), share in cells.items()]
         wide = [region for region in places.regions if not is_narrow(region.id)]

@@ -22,8 +22,8 @@ from graphrec.store.builds import (
 )
 from graphrec.store.change import Change
 from graphrec.store.contents import Contents
-from graphrec.store.dropped import can_still_serve, drop_dangling_edges, dropped_items
-from graphrec.store.fitted import add_model, nodes_before_edges
+from graphrec.store.dropped import can_still_serve, dropped_items
+from graphrec.store.fitted import add_model
 from graphrec.store.state import BuildInfo, State, model_key
 
 Plan = Sequence[tuple[Model, Level]]
@@ -98,8 +98,7 @@ def commit_with_models(writer: Writer, change: Change, listening: Callable[[], L
     """
     if any(dropped_items(change, level) for level in LEVELS):
         _keep_or_refit(change, writer.session, listening)
-    for step in nodes_before_edges(change, writer.session):
-        writer.commit(step)
+    writer.commit(change)
 
 
 def _keep_or_refit(change: Change, session: Session, listening: Callable[[], Listening]) -> None:
@@ -114,7 +113,6 @@ def _keep_or_refit(change: Change, session: Session, listening: Callable[[], Lis
     change.state = replace(change.state, models=kept)
     if due:
         _refit(change, listening(), due)
-    drop_dangling_edges(change, session)
 
 
 def _refit(change: Change, listening: Listening, builds: Collection[BuildInfo]) -> None:

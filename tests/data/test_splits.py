@@ -64,7 +64,7 @@ def careless(listening, held):
 
 
 def first_fold(listening, level):
-    fold = next(protocols.folds(listening, level, 0))
+    fold = next(protocols.split_folds(listening, level, 0))
     return fold.train, fold.held.rename({"item": level})
 
 
@@ -103,8 +103,8 @@ def test_nothing_held_out_reaches_the_learned_model(town):
 
 @pytest.mark.parametrize("change", [plays, places, songs])
 def test_nothing_after_the_moment_reaches_training(village, change):
-    fold = protocols.by_time(village, "artist")
+    fold = protocols.split_by_time(village, "artist")
     late = village.listens.filter(pl.col("time") > fold.facts["after"]).select("user", "time")
     tampered = change(village, late)
     assert not tampered.equals(village)
-    assert protocols.by_time(tampered, "artist").train.equals(fold.train)
+    assert protocols.split_by_time(tampered, "artist").train.equals(fold.train)

@@ -10,7 +10,7 @@ from graphrec.errors import DataError, GraphrecError, TooLargeError
 from graphrec.evaluation import evaluate
 from graphrec.evaluation import fold_evaluator as evaluator
 from graphrec.models import parse
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.dask_cluster import dask_cluster
 
 __all__ = ["dask_cluster"]
@@ -104,7 +104,8 @@ def test_a_cluster_gives_the_same_figures(village, dask_cluster):
 def test_each_user_counts_once_however_many_folds(village):
     found = evaluate(village, "user", cutoffs=[10])
     evaluators = [
-        evaluator.FoldEvaluator.of(fold, "artist") for fold in protocols.folds(village, "artist", 0)
+        evaluator.FoldEvaluator.of(fold, "artist")
+        for fold in protocols.split_folds(village, "artist", 0)
     ]
     folds = [
         each.score(parse("user"), [10], evaluator.Query()).per_user["ndcg@10"]
@@ -124,7 +125,7 @@ def test_growing_makes_a_list_for_each_length(village):
 
 
 def test_blocks_shrink_when_every_neighbour_is_kept(town, monkeypatch):
-    whole = evaluator.FoldEvaluator.of(next(protocols.folds(town, "artist", 0)), "artist")
+    whole = evaluator.FoldEvaluator.of(next(protocols.split_folds(town, "artist", 0)), "artist")
     specs = ["user", "user:neighbours=all", "item:neighbours=all"]
     before = [whole.score(parse(spec), [10], evaluator.Query()).means() for spec in specs]
     monkeypatch.setattr(evaluator, "CELLS_IN_A_BLOCK", 10_000)
@@ -141,7 +142,7 @@ def test_a_user_whose_similarities_cannot_fit_is_refused(village, monkeypatch):
 
 
 def test_a_test_file_with_other_ids_is_remarked_on(train, write):
-    with collected_notices() as heard:
+    with collect_notices() as heard:
         evaluate(train, "popular", test=write("test.csv", HEADER, "u1,Y", "u2,Z"))
     assert heard == ["Most held-out artists are not in training, and count as misses."]
 

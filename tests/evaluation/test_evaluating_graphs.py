@@ -94,7 +94,7 @@ def test_a_graph_keeps_the_winner_unless_told_not_to(graph):
 def test_stored_settings_are_searched_again_without_the_held_out_rows(graph, village):
     graph.remember(parse("item:q=7"), "artist")
     [result] = evaluate(graph, "item", protocol="halves").results
-    train = protocols.halves(village, "artist", 0).train
+    train = protocols.split_halves(village, "artist", 0).train
     fair = SettingsSearch(train, "artist", "ndcg@10", 0).run(parse("item"))
     assert result.settings == fair.settings.model_dump()
     assert [result] == evaluate(village, "item", protocol="halves", tune=True).results

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphrec.data.splits import without
+from graphrec.data.splits import hold_out
 from graphrec.data.tables import table
 from graphrec.errors import DataError, InputError
 from graphrec.evaluation import evaluate, reproduce
@@ -37,7 +37,7 @@ def schedl(village, tmp_path_factory):
     """One user keeps four artists, and the last has none."""
     theirs = village.plays("artist").filter(pl.col("user") == "listener-002")
     path = tmp_path_factory.mktemp("report") / "schedl.html"
-    listening = without(village, "artist", theirs.slice(4))
+    listening = hold_out(village, "artist", theirs.slice(4))
     found = reproduce("schedl", listening, users=15, report=path)
     return listening, found.to_dict(), Page(path.read_text("utf-8"))
 

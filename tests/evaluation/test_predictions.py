@@ -12,7 +12,7 @@ from scipy.sparse import csr_matrix
 import graphrec
 from graphrec.errors import DataError, SettingError
 from graphrec.evaluation import evaluate, split
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 
 pytestmark = pytest.mark.filterwarnings("ignore:Method expects CSR")  # within implicit
 
@@ -54,7 +54,7 @@ def folds(town, tmp_path_factory):
 
 def test_known_items_go_and_unknown_ones_are_misses_that_keep_their_rank():
     rows = [("u1", "A", 9), ("u1", "unseen", 8), ("u1", "d", -1), ("u1", "D", -2), ("u1", "C", -3)]
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         users, _, counts = score(rows)
     second = 1 / math.log2(3)
     assert users["u1"]["ndcg@3"] == pytest.approx(second / (1 + second))

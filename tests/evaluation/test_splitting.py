@@ -14,7 +14,7 @@ import graphrec
 from graphrec.data.tables import table
 from graphrec.errors import DataError, InputError, SettingError
 from graphrec.evaluation import evaluate, split, tune
-from graphrec.evaluation.sources import listening_of
+from graphrec.evaluation.sources import read_listening
 
 SPECS = ["user", "tags", "friends", "cf+geo", "cult-state", "random"]
 
@@ -116,7 +116,7 @@ def test_training_files_tell_nothing_of_held_out_rows(tmp_path, level):
     text = "".join(rows.write_csv() for rows in tables).lower()
     held = set(pl.read_csv(folder / "test.csv")["artist"])
     assert {name for _, name in rows if name.lower() not in text} == held != set()
-    assert listening_of(folder / "train").taggings.height == len(rows) - len(held)
+    assert read_listening(folder / "train").taggings.height == len(rows) - len(held)
 
 
 def test_it_is_private_and_replaces_only_its_own_output(village_csv, tmp_path):

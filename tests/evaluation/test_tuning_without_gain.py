@@ -4,7 +4,7 @@ import pytest
 
 import graphrec
 from graphrec.evaluation import tune
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.samples import write_table
 
 
@@ -14,7 +14,7 @@ def test_a_search_with_no_gain_stores_nothing(tmp_path, users_alike, words):
     with graphrec.open(tmp_path / "graph.lbug") as graph:
         graph.load(write_table(tmp_path / "l.csv", "user,artist", rows))
         before = graph.store.state()
-        with collected_notices() as notices:
+        with collect_notices() as notices:
             found = tune(graph, "item")
         assert not found.stored
         assert graph.store.state() == before

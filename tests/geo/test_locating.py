@@ -79,18 +79,18 @@ def test_locations_lead_from_state_to_continent():
 def test_a_newcomer_is_placed_like_a_stored_user_with_that_home():
     home = table("users", [{"id": "a", "latitude": BERLIN[0], "longitude": BERLIN[1]}])
     listening = Listening(users=locating.locate(home))
-    mixture, regions = places.newcomer_place(BERLIN, None)
+    mixture, regions = places.locate_newcomer(BERLIN, None)
     assert mixture == locating.mixtures(listening, Vocabulary("a"))[0].tolist()
     assert regions == dict(locating.visits(listening).drop("user").rows())
     assert len(regions) == 3
-    assert places.haunts(mixture) == [pytest.approx((*BERLIN, 1, 0.1 * math.sqrt(3)))]
+    assert places.list_places(mixture) == [pytest.approx((*BERLIN, 1, 0.1 * math.sqrt(3)))]
 
 
 def test_a_newcomers_stated_country_wins():
-    assert places.newcomer_place(None, None) == (None, {})
-    assert places.newcomer_place(None, "sweden") == (None, {"Europe": 1, "SE": 1})
-    assert places.newcomer_place(MUNICH, "SE")[1] == {"Europe": 1, "SE": 1}
-    assert places.newcomer_place((30, -40), None)[1] == {}
+    assert places.locate_newcomer(None, None) == (None, {})
+    assert places.locate_newcomer(None, "sweden") == (None, {"Europe": 1, "SE": 1})
+    assert places.locate_newcomer(MUNICH, "SE")[1] == {"Europe": 1, "SE": 1}
+    assert places.locate_newcomer((30, -40), None)[1] == {}
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_a_newcomers_stated_country_wins():
 )
 def test_a_newcomers_bad_place_is_named(near, country, cause):
     with pytest.raises(SettingError, match=cause):
-        places.newcomer_place(near, country)
+        places.locate_newcomer(near, country)
 
 
 def test_data_with_no_coordinates_loads_no_compiler_or_geocoder():

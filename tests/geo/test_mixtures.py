@@ -93,8 +93,8 @@ def test_a_mixture_keeps_the_mean_and_has_an_extent(mine):
 def test_a_user_has_a_component_for_each_point_up_to_three():
     points = [(10, 10, 1), (20, 20, 3), (30, 30, 1), (40, 40, 1)]
     found = fit(a=points[:1], b=points[:2], c=points, d=[(5, 180, 1), (5, -180, 1)])
-    assert [len(places.haunts(mixture)) for mixture in found.values()] == [1, 2, 3, 1]
-    assert [place[:3] for place in places.haunts(found["b"])] == [
+    assert [len(places.list_places(mixture)) for mixture in found.values()] == [1, 2, 3, 1]
+    assert [place[:3] for place in places.list_places(found["b"])] == [
         pytest.approx((20, 20, 0.75)),
         pytest.approx((10, 10, 0.25)),
     ]
@@ -103,8 +103,8 @@ def test_a_user_has_a_component_for_each_point_up_to_three():
 def test_a_home_stands_in_only_for_a_user_with_no_located_listen():
     homes = {"a": (1.0, 2.0), "b": (1.0, 2.0), "c": (0.0, 0.0)}
     found = fit(homes, a=[(30, 40, 1), (0, 0, 50)], b=[(None, None, 3), (0, 0, 1)])
-    assert [place[:2] for place in places.haunts(found["a"])] == [pytest.approx((30, 40))]
-    assert [place[:2] for place in places.haunts(found["b"])] == [pytest.approx((1, 2))]
+    assert [place[:2] for place in places.list_places(found["a"])] == [pytest.approx((30, 40))]
+    assert [place[:2] for place in places.list_places(found["b"])] == [pytest.approx((1, 2))]
     assert np.isnan(found["c"]).all()
 
 

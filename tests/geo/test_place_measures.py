@@ -20,7 +20,7 @@ from graphrec.models import USER_SIMILARITIES, parse
 from graphrec.models.measures import geo
 from graphrec.models.measures.base import Measure
 from graphrec.models.people import People
-from graphrec.runtime.blocks import run_one, running_on
+from graphrec.runtime.blocks import run_on, run_one
 
 PLACES = [name for name in USER_SIMILARITIES if name.startswith(("geo", "cult"))]
 PRODUCTS = ["+".join(pair) for pair in combinations(USER_SIMILARITIES, 2)]
@@ -165,7 +165,7 @@ def test_blocks_can_be_sent_to_another_process_without_their_kernels(spec):
         yield from (run_one(*pickle.loads(job)) for job in sent[-len(blocks) :])
 
     people = People.of(crowd(20))
-    with running_on(by_pickle):
+    with run_on(by_pickle):
         found = measure(spec).nearest(people, 3)
     assert_same_edges(found, measure(spec).nearest(people, 3))
     assert sent and not any(b"numba" in job for job in sent)

@@ -15,7 +15,7 @@ from graphrec.models.auto.folds import inner_folds
 from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
 from graphrec.recommend.batches import rank_lists
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.samples import write_table
 
 
@@ -25,16 +25,20 @@ def ndcg(evaluator, spec):
 
 def test_it_beats_the_tuned_peer_on_hetrec(shared_data):
     folder = shared_data / "hetrec-split"
-    train = sources.listening_of([folder / f"{name}.csv" for name in ("train", "friends", "tags")])
-    test = sources.held_out(folder / "test.csv", train, None)
-    evaluator = FoldEvaluator.of(protocols.given(train, test, "artist"), "artist")
+    train = sources.read_listening(
+        [folder / f"{name}.csv" for name in ("train", "friends", "tags")]
+    )
+    test = sources.read_test(folder / "test.csv", train, None)
+    evaluator = FoldEvaluator.of(protocols.split_given(train, test, "artist"), "artist")
     assert ndcg(evaluator, "auto") >= 0.259
     assert ndcg(evaluator, "als") >= 0.24
     assert ndcg(evaluator, "ease") >= 0.225
 
 
 def test_it_keeps_up_with_its_parts_on_a_small_community():
-    evaluator = FoldEvaluator.of(next(protocols.folds(community(users=120), "artist", 0)), "artist")
+    evaluator = FoldEvaluator.of(
+        next(protocols.split_folds(community(users=120), "artist", 0)), "artist"
+    )
     parts = ("als", "ease", "rp3beta", "item", "user", "tags", "friends", "geo")
     assert ndcg(evaluator, "auto") >= 0.97 * max(ndcg(evaluator, part) for part in parts)
 
@@ -74,7 +78,7 @@ def test_switches_leave_signals_out():
 def test_a_part_that_does_not_fit_is_left_out(monkeypatch):
     data = Dataset(community(users=100), "song")
     monkeypatch.setenv("GRAPHREC_MEMORY_GB", "0.008")
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         arrays = models.parse("auto:lessons=300").fit(data).arrays
     assert [notice.partition(",")[0] for notice in notices] == ["auto leaves out EASE"]
     assert "ranker.bounds" in arrays and "factors" in arrays and "ease.starts" not in arrays
@@ -83,7 +87,7 @@ def test_a_part_that_does_not_fit_is_left_out(monkeypatch):
 def test_five_people_get_a_simple_model(tmp_path):
     heard = {"ann": "AB", "bo": "ABC", "cy": "ABCD", "di": "XY", "ed": "XYZ"}
     rows = [(user, artist) for user, artists in heard.items() for artist in artists]
-    with graphrec.open(tmp_path / "graph") as graph, collected_notices() as notices:
+    with graphrec.open(tmp_path / "graph") as graph, collect_notices() as notices:
         graph.load(write_table(tmp_path / "five.csv", "user,artist", rows))
         assert [item.name for item in graph.recommend("ann", fallback=False)] == ["C", "D"]
     assert any("too few" in notice for notice in notices)

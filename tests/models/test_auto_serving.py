@@ -17,7 +17,7 @@ from graphrec.geo import locating
 from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
 from graphrec.recommend.batches import rank_lists
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.samples import crowd, ids, write_table
 
 LISTENING = community(users=100)
@@ -39,7 +39,7 @@ FRIENDS = grouped(pl.concat([PAIRS, PAIRS.select(user="friend", friend="user")])
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
     path = tmp_path_factory.mktemp("auto") / "store" / "graph"
-    with graphrec.open(path) as graph, collected_notices() as notices:
+    with graphrec.open(path) as graph, collect_notices() as notices:
         graph.add(LISTENING)
         graph.build()
     assert not notices  # it learned a ranker
@@ -167,7 +167,7 @@ def test_a_new_user_is_served_from_their_present_profile(built, tmp_path):
     plays = LISTENING.artist_plays.filter(pl.col("user") == USERS[0]).select("artist", "plays")
     rows = [("twin", *row) for row in plays.iter_rows()] + [("twin", "unknown-to-the-build", 1)]
     built.load(write_table(tmp_path / "twin.csv", "user,artist_id,plays", rows))
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         found = built.recommend("twin")
     assert not notices
     assert_true_reasons(found, HEARD[USERS[0]], ())

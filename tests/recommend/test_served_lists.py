@@ -3,7 +3,7 @@
 import pytest
 
 from graphrec.errors import DataError, NotFoundError, SettingError
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.reference import Reference
 from tests.samples import assert_same_list, crowd, ids, listener, write_table
 
@@ -80,7 +80,7 @@ def test_a_changed_user_is_served_at_once_and_a_tenth_rebuilds(loaded, tmp_path)
     rows = [("new", "Band 3", 2), ("new", "Unheard", 1), (listener(0), "Unheard", 5)]
     loaded.load(write_table(tmp_path / "more.csv", "user,artist,plays", rows))
     reference = Reference.of(loaded.listening(), "artist")
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         for user in ("new", listener(0)):
             assert_same_list(loaded.recommend(user, model="user"), reference.user(user, 10))
     assert not notices
@@ -95,7 +95,7 @@ def test_a_changed_user_is_served_at_once_and_a_tenth_rebuilds(loaded, tmp_path)
 
 def test_other_build_settings_replace_a_build_and_a_bare_name_keeps_it(loaded):
     loaded.build("user", "item")
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         loaded.recommend(listener(0), model="user:neighbours=2")
     assert "replaces" in notices[-1]
     assert len(loaded.similar("user", listener(0))) == 2

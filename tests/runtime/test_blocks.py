@@ -30,7 +30,7 @@ def test_blocks_run_together_and_come_back_in_order_with_progress():
         return block
 
     shown = []
-    with progress.shown_on(lambda *task: shown.append(task) or nullcontext(shown.append)):
+    with progress.show_on(lambda *task: shown.append(task) or nullcontext(shown.append)):
         assert list(run_blocks(meet, threading.Barrier(3), range(6), "Meeting")) == [*range(6)]
     assert shown == [("Meeting", 6)] + [1] * 6
 

@@ -58,7 +58,7 @@ def test_neighbours_are_identical_though_a_worker_is_killed_midway(cluster):
         if len(done) == 2:
             cluster.kill(victim)
 
-    with on_cluster(cluster.address), progress.shown_on(lambda *task: nullcontext(advance)):
+    with on_cluster(cluster.address), progress.show_on(lambda *task: nullcontext(advance)):
         found = nearest(plays, 200)
     assert len(done) > 10
     for part in ("indptr", "indices", "data"):

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from graphrec.errors import SettingError, TooLargeError
 from graphrec.similarity import nearest
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 
 def plain_nearest(matrix, k, alpha=0.5, shrink=0.0, rows=None):
@@ -23,7 +23,7 @@ def plain_nearest(matrix, k, alpha=0.5, shrink=0.0, rows=None):
         others = others[others != row]
         sizes = squares[row] ** alpha * squares[others] ** (1 - alpha)
         scores = dots[line, others] / (sizes + shrink)
-        best = np.argsort(-rounded(scores), kind="stable")[:k]
+        best = np.argsort(-round_scores(scores), kind="stable")[:k]
         expected[line, others[best]] = scores[best]
     return sparse.csr_array(expected)
 

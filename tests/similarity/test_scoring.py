@@ -8,7 +8,7 @@ from scipy import sparse
 
 from graphrec.similarity.scoring import top_dense, top_grown, top_per_row, top_sums
 from graphrec.similarity.shortlist import sort_key
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 seeds = st.integers(0, 999)
 densities = st.sampled_from([0, 0.02, 0.2, 0.9])
@@ -20,7 +20,7 @@ def random_matrix(rng, shape, density, values=(1.0,)):
 
 def assert_ranked(ranking, row, scores, tie_rank, n):
     """`scores` maps each candidate to its score."""
-    best = sorted(scores, key=lambda item: (-rounded(scores[item]), tie_rank[item]))[:n]
+    best = sorted(scores, key=lambda item: (-round_scores(scores[item]), tie_rank[item]))[:n]
     padding = n - len(best)
     assert (ranking[0].dtype, ranking[1].dtype) == (np.int32, np.float64)
     assert ranking[0][row].tolist() == best + [-1] * padding
@@ -29,15 +29,15 @@ def assert_ranked(ranking, row, scores, tie_rank, n):
 
 def test_sums_that_differ_only_by_their_order_tie():
     assert 0.1 + 0.2 + 0.3 != 0.3 + 0.2 + 0.1
-    assert rounded(0.1 + 0.2 + 0.3) == rounded(0.3 + 0.2 + 0.1)
-    assert rounded([1 + 2**-33, 1 + 2**-34, -np.inf]).tolist() == [1 + 2**-32, 1, -np.inf]
+    assert round_scores(0.1 + 0.2 + 0.3) == round_scores(0.3 + 0.2 + 0.1)
+    assert round_scores([1 + 2**-33, 1 + 2**-34, -np.inf]).tolist() == [1 + 2**-32, 1, -np.inf]
 
 
 @given(st.floats(allow_nan=False), st.floats(-1e-9, 1e-9))
 def test_kernels_order_scores_as_rounded_does(score, change):
     for other in (score * (1 + change), -score, 0.0):
-        assert (sort_key(score) < sort_key(other)) == (rounded(score) < rounded(other))
-        assert (sort_key(score) == sort_key(other)) == (rounded(score) == rounded(other))
+        assert (sort_key(score) < sort_key(other)) == (round_scores(score) < round_scores(other))
+        assert (sort_key(score) == sort_key(other)) == (round_scores(score) == round_scores(other))
 
 
 @given(seeds, densities, densities, st.integers(0, 12) | st.just(300))
@@ -80,7 +80,7 @@ def test_top_grown_takes_neighbours_until_they_offer_enough(seed, weight_density
             zip(weights.toarray(), exclude.toarray(), strict=True)
         ):
             votes = Counter()
-            for user in np.argsort(-rounded(weight), kind="stable")[: (weight > 0).sum()]:
+            for user in np.argsort(-round_scores(weight), kind="stable")[: (weight > 0).sum()]:
                 if len(votes) < size:
                     votes.update(np.flatnonzero(has_heard[user] & (known == 0)))
             assert_ranked(ranking, row, votes, tie_rank, size)
@@ -91,7 +91,7 @@ def test_top_per_row_keeps_the_largest_positive_entries(seed, density, k):
     matrix = random_matrix(np.random.default_rng(seed), (6, 99), density, [0.3, 0.1 + 0.2, 2, -1])
     expected = matrix.toarray().clip(0)
     for line in expected:
-        line[np.argsort(-rounded(line), kind="stable")[k:]] = 0
+        line[np.argsort(-round_scores(line), kind="stable")[k:]] = 0
     kept = top_per_row(matrix, k)
     np.testing.assert_array_equal(kept.toarray(), expected)
     assert kept.has_canonical_format

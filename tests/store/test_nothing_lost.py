@@ -12,7 +12,7 @@ import pytest
 import graphrec
 from benchmarks import crashes
 from graphrec.errors import StoreError
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.samples import crowd, ids, write_table
 
 
@@ -121,7 +121,7 @@ def test_a_second_writer_is_told_that_it_waits(db, graph, tmp_path):
     heard = []
 
     def second():
-        with graphrec.open(db) as own, collected_notices() as notices:
+        with graphrec.open(db) as own, collect_notices() as notices:
             heard.append(notices)
             return own.hide("hermit", "Band 1")
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import graphrec
 from graphrec.demo import SHOWCASE_USER
 from graphrec.errors import SettingError
-from graphrec.geo.coarsening import snapped
+from graphrec.geo.coarsening import snap_to_cells
 from graphrec.geo.mixtures import earth_points
 from graphrec.web.guard import Access
 from tests.samples import write_table
@@ -83,11 +83,11 @@ def test_a_cell_is_about_ten_km_wide_everywhere(latitude, longitude):
     def km(one, other):
         return math.dist(earth_points(*one), earth_points(*other))
 
-    middle = north, east = snapped(latitude, longitude)
+    middle = north, east = snap_to_cells(latitude, longitude)
     assert km((latitude, longitude), middle) < 12
     sideways = 0.048 / math.cos(math.radians(north))  # 5.3 km
     for step in (-1, 1):
-        assert snapped(north + 0.048 * step, east + sideways * step) == middle
+        assert snap_to_cells(north + 0.048 * step, east + sideways * step) == middle
 
 
 def test_a_tiny_region_is_never_named(tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from graphrec.store.change import Change
 from graphrec.web.public import PublicGraph
 from tests.samples import crowd, ids, listener, write_table
@@ -93,7 +93,7 @@ def test_popular_items_that_nobody_asked_for_are_a_fallback(graph, server, tmp_p
     def flags(**asked):
         return {item.fallback for item in listed(server, "me", n=1, **asked)}
 
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         assert flags() == {True}
     assert "graphrec build --level artist" in notices[0]
     assert flags(model="popular") == {False}

@@ -6,12 +6,12 @@ from typing import Any
 from graphrec.cluster import on_cluster
 from graphrec.errors import SettingError
 from graphrec.evaluation.arguments import DataSource, PathLike, ReadOptions, check_arguments
+from graphrec.evaluation.comparison_report import format_settings
 from graphrec.evaluation.papers import lu, schedl
-from graphrec.evaluation.report.comparison import format_settings
 from graphrec.evaluation.report.document import Document, format_summary
 from graphrec.evaluation.report.page import check_report, render_summary, write_page
 from graphrec.evaluation.results import list_versions
-from graphrec.evaluation.sources import find_given_split, held_out, listening_of
+from graphrec.evaluation.sources import find_given_split, read_listening, read_test
 from graphrec.runtime.progress import notice
 
 _PAPERS = {"schedl": schedl, "lu": lu}
@@ -63,10 +63,10 @@ def reproduce(
     check_report(report, force)
 
     source, test_files = (source, None) if pool else find_given_split(source)
-    listening, test = listening_of(source, read_options), None
+    listening, test = read_listening(source, read_options), None
     if test_files:
         notice(f"Using the given split; held out: {', '.join(file.name for file in test_files)}.")
-        test = held_out(test_files, listening, read_options)
+        test = read_test(test_files, listening, read_options)
     experiment = _PAPERS[paper]
     options = {key: value for key, value in {"users": users, "emd": emd}.items() if value}
     with on_cluster(scheduler):

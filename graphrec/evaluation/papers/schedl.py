@@ -166,7 +166,7 @@ def _table_1(parts: list[Listening]) -> dict[str, dict[str, float]]:
 
     artist_plays = [part.artist_plays for part in parts]
     regions = totals([locating.visits(part) for part in parts], "location")
-    levels = np.array([places.level_of(location) for location in regions["location"]], str)
+    levels = np.array([places.location_level(location) for location in regions["location"]], str)
     events = {
         "users": totals(artist_plays, "user"),
         "artists": totals(artist_plays, "artist"),

@@ -14,7 +14,7 @@ from graphrec.evaluation.report.document import (
     Section,
     Strong,
 )
-from graphrec.runtime.overwriting import Output, check_target, read_start, replacing
+from graphrec.runtime.overwriting import Output, check_target, read_start, replace_file
 
 _BRAND = '<header><p class="brand">graphrec</p>'
 _REPORT = Output("report", lambda path: _BRAND in read_start(path), private=False)
@@ -28,7 +28,7 @@ def check_report(path: str | PathLike[str] | None, force: bool) -> None:
 
 def write_page(document: Document, path: str | PathLike[str], force: bool = False) -> None:
     """Write the page. It replaces an earlier report, and any other file only with `force`."""
-    with replacing(Path(path), _REPORT, force) as draft:
+    with replace_file(Path(path), _REPORT, force) as draft:
         draft.write_text(render_page(document), encoding="utf-8")
 
 

@@ -10,7 +10,7 @@ from graphrec.data.tables import Listening
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.directory import Alias, Artist, Directory
 from graphrec.ingest.merging.folding import fold_artists
-from graphrec.ingest.merging.frames import among, distinct, ids
+from graphrec.ingest.merging.frames import distinct, ids, is_in
 from graphrec.ingest.merging.ids import refuse_other_names, refuse_shared_ids
 from graphrec.ingest.merging.mentions import mentions_in, with_resolved
 from graphrec.ingest.merging.spellings import record_spellings
@@ -31,7 +31,7 @@ def add_artists(
     )
     refuse_shared_ids("artist", graph.artists, declared.rename({"artist_id": "id"}))
 
-    stored = graph.artist_plays.filter(among("user", users))["artist"]
+    stored = graph.artist_plays.filter(is_in("user", users))["artist"]
     played = set(distinct([stored, declared.filter(pl.col("table") == "listens")["artist_id"]]))
     directory = Directory(graph, played)
     named = _declare(directory, declared)

@@ -9,25 +9,25 @@ from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.directory import Directory
 from graphrec.ingest.merging.folding import fold_artists
 from graphrec.ingest.merging.frames import (
-    having,
-    lacking,
-    largest,
-    renamed,
+    anti_join,
+    filter_not_null,
+    filter_null,
+    max_counts,
+    replace_ids,
     semi_join,
     stack,
-    without,
 )
 from graphrec.ingest.merging.ids import (
     add_prefix,
     is_made,
-    made,
+    is_made_column,
     refuse_other_names,
     refuse_shared_ids,
 )
 from graphrec.ingest.merging.people import TAGGING
 from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.spellings import IS_NAME, compact_spellings, expand_spellings
-from graphrec.ingest.merging.totals import retotalled
+from graphrec.ingest.merging.totals import recompute_totals
 
 
 def add_backup(
@@ -42,7 +42,7 @@ def add_backup(
     merged = _union(*_with_one_catalogue(graph, backup))
     stored = graph.tables()
     new = sum(
-        without(rows, stored[name], rows.columns).height for name, rows in merged.tables().items()
+        anti_join(rows, stored[name], rows.columns).height for name, rows in merged.tables().items()
     )
     skipped[reasons.ALREADY_STORED] += max(_rows(backup) - new, 0)
     return merged
@@ -65,7 +65,7 @@ def _with_prefix(backup: Listening, prefix: str) -> Listening:
     tables = backup.tables()
     for name, rows in tables.items():
         for column in rows.columns:
-            rows = renamed(
+            rows = replace_ids(
                 rows, column, own_ids[name] if column == "id" else new_ids.get(column, {})
             )
         tables[name] = rows
@@ -78,7 +78,7 @@ def _refuse_clashes(graph: Listening, backup: Listening) -> None:
     for kind, name in (("artist", "name"), ("song", "title")):
         stored, given = (getattr(side, f"{kind}s") for side in (graph, backup))
         refuse_shared_ids(kind, stored, given)
-        both = stored.filter(~made()).join(given, "id")
+        both = stored.filter(~is_made_column()).join(given, "id")
         both = both.filter(pl.col("origin").ne_missing(pl.col("origin_right")))
         refuse_other_names(kind, both.select("id", name, f"{name}_right").drop_nulls().rows())
 
@@ -112,13 +112,13 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     raw = _union_of_listens(graph, backup)
     artists = stack([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
     files = stack([graph.count_files, backup.count_files])
-    places = lacking(graph.listens, "time")
-    more_places = without(lacking(backup.listens, "time"), places, timed.SAME_ITEM)
+    places = filter_null(graph.listens, "time")
+    more_places = anti_join(filter_null(backup.listens, "time"), places, timed.SAME_ITEM)
     taggings = stack([graph.taggings, backup.taggings]).group_by(TAGGING)
     both = graph.replace(
         users=users,
-        song_plays=largest([graph.song_plays, backup.song_plays], "song"),
-        artist_plays=largest([graph.artist_plays, backup.artist_plays], "artist"),
+        song_plays=max_counts([graph.song_plays, backup.song_plays], "song"),
+        artist_plays=max_counts([graph.artist_plays, backup.artist_plays], "artist"),
         listens=stack([timed.pack(timed.drop_repeats(raw)), places, more_places]),
         friendships=stack([graph.friendships, backup.friendships]).unique(),
         taggings=taggings.agg(pl.col("count").max()),
@@ -127,14 +127,14 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         count_files=files.unique(["user", "digest"], keep="first"),
         spellings=stack([expand_spellings(side, artists) for side in (graph, backup)]),
     )
-    return retotalled(both, compact_spellings(both))
+    return recompute_totals(both, compact_spellings(both))
 
 
 def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:
     """The timed listens of both. Of two counts for one day the larger stands, with its places."""
     rows = stack(
         [
-            timed.unpack(having(side.listens, "time")).with_columns(side=number)
+            timed.unpack(filter_not_null(side.listens, "time")).with_columns(side=number)
             for number, side in enumerate((graph, backup))
         ]
     )

@@ -17,13 +17,13 @@ from graphrec.errors import InputError
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.counts import CountMode, CountRule
 from graphrec.ingest.merging.frames import (
-    among,
-    having,
-    lacking,
+    anti_join,
+    filter_not_null,
+    filter_null,
+    is_in,
     look_up,
     semi_join,
     stack,
-    without,
 )
 from graphrec.ingest.merging.ids import is_personal
 from graphrec.ingest.readers.batch import Part
@@ -54,7 +54,9 @@ def drop_copies(parts: Sequence[Part], skipped: Counter[str]) -> list[Part]:
                     f"The counts of {part.file} are all in {parts[other].file}. They count once."
                 )
                 skipped[reasons.COPIED] += rows.height
-                rest = having(part.rows, "time") if is_personal(part) else part.rows.clear()
+                rest = (
+                    filter_not_null(part.rows, "time") if is_personal(part) else part.rows.clear()
+                )
                 kept[at] = replace(part, rows=rest)
                 break
         else:
@@ -161,10 +163,10 @@ def record_files(graph: Listening, files: Sequence[pl.DataFrame], rule: CountRul
         new = new.filter(pl.col("user").is_in(rule.users.implode(), nulls_equal=True))
     if new.is_empty():
         return graph
-    rows = stack([graph.count_files, without(new, graph.count_files, _KEY)])
+    rows = stack([graph.count_files, anti_join(new, graph.count_files, _KEY)])
     if rule.mode != "add" and rule.changes.height:
         replaced = pl.col("user").is_in(rule.changes["user"].unique().implode(), nulls_equal=True)
-        older = ~among("digest", new["digest"].unique())
+        older = ~is_in("digest", new["digest"].unique())
         rows = rows.with_columns(superseded=pl.when(replaced).then(older).otherwise("superseded"))
     return graph.replace(count_files=rows)
 
@@ -175,7 +177,7 @@ def _counted_rows(part: Part) -> pl.DataFrame:
     if part.table not in ("listens", "tags"):
         return rows.clear()
     if is_personal(part):
-        return lacking(rows, "time")
+        return filter_null(rows, "time")
     timed = "time" in rows and not rows["time"].has_nulls()
     dated = "date_only" in rows and rows["date_only"].any()
     return rows.clear() if timed and not dated and "plays" not in rows else rows

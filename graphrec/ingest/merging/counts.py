@@ -9,7 +9,7 @@ import polars as pl
 from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Count, Id, Listening
 from graphrec.errors import InputError
-from graphrec.ingest.merging.frames import distinct, ids, semi_join, stack, sum_by, without
+from graphrec.ingest.merging.frames import anti_join, distinct, ids, semi_join, stack, sum_by
 from graphrec.results import CountChange
 
 CountMode = Literal["add", "replace"]
@@ -75,9 +75,9 @@ class CountRule:
 
         changed = both.filter(pl.col("after") != before).select(*key, "before", "after")
         self.changes = pl.concat([self.changes, changed], how="diagonal")
-        counts = stack([without(totals, both, key), both.select(*key, plays="after")])
+        counts = stack([anti_join(totals, both, key), both.select(*key, plays="after")])
         unused = both.filter(pl.col("plays") < before, pl.col("after") == before)
-        self._note_taken(without(totals, unused, key))
+        self._note_taken(anti_join(totals, unused, key))
         return Reconciled(counts, both.filter(~pl.col("taken")).select(key))
 
     def _note_taken(self, rows: pl.DataFrame) -> None:
@@ -88,14 +88,14 @@ class CountRule:
     ) -> pl.DataFrame:
         """The located rows that go with the new counts. A place may come more than once."""
         if self.mode == "add":
-            repeated = without(given.filter("superseded"), outcome.declined, key)
+            repeated = anti_join(given.filter("superseded"), outcome.declined, key)
             new = stack([given.filter(~pl.col("seen")), repeated])
             return stack([stored, new.select(stored.columns)])
-        new = without(given, semi_join(outcome.declined, stored, key), key)
+        new = anti_join(given, semi_join(outcome.declined, stored, key), key)
         if stored.height:
             located = sum_by([stored], key).join(outcome.counts, key, nulls_equal=True)
             too_many = located.filter(pl.col("plays") > pl.col("plays_right"))
-            stored = without(without(stored, new, key), too_many, key)
+            stored = anti_join(anti_join(stored, new, key), too_many, key)
         return stack([stored, new.select(stored.columns)])
 
     @property

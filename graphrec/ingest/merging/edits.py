@@ -9,7 +9,7 @@ from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging import spellings
 from graphrec.ingest.merging.directory import Alias, Directory
 from graphrec.ingest.merging.folding import fold_artists
-from graphrec.ingest.merging.frames import among, distinct, ids, semi_join, stack, without
+from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, semi_join, stack
 from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made
 from graphrec.runtime.progress import notice
 
@@ -38,7 +38,7 @@ def without_user(listening: Listening, user: str) -> Listening:
     row = listening.users.filter(pl.col("id") == user)
     if row.is_empty():
         raise NotFoundError(f"No user has the id {user!r}.")
-    theirs = among("user", ids([user]))
+    theirs = is_in("user", ids([user]))
     tables = {name: rows for name, rows in listening.tables().items() if "user" in rows}
     own = pl.concat([rows.filter(theirs) for rows in tables.values()], how="diagonal")
     del tables["spellings"]  # `drop_traces` needs their rows
@@ -57,12 +57,12 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
     """
     private = pl.col("origin").is_null() | pl.col("origin").eq_missing(origin)
     touched = distinct([removed["artist"]]).drop_nulls()
-    gone = without(removed, spellings.users_of(graph, touched), spellings.PAIR)
+    gone = anti_join(removed, spellings.users_of(graph, touched), spellings.PAIR)
     withdrawn = semi_join(graph.spellings, gone, spellings.PAIR)
     graph = without_unused(
-        graph.replace(spellings=without(graph.spellings, gone, spellings.PAIR)),
-        graph.songs.filter(among("id", distinct([removed["song"]])), private)["id"],
-        graph.artists.filter(among("id", touched), private)["id"],
+        graph.replace(spellings=anti_join(graph.spellings, gone, spellings.PAIR)),
+        graph.songs.filter(is_in("id", distinct([removed["song"]])), private)["id"],
+        graph.artists.filter(is_in("id", touched), private)["id"],
     )
     return _drop_spellings(graph, distinct([gone["artist"]]).drop_nulls(), withdrawn)
 
@@ -70,10 +70,10 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
 def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Listening:
     """Remove those of `songs` and `artists` to which nothing refers."""
     played = graph.song_plays["song"].unique()
-    graph = graph.replace(songs=graph.songs.filter(~among("id", songs) | among("id", played)))
+    graph = graph.replace(songs=graph.songs.filter(~is_in("id", songs) | is_in("id", played)))
     used = distinct(getattr(graph, name)["artist"] for name in _ARTIST_USES)
-    kept = graph.artists.filter(~among("id", artists) | among("id", used))
-    theirs = among("artist", kept["id"])
+    kept = graph.artists.filter(~is_in("id", artists) | is_in("id", used))
+    theirs = is_in("artist", kept["id"])
     return graph.replace(
         artists=kept, aliases=graph.aliases.filter(theirs), spellings=graph.spellings.filter(theirs)
     )

@@ -21,7 +21,7 @@ def distinct(columns: Iterable[pl.Series]) -> pl.Series:
     return pl.concat([ids([]), *(column.unique().alias("") for column in columns)]).unique()
 
 
-def among(column: str, values: pl.Series) -> pl.Expr:
+def is_in(column: str, values: pl.Series) -> pl.Expr:
     """Whether a column's id is one of `values`. A null is not."""
     return pl.col(column).is_in(values.implode()).fill_null(False)
 
@@ -37,7 +37,7 @@ def look_up(column: pl.Series, keys: pl.Series, values: pl.Series) -> pl.Series:
     return by_code.gather(codes).alias(column.name)
 
 
-def renamed(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) -> pl.DataFrame:
+def replace_ids(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) -> pl.DataFrame:
     """The frame with the ids of one column changed as `new_ids` says."""
     if not new_ids:
         return frame
@@ -45,14 +45,14 @@ def renamed(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) -> pl.
     return frame.with_columns(pl.coalesce(found, column))
 
 
-def having(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+def filter_not_null(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     """The rows with a value in a column, which the frame may lack."""
     if column not in frame:
         return frame.clear().with_columns(pl.Series(column, [], Count if column == "time" else Id))
     return frame.drop_nulls(column) if frame[column].has_nulls() else frame
 
 
-def lacking(frame: pl.DataFrame, column: str) -> pl.DataFrame:
+def filter_null(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     """The rows with no value in a column, which the frame may lack."""
     return frame.filter(pl.col(column).is_null()) if column in frame else frame
 
@@ -62,7 +62,7 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat([frame for frame in frames if frame.height] or frames[:1])
 
 
-def without(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
+def anti_join(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
     """The rows that match none of `other` in the columns `on`. Nulls match each other."""
     if frame.is_empty() or other.is_empty():
         return frame
@@ -70,7 +70,7 @@ def without(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.D
 
 
 def semi_join(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
-    """The rows that `without` leaves out."""
+    """The rows that `anti_join` leaves out."""
     if frame.is_empty() or other.is_empty():
         return frame.clear()
     return frame.join(other.select(on), on=on, how="semi", nulls_equal=True, maintain_order="left")
@@ -79,17 +79,17 @@ def semi_join(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl
 def sum_by(frames: Sequence[pl.DataFrame], key: Sequence[str]) -> pl.DataFrame:
     """One row for each key, with its plays added up."""
     if len(key) == 2:
-        return summed(frames, key[1])
+        return sum_counts(frames, key[1])
     rows = stack([frame.select(*key, "plays") for frame in frames])
     return rows.group_by(key).agg(pl.col("plays").sum())
 
 
-def summed(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
+def sum_counts(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
     """One row for each user and item, with their plays added up."""
     return _per_pair(frames, level, pl.col("plays").sum())
 
 
-def largest(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
+def max_counts(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
     """The largest plays of each user and item, from frames that each hold a pair only once."""
     if sum(frame.height > 0 for frame in frames) < 2:
         return stack(frames)

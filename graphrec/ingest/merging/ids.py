@@ -9,7 +9,7 @@ import polars as pl
 from graphrec.data.categorical import distinct_ids
 from graphrec.data.names import name_key
 from graphrec.errors import InputError
-from graphrec.ingest.merging.frames import renamed
+from graphrec.ingest.merging.frames import replace_ids
 from graphrec.ingest.readers.batch import Part
 
 MADE = "name:"
@@ -39,7 +39,7 @@ def is_made(key: str) -> bool:
     return key.startswith(MADE) and not key.startswith(ESCAPED)
 
 
-def made(column: str = "id") -> pl.Expr:
+def is_made_column(column: str = "id") -> pl.Expr:
     """`is_made` for a column."""
     text = pl.col(column).cast(pl.String)
     return text.str.starts_with(MADE) & ~text.str.starts_with(ESCAPED)
@@ -63,11 +63,11 @@ def with_graph_ids(part: Part, prefix: str | None) -> Part:
         if column in rows:
             keys = distinct_ids(rows[column]).drop_nulls().cast(pl.String)
             keys = keys if prefix else keys.filter(keys.str.starts_with(MADE))
-            rows = renamed(rows, column, {key: add_prefix(key, prefix) for key in keys})
+            rows = replace_ids(rows, column, {key: add_prefix(key, prefix) for key in keys})
     for column in ("user", "friend"):
         if column in rows and prefix and not is_personal(part):
             keys = rows[column].unique().drop_nulls()
-            rows = renamed(rows, column, {key: prefix + key for key in keys})
+            rows = replace_ids(rows, column, {key: prefix + key for key in keys})
     return replace(part, rows=rows)
 
 
@@ -76,7 +76,9 @@ def refuse_shared_ids(kind: str, *frames: pl.DataFrame) -> None:
     claims = pl.concat(frame.select("id", "origin").drop_nulls() for frame in frames)
     if claims["origin"].n_unique() < 2:
         return
-    shared = claims.filter(~made(), ~pl.col("id").cast(pl.String).str.contains(_MBID)).unique()
+    shared = claims.filter(
+        ~is_made_column(), ~pl.col("id").cast(pl.String).str.contains(_MBID)
+    ).unique()
     shared = shared.filter(pl.col("id").is_duplicated()).sort("id", "origin")
     if shared.height:
         key, first = shared.row(0)

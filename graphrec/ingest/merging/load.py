@@ -12,7 +12,7 @@ from graphrec.ingest.merging import count_files, private, reasons
 from graphrec.ingest.merging.artists import add_artists
 from graphrec.ingest.merging.backups import add_backup
 from graphrec.ingest.merging.counts import CountMode, CountRule, describe
-from graphrec.ingest.merging.frames import distinct, having
+from graphrec.ingest.merging.frames import distinct, filter_not_null
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
 from graphrec.ingest.merging.people import add_friendships, add_homes, add_tags, add_users, users_in
 from graphrec.ingest.merging.plays import add_plays
@@ -147,7 +147,7 @@ def _count_known_artists(
     crowd, own = [known], defaultdict(list)
     for part in parts:
         if _is_one_users(part):
-            rows = having(with_song_artists(part.rows, graph.songs), "artist")
+            rows = filter_not_null(with_song_artists(part.rows, graph.songs), "artist")
             for user in part.rows["user"].unique():
                 own[user].append(rows.filter(pl.col("user") == user)["artist"])
         elif "artist" in part.rows:

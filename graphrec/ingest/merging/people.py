@@ -9,7 +9,7 @@ from graphrec.data.tables import PLACE, Listening, Text, table
 from graphrec.geo.locating import locate
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.counts import CountRule
-from graphrec.ingest.merging.frames import among, distinct, having, stack, without
+from graphrec.ingest.merging.frames import anti_join, distinct, filter_not_null, is_in, stack
 from graphrec.ingest.merging.ids import refuse_shared_ids
 from graphrec.ingest.merging.songs import combine_records
 from graphrec.ingest.readers.batch import Part
@@ -30,7 +30,7 @@ def users_in(parts: Sequence[Part]) -> pl.DataFrame:
 def add_users(graph: Listening, users: pl.DataFrame) -> Listening:
     """The graph with these users. One that it has stays as they are."""
     refuse_shared_ids("user", graph.users, users)
-    named = among("id", users["id"])
+    named = is_in("id", users["id"])
     theirs = combine_records(graph.users.filter(named), users)
     return graph.replace(users=stack([graph.users.filter(~named), theirs]))
 
@@ -41,7 +41,7 @@ def add_homes(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) ->
         return graph
     given = stack([table("users", part.rows.rename({"user": "id"})) for part in parts])
     homes = locate(given.unique("id", keep="last"))
-    moved = without(homes, graph.users, ["id", *PLACE]).drop("origin")
+    moved = anti_join(homes, graph.users, ["id", *PLACE]).drop("origin")
     skipped[reasons.REPEATED] += given.height - homes.height
     skipped[reasons.ALREADY_STORED] += homes.height - moved.height
     return graph.replace(users=graph.users.update(moved, on="id", include_nulls=True))
@@ -57,7 +57,7 @@ def add_friendships(graph: Listening, parts: Sequence[Part], skipped: Counter[st
         user=pl.when(in_order).then("user").otherwise("friend"),
         friend=pl.when(in_order).then("friend").otherwise("user"),
     ).unique()
-    new = without(pairs, graph.friendships, pairs.columns)
+    new = anti_join(pairs, graph.friendships, pairs.columns)
     skipped[reasons.OTHER_DIRECTION] += given.height - pairs.height
     skipped[reasons.ALREADY_STORED] += pairs.height - new.height
     return graph.replace(friendships=stack([graph.friendships, new]))
@@ -70,10 +70,10 @@ def add_tags(
     if not parts:
         return graph
     given = pl.concat([table("taggings"), *(part.rows for part in parts)], how="diagonal")
-    rows = having(given, "artist")
+    rows = filter_not_null(given, "artist")
     outcome = rule.reconcile(graph.taggings.rename({"count": "plays"}), [rows], TAGGING)
     counts = outcome.counts.rename({"plays": "count"})
-    changed = without(counts, graph.taggings, counts.columns)
+    changed = anti_join(counts, graph.taggings, counts.columns)
     skipped[reasons.UNKNOWN_ARTIST] += given.height - rows.height
-    skipped[reasons.ALREADY_STORED] += without(rows, changed, TAGGING).height
-    return graph.replace(taggings=stack([without(graph.taggings, changed, TAGGING), changed]))
+    skipped[reasons.ALREADY_STORED] += anti_join(rows, changed, TAGGING).height
+    return graph.replace(taggings=stack([anti_join(graph.taggings, changed, TAGGING), changed]))

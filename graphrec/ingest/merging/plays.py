@@ -11,7 +11,14 @@ from graphrec.data.vocabulary import Level
 from graphrec.geo.locating import locate
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.counts import CountRule
-from graphrec.ingest.merging.frames import having, lacking, semi_join, stack, summed, without
+from graphrec.ingest.merging.frames import (
+    anti_join,
+    filter_not_null,
+    filter_null,
+    semi_join,
+    stack,
+    sum_counts,
+)
 from graphrec.ingest.merging.ids import is_personal
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.tallies import add_tallies
@@ -32,10 +39,12 @@ def add_plays(
 
     def add(before: Listening, chosen: pl.Expr) -> Listening:
         theirs = [replace(part, rows=part.rows.filter(chosen)) for part in parts]
-        files = [_listens(having(part.rows, "time"), part.source, before) for part in theirs]
-        listens, single = add_tallies(having(before.listens, "time"), files, rule, skipped)
+        files = [
+            _listens(filter_not_null(part.rows, "time"), part.source, before) for part in theirs
+        ]
+        listens, single = add_tallies(filter_not_null(before.listens, "time"), files, rule, skipped)
         listens = _add_timed(listens, table("listens", single), skipped)
-        after = before.replace(listens=stack([listens, lacking(before.listens, "time")]))
+        after = before.replace(listens=stack([listens, filter_null(before.listens, "time")]))
         for level in ("song", "artist"):
             after = _add_counts(before, after, theirs, level, rule, skipped)
         return after
@@ -54,7 +63,7 @@ def _add_timed(stored: pl.DataFrame, given: pl.DataFrame, skipped: Counter[str])
     if given.is_empty():
         return stored
     new, known = timed.drop_repeats(given), timed.unpack(stored)
-    fresh = without(new, known, timed.SAME_LISTEN).height
+    fresh = anti_join(new, known, timed.SAME_LISTEN).height
     listens = timed.pack(timed.drop_repeats(stack([new, known])) if known.height else new)
     gained = min(max(listens.height - stored.height, 0), fresh)
     skipped[reasons.REPEATED] += given.height - new.height
@@ -74,7 +83,7 @@ def _add_counts(
     """`after`, with the untimed rows of one level in its totals and places."""
     name, pair = f"{level}_plays", ["user", level]
     stored = getattr(before, name)
-    counted = [(part, own_rows(lacking(part.rows, "time"), level)) for part in parts]
+    counted = [(part, own_rows(filter_null(part.rows, "time"), level)) for part in parts]
     counted = [(part, rows) for part, rows in counted if rows.height]
     given = [rows for _, rows in counted]
     counts, moved = table(name), table("listens")
@@ -85,24 +94,24 @@ def _add_counts(
         counts = outcome.counts
 
         somewhere = [_listens(_with_place(rows), part.source, before) for part, rows in counted]
-        old = own_rows(lacking(after.listens, "time"), level)
+        old = own_rows(filter_null(after.listens, "time"), level)
         new = timed.sum_by_place(rule.place_rows(old, stack(somewhere), outcome, pair))
-        others = without(after.listens, old, [*timed.SAME_ITEM, "time"])
+        others = anti_join(after.listens, old, [*timed.SAME_ITEM, "time"])
         after = after.replace(listens=stack([others, new]))
-        moved = without(new, old, new.columns)
+        moved = anti_join(new, old, new.columns)
     if rule.mode == "add":  # the listens and songs of a new period add to a count, too
         earlier = sum_details(before, level).with_columns(-pl.col("plays"))
-        totals = [without(stored, counts, pair), counts, sum_details(after, level), earlier]
-        counts = summed(totals, level)
+        totals = [anti_join(stored, counts, pair), counts, sum_details(after, level), earlier]
+        counts = sum_counts(totals, level)
     after = with_totals(before, after, level, counts)
 
     if stored.height:
-        same = without(semi_join(stored, getattr(after, name), [*pair, "plays"]), moved, pair)
+        same = anti_join(semi_join(stored, getattr(after, name), [*pair, "plays"]), moved, pair)
         if same.height and any(part.source == "table" and "time" in part.rows for part in parts):
             now, then = (
                 semi_join(sum_details(side, level), same, pair) for side in (after, before)
             )
-            rule.absorbed += without(now, then, [*pair, "plays"]).height
+            rule.absorbed += anti_join(now, then, [*pair, "plays"]).height
         skipped[reasons.ALREADY_STORED] += sum(semi_join(rows, same, pair).height for rows in given)
     return after
 
@@ -120,15 +129,15 @@ def _finer_rows_beside(parts: Sequence[Part], level: Level, graph: Listening) ->
     found = []
     for frames in histories.values():
         rows = pl.concat(frames, how="diagonal", rechunk=False)
-        bare = own_rows(lacking(rows, "time"), level)
+        bare = own_rows(filter_null(rows, "time"), level)
         if bare.height in (0, rows.height):
             continue
-        rows = having(with_song_artists(rows, graph.songs), level)
+        rows = filter_not_null(with_song_artists(rows, graph.songs), level)
         rows = semi_join(rows, bare, ["user", level])
-        listens = having(rows, "time")
+        listens = filter_not_null(rows, "time")
         same = [name for name in (*timed.SAME_ITEM, "time", "plays") if name in listens]
         dated = pl.col("date_only").fill_null(False) if "date_only" in listens else pl.lit(False)
         found.append(listens.filter(dated | pl.struct(same).is_first_distinct()))
         if level == "artist":
-            found.append(having(lacking(rows, "time"), "song"))
+            found.append(filter_not_null(filter_null(rows, "time"), "song"))
     return [rows.with_columns(binding=False) for rows in found if rows.height]

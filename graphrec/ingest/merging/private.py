@@ -16,8 +16,15 @@ import polars as pl
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.edits import drop_traces
-from graphrec.ingest.merging.frames import among, having, lacking, semi_join, stack, without
-from graphrec.ingest.merging.totals import retotalled, with_song_artists
+from graphrec.ingest.merging.frames import (
+    anti_join,
+    filter_not_null,
+    filter_null,
+    is_in,
+    semi_join,
+    stack,
+)
+from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.readers.batch import Part
 
 _EXTENDED, _ACCOUNT = timed.SPOTIFY_FORMS
@@ -68,10 +75,10 @@ def find_private(
 
     `old` is the graph before the load, `restored` has its backups added, and `graph` its spans too.
     """
-    theirs = among("user", graph.private_spans["user"].unique())
+    theirs = is_in("user", graph.private_spans["user"].unique())
 
     def stored(side: Listening) -> pl.DataFrame:
-        return timed.unpack(having(side.listens.filter(theirs), "time"))
+        return timed.unpack(filter_not_null(side.listens.filter(theirs), "time"))
 
     if graph.private_spans.is_empty():
         return table("listens").select(timed.SAME_LISTEN)
@@ -103,7 +110,7 @@ def drop_private_rows(
     for part, twin in zip(parts, resolved, strict=True):
         if part.table == "listens":
             rows = _listens_of(twin, graph).with_row_index()
-            public = without(rows, private, timed.SAME_LISTEN)["index"]
+            public = anti_join(rows, private, timed.SAME_LISTEN)["index"]
             skipped[reasons.PRIVATE] += rows.height - len(public)
             part = replace(part, rows=part.rows[public])
         kept.append(part)
@@ -112,14 +119,14 @@ def drop_private_rows(
 
 def erase_private(graph: Listening, private: pl.DataFrame) -> tuple[Listening, int]:
     """The graph without these listens and what only they brought, and how many it held."""
-    theirs = among("user", private["user"].unique())
-    known = timed.unpack(having(graph.listens.filter(theirs), "time"))
+    theirs = is_in("user", private["user"].unique())
+    known = timed.unpack(filter_not_null(graph.listens.filter(theirs), "time"))
     erased = semi_join(known, private, timed.SAME_LISTEN)
     if erased.is_empty():
         return graph, 0
-    public = timed.pack(without(known, private, timed.SAME_LISTEN))
-    others = [lacking(graph.listens.filter(theirs), "time"), graph.listens.filter(~theirs)]
-    rest = retotalled(graph, graph.replace(listens=stack([public, *others])))
+    public = timed.pack(anti_join(known, private, timed.SAME_LISTEN))
+    others = [filter_null(graph.listens.filter(theirs), "time"), graph.listens.filter(~theirs)]
+    rest = recompute_totals(graph, graph.replace(listens=stack([public, *others])))
     return drop_traces(rest, erased, origin=None), erased.height
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from graphrec.ingest.merging.frames import distinct, having, without
+from graphrec.ingest.merging.frames import anti_join, distinct, filter_not_null
 from graphrec.ingest.readers.batch import Part
 
 ALREADY_STORED = "already in the graph"
@@ -26,9 +26,11 @@ def count_catalogue(
     skipped: Counter[str],
 ) -> None:
     """Count the catalogue rows that name an artist or a song twice, or say nothing new."""
-    listed = [having(part.rows, level)[level] for part in parts if part.table == f"{level}s"]
+    listed = [
+        filter_not_null(part.rows, level)[level] for part in parts if part.table == f"{level}s"
+    ]
     if listed:
         keys = distinct(listed)
-        changed = without(after, before, after.columns)["id"]
+        changed = anti_join(after, before, after.columns)["id"]
         skipped[REPEATED] += sum(map(len, listed)) - len(keys)
         skipped[ALREADY_STORED] += len(keys) - int(keys.is_in(changed.implode()).sum())

@@ -6,12 +6,12 @@ import polars as pl
 
 from graphrec.data.tables import Listening
 from graphrec.ingest.merging import frames
-from graphrec.ingest.merging.frames import among, stack
+from graphrec.ingest.merging.frames import is_in, stack
 
 PLAYS = ("artist_plays", "song_plays", "listens")
 
 
-def only(graph: Listening, chosen: pl.Expr) -> Listening:
+def filter_plays(graph: Listening, chosen: pl.Expr) -> Listening:
     """The graph with just the chosen rows of its plays and listens."""
     return graph.replace(**{name: getattr(graph, name).filter(chosen) for name in PLAYS})
 
@@ -29,12 +29,12 @@ def change_in_slices(
 
     It gets each slice, and the test that picks that slice's rows out of any other table.
     """
-    theirs = among("user", users)
+    theirs = is_in("user", users)
     rows = sum(getattr(graph, name).select(theirs.sum()).item() for name in PLAYS)
     count = rows // frames.ROWS_AT_ONCE + 1
     if count == 1:
-        done = [change(only(graph, theirs), pl.lit(True))]
+        done = [change(filter_plays(graph, theirs), pl.lit(True))]
     else:
         tests = (pl.col("user").to_physical() % count == number for number in range(count))
-        done = [change(only(only(graph, test), theirs), test) for test in tests]
-    return rejoin(*done, only(graph, ~theirs))
+        done = [change(filter_plays(filter_plays(graph, test), theirs), test) for test in tests]
+    return rejoin(*done, filter_plays(graph, ~theirs))

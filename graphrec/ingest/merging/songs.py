@@ -8,11 +8,11 @@ import polars as pl
 from graphrec.data.tables import Listening, Text, table
 from graphrec.ingest.merging import reasons, slices
 from graphrec.ingest.merging.folding import join_songs
-from graphrec.ingest.merging.frames import among, distinct, stack, without
-from graphrec.ingest.merging.ids import made, refuse_other_names, refuse_shared_ids
+from graphrec.ingest.merging.frames import anti_join, distinct, is_in, stack
+from graphrec.ingest.merging.ids import is_made_column, refuse_other_names, refuse_shared_ids
 from graphrec.ingest.merging.mentions import mentions_in, with_resolved
 from graphrec.ingest.merging.titles import song_ids
-from graphrec.ingest.merging.totals import retotalled, with_song_artists
+from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.readers.batch import Part
 
 COLUMNS = ("song_id", "song", "artist")
@@ -34,10 +34,10 @@ def add_songs(
         graph = _declare(graph, table("songs", declared))
     titled = mentions.filter(pl.col("id").is_null(), pl.col("title").is_not_null())
     if titled.height:
-        played = set(graph.song_plays.filter(among("user", users))["song"].unique())
+        played = set(graph.song_plays.filter(is_in("user", users))["song"].unique())
         titled = titled.with_columns(id=song_ids(titled, graph.songs, played))
         graph = graph.replace(
-            songs=_with_titled(graph.songs, table("songs", titled.filter(made())))
+            songs=_with_titled(graph.songs, table("songs", titled.filter(is_made_column())))
         )
 
     resolved = with_resolved(with_songs, stack([declared, titled]), COLUMNS, "song")
@@ -57,17 +57,17 @@ def combine_records(*frames: pl.DataFrame) -> pl.DataFrame:
 def _declare(graph: Listening, declared: pl.DataFrame) -> Listening:
     """Enter the songs that come with an id. Only a research set may correct a research set."""
     refuse_shared_ids("song", graph.songs, declared)
-    stored = graph.songs.filter(among("id", declared["id"]))
+    stored = graph.songs.filter(is_in("id", declared["id"]))
     titles = stack([stored, declared]).drop_nulls("title")
     public = pl.col("origin").is_not_null()
     contested = titles.filter(public).join(titles.filter(~public).unique("id", keep="first"), "id")
     refuse_other_names("song", contested.select("id", "title", "title_right").rows())
 
     songs = combine_records(declared.filter(public), stored.filter(public), declared, stored)
-    changed = without(songs, stored, songs.columns)
+    changed = anti_join(songs, stored, songs.columns)
     if changed.is_empty():
         return graph
-    return with_catalogue(graph, stack([without(graph.songs, changed, ["id"]), changed]), changed)
+    return with_catalogue(graph, stack([anti_join(graph.songs, changed, ["id"]), changed]), changed)
 
 
 def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame) -> Listening:
@@ -75,9 +75,9 @@ def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame)
 
     def relink(before: Listening, _: pl.Expr) -> Listening:
         listens = with_song_artists(before.listens, songs)
-        return retotalled(before, before.replace(songs=songs, listens=listens))
+        return recompute_totals(before, before.replace(songs=songs, listens=listens))
 
-    if without(graph.songs, songs, ["id", "artist"]).height:
+    if anti_join(graph.songs, songs, ["id", "artist"]).height:
         graph = slices.change_in_slices(graph, graph.users["id"], relink)
     after = graph.replace(songs=songs)
     artists = distinct([changed.drop_nulls("title")["artist"]]).drop_nulls()
@@ -86,7 +86,7 @@ def with_catalogue(graph: Listening, songs: pl.DataFrame, changed: pl.DataFrame)
 
 def _with_titled(songs: pl.DataFrame, titled: pl.DataFrame) -> pl.DataFrame:
     """A title keeps its first spelling, unless an exporter had deleted its commas."""
-    mentioned = among("id", titled["id"])
+    mentioned = is_in("id", titled["id"])
     rows = stack([songs.filter(mentioned), titled])
     rows = rows.sort(~pl.col("title").str.contains(","), maintain_order=True)
     return stack([songs.filter(~mentioned), combine_records(rows)])

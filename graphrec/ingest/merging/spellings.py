@@ -10,13 +10,13 @@ import polars as pl
 
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging.frames import (
-    among,
+    anti_join,
     distinct,
     ids,
-    renamed,
+    is_in,
+    replace_ids,
     semi_join,
     stack,
-    without,
 )
 from graphrec.ingest.merging.ids import made_artist_id
 from graphrec.ingest.readers.batch import Part
@@ -36,7 +36,7 @@ def record_spellings(
     """Note what a load's users call their artists. `resolved` has ids for the names in `parts`."""
     # What a research set supplied is public, whoever else supplies it.
     of_sets = before.artists.drop_nulls(["origin", "mbid"]).select(artist="id", key="mbid")
-    public = [without(of_sets.cast(Id), before.spellings, ["artist", "key"])]
+    public = [anti_join(of_sets.cast(Id), before.spellings, ["artist", "key"])]
     aliased = graph.aliases["artist"].unique()
     names: list[pl.DataFrame] = []
     mbids: list[pl.DataFrame] = []
@@ -48,18 +48,20 @@ def record_spellings(
             given = _rows(rows.rename({"artist_mbid": "key"}), is_mbid=True)
             (public if part.origin else mbids).append(given)
         if len(aliased) and not part.origin and part.table in ("listens", "tags"):
-            rows = rows.filter(among("artist", aliased))
+            rows = rows.filter(is_in("artist", aliased))
             if "artist_id" in rows:
                 keys = _keys(graph, rows["artist_id"])
-                names.append(_rows(renamed(rows, "artist_id", keys).rename({"artist_id": "key"})))
+                names.append(
+                    _rows(replace_ids(rows, "artist_id", keys).rename({"artist_id": "key"}))
+                )
             if "name" in rows:
                 keys = {name: made_artist_id(name) for name in rows["name"].drop_nulls().unique()}
-                names.append(_rows(renamed(rows, "name", keys).rename({"name": "key"})))
+                names.append(_rows(replace_ids(rows, "name", keys).rename({"name": "key"})))
     if not (names or mbids or graph.spellings.height):
         return graph
     rows = stack([expand_spellings(graph, aliased), *names, *mbids])
     for known in public:
-        rows = without(rows, known, ["artist", "key"])
+        rows = anti_join(rows, known, ["artist", "key"])
     return compact_spellings(graph.replace(spellings=rows))
 
 
@@ -74,13 +76,13 @@ def with_name_kept(graph: Listening, artist: str) -> Listening:
 
 def fold_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
     """The table's rows once each key of `into` is part of its value. They are not yet compacted."""
-    return renamed(expand_spellings(graph, ids({*into, *into.values()})), "artist", into)
+    return replace_ids(expand_spellings(graph, ids({*into, *into.values()})), "artist", into)
 
 
 def expand_spellings(graph: Listening, artists: pl.Series) -> pl.DataFrame:
     """The table, with a row also for those who use only the own name of one of `artists`."""
-    pairs = without(users_of(graph, artists), graph.spellings.filter(IS_NAME), PAIR)
-    own = renamed(pairs.with_columns(key="artist"), "key", _keys(graph, pairs["artist"]))
+    pairs = anti_join(users_of(graph, artists), graph.spellings.filter(IS_NAME), PAIR)
+    own = replace_ids(pairs.with_columns(key="artist"), "key", _keys(graph, pairs["artist"]))
     return stack([graph.spellings, _rows(own)])
 
 
@@ -88,7 +90,7 @@ def compact_spellings(graph: Listening) -> Listening:
     """The graph without the rows that `spelled_out` would give back."""
     rows = graph.spellings.unique()
     names = rows.filter(IS_NAME)
-    own = renamed(names.with_columns(own="artist"), "own", _keys(graph, names["artist"]))
+    own = replace_ids(names.with_columns(own="artist"), "own", _keys(graph, names["artist"]))
     names = semi_join(names, own.filter(pl.col("key") != pl.col("own")), PAIR)
     return graph.replace(spellings=stack([names, rows.filter("is_mbid")]))
 
@@ -96,12 +98,12 @@ def compact_spellings(graph: Listening) -> Listening:
 def users_of(graph: Listening, artists: pl.Series) -> pl.DataFrame:
     """Columns `user` and `artist`: who plays, tags or hides each of these."""
     tables = (graph.artist_plays, graph.taggings, graph.hides)
-    return stack([rows.filter(among("artist", artists)).select(PAIR) for rows in tables]).unique()
+    return stack([rows.filter(is_in("artist", artists)).select(PAIR) for rows in tables]).unique()
 
 
 def _keys(graph: Listening, artists: pl.Series) -> dict[str, str]:
     """For those of the ids that are an artist's or an alias's."""
-    wanted = among("id", distinct([artists]))
+    wanted = is_in("id", distinct([artists]))
     records = stack(
         [rows.filter(wanted).select("id", "name") for rows in (graph.artists, graph.aliases)]
     )

@@ -8,7 +8,7 @@ import polars as pl
 from graphrec.data.tables import PLACE, table
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.counts import CountRule
-from graphrec.ingest.merging.frames import semi_join, stack, without
+from graphrec.ingest.merging.frames import anti_join, semi_join, stack
 
 _KEY = [*timed.SAME_ITEM, "time"]
 _LOCATED = pl.any_horizontal(pl.col(*PLACE).is_not_null())
@@ -35,11 +35,11 @@ def add_tallies(
     located = rule.place_rows(old.filter(_LOCATED), rows.filter(_LOCATED), outcome, _KEY)
     new = _as_listens(outcome.counts, located)
 
-    changed = without(new, old, new.columns)
+    changed = anti_join(new, old, new.columns)
     skipped[reasons.REPEATED] += tallies.height - rows.height
-    skipped[reasons.ALREADY_STORED] += without(rows, changed, _KEY).height
-    listens = timed.pack(stack([without(known, rows, timed.SAME_LISTEN), new]))
-    return listens, without(given, keys, timed.SAME_LISTEN)
+    skipped[reasons.ALREADY_STORED] += anti_join(rows, changed, _KEY).height
+    listens = timed.pack(stack([anti_join(known, rows, timed.SAME_LISTEN), new]))
+    return listens, anti_join(given, keys, timed.SAME_LISTEN)
 
 
 def _drop_repeats(rows: pl.DataFrame, rule: CountRule) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from itertools import groupby
 import polars as pl
 
 from graphrec.data.tables import PLACE, Count, Id, table
-from graphrec.ingest.merging.frames import among, stack
+from graphrec.ingest.merging.frames import is_in, stack
 
 WINDOW = 15 * 60  # seconds; Spotify stamps the end of a play and scrobblers its start
 SPOTIFY_FORMS = ("spotify-extended", "spotify-account")
@@ -31,7 +31,7 @@ _RICHNESS = [
 def unpack(listens: pl.DataFrame) -> pl.DataFrame:
     """Timed listens, with the absorbed ones as rows of their own again."""
     sources = listens["source"].unique()
-    is_packed = among("source", sources.filter(sources.cast(pl.String).str.contains(r"\+")))
+    is_packed = is_in("source", sources.filter(sources.cast(pl.String).str.contains(r"\+")))
     packed = listens.filter(is_packed)
     if packed.is_empty():
         return listens

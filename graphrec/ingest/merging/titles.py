@@ -6,15 +6,15 @@ from collections.abc import Collection
 import polars as pl
 
 from graphrec.data.names import name_key
-from graphrec.ingest.merging.frames import among, ids
-from graphrec.ingest.merging.ids import Namesake, choose_namesake, made, made_song_id
+from graphrec.ingest.merging.frames import ids, is_in
+from graphrec.ingest.merging.ids import Namesake, choose_namesake, is_made_column, made_song_id
 
 
 def song_ids(wanted: pl.DataFrame, songs: pl.DataFrame, played: Collection[str]) -> pl.Series:
     """For each `artist` and `title`, the id that a file gave that song, or else a made one."""
-    theirs = songs.filter(among("artist", wanted["artist"].unique())).drop_nulls("title")
+    theirs = songs.filter(is_in("artist", wanted["artist"].unique())).drop_nulls("title")
     known = defaultdict(list)
-    for key, title, artist, origin in theirs.filter(~made()).iter_rows():
+    for key, title, artist, origin in theirs.filter(~is_made_column()).iter_rows():
         known[artist, name_key(title)].append(Namesake(key, title, origin))
 
     def find(artist: str | None, title: str) -> str:

@@ -5,13 +5,13 @@ import polars as pl
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.ingest.merging.frames import (
-    having,
-    lacking,
-    largest,
+    anti_join,
+    filter_not_null,
+    filter_null,
     look_up,
+    max_counts,
     stack,
-    summed,
-    without,
+    sum_counts,
 )
 
 
@@ -23,7 +23,7 @@ def with_song_artists(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(artist=pl.coalesce(artist, "artist") if "artist" in rows else artist)
 
 
-def retotalled(before: Listening, after: Listening) -> Listening:
+def recompute_totals(before: Listening, after: Listening) -> Listening:
     """`after`, with totals that fit its listens and songs."""
     for level in ("song", "artist"):
         after = with_totals(before, after, level, table(f"{level}_plays"))
@@ -39,21 +39,21 @@ def with_totals(
     one of `counts` replaces it.
     """
     name, pair = f"{level}_plays", ["user", level]
-    kept = without(getattr(before, name), counts, pair)
-    kept = without(kept, sum_details(before, level), [*pair, "plays"]) if kept.height else kept
-    located = summed([own_rows(lacking(after.listens, "time"), level)], level)
-    totals = largest([stack([kept, counts]), sum_details(after, level), located], level)
+    kept = anti_join(getattr(before, name), counts, pair)
+    kept = anti_join(kept, sum_details(before, level), [*pair, "plays"]) if kept.height else kept
+    located = sum_counts([own_rows(filter_null(after.listens, "time"), level)], level)
+    totals = max_counts([stack([kept, counts]), sum_details(after, level), located], level)
     return after.replace(**{name: totals})
 
 
 def own_rows(rows: pl.DataFrame, level: Level) -> pl.DataFrame:
     """The rows that name a song, or those that name an artist alone."""
-    return having(rows if level == "song" else lacking(rows, "song"), level)
+    return filter_not_null(rows if level == "song" else filter_null(rows, "song"), level)
 
 
 def sum_details(graph: Listening, level: Level) -> pl.DataFrame:
     """Each user's plays of each item that are on record as timed listens or as plays of songs."""
-    rows = [own_rows(having(graph.listens, "time"), level)]
+    rows = [own_rows(filter_not_null(graph.listens, "time"), level)]
     if level == "artist":
-        rows.append(having(with_song_artists(graph.song_plays, graph.songs), "artist"))
-    return summed(rows, level)
+        rows.append(filter_not_null(with_song_artists(graph.song_plays, graph.songs), "artist"))
+    return sum_counts(rows, level)

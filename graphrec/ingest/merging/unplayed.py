@@ -10,7 +10,7 @@ from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Listening
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.edits import without_unused
-from graphrec.ingest.merging.frames import among, distinct
+from graphrec.ingest.merging.frames import distinct, is_in
 from graphrec.ingest.readers.batch import Part
 from graphrec.runtime.progress import notice
 
@@ -27,7 +27,7 @@ def trim_catalogues(graph: Listening, parts: Sequence[Part], skipped: Counter[st
         if part.origin and rows.height > MOST_UNPLAYED:
             listens = [p.rows for p in parts if p.table == "listens" and "song_id" in p.rows]
             played = distinct([graph.song_plays["song"], *(frame["song_id"] for frame in listens)])
-            wanted = rows.filter(among("song_id", played))
+            wanted = rows.filter(is_in("song_id", played))
             if wanted.height and rows.height - wanted.height > MOST_UNPLAYED:
                 skipped[reasons.UNPLAYED] += rows.height - wanted.height
                 rows = wanted
@@ -44,7 +44,7 @@ def drop_unplayed(graph: Listening, parts: Sequence[Part]) -> Listening:
         songs = graph.songs.filter(pl.col("origin") == origin)
         if songs.height <= MOST_UNPLAYED:
             continue
-        unplayed = songs.filter(~among("id", distinct_ids(graph.song_plays["song"])))
+        unplayed = songs.filter(~is_in("id", distinct_ids(graph.song_plays["song"])))
         if unplayed.height > MOST_UNPLAYED:
             notice(
                 f"Dropped {unplayed.height:,} songs of {origin} that nobody played. "

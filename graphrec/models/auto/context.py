@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.geo.places import level_of
+from graphrec.geo.places import location_level
 from graphrec.models.fitted import Entries
 from graphrec.models.strength import strengths
 
@@ -64,6 +64,6 @@ def home_regions(plays: Mapping[str, float]) -> list[str]:
     """The state and the country with the most plays; "" where there is none."""
     ordered = sorted(plays, key=lambda region: (-plays[region], region))
     return [
-        next((region for region in ordered if level_of(region) == level), "")
+        next((region for region in ordered if location_level(region) == level), "")
         for level in ("state", "country")
     ]

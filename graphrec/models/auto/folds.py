@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.data.dataset import Dataset, matrix
-from graphrec.data.splits import without
+from graphrec.data.splits import hold_out
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.context import NO_ENTRIES, NO_ROWS, NOBODY, UserContext, Weighted
 from graphrec.models.auto.features import Features
@@ -55,7 +55,7 @@ def inner_folds(data: Dataset, lists: int, random: np.random.Generator) -> Itera
     for fold in range(min(FOLDS, round(lists / len(users))) if len(users) else 0):
         chosen = fold_of == fold
         pairs = pl.DataFrame({"user": user_ids[user[chosen]], "item": item_ids[item[chosen]]})
-        rest = Dataset(without(data.listening, data.level, pairs), data.level)
+        rest = Dataset(hold_out(data.listening, data.level, pairs), data.level)
         yield InnerFold(rest, matrix(pairs.cast(pl.Categorical), rest.users, rest.items))
 
 

@@ -20,7 +20,7 @@ from graphrec.models.auto.context import (
 )
 from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE, Retriever, most_reached
 from graphrec.models.fitted import Entries, Fitted, take_row, take_rows
-from graphrec.models.people import people_of
+from graphrec.models.people import find_people
 
 
 def read_context(
@@ -32,8 +32,8 @@ def read_context(
     if artifacts.mixtures is not None and np.isfinite(artifacts.mixtures[row, 0]):
         nearby, mixture = _row(fitted.user_edges[PLACE], row), artifacts.mixtures[row]
     if artifacts.local is not None:
-        visited, plays = _row(people_of(data).regions, row)
-        names = [people_of(data).locations.ids[region] for region in visited]
+        visited, plays = _row(find_people(data).regions, row)
+        names = [find_people(data).locations.ids[region] for region in visited]
         regions = artifacts.regions.rows(home_regions(dict(zip(names, plays, strict=True))))
     return UserContext(
         row,

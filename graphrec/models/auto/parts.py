@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from graphrec.data.dataset import Dataset
 from graphrec.data.vocabulary import Vocabulary
-from graphrec.geo.coarsening import coarse_mixtures
+from graphrec.geo.coarsening import coarsen_mixtures
 from graphrec.models.als import AlsSettings, factorise, unit_rows
 from graphrec.models.auto.context import NEARBY, home_regions
 from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE
@@ -20,7 +20,7 @@ from graphrec.models.auto.settings import AutoSettings
 from graphrec.models.ease import EaseSettings, ease_edges
 from graphrec.models.fitted import Fitted, pack_matrix, take_row
 from graphrec.models.measures.geo import Geo
-from graphrec.models.people import people_of
+from graphrec.models.people import find_people
 from graphrec.models.strength import strength_matrix
 from graphrec.models.tags import tag_vectors
 from graphrec.runtime.threads import one_thread
@@ -112,10 +112,10 @@ def _add_tags(data: Dataset, fitted: Fitted) -> None:
 
 
 def _add_places(data: Dataset, fitted: Fitted) -> None:
-    people = people_of(data)
+    people = find_people(data)
     if Geo().placed(people).any():
         # Finer positions add no accuracy, and scores made from them could give them away.
-        people = replace(people, mixtures=coarse_mixtures(people.mixtures))
+        people = replace(people, mixtures=coarsen_mixtures(people.mixtures))
         fitted.user_edges[PLACE] = Geo().nearest(
             people, _each(_USER_EDGES // 3, len(data.users), NEARBY)
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 LAYERS = (64, 32)
 
@@ -40,4 +40,4 @@ class Ranker(NamedTuple):
         for layer in self.layers:
             sums = layer[:, :-1] @ units + layer[:, -1:]
             units = np.maximum(sums, 0)
-        return rounded(sums[0])
+        return round_scores(sums[0])

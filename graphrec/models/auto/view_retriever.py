@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from graphrec.data.limits import counted_friends
 from graphrec.data.profile import Profile
-from graphrec.geo.coarsening import coarse_mixtures
+from graphrec.geo.coarsening import coarsen_mixtures
 from graphrec.geo.emd import component_emd
 from graphrec.geo.mixtures import components
 from graphrec.models.auto.artifacts import Artifacts
@@ -50,7 +50,7 @@ class ViewRetriever(Retriever):
         items = self._rows([item for items in theirs for item in items])
         nearby, mixture = NOBODY, None
         if artifacts.mixtures is not None and profile.mixture is not None:
-            mixture = coarse_mixtures(np.array(profile.mixture))
+            mixture = coarsen_mixtures(np.array(profile.mixture))
             nearby = self._nearby(row, mixture)
         regions = np.array([-1, -1])
         if artifacts.local is not None:

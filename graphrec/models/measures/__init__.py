@@ -10,10 +10,10 @@ from graphrec.models.measures.product import product
 from graphrec.models.measures.taste import Taste
 
 
-def measure_of(name: str, settings: Any) -> Measure:
+def create_measure(name: str, settings: Any) -> Measure:
     """The similarity of this name, or the product of two, with these settings."""
     if "+" in name:
-        return product(*(measure_of(factor, settings) for factor in name.split("+")))
+        return product(*(create_measure(factor, settings) for factor in name.split("+")))
     if name == "user":
         return Taste(settings.alpha, settings.counts, settings.shrink)
     if name == "cf":

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 from graphrec.data.profile import Profile
 from graphrec.models.people import People
 from graphrec.runtime.blocks import row_blocks, run_blocks
-from graphrec.similarity.ties import rounded
+from graphrec.similarity.ties import round_scores
 
 _CELLS_IN_A_BLOCK = 2_000_000
 
@@ -53,7 +53,7 @@ class Measure(ABC):
         scores = self.rows(people, users)
         scores[np.arange(len(users)), users] = 0
         if k < scores.shape[1]:
-            keys = rounded(scores)
+            keys = round_scores(scores)
             last = np.partition(keys, -k, axis=1)[:, -k]
             scores[keys < last[:, None]] = 0
             for row in np.flatnonzero((scores > 0).sum(axis=1) > k):

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from graphrec.data.profile import Profile
 from graphrec.errors import DataError
-from graphrec.geo.places import level_of
+from graphrec.geo.places import location_level
 from graphrec.models.measures.chance import pair_hash
 from graphrec.models.measures.place import PlaceMeasure, TasteFactor
 from graphrec.models.people import People
@@ -40,7 +40,7 @@ class Cult(PlaceMeasure):
         return people.regions @ self._at_level(people) > 0
 
     def lack(self, profile: Profile) -> str | None:
-        if self.level in map(level_of, profile.regions):
+        if self.level in map(location_level, profile.regions):
             return None
         return f"known {self.level}" if profile.regions else "location"
 
@@ -73,7 +73,7 @@ class Cult(PlaceMeasure):
         return nearest_regions(self.homes(people), k, people.id_hashes, self.seed, taste, unplaced)
 
     def _at_level(self, people: People) -> NDArray:
-        return np.array([level_of(key) == self.level for key in people.locations.ids], float)
+        return np.array([location_level(key) == self.level for key in people.locations.ids], float)
 
 
 def _jaccard(both: NDArray, mine: NDArray, theirs: NDArray) -> NDArray:

@@ -12,7 +12,7 @@ from typing import BinaryIO, NamedTuple
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.ladybug.seal import PAGE
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 
 _BLANK = bytes(PAGE)
 _BITS = {"UINT8": 8, "UINT32": 32}
@@ -47,12 +47,14 @@ def find_blank_pages(session: Session, path: Path) -> Iterator[str]:
     """A problem for each table of nodes that has such a page."""
     with path.open("rb") as file:
         for nodes in schema.NODES:
-            extents = map(_Extent._make, session.rows(query("ladybug/pages", Label=nodes.name)))
+            extents = map(
+                _Extent._make, session.rows(read_query("ladybug/pages", Label=nodes.name))
+            )
             if any(_has_lost_page(file, nodes, extent) for extent in extents):
                 yield f"A page of the {nodes.name} nodes holds only zeros."
 
 
-def _has_lost_page(file: BinaryIO, nodes: schema.Nodes, extent: _Extent) -> bool:
+def _has_lost_page(file: BinaryIO, nodes: schema.NodeTable, extent: _Extent) -> bool:
     is_slots = extent.kind.endswith("_slots")
     # Slots belong to an index. Other checks cover these columns, which may rightly be all zeros.
     if not is_slots and (extent.column in ("_PK", "listeners") or extent.kind == "BOOL"):

@@ -7,7 +7,7 @@ from graphrec.errors import StoreError, TooLargeError
 from graphrec.runtime.address_space import measure_address_space_left
 from graphrec.store.base import DamagedGraphError, Session
 from graphrec.store.ladybug.session import EngineError
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 from graphrec.store.schema import MARKER
 from graphrec.store.state import State
 
@@ -55,9 +55,9 @@ def connect(database: Any, threads: int = 0) -> Any:
 
 def read_marker(session: Session, path: Path) -> tuple[int, State]:
     """The format and the state, if graphrec made this database."""
-    if MARKER.name not in {name for (name,) in session.rows(query("ladybug/tables"))}:
+    if MARKER.name not in {name for (name,) in session.rows(read_query("ladybug/tables"))}:
         raise StoreError(f"{path} is someone else's database: graphrec did not make it.")
-    if not (marker := session.rows(query("read/marker"))):
+    if not (marker := session.rows(read_query("read/marker"))):
         raise DamagedGraphError(path, "Its marker node is missing.")
     version, text = marker[0][:2]
     return version, State.from_marker(version, text)

@@ -13,8 +13,8 @@ from graphrec.store.change import Change, Delta, frame
 from graphrec.store.ladybug.database import connect, open_database
 from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.snapshot import Snapshot
-from graphrec.store.queries import query
-from graphrec.store.schema import Edges, GraphTable, Nodes
+from graphrec.store.queries import read_query
+from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 
 # No edge ends at these, so they can be dropped and copied again like a table of edges.
 _UNLINKED = (schema.LEDGER, schema.ARRAYS, schema.MARKER)
@@ -58,7 +58,7 @@ class Draft:
                 advance(1)
             self._write_similar()
             advance(1)
-            self._run(query("ladybug/checkpoint"))
+            self._run(read_query("ladybug/checkpoint"))
             advance(1)
         if self.live and self.from_scratch:
             self.live.verify()  # a build may have run for long since the first look
@@ -80,22 +80,22 @@ class Draft:
         return deltas
 
     def _write_table(self, table: GraphTable, delta: Delta | None) -> None:
-        linked = isinstance(table, Nodes) and table not in _UNLINKED
+        linked = isinstance(table, NodeTable) and table not in _UNLINKED
         # Changing edges in place is slow, and some ways of doing it lose rows.
         if self.from_scratch or (delta and not linked and delta.size > delta.added.height):
-            rows = self.old.nodes(table) if isinstance(table, Nodes) else self.old.edges(table)
+            rows = self.old.nodes(table) if isinstance(table, NodeTable) else self.old.edges(table)
             self._create(table)
             self._copy(table, delta.apply_to(table, rows) if delta else rows)
         elif delta:
             self.counts[table.name] = self.old.count(table.name)
-            if isinstance(table, Nodes) and delta.updated.height:
+            if isinstance(table, NodeTable) and delta.updated.height:
                 self._update(table, delta.updated)
             self._copy(table, delta.added)
 
     def _write_similar(self) -> None:
         old, tables = self.old.state, list(schema.SIMILAR.values())
         kept = set(old.builds) & set(self.change.state.builds)
-        parts: dict[Edges, list[pl.DataFrame]] = {table: [] for table in tables}
+        parts: dict[EdgeTable, list[pl.DataFrame]] = {table: [] for table in tables}
         if self.from_scratch or kept != set(old.builds):
             self._create(*tables)
             for built in old.models.values():
@@ -116,37 +116,37 @@ class Draft:
         for table, frames in parts.items():
             self._copy(table, pl.concat([frame(table), *frames]))
 
-    def _read_similar(self, table: Edges, build: int) -> pl.DataFrame:
+    def _read_similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         """A stored build's edges, without those of the nodes that the change drops."""
         dropped = self.change.delta_of(table.source).dropped["id"].implode()
         dangling = pl.any_horizontal(pl.col(table.keys).is_in(dropped))
         return self.old.similar(table, build).filter(~dangling)
 
-    def _create(self, table: GraphTable, *more_ends: Edges) -> None:
+    def _create(self, table: GraphTable, *more_ends: EdgeTable) -> None:
         if not self.from_scratch:
-            self._run(query("ladybug/drop_table", Table=table.name))
-            self._run(query("ladybug/checkpoint"))  # frees its pages for the new table
+            self._run(read_query("ladybug/drop_table", Table=table.name))
+            self._run(read_query("ladybug/checkpoint"))  # frees its pages for the new table
         self.counts[table.name] = 0
-        if isinstance(table, Nodes):
+        if isinstance(table, NodeTable):
             columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
-            self._run(query("ladybug/create_nodes", columns=columns, **table.blanks))
+            self._run(read_query("ladybug/create_nodes", columns=columns, **table.blanks))
         else:
             ends = (
                 f"FROM {each.source.name} TO {each.target.name}" for each in (table, *more_ends)
             )
             properties = (f"{name} {kind}" for name, kind in table.properties.items())
             columns = ", ".join([*ends, *properties])
-            self._run(query("ladybug/create_edges", TYPE=table.name, columns=columns))
+            self._run(read_query("ladybug/create_edges", TYPE=table.name, columns=columns))
 
     def _copy(self, table: GraphTable, rows: pl.DataFrame) -> None:
         if rows.is_empty():
             return
-        kind = "nodes" if isinstance(table, Nodes) else "edges"
-        self._run(query(f"ladybug/copy_{kind}", **table.blanks), rows)
+        kind = "nodes" if isinstance(table, NodeTable) else "edges"
+        self._run(read_query(f"ladybug/copy_{kind}", **table.blanks), rows)
         self.counts[table.name] += rows.height
 
-    def _update(self, table: Nodes, rows: pl.DataFrame) -> None:
-        text = query(
+    def _update(self, table: NodeTable, rows: pl.DataFrame) -> None:
+        text = read_query(
             "ladybug/update_nodes",
             **table.blanks,
             columns=", ".join(f"{name} AS new_{name}" for name in table.columns),

@@ -10,7 +10,7 @@ from graphrec.store.ladybug.blank_pages import find_blank_pages
 from graphrec.store.ladybug.database import connect, open_database, read_marker
 from graphrec.store.ladybug.seal import read_seal
 from graphrec.store.ladybug.session import EngineError, LadybugSession
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 from graphrec.store.state import State
 
 _LAST_UNSEALED_FORMAT = 1
@@ -48,14 +48,14 @@ def find_problems(path: Path) -> list[str]:
 
 
 def _check_marker(session: LadybugSession) -> Iterator[str]:
-    if session.rows(query("ladybug/builds")) != [["graphrec", session.state.builds]]:
+    if session.rows(read_query("ladybug/builds")) != [["graphrec", session.state.builds]]:
         yield "The marker node contradicts itself."
 
 
 def _check_indexes(session: LadybugSession) -> Iterator[str]:
     for nodes in schema.NODES:
-        keys = [key for (key,) in session.rows(query("ladybug/keys", **nodes.blanks))]
-        look_up = query("ladybug/look_up", **nodes.blanks)
+        keys = [key for (key,) in session.rows(read_query("ladybug/keys", **nodes.blanks))]
+        look_up = read_query("ladybug/look_up", **nodes.blanks)
         wanted = list(dict.fromkeys(keys + _ABSENT_KEYS))
         found = sum(
             session.value(look_up, keys=wanted[at : at + _KEYS_AT_ONCE]) or 0
@@ -71,7 +71,7 @@ def _check_edges(session: LadybugSession) -> Iterator[str]:
         sums = ", ".join(f"sum(pair * to_int64(hash({v}) % to_uint64(1000003)))" for v in values)
         blanks = edges.blanks | {"sums": sums}
         forward, backward = (
-            session.rows(query("ladybug/edge_digest", first=first, last=last, **blanks))
+            session.rows(read_query("ladybug/edge_digest", first=first, last=last, **blanks))
             for first, last in ("ab", "ba")
         )
         if forward != backward:

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from graphrec.errors import SettingError, StoreError
 from graphrec.store.base import Session
-from graphrec.store.queries import query, select_nodes
-from graphrec.store.schema import TABLES, Edges, Nodes
+from graphrec.store.queries import read_query, select_nodes
+from graphrec.store.schema import TABLES, EdgeTable, NodeTable
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -43,23 +43,23 @@ class LadybugSession(Session):
         with self._execute(text, parameters) as result:
             return result.get_all()
 
-    def nodes(self, table: Nodes) -> pl.DataFrame:
+    def nodes(self, table: NodeTable) -> pl.DataFrame:
         return self._read_frame(table, select_nodes(table))
 
-    def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
+    def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         if sources is None:
             return self._read_frame(table, _edge_query("edges", table))
         text = _edge_query("edges_from", table)
         return self._read_frame(table, text, sources=list(sources) or [""]).drop_nulls("target")
 
-    def similar(self, table: Edges, build: int) -> pl.DataFrame:
+    def similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         return self._read_frame(table, _edge_query("similar", table), build=build)
 
     def count(self, name: str) -> int:
         """The number of nodes with this label, or of edges of this type."""
-        if isinstance(TABLES.get(name), Nodes):
-            return self.value(query("read/count_nodes", Label=name))
-        return self.value(query("read/count_edges", TYPE=name))
+        if isinstance(TABLES.get(name), NodeTable):
+            return self.value(read_query("read/count_nodes", Label=name))
+        return self.value(read_query("read/count_edges", TYPE=name))
 
     def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
         used = {key: parameters[key] for key in re.findall(r"\$(\w+)", text) if key in parameters}
@@ -78,7 +78,9 @@ class LadybugSession(Session):
         with self._connection.execute(statement, parameters) as result:
             return [_to_plain(row) for row in result.rows_as_dict()]
 
-    def _read_frame(self, table: Nodes | Edges, text: str, /, **parameters: Any) -> pl.DataFrame:
+    def _read_frame(
+        self, table: NodeTable | EdgeTable, text: str, /, **parameters: Any
+    ) -> pl.DataFrame:
         from graphrec.store.change import frame_from_arrow  # needs Polars
 
         self.verify()  # damage must not be copied into a backup or the next file
@@ -93,10 +95,10 @@ class LadybugSession(Session):
             raise EngineError(f"The embedded store failed: {error}") from error
 
 
-def _edge_query(name: str, table: Edges) -> str:
+def _edge_query(name: str, table: EdgeTable) -> str:
     properties = (f"r.{column}" for column in table.properties)
     columns = ", ".join(["a.id", f"b.{table.target.key}", *properties])
-    return query(f"ladybug/{name}", columns=columns, **table.blanks)
+    return read_query(f"ladybug/{name}", columns=columns, **table.blanks)
 
 
 def _to_plain(value: Any) -> Any:

@@ -10,13 +10,11 @@ from graphrec.errors import NoGraphError, SettingError
 from graphrec.runtime.address_space import conserve_address_space
 from graphrec.store.base import HOW_TO_RESTORE, DamagedGraphError, Session, Store, Writer
 from graphrec.store.ladybug.live_file import LiveFile
-from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.verified_file import VerifiedFile, inspect
 from graphrec.store.ladybug.worker import WorkerLost
 from graphrec.store.read_only import LADYBUG, check_read_only
 
 T = TypeVar("T")
-EmbeddedSession = LadybugSession  # for `fitted.nodes_before_edges`, and to go with it
 
 
 class LadybugStore(Store):

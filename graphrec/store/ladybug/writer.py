@@ -25,7 +25,7 @@ from graphrec.store.ladybug.live_file import LiveFile
 from graphrec.store.ladybug.seal import write_seal
 from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.snapshot import Snapshot
-from graphrec.store.schema import Edges, Nodes
+from graphrec.store.schema import EdgeTable, NodeTable
 from graphrec.store.state import State
 
 _SECONDS_TO_WAIT_FOR_LOCK = 3600
@@ -86,6 +86,8 @@ class LadybugWriter(Writer):
         except DamagedGraphError:
             raise
         except (OSError, RuntimeError, StoreError) as error:
+            if str(error).startswith("KeyboardInterrupt"):  # as the engine reports a Ctrl-C
+                raise KeyboardInterrupt from None
             full = shutil.disk_usage(path.parent).free < 1 << 20
             cause = "the disk is full" if full else str(error).rstrip(".")
             if "buffer pool is full" in cause and measure_address_space_left() < math.inf:
@@ -110,10 +112,10 @@ class _EmptySession(LadybugSession):
     def rows(self, text: str, /, **parameters: Any) -> list[list[Any]]:
         return []
 
-    def nodes(self, table: Nodes) -> pl.DataFrame:
+    def nodes(self, table: NodeTable) -> pl.DataFrame:
         return frame(table)
 
-    def edges(self, table: Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
+    def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         return frame(table)
 
 

@@ -11,8 +11,8 @@ from graphrec.errors import InputError
 from graphrec.store import blobs, schema
 from graphrec.store.change import Delta
 from graphrec.store.neo4j.lock import Statement
-from graphrec.store.queries import query
-from graphrec.store.schema import Edges, GraphTable, Nodes
+from graphrec.store.queries import read_query
+from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 
 ROWS_A_TRANSACTION = 20_000
 # In bytes of UTF-8. The first is the most that Neo4j's indexes take.
@@ -34,13 +34,13 @@ class RowBatch:
     def statement(self) -> Statement:
         """The query, with the rows' columns as its parameters."""
         table, columns = self.table, self.rows.to_dict(as_series=False)
-        kind, variable = ("nodes", "n") if isinstance(table, Nodes) else ("edges", "r")
+        kind, variable = ("nodes", "n") if isinstance(table, NodeTable) else ("edges", "r")
         if self.verb == "DELETE":
-            return query(f"neo4j/drop_{kind}", **table.blanks), columns
+            return read_query(f"neo4j/drop_{kind}", **table.blanks), columns
         names = list(table.columns)[len(table.keys) :]
         assignments = ", ".join(f"{variable}.{name} = ${name}[row]" for name in names)
         blanks = {"VERB": self.verb, "assignments": assignments and f"SET {assignments}"}
-        return query(f"neo4j/put_{kind}", **blanks, **table.blanks), columns
+        return read_query(f"neo4j/put_{kind}", **blanks, **table.blanks), columns
 
     def halve(self) -> tuple[Self, Self]:
         """The first rows and the rest."""
@@ -55,11 +55,11 @@ def split_into_batches(deltas: Deltas, *, again: bool) -> Iterator[RowBatch]:
     plan: list[tuple[GraphTable, str, pl.DataFrame]] = [
         (table, "DELETE", deltas[table].dropped.select(table.keys))
         for table in tables
-        if isinstance(table, Edges)
+        if isinstance(table, EdgeTable)
     ]
     for table in tables:
         added, updated, dropped = deltas[table]
-        if isinstance(table, Nodes):
+        if isinstance(table, NodeTable):
             plan.append((table, "DELETE", dropped.select(table.keys)))
         plan += [(table, "MERGE", updated), (table, "MERGE" if again else "CREATE", added)]
     for table, verb, rows in plan:

@@ -17,12 +17,12 @@ import polars as pl
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.change import Change, Delta, frame, to_parquet
-from graphrec.store.schema import GraphTable, Nodes
+from graphrec.store.schema import GraphTable, NodeTable
 from graphrec.store.state import State
 
 T = TypeVar("T")
 
-JOURNAL = Nodes("GraphRecJournal", {"id": "STRING", "data": "BLOB"})
+JOURNAL = NodeTable("GraphRecJournal", {"id": "STRING", "data": "BLOB"})
 _CHECKSUMS = "checksums"
 _PREFIXES = ("", "copy/")
 _UNREADABLE = (
@@ -50,7 +50,7 @@ def encode_journal(change: Change) -> Iterator[dict[str, bytes]]:
     """The nodes to store, a part at a time."""
     for name, data in _encode_parts(change):
         for prefix in _PREFIXES:
-            yield blobs.pieces(prefix + name, data)
+            yield blobs.split(prefix + name, data)
 
 
 def _encode_parts(change: Change) -> Iterator[tuple[str, bytes]]:

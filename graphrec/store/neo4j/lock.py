@@ -24,7 +24,7 @@ from graphrec.store.neo4j.failures import (
     is_stopped,
     retry,
 )
-from graphrec.store.queries import query
+from graphrec.store.queries import read_query
 
 Statement = tuple[str, dict[str, Any]]  # text, parameters
 
@@ -51,7 +51,7 @@ class WriteLock:
         self._held = self._holder.begin_transaction(metadata={"graphrec": "writer"}, timeout=0)
         waiting.start()
         try:
-            self._held.run(query("neo4j/lock")).consume()
+            self._held.run(read_query("neo4j/lock")).consume()
         finally:
             waiting.cancel()
 
@@ -70,8 +70,8 @@ def is_abandoned(session: neo4j.Session) -> bool:
     """
     try:
         with session.begin_transaction(timeout=_SECONDS_TO_PROBE) as probe:
-            probe.run(query("neo4j/lock")).consume()
-            busy = any(probe.run(query("neo4j/marker")).value("g.busy"))
+            probe.run(read_query("neo4j/lock")).consume()
+            busy = any(probe.run(read_query("neo4j/marker")).value("g.busy"))
             probe.rollback()
     except Neo4jError as error:
         if is_stopped(error) or error_name(error) == "LockAcquisitionTimeout":
@@ -82,7 +82,7 @@ def is_abandoned(session: neo4j.Session) -> bool:
 
 def set_marker(properties: dict[str, Any]) -> Statement:
     """The statement that sets these properties of the marker node."""
-    return query("neo4j/set_marker"), {"properties": properties}
+    return read_query("neo4j/set_marker"), {"properties": properties}
 
 
 class Transactions:
@@ -101,7 +101,7 @@ class Transactions:
     def _attempt(self, statements: list[Statement], step: str) -> None:
         self._lock.hold()
         with self._session.begin_transaction() as transaction:
-            (found,) = transaction.run(query("neo4j/last_step")).value()
+            (found,) = transaction.run(read_query("neo4j/last_step")).value()
             if found == step:
                 return  # it was committed, and only the answer was lost
             if found != self.last:

@@ -13,8 +13,8 @@ import polars as pl
 from graphrec.data.names import name_key
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging.edits import without_unused
-from graphrec.ingest.merging.frames import among, largest, renamed, summed
-from graphrec.ingest.merging.totals import retotalled
+from graphrec.ingest.merging.frames import is_in, max_counts, replace_ids, sum_counts
+from graphrec.ingest.merging.totals import recompute_totals
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.change import Delta, frame
@@ -25,7 +25,7 @@ from graphrec.store.neo4j.applying import Refusal, apply_deltas
 from graphrec.store.neo4j.batches import RowBatch, is_oversized, name_row, split_into_batches
 from graphrec.store.neo4j.journal import read_journal
 from graphrec.store.neo4j.lock import Transactions
-from graphrec.store.schema import Edges, GraphTable, Nodes
+from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 from graphrec.store.state import State
 
 _EXAMPLES = 3
@@ -67,7 +67,7 @@ class Recovery:
         refusals = [
             each
             for each in self._refusals
-            if isinstance(each.table, Nodes) or each.reason != "too long"
+            if isinstance(each.table, NodeTable) or each.reason != "too long"
         ]
         if count := sum(each.rows.height for each in refusals):
             examples = [
@@ -104,7 +104,7 @@ class Recovery:
                 added.filter(~oversized), updated.filter(~oversized), dropped
             )
 
-    def _keep_old_ids(self, items: Nodes) -> dict[str, str]:
+    def _keep_old_ids(self, items: NodeTable) -> dict[str, str]:
         """A load that gives a stored item too long an id would otherwise cost it its plays."""
         added, _, dropped = self._delta(items)
         columns = "id", schema.NAME[items]
@@ -149,10 +149,10 @@ class Recovery:
     ) -> Listening:
         for name, rows in ledger.items():
             for level, ids in self._old_ids.items():
-                rows = renamed(rows, level, ids) if level in rows else rows
+                rows = replace_ids(rows, level, ids) if level in rows else rows
             for column, nodes in (("user", "users"), ("artist", "artists"), ("song", "songs")):
                 if column in rows:
-                    known = among(column, getattr(graph, nodes)["id"])
+                    known = is_in(column, getattr(graph, nodes)["id"])
                     rows = rows.filter(pl.col(column).is_null() | known)
             graph = graph.replace(**{name: rows})
         region = pl.concat_str("country", "state", separator="/")
@@ -162,13 +162,13 @@ class Recovery:
             users=graph.users.with_columns(state=state),
             listens=graph.listens.with_columns(state=state),
             taggings=graph.taggings.filter(
-                ~among("tag", self._refused(schema.TAG)["name"].cast(Id))
+                ~is_in("tag", self._refused(schema.TAG)["name"].cast(Id))
             ),
-            aliases=graph.aliases.filter(~among("id", graph.artists["id"])),
+            aliases=graph.aliases.filter(~is_in("id", graph.artists["id"])),
         )
-        totals = largest([self._subtract_unwritten_songs(graph.artist_plays), earlier], "artist")
+        totals = max_counts([self._subtract_unwritten_songs(graph.artist_plays), earlier], "artist")
         graph = graph.replace(artist_plays=totals)
-        return retotalled(graph, graph)
+        return recompute_totals(graph, graph)
 
     def _subtract_unwritten_songs(self, totals: pl.DataFrame) -> pl.DataFrame:
         """Artists' totals, less what the journal counted in for songs that were left out."""
@@ -177,7 +177,7 @@ class Recovery:
         counted = pl.concat(self._delta(schema.LISTENED_TO)[:2]).rename({"target": "artist"})
         songs = songs.join(counted, on=["source", "artist"], how="semi")
         songs = table("artist_plays", songs.with_columns(user="source", plays=-pl.col("plays")))
-        return summed([totals, songs], "artist").filter(pl.col("plays") > 0)
+        return sum_counts([totals, songs], "artist").filter(pl.col("plays") > 0)
 
     def _remove_unused_nodes(self, graph: Listening, stored: Contents) -> Listening:
         """Remove the new nodes that only the rows left out referred to."""
@@ -186,15 +186,15 @@ class Recovery:
         tables = graph.tables()
         sources = {name: tables.pop(name) for name in ("spellings", "count_files")}
         named = [rows["user"] for rows in tables.values() if "user" in rows]
-        used = among("id", pl.concat([*named, graph.friendships["friend"]]))
+        used = is_in("id", pl.concat([*named, graph.friendships["friend"]]))
         has_home = pl.col("country").is_not_null() | pl.col("latitude").is_not_null()
-        users = graph.users.filter(~among("id", suspects[schema.USER]) | used | has_home)
-        remain = among("user", users["id"]) | pl.col("user").is_null()
+        users = graph.users.filter(~is_in("id", suspects[schema.USER]) | used | has_home)
+        remain = is_in("user", users["id"]) | pl.col("user").is_null()
         return graph.replace(
             users=users, **{name: rows.filter(remain) for name, rows in sources.items()}
         )
 
-    def _find_suspects(self, nodes: Nodes, stored: pl.DataFrame) -> pl.Series:
+    def _find_suspects(self, nodes: NodeTable, stored: pl.DataFrame) -> pl.Series:
         """The ids of new nodes whose edges may have been left out."""
         added = self._delta(nodes).added["id"]
         if self._journal.lost:  # then the nodes' own properties must show that edges were to come
@@ -216,12 +216,12 @@ class Recovery:
     def _refused(self, of: GraphTable) -> pl.DataFrame:
         return pl.concat([frame(of), *(each.rows for each in self._refusals if each.table is of)])
 
-    def _unwritten(self, edges: Edges) -> pl.DataFrame:
+    def _unwritten(self, edges: EdgeTable) -> pl.DataFrame:
         """The journal's edges that were refused, or that lead to a new node that was."""
         parts = [self._refused(edges)]
         for key, end in _ends(edges).items():
             missing = self._refused(end).join(self._delta(end).updated, on=end.key, how="anti")
-            parts.append(self._delta(edges).added.filter(among(key, missing[end.key])))
+            parts.append(self._delta(edges).added.filter(is_in(key, missing[end.key])))
         return pl.concat(parts).unique(edges.keys)
 
     def _drop_torn_pages(self) -> None:
@@ -249,9 +249,9 @@ class Recovery:
             self._transactions.write(batch.statement() for batch in batches)
 
 
-def _ends(of: GraphTable) -> dict[str, Nodes]:
+def _ends(of: GraphTable) -> dict[str, NodeTable]:
     """The table's key columns, each with the label whose keys it holds."""
-    return {of.key: of} if isinstance(of, Nodes) else {"source": of.source, "target": of.target}
+    return {of.key: of} if isinstance(of, NodeTable) else {"source": of.source, "target": of.target}
 
 
 def _discard_builds(old: State) -> State:

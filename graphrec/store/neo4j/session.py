@@ -14,7 +14,7 @@ from graphrec.errors import SettingError, StoreError
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.neo4j.failures import retry
-from graphrec.store.queries import query, select_nodes
+from graphrec.store.queries import read_query, select_nodes
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -55,13 +55,13 @@ class Neo4jSession(Session):
         return bool(before and now and (now.state, now.busy) == (before.state, before.busy))
 
     def _read_marker(self) -> Marker | None:
-        rows = self.rows(query("neo4j/marker"))
+        rows = self.rows(read_query("neo4j/marker"))
         return Marker(*rows[0]) if rows else None
 
     def refuse_foreign(self) -> None:
         """Raise `StoreError` if the database has nodes with our labels, and no marker."""
         labels = "|".join(nodes.name for nodes in schema.PUBLIC_NODES)
-        found = self.rows(query("neo4j/foreign", labels=labels)) if not self.marker else None
+        found = self.rows(read_query("neo4j/foreign", labels=labels)) if not self.marker else None
         if found and not self._read_marker():
             raise StoreError(
                 f"This Neo4j database is someone else's: it has {found[0][0]} nodes that graphrec "
@@ -71,23 +71,23 @@ class Neo4jSession(Session):
     def rows(self, text: str, /, **parameters: Any) -> list[list[Any]]:
         return retry(lambda: self._session.run(text, parameters).values(), self._retry_seconds)
 
-    def nodes(self, table: schema.Nodes) -> pl.DataFrame:
+    def nodes(self, table: schema.NodeTable) -> pl.DataFrame:
         from graphrec.store.change import frame  # needs Polars
 
         return frame(table, self.rows(select_nodes(table)))
 
-    def edges(self, table: schema.Edges, sources: Sequence[str] | None = None) -> pl.DataFrame:
+    def edges(self, table: schema.EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         # An edge made in Browser may have no count.
         values = {name: f"coalesce(r.{name}, 1)" for name in table.properties}
         return retry(partial(self._read_edges, table, values, sources=sources), self._retry_seconds)
 
-    def similar(self, table: schema.Edges, build: int) -> pl.DataFrame:
+    def similar(self, table: schema.EdgeTable, build: int) -> pl.DataFrame:
         values = {"score": "r.score", "rank": "r.rank"}
         return retry(partial(self._read_edges, table, values, build=build), self._retry_seconds)
 
     def _read_edges(
         self,
-        table: schema.Edges,
+        table: schema.EdgeTable,
         values: dict[str, str],
         sources: Sequence[str] | None = None,
         build: int | None = None,
@@ -97,7 +97,7 @@ class Neo4jSession(Session):
         from graphrec.store.change import dtypes
 
         lists = {"target": f"b.{table.target.key}"} | values
-        text = query(
+        text = read_query(
             "neo4j/edges",
             **table.blanks,
             sources="a.id IS NOT NULL" if sources is None else "a.id IN $sources",

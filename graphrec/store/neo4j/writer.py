@@ -33,10 +33,10 @@ from graphrec.store.neo4j.journal import JOURNAL, encode_journal
 from graphrec.store.neo4j.lock import Transactions, WriteLock, set_marker
 from graphrec.store.neo4j.recovery import Recovery
 from graphrec.store.neo4j.session import Neo4jSession
-from graphrec.store.queries import query
-from graphrec.store.schema import Nodes
+from graphrec.store.queries import read_query
+from graphrec.store.schema import NodeTable
 
-_LOCK = Nodes("GraphRecLock", {"id": "STRING"})
+_LOCK = NodeTable("GraphRecLock", {"id": "STRING"})
 
 
 @contextmanager
@@ -62,10 +62,10 @@ def open_writer(connection: Connection) -> Iterator[Writer]:
 
 
 def _create_constraints(session: Neo4jSession) -> None:
-    present = {name for (name,) in session.rows(query("neo4j/constraints"))}
+    present = {name for (name,) in session.rows(read_query("neo4j/constraints"))}
     for nodes in (*schema.NODES, JOURNAL, _LOCK):
         if (name := f"graphrec_{nodes.name}") not in present:
-            session.rows(query("neo4j/create_constraint", name=name, **nodes.blanks))
+            session.rows(read_query("neo4j/create_constraint", name=name, **nodes.blanks))
 
 
 class Neo4jWriter:
@@ -163,7 +163,7 @@ class Neo4jWriter:
         return recovery.report()
 
     def _add_similar(self, edges: EdgeSet) -> None:
-        text = query("neo4j/add_similar", Label=edges.nodes.name)
+        text = read_query("neo4j/add_similar", Label=edges.nodes.name)
         names = {"model": edges.model, "level": edges.level, "build": edges.build}
         lists = edges.rows.group_by("source", maintain_order=True).agg("target", "score")
         batch = pl.col("target").list.len().cum_sum() // ROWS_A_TRANSACTION
@@ -172,7 +172,7 @@ class Neo4jWriter:
                 self._transactions.write([(text, {"rows": rows.rows(), **names})])
                 advance(int(rows["target"].list.len().sum()))
 
-    def _put_blobs(self, table: Nodes, pieces: Mapping[str, bytes]) -> None:
+    def _put_blobs(self, table: NodeTable, pieces: Mapping[str, bytes]) -> None:
         for piece in pieces.items():
             self._transactions.write([RowBatch(table, "MERGE", frame(table, [piece])).statement()])
 
@@ -181,7 +181,7 @@ class Neo4jWriter:
         state = self.session.state
         with task("Clearing away old edges"):
             if edges:
-                text = query("neo4j/sweep_similar")
+                text = read_query("neo4j/sweep_similar")
                 self.session.rows(text, builds=state.builds, step=self._transactions.last)
             for table, kept in ((schema.ARRAYS, set(state.arrays)), (JOURNAL, set())):
                 for key in set(blobs.stored_ids(self.session, table)) - kept:

@@ -5,7 +5,7 @@ import pytest
 from graphrec.data.tables import table
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging.edits import merge_artists, without_user
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.ingest.merging.loads import (
     catalogue,
     check_sound,
@@ -146,6 +146,6 @@ def test_a_name_that_an_mbid_joined_to_another_goes_with_its_user():
 def test_what_format_1_kept_no_record_of_goes_with_any_of_the_artists_listeners():
     graph = in_turn(scrobble("u", "Air"), scrobble("me", "Secret", "hushed"))
     graph = merge_artists(graph, "name:air", "name:secret").replace(spellings=table("spellings"))
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         assert without_user(graph, "me").equals(in_turn(scrobble("u", "Air")))
     assert "merge it again" in notices[0]

@@ -10,7 +10,7 @@ from graphrec.data.tables import Listening
 from graphrec.errors import InputError
 from graphrec.ingest.merging import frames, merge, users_touched
 from graphrec.ingest.merging.edits import merge_artists, without_user
-from graphrec.ingest.merging.slices import only, rejoin
+from graphrec.ingest.merging.slices import filter_plays, rejoin
 from tests.ingest.merging.loads import (
     MIDNIGHT,
     NOON,
@@ -121,8 +121,8 @@ def test_the_touched_users_rows_are_enough(graph, one):
     users, whole = users_touched(load), attempt(graph, load)
     if whole and users is not None:
         theirs = pl.col("user").is_in(users)
-        narrow = merge(only(graph, theirs), load)
-        assert rejoin(narrow.listening, only(graph, ~theirs)).equals(whole.listening)
+        narrow = merge(filter_plays(graph, theirs), load)
+        assert rejoin(narrow.listening, filter_plays(graph, ~theirs)).equals(whole.listening)
         assert (narrow.skipped, narrow.matched) == (whole.skipped, whole.matched)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from graphrec.errors import InputError
 from graphrec.ingest.merging.edits import merge_artists, without_user
 from graphrec.results import CountChange
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from tests.ingest.merging.loads import MIDNIGHT, NOON, export, in_turn, listens, load, part, plays
 
 AIR = ("ann", "name:air")
@@ -108,7 +108,7 @@ def test_a_count_below_the_timed_listens_lowers_nothing():
 
 
 def test_uncounted_rows_that_add_nothing_are_mentioned():
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         in_turn(count(500), count(None))
     assert "--counts add" in notices[0]
 
@@ -200,7 +200,7 @@ def test_rows_that_a_larger_count_absorbed_can_still_be_added():
 
 
 def test_dated_plays_below_a_count_are_mentioned():
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         in_turn(count(5), days((0, 3, None)))
     assert "--counts add" in notices[0]
 

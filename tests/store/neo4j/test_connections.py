@@ -14,7 +14,7 @@ import pytest
 import graphrec
 from graphrec.demo import community
 from graphrec.errors import StoreError
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from graphrec.store.change import Change
 from graphrec.store.neo4j import batches
 from tests.loopback_proxy import in_background, proxy_to
@@ -149,7 +149,7 @@ def test_a_load_that_we_cannot_see_is_waited_for(neo4j_db, neo4j_server):
     heard = []
 
     def read():
-        with collected_notices() as notices:
+        with collect_notices() as notices:
             heard.append(notices)
             return graph.stats()
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import graphrec
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError, StoreError
-from graphrec.runtime.progress import collected_notices
+from graphrec.runtime.progress import collect_notices
 from graphrec.store import schema
 from graphrec.store.change import Delta, frame
 from graphrec.store.neo4j import applying, batches, writer
@@ -75,7 +75,7 @@ def stick(graph, write, after=None):
 
 
 def recover(graph):
-    with collected_notices() as notices:
+    with collect_notices() as notices:
         assert not graph.unfriend("hermit", "silent")  # a write with nothing of its own to change
     assert graph.recommend(listener(0), model="popular")
     assert graph.cypher("MATCH (j:GraphRecJournal) RETURN j.id") == []
