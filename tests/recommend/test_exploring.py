@@ -267,13 +267,15 @@ def filled(request):
 
 
 @pytest.fixture
-def run(embedded, monkeypatch, capsys):
+def run(embedded, monkeypatch, capfd):
+    monkeypatch.setattr(sys, "stderr", sys.stderr)  # `main` replaces it
+
     def ran(*arguments):
         monkeypatch.setenv("GRAPHREC_DB", embedded.store.name)
         monkeypatch.setattr(sys, "argv", ["graphrec", "cypher", *arguments])
         with pytest.raises(SystemExit) as ended:
             main()
-        return ended.value.code or 0, *capsys.readouterr()
+        return ended.value.code or 0, *capfd.readouterr()
 
     return ran
 
