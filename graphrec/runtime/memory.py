@@ -6,6 +6,7 @@ from pathlib import Path
 import psutil
 
 from graphrec.errors import SettingError, TooLargeError
+from graphrec.runtime.address_space import measure_address_space_left
 
 GB = 1e9
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -18,7 +19,7 @@ def available() -> float:
             return float(stated) * GB
         except ValueError:
             raise SettingError(f"GRAPHREC_MEMORY_GB must be a number, not {stated!r}.") from None
-    free = float(psutil.virtual_memory().available)
+    free = min(float(psutil.virtual_memory().available), measure_address_space_left())
     # psutil reports the host's memory, even inside a container.
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
         return min(free, int(limit) - psutil.Process().memory_info().rss)
