@@ -40,6 +40,10 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
+    if not isinstance(address, str):
+        raise ClusterError(
+            f"A scheduler's address looks like tcp://HOST:8786, not {address!r:.60}."
+        )
     try:
         from distributed import Client
     except ImportError:

@@ -8,10 +8,9 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 from graphrec import models, saving
-from graphrec.data.vocabulary import Level
 from graphrec.errors import NotBuiltError, SettingError
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
-from graphrec.models.query import check_length
+from graphrec.models.query import as_length
 from graphrec.models.visibility import Visibility
 from graphrec.recommend import exploring, regions
 from graphrec.recommend.lookup import Lookup
@@ -77,7 +76,7 @@ class Graph:
 
     def load(
         self,
-        *sources: Source,
+        *sources: Source | list[Source],
         user: str | None = None,
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
@@ -98,7 +97,8 @@ class Graph:
         options = {"user": user, "columns": columns, "encoding": encoding, "strict": strict}
         self.store.exists()  # a wrong password is told before a long read
         writes = self._writes(dry_run)
-        return writes.load(sources, options | {"date_order": date_order}, prefix, counts, dry_run)
+        listed = [s for each in sources for s in (each if isinstance(each, list) else [each])]
+        return writes.load(listed, options | {"date_order": date_order}, prefix, counts, dry_run)
 
     def add(self, listening: Listening) -> LoadReport:
         """Add tables as `listening()` gives them, in the way that `load` adds a backup."""
@@ -125,14 +125,16 @@ class Graph:
         wanted = [models.resolve(spec) for spec in specs]
         self._writes().build(wanted, level, scheduler)
 
-    def model(self, spec: ModelLike, level: Level) -> Model:
+    def model(self, spec: ModelLike, level: str | None = None) -> Model:
         """The model that `spec` stands for here, tuned settings included."""
         state = self.store.state()
-        return builds.resolve_settings(models.resolve(spec), state, level, as_built=False)
+        chosen = builds.choose_level(state, level)
+        return builds.resolve_settings(models.resolve(spec), state, chosen, as_built=False)
 
-    def remember(self, model: Model, level: Level) -> None:
+    def remember(self, model: ModelLike, level: str | None = None) -> None:
         """Make these settings what the model's bare name stands for."""
-        self._writes().remember(models.resolve(model), level)
+        chosen = builds.choose_level(self.store.state(), level)
+        self._writes().remember(models.resolve(model), chosen)
 
     def recommend(
         self,
@@ -215,7 +217,7 @@ class Graph:
     ) -> ResultList[Match]:
         """The users, artists or songs most like one. An artist or song may be given by name."""
         _check_kind(kind)
-        check_length(n)
+        n = as_length(n)
         key = as_text(key, f"The {kind}")
         if kind == "user":
             return self._ask(
@@ -226,13 +228,13 @@ class Graph:
     def search(self, kind: Kind, text: str, n: int = 10) -> ResultList[Match]:
         """Users, artists or songs by a part of their name. The score is their listeners."""
         _check_kind(kind)
-        check_length(n)
+        n = as_length(n)
         text = as_text(text, "text")
         return self.store.read(lambda session: Lookup(session, self.cache).search(kind, text, n))
 
     def people(self, user: str, *, n: int = 10, level: str | None = None) -> ResultList[Person]:
         """Suggested friends, by shared taste and mutual friends."""
-        check_length(n)
+        n = as_length(n)
         user = as_text(user, "user")
         return self._ask(models.parse("user"), level, Recommender.suggest_friends, user, n)
 
@@ -240,7 +242,7 @@ class Graph:
         """The largest communities of friends, named by their typical artists."""
         from graphrec.recommend.communities import find_communities
 
-        check_length(n)
+        n = as_length(n)
         chosen = builds.choose_level(self.store.state(), level)
         return find_communities(self.listening(), chosen, n)
 
@@ -254,17 +256,17 @@ class Graph:
 
     def typical(self, region: str, *, n: int = 10, level: str | None = None) -> ResultList[Typical]:
         """What a region, such as "DE" or "DE/Bavaria", hears more than others do."""
-        check_length(n)
+        n = as_length(n)
         return self._read(regions.find_typical, as_text(region, "region"), level, n)
 
     def cypher(self, text: str, /, **parameters: Any) -> ResultList[dict[str, Any]]:
         """The records of a read-only query."""
-        return ResultList(self.store.query(as_text(text, "The query"), parameters))
+        return ResultList(self.store.query(as_text(text, "The query"), _plain(parameters)))
 
     def saved_cypher(self, name: str, /, **parameters: Any) -> ResultList[dict[str, Any]]:
         """The records of one of the queries that `graphrec cypher --saved` lists."""
         name = as_text(name, "The query's name")
-        return ResultList(exploring.run_saved(self.store, self.cache, name, parameters))
+        return ResultList(exploring.run_saved(self.store, self.cache, name, _plain(parameters)))
 
     def friend(self, one: str, other: str) -> bool:
         """Make two users friends. Returns whether they were not before."""
@@ -351,6 +353,11 @@ class Graph:
 def _check_kind(kind: Any) -> None:
     if not (isinstance(kind, str) and kind in ("user", "artist", "song")):
         raise SettingError(f"Choose user, artist or song, not {kind!r:.60}.")
+
+
+def _plain(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """With NumPy's and pandas' values as Python's, since the stores take no others."""
+    return {key: v.tolist() if hasattr(v, "tolist") else v for key, v in parameters.items()}
 
 
 def _as_users(one: Any, other: Any) -> tuple[str, str]:

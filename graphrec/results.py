@@ -20,6 +20,7 @@ _LEADS = {
     "place": "heard in",
     "popular": "popular:",
 }
+REASON_KINDS = tuple(_LEADS)
 
 
 class ResultList(list[T]):
@@ -29,7 +30,8 @@ class ResultList(list[T]):
         """A Polars frame with a row a result and a column a field."""
         import polars as pl
 
-        return pl.DataFrame(list(map(_fields, self)), infer_schema_length=None)
+        frame = pl.DataFrame(list(map(_fields, self)), infer_schema_length=None)
+        return frame.cast({pl.Null: pl.String})
 
     def _repr_html_(self) -> str:
         rows = [
@@ -103,7 +105,7 @@ class Recommendation:
             kinds.setdefault(reason.kind, []).append(reason)
         phrases = []
         for kind, reasons in kinds.items():
-            lead = _LEADS.get(kind, kind)
+            lead = _LEADS[kind]
             if kind in ("friend", "neighbour") and len(reasons) == 1:
                 lead = kind if reasons[0].id else ""
             shown = ", ".join(reason.name for reason in reasons[:names])

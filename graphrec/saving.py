@@ -46,6 +46,7 @@ def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[An
 
 
 def escape_cell(value: Any) -> Any:
+    """A value for a CSV cell, which no spreadsheet will run as a formula."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False, default=str)
     return _FORMULA.sub("'", value) if isinstance(value, str) else value

@@ -6,6 +6,15 @@ import zipfile
 import polars as pl
 
 FAMOUS = ("Portishead", "Air", "Radiohead", "Radio Head", "Massive Attack")
+OTHER_SYSTEM = """
+import sys
+import polars as pl
+
+for fold in range(1, 6):
+    plays = pl.read_csv(f"{sys.argv[1]}/fold-{fold}/train.csv")
+    top = plays["artist_id"].value_counts(name="score")
+    plays.select("user").unique().join(top, how="cross").write_csv(f"mine-{fold}.csv")
+"""
 
 
 def write_all(folder, generated):
@@ -21,6 +30,7 @@ def write_all(folder, generated):
     listens.gather_every(2).write_csv(folder / "train.csv")
     listens.gather_every(2, offset=1).write_csv(folder / "test.csv")
     generated.friendships.write_csv(folder / "friends.csv")
+    (folder / "my_system.py").write_text(OTHER_SYSTEM)
 
     plays = [(user, (user + step * step) % 20) for user in range(30) for step in range(4)]
     artists = [*FAMOUS, *(f"Band {number}" for number in range(15))]

@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 from importlib import import_module
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
@@ -26,9 +27,31 @@ def loaded(tmp_path_factory):
 
 def test_frames_give_the_graph_of_their_files(loaded, graph, tmp_path):
     folder = crowd(tmp_path, users=12)
-    graph.load(pd.read_csv(folder / "listens.csv"), pl.read_csv(folder / "friends.csv"))
-    assert graph.listening().equals(loaded.listening())
+    graph.load([pd.read_csv(folder / "listens.csv"), pl.read_csv(folder / "friends.csv")])
+    found, expected = graph.listening(), loaded.listening()
+    assert found.equals(expected.replace(count_files=found.count_files))  # it records names
     assert graph.load(folder, counts="add").stored == 0
+
+
+def test_ids_that_pandas_saved_as_floats_are_whole(tmp_path):
+    plays = pd.DataFrame({"user": [1, 2, None], "artist_id": [51, 520, 7], "artist": "2.0"})
+    plays.astype({"artist_id": float}).to_csv(tmp_path / "floats.csv")
+    (tmp_path / "versions.csv").write_text("user,artist_id\n2.0,51\n2.5,51\n")
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.load(tmp_path / "floats.csv")
+        assert graph.load(plays).stored == 0
+        assert sorted(graph.listening().artists.select("id", "name").rows()) == [
+            ("51", "2.0"),
+            ("520", "2.0"),
+        ]
+        graph.load(tmp_path / "versions.csv")
+        assert set(graph.listening().users["id"]) == {"1", "2", "2.0", "2.5"}
+
+
+def test_numpy_numbers_count_as_numbers(loaded):
+    asked = {"model": "user", "n": np.int64(3), "beta": np.float32(0.5)}
+    assert loaded.recommend(ME, **asked) == loaded.recommend(ME, model="user", n=3, beta=0.5)
+    assert loaded.cypher("RETURN $n AS n", n=np.int64(3)) == [{"n": 3}]
 
 
 def test_a_list_is_a_list_a_frame_and_a_table(loaded):
@@ -53,6 +76,8 @@ def test_a_list_is_a_list_a_frame_and_a_table(loaded):
         ("load", ["x.csv"], {"counts": ["add"]}, "add or replace"),
         ("add", [pl.DataFrame()], {}, "use `load`"),
         ("build", [["user"]], {}, "not list"),
+        ("build", ["user"], {"scheduler": 3}, "tcp://"),
+        ("recommend", [ME], {"fallback": "no"}, "fallback"),
         ("recommend", [[ME]], {}, "user must be text"),
         ("recommend", [ME], {"n": "5"}, "length"),
         ("recommend", [ME], {"n": 2.5}, "length"),

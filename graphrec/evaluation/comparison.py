@@ -52,7 +52,7 @@ from graphrec.evaluation.traversal import score_through, scratch_graph
 from graphrec.evaluation.tuning import DEFAULT_METRIC, SettingsSearch
 from graphrec.graph import Graph
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query, parse, resolve
-from graphrec.models.query import check_length
+from graphrec.models.query import as_length
 from graphrec.runtime.progress import notice
 
 DEFAULT_MODELS = (DEFAULT_MODEL, "user", "item", "popular")
@@ -89,7 +89,7 @@ def evaluate(
     options = choose_split(protocol, test is not None, seed, test_users, after)
     query, cutoffs = Query(beta=beta, discover=discover, fallback=fallback), sorted(set(cutoffs))
     _check_cutoffs(cutoffs)
-    named = _name_models(models, query, may_be_empty=predictions is not None)
+    named = _name_models(models, query)
     check_report(report, force)
 
     first, *others = as_list(source)
@@ -236,14 +236,12 @@ def _check_cutoffs(cutoffs: Sequence[int]) -> None:
     if not cutoffs:
         raise SettingError("Give at least one length of list.")
     for cutoff in cutoffs:
-        check_length(cutoff)
+        as_length(cutoff)
 
 
-def _name_models(
-    given: ModelLike | Sequence[ModelLike] | None, query: Query, may_be_empty: bool
-) -> dict[str, Model]:
+def _name_models(given: ModelLike | Sequence[ModelLike] | None, query: Query) -> dict[str, Model]:
     """The models by the names that results bear: a spec as it was typed, or the model's own."""
-    if given is None or not (given or may_be_empty):
+    if given is None:
         given = [spec for spec in DEFAULT_MODELS if parse(spec).takes_beta or not query.beta]
     models: dict[str, Model] = {}
     for each in dict.fromkeys(as_list(given)):

@@ -21,7 +21,7 @@ from graphrec.evaluation.results import list_versions
 from graphrec.evaluation.sources import choose_level, read_listening
 from graphrec.graph import Graph
 from graphrec.models import Model, ModelLike, Query, resolve
-from graphrec.models.query import check_length
+from graphrec.models.query import as_length
 from graphrec.runtime.progress import notice
 
 DEFAULT_METRIC = "ndcg@10"
@@ -193,6 +193,11 @@ def _beats(score: float, other: float) -> bool:
 
 def _open_settings(model: Model) -> dict[str, Any]:
     fixed = model.settings.model_fields_set
+    if unknown := model.search_space().keys() - dict(model.settings).keys():
+        raise SettingError(
+            f"The `search_space` of model {model.name} names {min(unknown)!r}, which is not in its "
+            "`settings_type`."
+        )
     return {key: values for key, values in model.search_space().items() if key not in fixed}
 
 
@@ -203,5 +208,5 @@ def _parse_cutoff(metric: str) -> int:
             f"--metric takes one of {', '.join(METRICS)} with a length, such as "
             f"{DEFAULT_METRIC}; not {metric!r}."
         )
-    check_length(int(parts[2]))
+    as_length(int(parts[2]))
     return int(parts[2])

@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ from graphrec.models.fitted import ITEM_EDGES, USER_EDGES, Fitted
 from graphrec.models.query import Query
 from graphrec.models.view import Candidate, GraphView
 from graphrec.models.visibility import Visibility
+from graphrec.results import REASON_KINDS, Reason
 from graphrec.similarity.ties import round_scores
 
 if TYPE_CHECKING:
@@ -141,6 +143,11 @@ class Model(ABC, Generic[S]):
         return f"{self.name}:{pairs}" if pairs else self.name
 
     @property
+    def is_built_in(self) -> bool:
+        """Whether it is one of graphrec's own."""
+        return type(self).__module__.startswith("graphrec.")
+
+    @property
     def visibility(self) -> Visibility:
         """What it is shown of places and times."""
         coordinates = "coordinates" in self.reads
@@ -169,10 +176,9 @@ class Model(ABC, Generic[S]):
         found = self.score(view, query)
         found = list(found) if isinstance(found, Iterable) else [found]
         for item in found:
-            if not (isinstance(item, Candidate) and math.isfinite(item.score)):
+            if not self.is_built_in and (rule := _find_broken_rule(item)):
                 raise SettingError(
-                    f"The `score` of model {self.name} must give Candidates with finite scores, "
-                    f"not {item!r:.100}."
+                    f"The `score` of model {self.name} must give {rule}, not {item!r:.200}."
                 )
         taken = set(query.profile.excluded)
         best: list[Candidate] = []
@@ -181,3 +187,26 @@ class Model(ABC, Generic[S]):
                 taken.add(found[at].id)
                 best.append(found[at])
         return best
+
+
+def _find_broken_rule(item: object) -> str | None:
+    if not isinstance(item, Candidate):
+        return "Candidates"
+    if not isinstance(item.id, str):
+        return "ids as text, such as `view.items.ids[row]`"
+    if not (isinstance(item.score, Real) and math.isfinite(item.score)):
+        return "finite scores"
+    if not isinstance(item.because, list) or not all(
+        isinstance(why, Reason)
+        and why.kind in REASON_KINDS
+        and isinstance(why.id, str)
+        and isinstance(why.name, str)
+        and isinstance(why.contribution, Real)
+        and math.isfinite(why.contribution)
+        for why in item.because
+    ):
+        return (
+            "`because` as a list of Reason(kind, id, name, contribution), with text for the id "
+            f"and the name, and one of the kinds {', '.join(REASON_KINDS)}"
+        )
+    return None

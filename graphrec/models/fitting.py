@@ -7,6 +7,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from graphrec.data.dataset import Dataset
+from graphrec.data.tables import Listening
 from graphrec.errors import SettingError
 from graphrec.geo.coarsening import snap_to_cells
 from graphrec.models.base import Model
@@ -16,7 +17,13 @@ from graphrec.models.visibility import Visibility
 
 def fit_model(model: Model, data: Dataset) -> Fitted:
     """`model.fit`, checked. Arrays come with the ids that their rows stand for."""
-    fitted = model.fit(visible_data(data, model.visibility))
+    attributes = set(vars(model))
+    fitted = model.fit(data_for(model, data, fresh=True))
+    if kept := [name for name in vars(model).keys() - attributes if not hasattr(type(model), name)]:
+        raise SettingError(
+            f"The `fit` of model {model.name} sets self.{min(kept)}, which no build could store. "
+            "Return it in `Fitted(arrays=…)`, and read it from `view.arrays`."
+        )
     if not isinstance(fitted, Fitted):
         raise SettingError(
             f"The `fit` of model {model.name} must give a Fitted, not {fitted!r:.100}."
@@ -39,6 +46,19 @@ def fit_model(model: Model, data: Dataset) -> Fitted:
         ids = {"users": data.users.to_array(), "items": data.items.to_array()}
         fitted.arrays = {"listeners": data.listeners} | fitted.arrays | ids
     return fitted
+
+
+def data_for(model: Model, data: Dataset, *, fresh: bool = False) -> Dataset:
+    """What a model may see. An outside one gets a copy, so that its edits harm no other model.
+
+    The copy is made once, unless it must be `fresh`.
+    """
+    visible = visible_data(data, model.visibility)
+    if model.is_built_in:
+        return visible
+    tables = {name: rows.clone() for name, rows in visible.listening.tables().items()}
+    copy = replace(visible, listening=Listening(**tables))
+    return copy if fresh else visible.derived.setdefault(type(model), copy)
 
 
 def visible_data(data: Dataset, visibility: Visibility) -> Dataset:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
+import numpy as np
+
 from graphrec.data.profile import Profile
 from graphrec.errors import SettingError
 
@@ -32,10 +34,14 @@ class Query:
             raise SettingError(f"β (--beta) must be at least 0 and below 1, not {self.beta!r}.")
         if not (isinstance(self.discover, Real) and 0 <= self.discover <= 1):
             raise SettingError(f"--discover must be from 0 to 1, not {self.discover!r}.")
-        check_length(self.n)
+        if not isinstance(self.fallback, bool | np.bool_):
+            raise SettingError(f"fallback must be True or False, not {self.fallback!r}.")
+        # A store takes no NumPy numbers.
+        vars(self).update(n=as_length(self.n), beta=float(self.beta), discover=float(self.discover))
 
 
-def check_length(n: int) -> None:
-    """Raise `SettingError` unless `n` can be the length of a list."""
+def as_length(n: int) -> int:
+    """`n` as a plain int. Raises `SettingError` unless it can be the length of a list."""
     if not (isinstance(n, Integral) and 1 <= n <= LONGEST_LIST):
         raise SettingError(f"The length of a list must be from 1 to {LONGEST_LIST:,}, not {n!r}.")
+    return int(n)

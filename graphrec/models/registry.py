@@ -98,9 +98,9 @@ def _find_factor(name: str) -> type[Model]:
     entry = _installed()[name]
     try:
         kind = entry.load()
+        _check_class(kind)
     except Exception as error:  # importing another package can raise anything
         raise SettingError(f"Model {name} cannot be loaded from {entry.value}: {error}") from error
-    _check_class(kind)
     return kind
 
 

@@ -139,7 +139,7 @@ class UserNeighbours(Model[UserSettings]):
         self, view: GraphView, profile: Profile, weights: Mapping[str, float], n: int
     ) -> list[str]:
         """The nearest neighbours who together offer n unknown items."""
-        people = People.of([Profile(user) for user in (profile.id, *weights)])
+        people = People.of([profile, *map(Profile, weights)])
         row = people.users.rows([profile.id])
         ranks = _by_id(people, self._break_ties(people, row, _as_row(people, weights)))
         waiting = sorted(ranks, key=ranks.__getitem__, reverse=True)

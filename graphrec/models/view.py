@@ -88,14 +88,21 @@ class GraphView(ABC):
         ]
 
     def top_items(self, scores: NDArray, query: Query) -> list[Candidate]:
-        """The best items by one score for each of `items`. Those at or below 0 are left out."""
+        """The best items by one score for each of `items`.
+
+        Minus infinity leaves an item out. So does 0, as "no evidence", if no score is negative.
+        """
         if np.shape(scores) != (len(self.items),):
             raise SettingError(
                 f"top_items takes one score for each of {len(self.items):,} items, not an array "
                 f"of shape {np.shape(scores)}."
             )
+        scores = np.asarray(scores, float)
+        if np.isnan(lowest := scores[scores != -np.inf].min(initial=0)):
+            raise SettingError("top_items was given a score that is not a number.")
         listeners, excluded = self.arrays["listeners"], self.items.rows(query.profile.excluded)
-        best = best_rows(np.asarray(scores), excluded[excluded >= 0], listeners, query.n)
+        floor = -np.inf if lowest < 0 else 0
+        best = best_rows(scores, excluded[excluded >= 0], listeners, query.n, floor)
         return [
             Candidate(self.items.ids[row], float(scores[row]), listeners=int(listeners[row]))
             for row in best.tolist()
@@ -103,8 +110,8 @@ class GraphView(ABC):
 
     @property
     def arrays(self) -> Arrays:
-        """The fitted arrays, by name."""
-        return self.load_arrays(dict)
+        """The fitted arrays, by name. All queries share them, so they are read-only."""
+        return self.load_arrays(_freeze)
 
     @property
     def items(self) -> Vocabulary:
@@ -195,12 +202,14 @@ class GraphView(ABC):
             raise SettingError(f"The model follows edges named {part!r}, which its fit lacks.")
 
 
-def best_rows(scores: NDArray, excluded: NDArray, listeners: NDArray, limit: int) -> NDArray:
-    """The best rows above 0, by rounded score, then listeners, then row.
+def best_rows(
+    scores: NDArray, excluded: NDArray, listeners: NDArray, limit: int, floor: float = 0
+) -> NDArray:
+    """The best rows above `floor`, by rounded score, then listeners, then row.
 
     Rows past the end of `listeners` count as its last.
     """
-    eligible = scores > 0
+    eligible = scores > floor
     eligible[excluded[excluded < len(scores)]] = False
     rows = np.flatnonzero(eligible)
     keys = round_scores(scores[rows])
@@ -210,9 +219,19 @@ def best_rows(scores: NDArray, excluded: NDArray, listeners: NDArray, limit: int
     return rows[np.lexsort((-listeners.take(rows, mode="clip"), -keys))[:limit]]
 
 
+def _freeze(arrays: Arrays) -> Arrays:
+    return {name: np.broadcast_to(array, array.shape) for name, array in arrays.items()}
+
+
 def _read_items(arrays: Arrays) -> Vocabulary:
-    return Vocabulary.from_array(arrays["items"])
+    return _read_ids(arrays, "items")
 
 
 def _read_users(arrays: Arrays) -> Vocabulary:
-    return Vocabulary.from_array(arrays["users"])
+    return _read_ids(arrays, "users")
+
+
+def _read_ids(arrays: Arrays, name: str) -> Vocabulary:
+    if name not in arrays:
+        raise SettingError(f"The model asks for `view.{name}`, but its fit gave no arrays.")
+    return Vocabulary.from_array(arrays[name])

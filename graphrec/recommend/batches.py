@@ -9,10 +9,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.data.dataset import Dataset
+from graphrec.errors import SettingError
 from graphrec.models import Candidate, Fitted, Model, Query
 from graphrec.models.base import Ranked
 from graphrec.models.fitted import take_row
-from graphrec.models.fitting import visible_data
+from graphrec.models.fitting import data_for
 from graphrec.models.memory_view import MemoryView
 from graphrec.recommend import pipeline
 from graphrec.results import Recommendation
@@ -70,12 +71,18 @@ def rank_lists(
     users = [data.users.ids[row] for row in rows.tolist()]
     pools = [pipeline.pool_size(model, data.level, replace(query, n=n)) for n in sizes]
     distinct = sorted(set(pools))
-    ranked = model.score_block(visible_data(data, model.visibility), fitted, rows, distinct, query)
+    ranked = model.score_block(data_for(model, data), fitted, rows, distinct, query)
     if ranked is None:
         longest = replace(query, n=max(pools))
         with collect_notices():
             found = [model.best_candidates(view, _for_user(longest, view, user)) for user in users]
-        ranked = Ranked(*_to_lists(found, data, longest.n)[:2]).cut(distinct)
+        lists = _to_lists(found, data, longest.n)
+        if (lists.items < 0).all() and (offered := next(filter(None, found), None)):
+            raise SettingError(
+                f"Model {model.name} offers only {data.level}s that the data lacks, such as "
+                f"{offered[0].id!r:.60}. A Candidate takes an id, not a name or a row."
+            )
+        ranked = Ranked(*lists[:2]).cut(distinct)
 
     finished = {}
     for pool, block in zip(distinct, ranked, strict=True):

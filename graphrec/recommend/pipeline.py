@@ -39,7 +39,12 @@ def recommend(model: Model, view: GraphView, query: Query) -> ResultList[Recomme
         view.level: {key: name for key, (name, _) in known.items()},
         "place": view.location_names(_ids_of(reasons, "place")),
     }
+    friends = set(query.profile.friends)
     for reason in reasons:
+        # Only friends are named to a listener, so a model's word is not enough.
+        if reason.kind == "friend" and reason.id not in friends:
+            reason.kind = "neighbour"
+        reason.contribution = float(reason.contribution)
         reason.name = reason.name or names.get(reason.kind, {}).get(reason.id, reason.id)
     return ResultList(
         Recommendation(
@@ -71,6 +76,7 @@ def finish(found: list[Candidate], model: Model, view: GraphView, query: Query) 
     if query.discover and found:
         factors = np.maximum([item.listeners or 0 for item in found], 1) ** -float(query.discover)
         for item, factor in zip(found, factors.tolist(), strict=True):
+            factor = factor if item.score >= 0 else 1 / factor  # either way, the popular sink
             item.score *= factor
             for reason in item.because:
                 reason.contribution *= factor

@@ -21,6 +21,7 @@ def jit(**options: Any) -> Compiler:
     """`numba.njit` with these options, cached where a folder can be written."""
 
     def compile_lazily(function: Callable[..., Any]) -> Any:
+        """The function, compiled at its first call."""
         if config.DISABLE_JIT:  # type: ignore[attr-defined]
             return function
         dispatcher = njit(**options)(function)

@@ -4,6 +4,7 @@ from graphrec import models
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import DataError, SettingError
 from graphrec.models import Model
+from graphrec.models.fingerprint import fingerprint
 from graphrec.store.state import BuildInfo, State, model_key
 
 # A model is built again once this share of its data is newer than it is.
@@ -56,7 +57,7 @@ def find_build(model: Model, state: State, level: Level) -> BuildInfo | None:
 
 def share_behind(built: BuildInfo, state: State, model: Model | None) -> float:
     """How much of the data that a build of `model` read has changed since, from 0 to 1."""
-    if built.outdated:
+    if built.outdated or (model and fingerprint(model) != built.fingerprint):
         return 1.0
     read = {*model.reads} - {*model.reads_live} if model else ()
     shares = (

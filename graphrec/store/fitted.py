@@ -12,6 +12,7 @@ from graphrec.data.dataset import Dataset, matrix
 from graphrec.data.tables import Id
 from graphrec.data.vocabulary import Level, Vocabulary
 from graphrec.models import Fitted, Model
+from graphrec.models.fingerprint import fingerprint
 from graphrec.models.memory_view import MemoryView
 from graphrec.models.visibility import Visibility
 from graphrec.similarity.ties import round_scores
@@ -33,6 +34,7 @@ def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> No
         state.revision,
         dict(state.changes),
         uuid4().hex,
+        fingerprint=fingerprint(model),
     )
     build = state.last_build
     for parts, builds, nodes, ids in (

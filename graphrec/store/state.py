@@ -24,6 +24,7 @@ class BuildInfo:
     arrays: list[str] = field(default_factory=list)  # ids of their nodes
     # Due for a rebuild. It serves until then, unless format 1 dropped its edges.
     outdated: bool = False
+    fingerprint: str = ""  # of an outside model's code
 
     @property
     def builds(self) -> list[int]:

@@ -44,6 +44,7 @@ class BoundedProtocol(H11Protocol):
         self._set_clock()
 
     def on_response_complete(self) -> None:
+        """It is the client's turn again."""
         super().on_response_complete()
         self._set_clock()
 

@@ -9,6 +9,7 @@ from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import DataError, GraphrecError, NoGraphError
 from graphrec.models.base import Model
+from graphrec.models.fingerprint import fingerprint
 from graphrec.models.fitting import fit_model
 from graphrec.runtime.progress import notice, task
 from graphrec.store.base import Session, Store, Writer
@@ -60,7 +61,7 @@ def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
         if is_current(model, state, level):
             return  # by the writer before us
         why = "There is no current build of"
-        if built and not built.outdated:
+        if built and not built.outdated and built.fingerprint == fingerprint(model):
             why = "A tenth of the data is newer than"
         notice(f"{why} {model.name} for {level}s. Building it.")
         _build(writer, [(model, level)], state)

@@ -15,8 +15,9 @@ from graphrec import models
 from graphrec.data.dataset import Dataset
 from graphrec.demo import community
 from graphrec.errors import SettingError
+from graphrec.evaluation import evaluate, tune
 from graphrec.geo.mixtures import components, degrees
-from graphrec.models import Fitted, Model
+from graphrec.models import Candidate, Fitted, Model, Reason
 from graphrec.models.fitting import fit_model
 from graphrec.web.public import PublicGraph
 from tests.models.outside import ENTRY_POINT, SOURCE, Careless, PureSvd
@@ -99,7 +100,7 @@ def test_a_model_sees_only_the_places_and_times_that_it_declares(tmp_path, signa
             lambda: graph.recommend_all(model=Spy),
         ):
             ask()
-            listen, cell = seen["listen"], pytest.approx((52.55, 13.4), abs=0.02)
+            listen, cell = seen["listen"], pytest.approx((52.55, 13.32), abs=0.01)
             assert (listen["time"] is not None) == ("time" in signals)
             assert (listen["country"] is not None) == ("regions" in signals)
             for profile in seen.pop("profiles"):
@@ -115,6 +116,86 @@ def subclass(**members):
     return type("Mine", (Careless,), members)
 
 
+def offering(candidate):
+    return subclass(score=lambda *_: [candidate])
+
+
+def scoring(transform):
+    return subclass(
+        needs_build=True,
+        fit=lambda _, data: Fitted(arrays={"scores": transform(data.listeners)}),
+        score=lambda _, view, query: view.top_items(view.arrays["scores"], query),
+    )
+
+
+def test_only_a_real_friend_is_named(embedded):
+    friends = {key for pair in LISTENING.friendships.rows() if USER in pair for key in pair}
+    friend, stranger = max(friends - {USER}), min(set(LISTENING.users["id"]) - friends)
+    reasons = [Reason("friend", key, key, 0.5) for key in (friend, stranger)]
+    item = embedded.recommend(USER, model="popular")[0].id
+    (found,) = embedded.recommend(USER, model=offering(Candidate(item, 1.0, reasons)), n=1)
+    assert friend in str(found.without_strangers()) and stranger not in str(
+        found.without_strangers()
+    )
+
+
+def test_editing_the_data_harms_no_other_model():
+    def fit(_, data):
+        data.heard.data /= data.listeners[data.heard.indices]
+        data.listeners[:] = 1
+        return Fitted()
+
+    after, alone = (
+        evaluate(LISTENING, [*others, "item"], cutoffs=[10]) for others in ([subclass(fit=fit)], [])
+    )
+    assert after.results[1].metrics == alone.results[0].metrics
+
+
+def test_a_query_cannot_edit_the_arrays_of_the_next(embedded):
+    model = type(
+        "Mine", (scoring(np.sqrt),), {"score": lambda _, view, __: view.arrays["scores"].fill(0)}
+    )
+    with pytest.raises(ValueError, match="read-only"):
+        embedded.recommend(USER, model=model)
+
+
+def test_negative_scores_rank_as_positive_ones_do():
+    shifted = [scoring(lambda listeners, by=by: by - listeners) for by in (0, 1000)]
+    low, high = (evaluate(LISTENING, [each], cutoffs=[10]).results[0].metrics for each in shifted)
+    assert low == high and low["fallback@10"] == 0
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_discovery_favours_the_rare_whatever_the_sign(embedded, sign):
+    model = scoring(lambda listeners: np.full(len(listeners), sign))
+    embedded.build(model)
+    listeners = dict(LISTENING.artist_plays["artist"].value_counts().rows())
+    found = [listeners[key] for key in ids(embedded.recommend(USER, model=model, discover=1, n=99))]
+    assert found == sorted(found) and found[0] < found[-1]
+
+
+def test_an_edited_class_is_built_again(embedded):
+    def define(body):
+        exec(
+            SOURCE.replace("size = min(self.settings.factors,", body), names := {"__name__": "cell"}
+        )
+        return names["PureSvd"]
+
+    def ask(body):
+        found = embedded.recommend(USER, model=define(body))
+        return ids(found), embedded.store.state().revision
+
+    first, same, edited = map(ask, ("size = min(9,", "\n        size = min(9,", "size = min(2,"))
+    assert first == same and first[0] != edited[0]
+
+
+def test_evaluation_names_ids_and_settings_that_do_not_exist():
+    with pytest.raises(SettingError, match="such as 'Air'"):
+        evaluate(LISTENING, [offering(Candidate("Air", 1.0))])
+    with pytest.raises(SettingError, match="names 'z'"):
+        tune(LISTENING, subclass(search_space=lambda _: {"z": (1, 2)}))
+
+
 @pytest.mark.parametrize(
     ("model", "words"),
     [
@@ -127,6 +208,13 @@ def subclass(**members):
         (subclass(__init__=lambda self, k=3: None), "settings_type"),
         (subclass(score=lambda *_: {"artist-001": 1.0}), "must give Candidates"),
         (subclass(score=lambda _, view, query: view.similar_to({}, query)), "fit lacks"),
+        (subclass(score=lambda _, view, query: view.top_items([], query)), "gave no arrays"),
+        (offering(Candidate(3, 1.0)), "ids as text"),
+        (offering(Candidate("artist-001", np.nan)), "finite"),
+        (offering(Candidate("artist-001", 1.0, "why")), "list of Reason"),
+        (offering(Candidate("artist-001", 1.0, [Reason("neighbor", "x", "", 1)])), "neighbour"),
+        (scoring(lambda listeners: listeners * np.nan), "not a number"),
+        (subclass(needs_build=True, fit=lambda self, _: setattr(self, "p", 1)), "sets self.p"),
     ],
 )
 def test_a_wrong_model_is_named(embedded, model, words):

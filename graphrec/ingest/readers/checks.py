@@ -32,6 +32,7 @@ _NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
     "artists": {"no id": ("artist_id",), "no name": ("artist", "artist_mbid")},
     "songs": {"no id": ("song_id",), "no name": ("song", *_ARTIST)},
 }
+_ID_COLUMNS = ("user", "friend", "artist_id", "song_id", "item", "fold")
 _UNKNOWN_COUNTRY = {"zz", "xx", "a1", "a2", "ap", "eu", "unknown", "n/a", "null", "none", "-"}
 
 Rules = list[tuple[pl.Expr, str]]
@@ -66,6 +67,15 @@ def _flag_long_text(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
     )
 
 
+def _drop_faulty(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.filter(pl.col("fault").is_null()) if "fault" in frame else frame
+
+
+def _are_whole_floats(cells: pl.Series) -> bool:
+    # The first few spare most files a look at the rest.
+    return all(some.str.contains(r"^-?[0-9]{1,15}\.0+$").all() for some in (cells.head(20), cells))
+
+
 class _Checker:
     def __init__(self, file: File | Frame, reading: Reading, load: Load) -> None:
         self.file, self.reading, self.load = file, reading, load
@@ -76,6 +86,7 @@ class _Checker:
         self.counts = numbers.Counts(where, reading.separator)
         self.times = Times(where, load.date_order, export=reading.source != "table")
         self.countries: dict[str, str | None] = {}
+        self.float_ids = list(_ID_COLUMNS)  # those that have held nothing else so far
 
     def run(self) -> Batch:
         reading, frames = self.reading, self.reading.frames
@@ -124,6 +135,8 @@ class _Checker:
         cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
         frame = frame.with_columns(pl.col(cells).str.strip_chars())
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
+        if self.reading.source == "table" and self.float_ids:
+            frame = self._restore_whole_ids(frame)
         if self.reading.origin is None:
             people = [name for name in ("user", "friend") if name in cells]
             frame = frame.with_columns(owners.normalise_username(pl.col(people)))
@@ -147,6 +160,16 @@ class _Checker:
         return frame.select(
             pl.col(name).cast(kind) for name, kind in schema.items() if name in frame
         )
+
+    def _restore_whole_ids(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """pandas saves a column of whole ids as `51.0` throughout, once it has had a gap."""
+        sound = _drop_faulty(frame)
+        self.float_ids = [
+            name
+            for name in self.float_ids
+            if frame.schema.get(name) == pl.String and _are_whole_floats(sound[name])
+        ]
+        return frame.with_columns(pl.col(self.float_ids).str.replace(r"\.0+$", ""))
 
     def _check_counts(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         name = "count" if self.reading.table == "tags" else "plays"
@@ -200,8 +223,7 @@ class _Checker:
             unknown = ((latitude == 0) & (longitude == 0)).fill_null(False)
             frame = frame.with_columns(pl.when(~unknown).then(c) for c in (latitude, longitude))
         if "country" in frame:
-            sound = frame.filter(pl.col("fault").is_null()) if "fault" in frame else frame
-            names = sound["country"].drop_nulls().unique().to_list()
+            names = _drop_faulty(frame)["country"].drop_nulls().unique().to_list()
             self.countries |= {n: country_code(n) for n in names if n not in self.countries}
             codes = {name: self.countries[name] for name in names}
             code = pl.col("country").replace_strict(codes, default=None, return_dtype=pl.String)

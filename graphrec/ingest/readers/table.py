@@ -177,6 +177,8 @@ def _explain_columns(source: File | Frame, names: Sequence[str], matcher: Matche
     elif items := [name for name in names if simplify(name) in ("item", "itemid")]:
         ours, theirs = "artist_id", items[0]
     advice = f"columns={{'{ours}': '{theirs}'}}"
+    if matcher.predictions:
+        advice = f"read_options={{'columns': {{'{ours}': '{theirs}'}}}}"
     if isinstance(source, File):
         advice = f"--column {ours}={theirs} (in Python, {advice})"
         names = [name for name in names if not any(map(str.isdigit, name))]  # maybe a row's cells

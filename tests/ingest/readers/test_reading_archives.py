@@ -13,7 +13,7 @@ import graphrec.ingest.readers
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits, read
-from graphrec.ingest.readers.backup import write_backup
+from graphrec.ingest.readers.backup import Origin, write_backup
 from graphrec.ingest.readers.checks import check_rows
 
 TABLE = "user,artist\nann,Air\n"
@@ -58,7 +58,7 @@ def test_a_backup_is_read_whole_even_when_zipped(tmp_path):
         users=table("users", {"id": ["ann", "bob"]}),
         friendships=table("friendships", {"user": ["ann"], "friend": ["bob"]}),
     )
-    write_backup(listening, tmp_path / "in" / "backup", "a graph")
+    write_backup(listening, tmp_path / "in" / "backup", Origin("a graph", 1))
     archive = shutil.make_archive(str(tmp_path / "packed"), "zip", tmp_path / "in")
     for path in (tmp_path / "in" / "backup", tmp_path / "in", archive):
         batch = read([path])
