@@ -1,5 +1,7 @@
 """The `graphrec` command. Commands import what they need when they run, so help is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -50,6 +52,9 @@ def _options(
 def main() -> None:
     """Run the command. Whatever the machine does to it ends in one line, and no traceback."""
     output.prepare_streams()
+    # Looking for garbage among the modules, as they load and at exit, is a fifth of a list's time.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         try:
             with _stop_on_signals(), output.reporting():

@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
+from graphrec import similarity
 from graphrec.data.limits import counted_friends
 from graphrec.errors import DataError
-from graphrec.models.base import Model, Settings
-from graphrec.models.fitted import (
-    Fitted,
-)
+from graphrec.models.base import Model, Ranked, Settings
+from graphrec.models.fitted import Fitted
 from graphrec.models.query import Query
 from graphrec.models.view import Candidate, GraphView
 
@@ -55,6 +56,19 @@ class Friends(Model[FriendSettings]):
         if weights and self.settings.further:
             weights |= self._friends_of_friends(query.profile.id, view.friends_of(friends))
         return view.heard_by(weights, query)
+
+    def score_block(
+        self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
+    ) -> list[Ranked]:
+        friends = data.friends[rows]
+        mutual = friends @ data.friends
+        mutual.data[rows[mutual.tocoo().row] == mutual.indices] = 0
+        further = similarity.top_per_row(
+            mutual - mutual.multiply(friends), self.settings.neighbours
+        )
+        further.data *= self.settings.further / np.diff(friends.indptr)[further.tocoo().row]
+        rules = data.heard, data.excluded[rows], data.tie_rank
+        return Ranked(*similarity.top_sums(friends + further, *rules, max(sizes))).cut(sizes)
 
     def _friends_of_friends(
         self, own_id: str, circles: Mapping[str, list[str]]

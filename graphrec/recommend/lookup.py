@@ -4,8 +4,6 @@ import re
 from collections import defaultdict
 from typing import Literal
 
-from rapidfuzz import fuzz, process
-
 from graphrec.data.names import name_key
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
@@ -68,6 +66,8 @@ class Lookup:
         holding.sort(key=lambda key: (key != wanted, not key.startswith(wanted)))
         keys = holding[:n]
         if len(keys) < n:
+            from rapidfuzz import fuzz, process  # a list starts sooner without it
+
             near = process.extract(
                 wanted, list(directory), scorer=fuzz.ratio, limit=n, score_cutoff=50
             )

@@ -1,12 +1,14 @@
-"""Contexts and traversals for training, by row. Going through ids would slow a build down."""
+"""Contexts and traversals by row, for training and evaluation, which ids would slow down."""
+
+from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from graphrec.data.dataset import Dataset
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.context import (
     MOST_FRIENDS,
@@ -21,6 +23,9 @@ from graphrec.models.auto.context import (
 from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE, Retriever, most_reached
 from graphrec.models.fitted import Entries, Fitted, take_row, take_rows
 from graphrec.models.people import find_people
+
+if TYPE_CHECKING:
+    from graphrec.data.dataset import Dataset
 
 
 def read_context(

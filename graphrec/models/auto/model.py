@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.explain import explain
+from graphrec.models.auto.matrix_retriever import MatrixRetriever, read_context
 from graphrec.models.auto.scoring import rank_in_stages
 from graphrec.models.auto.settings import AutoSettings
 from graphrec.models.auto.view_retriever import ViewRetriever
-from graphrec.models.base import Model
+from graphrec.models.base import Model, Ranked
 from graphrec.models.fitted import Fitted
 from graphrec.models.query import Query
 from graphrec.models.view import Candidate, GraphView
@@ -38,8 +42,7 @@ class Auto(Model[AutoSettings]):
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
         artifacts = view.load_arrays(Artifacts)
-        with_friends = self.settings.friends or query.beta > 0
-        retriever = ViewRetriever(view, artifacts, query.profile, with_friends)
+        retriever = ViewRetriever(view, artifacts, query.profile, self._with_friends(query))
         found: list[Candidate] = []
         with one_thread():
             context = retriever.read_context()
@@ -53,6 +56,23 @@ class Auto(Model[AutoSettings]):
                     features.listeners[best].tolist(),
                 )
         return found or _score_by_new_listens(view, query)
+
+    def score_block(
+        self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
+    ) -> list[Ranked]:
+        artifacts, n = Artifacts(fitted.arrays), max(sizes)
+        ranked = Ranked(np.full((len(rows), n), -1, np.int32), np.zeros((len(rows), n)))
+        with one_thread():
+            for row, items, scores in zip(rows.tolist(), *ranked, strict=True):
+                context = read_context(data, fitted, artifacts, row, self._with_friends(query))
+                retriever, end = MatrixRetriever(fitted, artifacts, context), 0
+                for scoring, best in rank_in_stages(artifacts, context, retriever, n, query.beta):
+                    span, end = slice(end, end + len(best)), end + len(best)
+                    items[span], scores[span] = scoring.features.items[best], scoring.values[best]
+        return ranked.cut(sizes)
+
+    def _with_friends(self, query: Query) -> bool:
+        return self.settings.friends or query.beta > 0
 
 
 def _score_by_new_listens(view: GraphView, query: Query) -> list[Candidate]:
