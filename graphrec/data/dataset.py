@@ -49,14 +49,14 @@ class Dataset:
     def _pairs(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The rows of plays that count, and the rest."""
         plays = self.listening.plays(self.level)
-        sizes = plays["user"].value_counts()
-        heavy = sizes.filter(pl.col("count") > limits.ITEMS_A_USER)["user"]
-        if heavy.is_empty():
+        users, items = (plays[name].to_physical().to_numpy() for name in ("user", "item"))
+        heavy = np.bincount(users) > limits.ITEMS_A_USER
+        if not heavy.any():
             return plays, plays.clear()
-        is_heavy, listeners = pl.col("user").is_in(heavy.implode()), pl.col("listeners")
+        is_heavy, listeners = pl.Series(heavy[users]), pl.col("listeners")
         theirs = (
-            plays.with_columns(listeners=pl.len().over("item"))
-            .filter(is_heavy)
+            plays.filter(is_heavy)
+            .with_columns(listeners=np.bincount(items)[items[is_heavy.to_numpy()]])
             .sort(
                 [listeners > 1, "plays", listeners, pl.col("item").cast(pl.String)],
                 descending=[True, True, True, False],
