@@ -60,8 +60,9 @@ def test_little_address_space(tmp_path):
 def test_a_lost_terminal_clears_up_unless_under_nohup(tmp_path, nohup):
     rows = write_table(tmp_path / "l.csv", "user,artist", [(n, n % 50) for n in range(2000)])
     terminal, theirs = pty.openpty()
-    line = f'trap {"" if nohup else "-"!r} HUP; exec "$@"'
-    command = ["bash", "-c", line, "bash", *GRAPHREC, "load", rows, "--db", tmp_path / "graph"]
+    # A shell's `trap` cannot undo a `nohup` that the test run inherited.
+    handling = "--ignore-signal=HUP" if nohup else "--default-signal=HUP"
+    command = ["env", handling, *GRAPHREC, "load", rows, "--db", tmp_path / "graph"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=theirs) as child:
         os.close(theirs)
         while not (tmp_path / "graph.writing" / "next.lbug").exists():
