@@ -76,7 +76,8 @@ def finish(found: list[Candidate], model: Model, view: GraphView, query: Query) 
     if query.discover and found:
         factors = np.maximum([item.listeners or 0 for item in found], 1) ** -float(query.discover)
         for item, factor in zip(found, factors.tolist(), strict=True):
-            factor = factor if item.score >= 0 else 1 / factor  # either way, the popular sink
+            if item.score < 0:  # shrinking it would lift a popular item
+                factor = 1 / factor
             item.score *= factor
             for reason in item.because:
                 reason.contribution *= factor

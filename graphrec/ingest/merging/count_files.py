@@ -140,7 +140,7 @@ def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode 
     if known.height and mode == "add":
         notice(f"{part.file} was loaded before. It is not added to the counts that hold it.")
 
-    def is_in(files: pl.DataFrame) -> pl.Expr:
+    def is_user_of(files: pl.DataFrame) -> pl.Expr:
         if files.is_empty() or "user" not in rows:
             return pl.lit(files.height > 0)
         return pl.col("user").is_in(files["user"].implode(), nulls_equal=True)
@@ -149,9 +149,9 @@ def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode 
     in_force = known.clear() if mode == "replace" else known.filter(~pl.col("superseded"))
     rows = rows.with_columns(
         plays=plays.fill_null(1),
-        seen=is_in(known),
-        superseded=is_in(known.filter("superseded")),
-        binding=plays.is_not_null() & ~is_in(in_force),
+        seen=is_user_of(known),
+        superseded=is_user_of(known.filter("superseded")),
+        binding=plays.is_not_null() & ~is_user_of(in_force),
     )
     return replace(part, rows=rows)
 

@@ -87,7 +87,7 @@ def expand_spellings(graph: Listening, artists: pl.Series) -> pl.DataFrame:
 
 
 def compact_spellings(graph: Listening) -> Listening:
-    """The graph without the rows that `spelled_out` would give back."""
+    """The graph without the rows that `expand_spellings` would give back."""
     rows = graph.spellings.unique()
     names = rows.filter(IS_NAME)
     own = replace_ids(names.with_columns(own="artist"), "own", _keys(graph, names["artist"]))
