@@ -99,11 +99,12 @@ def test_all_of_it_by_keyboard(visit, demo):
 
 def test_a_choice_stands_while_a_later_search_is_under_way(visit, demo):
     page = visit(demo)
+    expect(page.get_by_role("button", name=SHOWCASE_USER)).to_be_visible()
     for _ in range(3):
         page.keyboard.press("Tab")
     page.keyboard.type("l")
     expect(page.get_by_role("option", name="listener-002")).to_be_visible()
-    page.route("**/api/search*", lambda route: None)  # never answered
+    page.route(re.compile(r"/api/search\?.*q=li"), lambda route: None)  # never answered
     page.keyboard.type("i")
     page.keyboard.press("ArrowDown")
     page.keyboard.press("Enter")
