@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import graphrec
-from graphrec.cli import check, cypher, data, demo, editing, lists, output, research, serve
+from graphrec.cli import cypher, data, demo, editing, lists, options, output, research, serve
 
 app = typer.Typer(
     help="Explainable music recommendations from a graph of listeners, friends and places.",
@@ -24,13 +24,13 @@ app = typer.Typer(
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Recommend": (demo.demo, lists.recommend, lists.similar, lists.people, lists.communities),
     "Serve": (serve.serve,),
-    "Data": (data.load, data.stats, data.build, cypher.cypher, data.export, check.check),
+    "Data": (data.load, data.stats, data.build, cypher.cypher, data.export, data.check),
     "Edit": (editing.friend, editing.unfriend, editing.hide, editing.merge_artists, editing.forget),
     "Research": (research.evaluate, research.tune, research.split, research.reproduce),
 }
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
-        app.command(rich_help_panel=_panel)(_command)
+        app.command(rich_help_panel=_panel)(options.expand_groups(_command))
 
 
 def _print_version(asked: bool) -> None:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 import graphrec
 from graphrec.cli import options
-from graphrec.cli.output import say, show
+from graphrec.cli.output import Format, say
 from graphrec.errors import SettingError
 
 
@@ -26,21 +26,22 @@ def cypher(
         Option(metavar="NAME=VALUE", help="A parameter, such as listener=2. Repeat for more."),
     ] = None,
     db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    *,
+    output: Format,
 ) -> None:
     """Run a read-only Cypher query: your own, or a saved one."""
     from graphrec.store import schema
     from graphrec.store.saved import saved_queries
 
     if saved and query in (None, "list"):
-        _list_saved(saved_queries().values(), as_json=as_json, as_csv=as_csv)
+        _list_saved(saved_queries().values(), output)
         return
     if query is None:
         raise SettingError("Give a query, or --saved to list the saved ones.")
     if query in saved_queries() and not saved:
         raise SettingError(f"To run that saved query, use `graphrec cypher --saved {query}`.")
-    given = dict(map(_parse_pair, param or ()))
+    pairs = options.parse_pairs(param, "--param", "listener=2")
+    given = {key.removeprefix("$"): text for key, text in pairs.items()}
     with graphrec.open(db) as graph:
         if saved:
             records = graph.saved_cypher(query, **given)
@@ -48,35 +49,22 @@ def cypher(
             records = graph.cypher(
                 query, **{key: _parse_value(query, key, given[key]) for key in given}
             )
-    if not records and not as_json:
+    if not records and not output.as_json:
         say("The query found nothing.")
         return
     sources = {edges.name: edges.source.name for edges in schema.EDGES}
     rows = [[_format_path(value, sources) for value in row.values()] for row in records]
-    show(records, list(records[0]) if records else [], rows, as_json=as_json, as_csv=as_csv)
+    output.show(records, list(records[0]) if records else [], rows)
 
 
-def _list_saved(queries: Iterable[Any], *, as_json: bool, as_csv: bool) -> None:
+def _list_saved(queries: Iterable[Any], output: Format) -> None:
     listing, rows = [], []
     for saved in queries:
         needs = "Neo4j" if saved.neo4j_only else saved.model and f"build -m {saved.model}"
-        listing.append(
-            {
-                "name": saved.name,
-                "description": saved.description,
-                "parameters": saved.settings,
-                "needs": needs,
-            }
-        )
-        rows.append((saved.name, saved.description, ", ".join(saved.settings), needs))
-    show(listing, list(listing[0]), rows, as_json=as_json, as_csv=as_csv)
-
-
-def _parse_pair(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
-    if not (equals and key.strip()):
-        raise SettingError(f"--param takes a pair such as listener=2, not {text!r}.")
-    return key.strip().removeprefix("$"), value
+        described = {"name": saved.name, "description": saved.description}
+        listing.append(described | {"parameters": saved.settings, "needs": needs})
+        rows.append((*described.values(), ", ".join(saved.settings), needs))
+    output.show(listing, list(listing[0]), rows)
 
 
 def _parse_value(query: str, key: str, text: str) -> Any:

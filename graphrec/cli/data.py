@@ -1,22 +1,21 @@
-"""Commands that fill, count, build and export the graph."""
+"""Commands that fill, count, build, export and check the graph."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import graphrec
 from graphrec.cli import options
-from graphrec.cli.output import say, show
+from graphrec.cli.output import Format, print_json, print_table, say
 
 
 def load(
     paths: Annotated[list[Path], Argument(help="Files, folders, .zip or .gz.")],
-    user: options.Owner = None,
-    column: options.Columns = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrder = None,
-    prefix: options.Prefix = None,
+    reading: options.Reading,
+    prefix: Annotated[
+        str | None, Option(help="Put this before the files' ids, to keep two data sets apart.")
+    ] = None,
     counts: Annotated[
         Literal["add", "replace"] | None,
         Option(
@@ -28,17 +27,14 @@ def load(
     strict: Annotated[bool, Option("--strict", help="Stop at the first bad row.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Report, and write nothing.")] = False,
     db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    *,
+    output: Format,
 ) -> None:
     """Add listens, friendships, homes and tags from files."""
     with graphrec.open(db) as graph:
         report = graph.load(
             *paths,
-            user=user,
-            columns=options.column_map(column),
-            encoding=encoding,
-            date_order=date_order,
+            **reading.to_keywords(),
             prefix=prefix,
             counts=counts,
             strict=strict,
@@ -48,7 +44,7 @@ def load(
         say(f"Skipped {bad['file']}, {bad['unit']} {bad['line']}: {bad['reason']}")
     rows = [("read", report.read), ("stored", report.stored)]
     rows += ((f"skipped: {reason}", count) for reason, count in report.skipped.items())
-    show(report, ("rows", "count"), rows, as_json=as_json, as_csv=as_csv)
+    output.show(report, ("rows", "count"), rows)
     for owner, artists in report.matched.items():
         known, total = artists["known"], artists["artists"]
         say(f"Artists of {owner} that the graph already knew: {known:,} of {total:,}.")
@@ -67,15 +63,13 @@ def load(
         say("This was a dry run: nothing was written.")
 
 
-def stats(
-    db: options.Db = None, as_json: options.Json = False, as_csv: options.Csv = False
-) -> None:
+def stats(db: options.Db = None, *, output: Format) -> None:
     """Count what the graph holds, and show how far behind each model is."""
     with graphrec.open(db) as graph:
         counts = graph.stats()
     rows = [(name, count) for name, count in vars(counts).items() if isinstance(count, int)]
-    show(counts, ("what", "count"), rows, as_json=as_json, as_csv=as_csv)
-    if counts.models and not (as_json or as_csv):
+    output.show(counts, ("what", "count"), rows)
+    if counts.models and output.is_table:
         print()
         built = [
             (
@@ -86,7 +80,7 @@ def stats(
             )
             for model in counts.models
         ]
-        show(None, ("model", "level", "behind", "settings"), built)
+        print_table(("model", "level", "behind", "settings"), built)
     if counts.unfinished:
         say(f"The last `{counts.unfinished}` is unfinished. Run it again to complete it.")
 
@@ -118,3 +112,16 @@ def export(
         else:
             graph.export(path, force=force)
     say(f"Wrote {path}.")
+
+
+def check(db: options.Db = None, as_json: options.Json = False) -> None:
+    """Read the whole graph, and tell whether it is as it was written."""
+    with graphrec.open(db) as graph:
+        report = graph.check()
+    if as_json:
+        print_json(report)
+    else:
+        print("The graph is whole." if report.whole else "The graph is not whole.")
+        for problem in report.problems:
+            say(problem)
+    raise Exit(0 if report.whole else 1)

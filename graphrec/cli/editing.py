@@ -7,7 +7,7 @@ from typer import Argument, Option, confirm
 
 import graphrec
 from graphrec.cli import options
-from graphrec.cli.lists import User
+from graphrec.cli.options import User
 from graphrec.cli.output import say
 from graphrec.errors import SettingError
 

@@ -9,14 +9,12 @@ from typer import Argument, Option
 import graphrec
 from graphrec import saving
 from graphrec.cli import options
-from graphrec.cli.output import print_table, say, show
+from graphrec.cli.output import Format, print_table, say
 from graphrec.errors import DataError, SettingError
 from graphrec.results import Recommendation
 from graphrec.runtime.overwriting import check_target
 
 _NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything new to them."
-
-User = Annotated[str, Argument(help="A user's id.")]
 
 
 def recommend(
@@ -39,42 +37,35 @@ def recommend(
     ] = None,
     force: options.Force = False,
     db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    *,
+    output: Format,
 ) -> None:
     """Recommend artists or songs, with the reasons for each."""
-    if out and not everyone and saving.check_suffix(out, ".csv", ".parquet", ".jspf") == ".jspf":
-        if level == "artist":
-            raise SettingError("A playlist holds songs: use --level song.")
-        level = "song"
-    if out and not everyone:
-        check_target(out, saving.LIST, force)
-    asked: dict[str, Any] = {
-        "model": model,
-        "n": n,
-        "beta": beta,
-        "discover": discover,
-        "level": level,
-    }
-    with graphrec.open(db) as graph:
-        if not everyone:
-            found = graph.recommend(
-                user, like=like or (), near=_parse_point(near), country=country, **asked
-            )
-        elif out is None or user or like or near or country:
+    asked: dict[str, Any] = {"model": model, "n": n, "beta": beta, "discover": discover}
+    if everyone:
+        if out is None or user or like or near or country:
             raise SettingError("--all takes --out FILE, and no user, likes or place.")
-        else:
-            graph.recommend_all(out, force=force, **asked)
-    if out:
-        if not everyone:
-            if not found:
-                raise DataError(_NOTHING_LEFT)
-            saving.save_list(found, out, user or "", force=force)
+        with graphrec.open(db) as graph:
+            graph.recommend_all(out, level=level, force=force, **asked)
         say(f"Wrote {out}.")
-    elif as_json or as_csv:
-        show(
-            found, saving.LIST_COLUMNS, map(saving.list_row, found), as_json=as_json, as_csv=as_csv
+        return
+    if out:
+        if saving.check_suffix(out, ".csv", ".parquet", ".jspf") == ".jspf":
+            if level == "artist":
+                raise SettingError("A playlist holds songs: use --level song.")
+            level = "song"
+        check_target(out, saving.LIST, force)
+    with graphrec.open(db) as graph:
+        found = graph.recommend(
+            user, like=like or (), near=_parse_point(near), country=country, level=level, **asked
         )
+    if out:
+        if not found:
+            raise DataError(_NOTHING_LEFT)
+        saving.save_list(found, out, user or "", force=force)
+        say(f"Wrote {out}.")
+    elif not output.is_table:
+        output.show(found, saving.LIST_COLUMNS, map(saving.list_row, found))
     elif found:
         print_list(found)
     else:
@@ -115,23 +106,23 @@ def similar(
     n: options.Length = 10,
     level: options.Level = None,
     db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    *,
+    output: Format,
 ) -> None:
     """List the users, artists or songs most like one."""
     with graphrec.open(db) as graph:
         found = graph.similar(kind, key, model=model, n=n, level=level)
     rows = [(match.id, match.name, match.score) for match in found]
-    show(found, ("id", "name", "score"), rows, as_json=as_json, as_csv=as_csv)
+    output.show(found, ("id", "name", "score"), rows)
 
 
 def people(
-    user: User,
+    user: options.User,
     n: options.Length = 10,
     level: options.Level = None,
     db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    *,
+    output: Format,
 ) -> None:
     """Suggest friends, by shared taste and mutual friends."""
     with graphrec.open(db) as graph:
@@ -142,24 +133,14 @@ def people(
         (person.id, person.score, len(person.mutual_friends), ", ".join(person.shared))
         for person in found
     ]
-    show(
-        found,
-        ("user", "score", "mutual friends", "both play"),
-        rows,
-        as_json=as_json,
-        as_csv=as_csv,
-    )
+    output.show(found, ("user", "score", "mutual friends", "both play"), rows)
 
 
 def communities(
-    n: options.Length = 20,
-    level: options.Level = None,
-    db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    n: options.Length = 20, level: options.Level = None, db: options.Db = None, *, output: Format
 ) -> None:
     """Name the largest communities of friends by their typical artists."""
     with graphrec.open(db) as graph:
         found = graph.communities(n=n, level=level)
     rows = [(group.size, group.name) for group in found]
-    show(found, ("members", "typical"), rows, as_json=as_json, as_csv=as_csv)
+    output.show(found, ("members", "typical"), rows)

@@ -1,8 +1,12 @@
 """Options that several commands share."""
 
-from typing import Annotated, Literal
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from functools import wraps
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from graphrec.errors import SettingError
 
@@ -16,7 +20,7 @@ Db = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
+User = Annotated[str, Argument(help="A user's id.")]
 Level = Annotated[
     Literal["artist", "song"] | None,
     Option(
@@ -36,33 +40,65 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
 Force = Annotated[
-    bool, Option("--force", help="Replace what is there, even if it is not our earlier output.")
-]
-
-Owner = Annotated[
-    str | None, Option("--user", metavar="NAME", help="Whose listens a personal export holds.")
-]
-Columns = Annotated[
-    list[str] | None,
-    Option("--column", metavar="OURS=THEIRS", help="Map a table's column, as in artist=Band."),
-]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="That of tables that are not Unicode, such as cp1252.")
-]
-DateOrder = Annotated[
-    Literal["dmy", "mdy"] | None, Option(help="How to read a date such as 01/02/2024.")
-]
-Prefix = Annotated[
-    str | None, Option(help="Put this before the files' ids, to keep two data sets apart.")
+    bool, Option("--force", help="Replace what is there, even if it is not our unedited output.")
 ]
 
 
-def column_map(pairs: list[str] | None) -> dict[str, str]:
-    """The pairs of `--column` as a map from our column names to the file's."""
-    columns = {}
-    for pair in pairs or ():
-        ours, equals, theirs = pair.partition("=")
-        if not equals:
-            raise SettingError(f"--column takes a pair such as artist=Band, not {pair!r}.")
-        columns[ours.strip()] = theirs.strip()
-    return columns
+@dataclass(frozen=True)
+class Reading:
+    """How to read files of listens."""
+
+    user: Annotated[
+        str | None, Option(metavar="NAME", help="Whose listens a personal export holds.")
+    ] = None
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="OURS=THEIRS", help="Map a table's column, as in artist=Band."),
+    ] = None
+    encoding: Annotated[
+        str | None,
+        Option(metavar="NAME", help="That of tables that are not Unicode, such as cp1252."),
+    ] = None
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None, Option(help="How to read a date such as 01/02/2024.")
+    ] = None
+
+    def to_keywords(self) -> dict[str, Any]:
+        """These options as the library takes them."""
+        keywords = vars(self).copy()
+        pairs = parse_pairs(keywords.pop("column"), "--column", "artist=Band")
+        return keywords | {"columns": {ours: theirs.strip() for ours, theirs in pairs.items()}}
+
+
+def parse_pairs(texts: list[str] | None, option: str, example: str) -> dict[str, str]:
+    """The values of a repeated `NAME=VALUE` option, by name."""
+    pairs = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not (equals and name.strip()):
+            raise SettingError(f"{option} takes a pair such as {example}, not {text!r}.")
+        pairs[name.strip()] = value
+    return pairs
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it: a parameter that is a dataclass becomes an option a field."""
+    groups: dict[str, type] = {}
+    parameters: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if is_dataclass(group := parameter.annotation) and isinstance(group, type):
+            groups[name] = group
+            parameters += inspect.signature(group).parameters.values()
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def call(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(*map(values.pop, inspect.signature(group).parameters))
+        command(**values)
+
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    call.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return call

@@ -8,21 +8,24 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, is_dataclass
+from dataclasses import asdict, dataclass, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Annotated, Any, TextIO
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
+from typer import Option
 
+from graphrec.cli.options import Json
 from graphrec.errors import SettingError
 from graphrec.runtime import progress
 from graphrec.saving import write_csv
 
+Rows = Iterable[Sequence[Any]]
 # A name could otherwise send commands to the terminal.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -70,29 +73,32 @@ def say(message: str) -> None:
     print(_CONTROLS.sub("\ufffd", message), file=sys.stderr)
 
 
-def check_one_format(as_json: bool, as_csv: bool) -> None:
-    """Refuse `--json` together with `--csv`."""
-    if as_json and as_csv:
-        raise SettingError("Choose --json or --csv, not both.")
+@dataclass(frozen=True)
+class Format:
+    """The options that choose how a result is printed. With neither, it is a table."""
 
+    as_json: Json = False
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False
 
-def show(
-    result: Any,
-    columns: Sequence[str],
-    rows: Iterable[Sequence[Any]],
-    *,
-    as_json: bool = False,
-    as_csv: bool = False,
-    title: str | None = None,
-) -> None:
-    """`result` as JSON, or its `rows` as CSV or a table."""
-    check_one_format(as_json, as_csv)
-    if as_json:
-        print_json(result)
-    elif as_csv:
-        write_csv(sys.stdout, columns, rows)
-    else:
-        print_table(columns, rows, title)
+    def __post_init__(self) -> None:
+        if self.as_json and self.as_csv:
+            raise SettingError("Choose --json or --csv, not both.")
+
+    @property
+    def is_table(self) -> bool:
+        """Whether a person will read the result."""
+        return not (self.as_json or self.as_csv)
+
+    def show(
+        self, result: Any, columns: Sequence[str], rows: Rows, title: str | None = None
+    ) -> None:
+        """Print `result` as JSON, or its `rows` as CSV or a table."""
+        if self.as_json:
+            print_json(result)
+        elif self.as_csv:
+            write_csv(sys.stdout, columns, rows)
+        else:
+            print_table(columns, rows, title)
 
 
 def print_json(result: Any) -> None:
@@ -104,9 +110,7 @@ def _to_json(value: Any) -> Any:
     return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)
 
 
-def print_table(
-    columns: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None
-) -> None:
+def print_table(columns: Sequence[str], rows: Rows, title: str | None = None) -> None:
     """Print rows as a table, with columns of numbers aligned right."""
     rows = list(rows)
     table = Table(

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 import graphrec
 from graphrec.cli import options
-from graphrec.cli.output import check_one_format, print_json, print_table, say, show
+from graphrec.cli.output import Format, print_json, print_table, say
 from graphrec.errors import SettingError
 
 if TYPE_CHECKING:
@@ -23,21 +24,40 @@ Train = Annotated[
     list[Path] | None, Option(metavar="PATH", help="Training files, in place of the stored graph.")
 ]
 Seed = Annotated[int, Option(help="Seeds the split.")]
-Protocol = Annotated[
-    str | None, Option(metavar="folds|halves|time", help="How to split.", show_default="folds")
-]
-TestUsers = Annotated[
-    int | None, Option(help="How many users hide a half.", show_default="a tenth")
-]
-After = Annotated[
-    str | None,
-    Option(metavar="DATE", help="Hold out later listens (UTC).", show_default="the last fifth"),
-]
-Report = Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page with charts.")]
+
+
+@dataclass(frozen=True)
+class Splitting:
+    """What is held out. The fields have the names of the library's arguments."""
+
+    protocol: Annotated[
+        str | None, Option(metavar="folds|halves|time", help="How to split.", show_default="folds")
+    ] = None
+    level: options.Level = None
+    seed: Seed = 0
+    test_users: Annotated[
+        int | None, Option(help="How many users hide a half.", show_default="a tenth")
+    ] = None
+    after: Annotated[
+        str | None,
+        Option(metavar="DATE", help="Hold out later listens (UTC).", show_default="the last fifth"),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Running:
+    """Where an experiment runs and is reported, with the library's names."""
+
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write an HTML page with charts.")
+    ] = None
+    force: options.Force = False
+    scheduler: options.Scheduler = None
 
 
 def evaluate(
     paths: Paths = None,
+    *,
     models: options.Models = None,
     predictions: Annotated[
         list[Path] | None,
@@ -47,40 +67,29 @@ def evaluate(
             "a fold's number. Repeat for more systems.",
         ),
     ] = None,
-    protocol: Protocol = None,
+    splitting: Splitting,
     train: Train = None,
     test: Annotated[
         list[Path] | None, Option(metavar="PATH", help="Held-out plays: your own split.")
     ] = None,
     at: Annotated[str, Option(metavar="N,N…", help="The lengths of list to score.")] = "10,100,500",
-    level: options.Level = None,
     beta: options.Beta = 0.0,
     discover: options.Discover = 0.0,
     no_fallback: Annotated[
         bool, Option("--no-fallback", help="Do not fill short lists with popular items.")
     ] = False,
-    seed: Seed = 0,
-    test_users: TestUsers = None,
-    after: After = None,
     tuned: Annotated[
         bool, Option("--tune", help="Tune each model on each fold's training rows first.")
     ] = False,
     through_graph: Annotated[
         bool, Option("--through-graph", help="Score Cypher's lists, on a scratch store.")
     ] = False,
-    report: Report = None,
-    force: options.Force = False,
-    scheduler: options.Scheduler = None,
-    user: options.Owner = None,
-    column: options.Columns = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrder = None,
+    running: Running,
+    reading: options.Reading,
     db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    output: Format,
 ) -> None:
     """Compare models on held-out listens. No graph is changed."""
-    check_one_format(as_json, as_csv)
     cutoffs = _parse_cutoffs(at)
     from graphrec import evaluation
     from graphrec.evaluation.comparison_report import describe_evaluation
@@ -90,31 +99,24 @@ def evaluate(
             source,
             models or None,
             predictions=predictions or None,
-            protocol=protocol,
             test=test or None,
-            level=level,
             cutoffs=cutoffs,
             beta=beta,
             discover=discover,
             fallback=not no_fallback,
-            seed=seed,
-            test_users=test_users,
-            after=after,
             tune=tuned,
             through_graph=through_graph,
-            report=report,
-            force=force,
-            scheduler=scheduler,
-            read_options=_read_options(user, column, encoding, date_order),
+            read_options=reading.to_keywords(),
+            **vars(splitting),
+            **vars(running),
         )
-    if as_json or as_csv:
-        rows = [(result.model, *result.metrics.values()) for result in found.results]
-        columns = ("model", *found.results[0].metrics)
-        show(found.to_dict(), columns, rows, as_json=as_json, as_csv=as_csv)
-    else:
+    if output.is_table:
         _print_document(describe_evaluation(found))
-    if report:
-        say(f"Wrote {report}.")
+    else:
+        rows = [(result.model, *result.metrics.values()) for result in found.results]
+        output.show(found.to_dict(), ("model", *found.results[0].metrics), rows)
+    if running.report:
+        say(f"Wrote {running.report}.")
 
 
 def tune(
@@ -122,24 +124,18 @@ def tune(
         str, Option("--model", "-m", metavar="SPEC", help="Settings that it names stay fixed.")
     ],
     paths: Paths = None,
+    *,
     train: Train = None,
     metric: Annotated[str, Option(help="What to raise.")] = "ndcg@10",
     level: options.Level = None,
     seed: Seed = 0,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="SettingsSearch, and store nothing.")
-    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Search, and store nothing.")] = False,
     scheduler: options.Scheduler = None,
-    user: options.Owner = None,
-    column: options.Columns = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrder = None,
+    reading: options.Reading,
     db: options.Db = None,
-    as_json: options.Json = False,
-    as_csv: options.Csv = False,
+    output: Format,
 ) -> None:
     """Search a model's settings on validation rows, and store the winner in the graph."""
-    check_one_format(as_json, as_csv)
     from graphrec import evaluation
 
     with _open_source([*(train or ()), *(paths or ())], db, read_only=dry_run) as source:
@@ -151,13 +147,11 @@ def tune(
             seed=seed,
             store=not dry_run,
             scheduler=scheduler,
-            read_options=_read_options(user, column, encoding, date_order),
+            read_options=reading.to_keywords(),
         )
-    rows = [(trial.model, trial.score) for trial in found.trials[: None if as_csv else 10]]
+    rows = [(trial.model, trial.score) for trial in found.trials[: None if output.as_csv else 10]]
     title = f"The best of {len(found.trials)} trials"
-    show(
-        found.to_dict(), ("model", found.metric), rows, as_json=as_json, as_csv=as_csv, title=title
-    )
+    output.show(found.to_dict(), ("model", found.metric), rows, title)
     say(f"On validation rows, {found.metric} went from {found.untuned:.4f} to {found.score:.4f}.")
     if found.stored:
         say(f"Stored {found.model}.")
@@ -168,20 +162,14 @@ def tune(
 def split(
     out: Annotated[Path, Option(metavar="DIR", help="The folder to write the folds to.")],
     paths: Paths = None,
-    protocol: Protocol = None,
-    level: options.Level = None,
-    seed: Seed = 0,
-    test_users: TestUsers = None,
-    after: After = None,
+    *,
+    splitting: Splitting,
     file_format: Annotated[
         Literal["csv", "parquet"],
         Option("--format", case_sensitive=False, help="That of the tables of plays."),
     ] = "csv",
     force: options.Force = False,
-    user: options.Owner = None,
-    column: options.Columns = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrder = None,
+    reading: options.Reading,
     db: options.Db = None,
     as_json: options.Json = False,
 ) -> None:
@@ -192,23 +180,20 @@ def split(
         written = evaluation.split(
             source,
             out,
-            protocol=protocol,
-            level=level,
-            seed=seed,
-            test_users=test_users,
-            after=after,
             format=file_format,
             force=force,
-            read_options=_read_options(user, column, encoding, date_order),
+            read_options=reading.to_keywords(),
+            **vars(splitting),
         )
     frame = written.to_frame()
-    show(written.to_dict(), frame.columns, frame.rows(), as_json=as_json, title=written.describe())
+    Format(as_json).show(written.to_dict(), frame.columns, frame.rows(), written.describe())
     say(f"Wrote {out}. To score another system: graphrec evaluate {out} --predictions FILE")
 
 
 def reproduce(
     paper: Annotated[Literal["schedl", "lu"], Argument(case_sensitive=False, help="Whose.")],
     paths: Annotated[list[Path], Argument(help="The data: files, or a folder.")],
+    *,
     users: Annotated[
         int | None,
         Option(help="The size of the paper's subset.", show_default="767, or 110,000 for lu"),
@@ -221,12 +206,8 @@ def reproduce(
         Option(help="How geo compares Schedl's subset.", show_default="components"),
     ] = None,
     seed: Seed = 0,
-    report: Report = None,
-    force: options.Force = False,
-    scheduler: options.Scheduler = None,
-    column: options.Columns = None,
-    encoding: options.Encoding = None,
-    date_order: options.DateOrder = None,
+    running: Running,
+    reading: options.Reading,
     as_json: options.Json = False,
 ) -> None:
     """Run a paper's whole experiment, and show our tables beside the published ones."""
@@ -239,17 +220,15 @@ def reproduce(
         users=users,
         pool=pool,
         emd=emd,
-        report=report,
-        force=force,
-        scheduler=scheduler,
-        read_options=_read_options(None, column, encoding, date_order),
+        **vars(running),
+        read_options=reading.to_keywords(),
     )
     if as_json:
         print_json(found.to_dict())
     else:
         _print_document(found.document)
-    if report:
-        say(f"Wrote {report}.")
+    if running.report:
+        say(f"Wrote {running.report}.")
 
 
 @contextmanager
@@ -259,13 +238,6 @@ def _open_source(paths: list[Path], db: str | None, read_only: bool) -> Iterator
     else:
         with graphrec.open(db, read_only=read_only) as graph:
             yield graph
-
-
-def _read_options(
-    user: str | None, column: list[str] | None, encoding: str | None, date_order: str | None
-) -> dict[str, Any]:
-    columns = options.column_map(column)
-    return {"user": user, "columns": columns, "encoding": encoding, "date_order": date_order}
 
 
 def _parse_cutoffs(text: str) -> list[int]:
