@@ -1,16 +1,16 @@
 """What the library returns. `dataclasses.asdict` of each is the CLI's JSON."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from html import escape
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, get_args, get_origin, get_type_hints
 
 if TYPE_CHECKING:
     import polars as pl
 
 T = TypeVar("T")
 _ROWS_SHOWN = 50
-
-
 _LEADS = {
     "friend": "friends",
     "neighbour": "neighbours",
@@ -21,16 +21,24 @@ _LEADS = {
     "popular": "popular:",
 }
 REASON_KINDS = tuple(_LEADS)
+# How each text of `Recommendation.explanation` starts.
+EXPLANATION = re.compile(rf"$|(friend|neighbour|\d+ similar|{'|'.join(_LEADS.values())})( |$)")
 
 
 class ResultList(list[T]):
     """A plain list of results that also converts to a frame, and shows as a table in a notebook."""
 
+    def __init__(self, results: Iterable[T] = (), of: type[T] | None = None) -> None:
+        """`of` is the results' dataclass, which gives even an empty list its columns."""
+        super().__init__(results)
+        self._of = of
+
     def to_frame(self) -> "pl.DataFrame":
         """A Polars frame with a row a result and a column a field."""
         import polars as pl
 
-        frame = pl.DataFrame(list(map(_fields, self)), infer_schema_length=None)
+        schema = _choose_dtype(self._of).to_schema() if self._of else None
+        frame = pl.DataFrame(list(map(_fields, self)), schema, infer_schema_length=None)
         return frame.cast({pl.Null: pl.String})
 
     def _repr_html_(self) -> str:
@@ -51,6 +59,17 @@ class ResultList(list[T]):
         return (
             f'<table class="tex2jax_ignore mathjax_ignore">{caption}<tr>{head}</tr>{body}</table>'
         )
+
+
+def _choose_dtype(annotation: Any) -> Any:
+    import polars as pl
+
+    if is_dataclass(annotation):
+        hints = get_type_hints(annotation)
+        return pl.Struct({name: _choose_dtype(hint) for name, hint in hints.items()})
+    if get_origin(annotation) is list:
+        return pl.List(_choose_dtype(get_args(annotation)[0]))
+    return annotation
 
 
 def _fields(result: Any) -> dict[str, Any]:
