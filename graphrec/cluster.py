@@ -130,6 +130,7 @@ def _submit_blocks(
     try:
         ahead = _BLOCKS_PER_THREAD * _wait_for_threads(client)
         try:
+            # Dask's memory manager may drop an idle worker's copy, which it then fetches again.
             [sent] = client.scatter([job], broadcast=True, hash=False, direct=False)
         except OSError as error:
             raise _JobLost from error

@@ -15,6 +15,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 # Dask serves health checks over HTTP even without a dashboard.
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+# Every two seconds, the memory manager would drop the data from any worker that has no block.
+KEEP_COPIES = {"DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START": "False"}
 
 
 @dataclass
@@ -38,7 +40,9 @@ class Cluster:
                 stdout=log,
                 stderr=log,
                 cwd=self.folder,
-                env=os.environ | {"PYTHONPATH": str(code), "TMPDIR": str(self.folder)},
+                env=os.environ
+                | KEEP_COPIES
+                | {"PYTHONPATH": str(code), "TMPDIR": str(self.folder)},
             )
         self.processes.append(process)
 

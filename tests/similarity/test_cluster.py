@@ -38,8 +38,7 @@ def test_both_workers_work_and_keep_what_is_shared_between_blocks(cluster):
         blocks, workers, copies = zip(*spread(30), strict=True)
     assert blocks == tuple(range(30))
     assert set(workers) == {worker.pid for worker in cluster.workers}
-    # Dask's memory manager may drop a copy while its worker idles, which is then fetched again.
-    assert len(set(zip(workers, copies, strict=True))) <= 4
+    assert len(set(zip(workers, copies, strict=True))) == 2
     assert not {worker for _, worker, _ in spread(2)} & set(workers)
 
 
