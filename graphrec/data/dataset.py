@@ -194,8 +194,7 @@ def matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabular
 
 def _matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabulary) -> csr_array:
     row, column = rows.encode(frame.to_series(0)), columns.encode(frame.to_series(1))
-    values = frame.to_series(2).cast(pl.Float64).to_numpy() if frame.width > 2 else None
-    values = np.ones(frame.height) if values is None else values
+    values = frame[:, 2].cast(pl.Float64).to_numpy() if frame.width > 2 else np.ones(frame.height)
     known = (row >= 0) & (column >= 0)
     if not known.all():
         row, column, values = row[known], column[known], values[known]

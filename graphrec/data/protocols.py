@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.data.categorical import ColumnVocabulary
-from graphrec.data.splits import cut_at, hold_out
+from graphrec.data.splits import add_artist, cut_at, hold_out
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
@@ -34,9 +34,7 @@ def split_folds(listening: Listening, level: Level, seed: int) -> Iterator[Fold]
     pairs = listening.plays(level).select(_PAIR).filter(pl.len().over("user") >= FOLDS)
     if pairs.is_empty():
         raise DataError(f"Five folds need a user with at least {FOLDS} {level}s; there is none.")
-    # Users start at different folds, or the first fold would get every user's remainder.
-    start = (_hash_ids(pairs["user"], seed) % FOLDS).astype(np.uint8)
-    fold_of = ((_shuffle(pairs, seed)["position"] + pl.Series(start)) % FOLDS).cast(pl.UInt8)
+    fold_of = assign_folds(pairs, seed)
     for fold in range(FOLDS):
         held = pairs.filter(fold_of == fold)
         yield Fold(hold_out(listening, level, held), held)
@@ -51,13 +49,13 @@ def split_halves(
     if eligible.is_empty():
         raise DataError(f"Halves need a user with at least 2 {level}s; there is none.")
     tested = sample_ids(eligible, test_users or max(len(eligible) // 10, FEWEST_TEST_USERS), seed)
-    theirs = _shuffle(pairs.join(tested.to_frame(), on="user", how="semi"), seed)
-    held = theirs.filter(2 * pl.col("position") < pl.len().over("user")).select(_PAIR)
+    theirs = pairs.join(tested.to_frame(), on="user", how="semi")
+    held = theirs.filter(assign_halves(theirs, seed))
     return Fold(hold_out(listening, level, held), held)
 
 
 def split_by_time(listening: Listening, level: Level, moment: int | None = None) -> Fold:
-    """What users first heard after the moment, which by default leaves a fifth of the listens."""
+    """What users first heard after the moment, in order of time. By default, the last fifth."""
     times = listening.listens["time"].drop_nulls()
     if times.is_empty():
         raise DataError("A split by time needs listens with times; this data has none.")
@@ -67,6 +65,9 @@ def split_by_time(listening: Listening, level: Level, moment: int | None = None)
     held = listening.plays(level).select(_PAIR).join(train.plays(level), on=_PAIR, how="anti")
     if held.is_empty():
         raise DataError(f"Nobody heard a new {level} after that moment. Choose an earlier --after.")
+    late = add_artist(listening, listening.listens.filter(pl.col("time") > moment))
+    firsts = late.group_by("user", item=level).agg(pl.col("time").min())
+    held = held.join(firsts, _PAIR, "left").sort("time").select(_PAIR)
     return Fold(train, held, {"after": moment})
 
 
@@ -86,6 +87,18 @@ def split_given(train: Listening, test: Listening, level: Level) -> Fold:
         taggings=hold_out(Listening(taggings=train.taggings), level, held).taggings,
     )
     return Fold(train, held, {"already_known": known.height})
+
+
+def assign_folds(pairs: pl.DataFrame, seed: int) -> pl.Series:
+    """The fold (from 0) that holds each pair out. `pairs` has all the items of its users."""
+    # Users start at different folds, or the first fold would get every user's remainder.
+    start = (_hash_ids(pairs["user"], seed) % FOLDS).astype(np.uint8)
+    return ((_shuffle(pairs, seed)["position"] + pl.Series(start)) % FOLDS).cast(pl.UInt8)
+
+
+def assign_halves(pairs: pl.DataFrame, seed: int) -> pl.Series:
+    """Whether each pair is in its user's hidden half. `pairs` has all the items of its users."""
+    return _shuffle(pairs, seed).select(2 * pl.col("position") < pl.len().over("user")).to_series()
 
 
 def sample_ids(ids: pl.Series, count: int, seed: int) -> pl.Series:

@@ -18,7 +18,7 @@ def hold_out(listening: Listening, level: Level, held: pl.DataFrame) -> Listenin
     pairs = held.select(pl.col("user").cast(Id), pl.col("item").cast(Id).alias(level))
     if level == "artist":
         return _drop_artists(listening, pairs)
-    gone = _add_artist(listening, listening.song_plays.join(pairs, on=_SONG, how="semi"))
+    gone = add_artist(listening, listening.song_plays.join(pairs, on=_SONG, how="semi"))
     rest = listening.replace(
         song_plays=_drop_pairs(listening.song_plays, pairs, _SONG),
         listens=_drop_pairs(listening.listens, pairs, _SONG),
@@ -34,7 +34,7 @@ def cut_at(listening: Listening, moment: int) -> Listening:
         song_plays=_subtract_plays(listening.song_plays, gone, _SONG).filter(pl.col("plays") > 0),
         listens=listening.listens.filter(~late),
     )
-    return _lower_artist_totals(rest, _add_artist(listening, gone))
+    return _lower_artist_totals(rest, add_artist(listening, gone))
 
 
 def select_users(listening: Listening, users: pl.Series) -> Listening:
@@ -51,7 +51,7 @@ def select_users(listening: Listening, users: pl.Series) -> Listening:
 
 def _drop_artists(listening: Listening, pairs: pl.DataFrame) -> Listening:
     def others(rows: pl.DataFrame) -> pl.DataFrame:
-        return _drop_pairs(_add_artist(listening, rows), pairs, _ARTIST).select(rows.columns)
+        return _drop_pairs(add_artist(listening, rows), pairs, _ARTIST).select(rows.columns)
 
     return listening.replace(
         artist_plays=_drop_pairs(listening.artist_plays, pairs, _ARTIST),
@@ -76,7 +76,7 @@ def _subtract_plays(totals: pl.DataFrame, gone: pl.DataFrame, keys: list[str]) -
     return joined.select(*keys, pl.col("plays") - pl.col("less").fill_null(0))
 
 
-def _add_artist(listening: Listening, rows: pl.DataFrame) -> pl.DataFrame:
+def add_artist(listening: Listening, rows: pl.DataFrame) -> pl.DataFrame:
     """Rows that name a song, with its artist wherever they lack one."""
     by = listening.songs.select(song="id", by="artist")
     artist = pl.coalesce("artist", "by") if "artist" in rows else pl.col("by")

@@ -28,8 +28,13 @@ from graphrec.evaluation.arguments import (
 )
 from graphrec.evaluation.comparison_report import describe_evaluation
 from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics
-from graphrec.evaluation.prediction_files import Predictions, divide_options, name_predictions
-from graphrec.evaluation.prediction_scoring import report_counts, score_predictions
+from graphrec.evaluation.other_splits import refuse_other_split
+from graphrec.evaluation.prediction_files import Predictions, divide_options, read_systems
+from graphrec.evaluation.prediction_scoring import (
+    identify_entries,
+    report_counts,
+    score_predictions,
+)
 from graphrec.evaluation.report.page import check_report, write_page
 from graphrec.evaluation.results import (
     Evaluation,
@@ -87,8 +92,9 @@ def evaluate(
     The source, which is not changed, is a graph, tables, files, frames or the folder of a `split`.
     """
     options = choose_split(protocol, test is not None, seed, test_users, after)
-    query, cutoffs = Query(beta=beta, discover=discover, fallback=fallback), sorted(set(cutoffs))
-    _check_cutoffs(cutoffs)
+    query = Query(beta=beta, discover=discover, fallback=fallback)
+    if not (cutoffs := sorted(set(map(as_length, cutoffs)))):
+        raise SettingError("Give at least one length of list.")
     named = _name_models(models, query)
     check_report(report, force)
 
@@ -98,23 +104,25 @@ def evaluate(
         options = SplitOptions(saved.protocol, saved.seed)
     read_options, prediction_options = divide_options(read_options)
     fold_count = FOLDS if options.protocol == "folds" else 1
-    systems = {
-        name: Predictions.read(name, sources, fold_count, prediction_options)
-        for name, sources in name_predictions(predictions, named).items()
-    }
+    systems = read_systems(predictions, named, fold_count, prediction_options)
     if not (named or systems):
         raise SettingError("Give at least one model, or one table of predictions.")
     if saved:
         level, folds = saved.level, read_folds(Path(first), saved)
     else:
-        level, folds = _split_source(source, test, options, level, read_options)
+        listening = read_listening(source, read_options)
+        hidden = None if test is None else read_test(test, listening, read_options)
+        level = choose_level(listening, level)
+        folds = options.make_folds(listening, hidden, level)
+        del listening, hidden  # a single fold needs no second copy of the plays
 
     run = Comparison(named, systems, level, query, cutoffs, options, through_graph)
     run.figures = Figures() if report else None
     run.to_tune = set(named) if tune else set()
     if isinstance(source, Graph) and not tune:
         specs = [each for each in as_list(models or list(named)) if isinstance(each, str)]
-        _apply_tuned(run, source, specs, unseen=test is not None and _beyond_source(folds))
+        unseen = test is not None and not any("taken_from_training" in f.facts for f in folds)
+        _apply_tuned(run, source, specs, unseen)
     with on_cluster(scheduler):
         run.score(folds)
     evaluation = run.summarise()
@@ -150,7 +158,7 @@ class Comparison:
         for fold in folds:
             evaluator = FoldEvaluator.of(fold, self.level)
             # These first, so that wrong predictions are refused before a long fit.
-            self._score_systems(evaluator, sizes, fold.facts.get("after"))
+            self._score_systems(fold, evaluator, sizes)
             with scratch_graph(fold.train) if self.through_graph else nullcontext() as graph:
                 self._score_models(evaluator, sizes, graph)
             self.users = evaluator.users.ids
@@ -195,12 +203,16 @@ class Comparison:
             tabulate_users(scores, self.users),
         )
 
-    def _score_systems(self, evaluator: FoldEvaluator, sizes: list[int], after: int | None) -> None:
+    def _score_systems(self, fold: Fold, evaluator: FoldEvaluator, sizes: list[int]) -> None:
         for name, system in self.systems.items():
+            after = fold.facts.get("after")
             system.check_split(self.options, self.level, len(evaluator.users), after)
-            rows = system.folds[len(self.facts)]
+            others = list(system.folds)
+            rows = others.pop(len(self.facts))
+            entries = identify_entries(name, rows, evaluator)
+            refuse_other_split(name, entries, [rows, *others], fold, self.level)
             metrics, counts = score_predictions(
-                name, rows, evaluator, sizes, self.cutoffs[-1], self.query
+                entries, evaluator, sizes, self.cutoffs[-1], self.query
             )
             self.scores[name].append(metrics)
             self.counts[name].append(counts)
@@ -232,13 +244,6 @@ class Comparison:
         return SettingsSearch(listening, self.level, DEFAULT_METRIC, seed).run(self.models[name])
 
 
-def _check_cutoffs(cutoffs: Sequence[int]) -> None:
-    if not cutoffs:
-        raise SettingError("Give at least one length of list.")
-    for cutoff in cutoffs:
-        as_length(cutoff)
-
-
 def _name_models(given: ModelLike | Sequence[ModelLike] | None, query: Query) -> dict[str, Model]:
     """The models by the names that results bear: a spec as it was typed, or the model's own."""
     if given is None:
@@ -265,24 +270,6 @@ def _check_fits(saved: SplitReport, options: SplitOptions, chosen: bool, level: 
             f"The folder holds another split ({saved.describe()}). Leave out --protocol, --seed, "
             "--level, --test, --test-users and --after."
         )
-
-
-def _split_source(
-    source: DataSource,
-    test: Listening | Sources | None,
-    options: SplitOptions,
-    level: Level | None,
-    read_options: ReadOptions,
-) -> tuple[Level, Iterable[Fold]]:
-    """The level and the folds. A single fold keeps no second copy of the plays alive."""
-    listening = read_listening(source, read_options)
-    hidden = None if test is None else read_test(test, listening, read_options)
-    level = choose_level(listening, level)
-    return level, options.make_folds(listening, hidden, level)
-
-
-def _beyond_source(folds: Iterable[Fold]) -> bool:
-    return not any("taken_from_training" in fold.facts for fold in folds)
 
 
 def _apply_tuned(run: Comparison, graph: Graph, specs: Collection[str], unseen: bool) -> None:

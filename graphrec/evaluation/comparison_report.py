@@ -1,7 +1,6 @@
 """An evaluation as a document."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from graphrec.evaluation.report.charts import (
     chart_alpha_q,
@@ -11,6 +10,7 @@ from graphrec.evaluation.report.charts import (
 )
 from graphrec.evaluation.report.document import (
     Document,
+    LineChart,
     Points,
     ReportTable,
     Section,
@@ -44,7 +44,7 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         Section(
             "Accuracy",
             "Each figure is a mean over test users. Whiskers are 95% confidence intervals.",
-            _accuracy_tables(results, n, cutoffs),
+            _accuracy_tables(results, main, cutoffs),
             [_whiskers(label_metric(key), key, {r.model: r for r in results}) for key in main],
         ),
         Section("What the lists are made of", tables=[_makeup(results, n)]),
@@ -56,22 +56,13 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         sections[1:1] = _figures(evaluation.figures, len(evaluation.data["folds"]) > 1)
     record = {
         "Protocol": evaluation.protocol,
-        "Seed": str(evaluation.seed),
-        "Settings": format_settings(evaluation.settings),
-        **{
-            f"Fold {i}": format_settings(fold) for i, fold in enumerate(evaluation.data["folds"], 1)
-        },
-        **{result.model: format_settings(result.settings) for result in results},
-        "Versions": format_settings(evaluation.versions),
+        "Seed": evaluation.seed,
+        "Settings": evaluation.settings,
+        **{f"Fold {i}": fold for i, fold in enumerate(evaluation.data["folds"], 1)},
+        **{result.model: result.settings for result in results},
+        "Versions": evaluation.versions,
     }
     return Document("Evaluation", _lead(evaluation, main[0]), sections, record)
-
-
-def format_settings(values: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> str:
-    """`key=value, …` for one set of settings, or for each of several."""
-    if isinstance(values, Mapping):
-        return ", ".join(f"{key}={value}" for key, value in values.items())
-    return "; ".join(map(format_settings, values))
 
 
 def _lead(evaluation: Evaluation, key: str) -> str:
@@ -89,7 +80,7 @@ def _lead(evaluation: Evaluation, key: str) -> str:
 
 
 def _accuracy_tables(
-    results: Sequence[Result], n: int, cutoffs: Sequence[int]
+    results: Sequence[Result], main: Sequence[str], cutoffs: Sequence[int]
 ) -> list[ReportTable]:
     def cell(result: Result, key: str) -> str:
         text = f"{result.metrics[key]:.4f}"
@@ -101,7 +92,6 @@ def _accuracy_tables(
         interval = f"{ends[0]:.3f}–{ends[1]:.3f}" if ends else "–"
         return [cell(result, key), interval, "<0.001" if p == "0.000" else p]
 
-    main = [f"ndcg@{n}", f"map@{cutoffs[-1]}"]
     names = ("ndcg", "map", "precision", "recall", "accuracy")
     return [
         ReportTable(
@@ -191,18 +181,13 @@ def _figures(figures: Figures, several_folds: bool) -> list[Section]:
     names = dict.fromkeys([*figures.curves, *figures.beta, *figures.discover])
     styles = {name: style for style, name in enumerate(names)}
     basis = f"Test users: {figures.users:,}{', in the first fold' * several_folds}."
-    friends = Section("The effect of β", "The data has no friendships, so β changes nothing.")
-    if figures.beta:
-        friends = Section(
-            friends.title,
-            f"A higher β gives friends more weight than other neighbours. {basis}",
-            charts=[
-                chart_series(
-                    "Friends' music in the list", "beta", "friends@10", figures.beta, styles
-                ),
-                chart_series("Accuracy as β rises", "beta", "ndcg@10", figures.beta, styles),
-            ],
-        )
+
+    def chart_sweep(setting: str, titles: Mapping[str, str]) -> list[LineChart]:
+        series = getattr(figures, setting)
+        return [chart_series(titles[key], setting, key, series, styles) for key in titles if series]
+
+    friends = {"friends@10": "Friends' music in the list", "ndcg@10": "Accuracy as β rises"}
+    discovery = {"ndcg@10": "What it costs", "long_tail@10": "What it brings"}
     return [
         Section(
             "Short lists and long ones",
@@ -215,17 +200,18 @@ def _figures(figures: Figures, several_folds: bool) -> list[Section]:
             f"how much the nearest neighbours count. {basis}",
             charts=[chart_alpha_q(name, rows) for name, rows in figures.alpha_q.items()],
         ),
-        friends,
+        Section(
+            "The effect of β",
+            f"A higher β gives friends more weight than other neighbours. {basis}"
+            if figures.beta
+            else "The data has no friendships, so β changes nothing.",
+            charts=chart_sweep("beta", friends),
+        ),
         Section(
             "The cost of discovery",
             f"--discover moves less heard music up the list. {basis}",
             [_discovery(figures.discover)],
-            [
-                chart_series("What it costs", "discover", "ndcg@10", figures.discover, styles),
-                chart_series(
-                    "What it brings", "discover", "long_tail@10", figures.discover, styles
-                ),
-            ],
+            chart_sweep("discover", discovery),
         ),
     ]
 

@@ -47,11 +47,11 @@ class ModelMetrics:
 
     def select(self, cutoffs: Sequence[int]) -> Self:
         """The figures at these lengths of list alone."""
-        per_user, overall = (
-            {key: value for key, value in part.items() if int(key.partition("@")[2]) in cutoffs}
-            for part in (self.per_user, self.overall)
+        ends = tuple(f"@{n}" for n in cutoffs)
+        return type(self)(
+            {key: values for key, values in self.per_user.items() if key.endswith(ends)},
+            {key: value for key, value in self.overall.items() if key.endswith(ends)},
         )
-        return type(self)(per_user, overall)  # type: ignore[arg-type]
 
     def means(self) -> dict[str, float]:
         """One number for each key."""

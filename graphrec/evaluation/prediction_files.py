@@ -1,4 +1,4 @@
-"""Reading other systems' predictions, a table a fold, and refusing those of another split."""
+"""Reading other systems' predictions, a table a fold."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -50,30 +50,27 @@ class Predictions:
         return cls(name, tables, next(filter(None, map(read_manifest, near)), None))
 
     def check_split(
-        self, options: SplitOptions, level: Level, test_users: int, after: int | None
+        self, options: SplitOptions, level: Level, users: int, after: int | None
     ) -> None:
         """Raise `DataError` if the files lie in the folder of another split than this one."""
         if (theirs := self.made_for) is None or options.protocol == "given":
             return
         seed = theirs.seed if after is not None else options.seed  # no seed bears on a time split
-        ours = options.protocol, level, seed, after, test_users
-        if ours != (
-            theirs.protocol,
-            theirs.level,
-            theirs.seed,
-            theirs.after,
-            theirs.folds[0].test_users,
-        ):
+        stated = theirs.protocol, theirs.level, theirs.seed, theirs.after
+        if (*stated, theirs.folds[0].test_users) != (options.protocol, level, seed, after, users):
             raise DataError(
                 f"{self.name} lies in the folder of another split ({theirs.describe()}). Give that "
                 "folder to `evaluate` in place of the data, or give the same data and options."
             )
 
 
-def name_predictions(
-    predictions: Sources | Mapping[str, Sources] | None, taken: Collection[str]
-) -> dict[str, Sources]:
-    """Each system's sources under a name of its own: its key, or its file's name."""
+def read_systems(
+    predictions: Sources | Mapping[str, Sources] | None,
+    taken: Collection[str],
+    folds: int,
+    options: Mapping[str, Any],
+) -> dict[str, Predictions]:
+    """Each system's predictions under a name of its own: its key, or its file's name."""
     if isinstance(predictions, Mapping):
         pairs = list(predictions.items())
     else:
@@ -83,10 +80,11 @@ def name_predictions(
             (name if is_frame(each) or names.count(name) == 1 else os.fspath(each), each)
             for name, each in zip(names, sources, strict=True)
         ]
-    named: dict[str, Sources] = {}
+    systems: dict[str, Predictions] = {}
     for name, each in pairs:
-        named[make_unique(name, [*taken, *named])] = each
-    return named
+        name = make_unique(name, [*taken, *systems])
+        systems[name] = Predictions.read(name, each, folds, options)
+    return systems
 
 
 def divide_options(read_options: ReadOptions) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -15,44 +15,32 @@ from graphrec.recommend.batches import Lists, rank_lists
 from graphrec.runtime.progress import notice
 from graphrec.similarity.ties import round_scores
 
-# So many entries that training holds, and not one that is held out, are no accident.
-_SUSPICIOUS = 100
 _NOTICES = {
     "missing_users": "{:,} lists are missing, and score 0.",
-    "known_items": "{:,} entries are known to their users, and were removed. If the system leaves "
-    "those out itself, it was trained on another split.",
+    "known_items": "{:,} entries are known to their users, and were removed.",
     "unknown_items": "{:,} entries are not in training, and count as misses.",
     "short_lists": "{:,} lists are shorter than the longest of --at.",
 }
 
 
 def score_predictions(
-    name: str,
-    rows: pl.DataFrame,
+    entries: pl.DataFrame,
     evaluator: FoldEvaluator,
     sizes: Sequence[int],
     longest: int,
     query: Query,
 ) -> tuple[ModelMetrics, dict[str, int]]:
-    """The metrics of one fold's rows at each of `sizes`, and counts of what was amiss with them.
+    """The metrics of `identify_entries` at each of `sizes`, and counts of what was amiss.
 
     A list counts as short if it has fewer than `longest` items.
     """
     data = evaluator.data
-    entries = _identify(name, rows, evaluator)
-    entries = entries.with_columns(known=_find_known(entries, evaluator))
-    _refuse_other_fold(name, entries, evaluator)
     present = np.bincount(entries["row"], minlength=len(evaluator.users)) > 0
-    known = int(entries["known"].sum())
-
-    position = pl.int_range(pl.len()).over("row")
-    popularity = np.append(data.tie_rank, len(data.items))  # the extra last cell is that of -1
+    known = _find_known(entries, evaluator)
     entries = (
-        entries.with_columns(tie=popularity[entries["column"].to_numpy()])
-        .filter(~pl.col("known"), ~pl.col("fallback") | query.fallback)
-        .sort("row", "order", "tie", "fallback")
+        entries.filter(~known, ~pl.col("fallback") | query.fallback)
         .filter(pl.struct("row", "item").is_first_distinct() | pl.col("item").is_null())
-        .with_columns(position=position)
+        .with_columns(position=pl.int_range(pl.len()).over("row"))
         .filter(pl.col("position") < max(sizes))
     )
     lengths = np.bincount(entries["row"], minlength=len(evaluator.users))
@@ -75,7 +63,7 @@ def score_predictions(
     unknown = entries.filter(pl.col("column") < 0, pl.col("position") < longest)
     return evaluator.combine(batches, sizes), {
         "missing_users": int((~present).sum()),
-        "known_items": known,
+        "known_items": int(known.sum()),
         "unknown_items": unknown.height,
         "short_lists": int((present & (lengths < longest)).sum()),
     }
@@ -89,10 +77,10 @@ def report_counts(name: str, by_fold: Sequence[Mapping[str, int]], fallback: boo
             notice(f"{name}: {words.format(total)}{filled * (fallback and key == 'short_lists')}")
 
 
-def _identify(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) -> pl.DataFrame:
-    """The test users' entries, with `row` and `column` in `truth`, and an `order` that ascends."""
+def identify_entries(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) -> pl.DataFrame:
+    """The test users' entries, in order, with their `index` in `rows` and their cell in `truth`."""
     data, users = evaluator.data, evaluator.users
-    rows = unescape_cells(rows, data.listening)
+    rows = unescape_cells(rows, data.listening).with_row_index()
     named = rows["user"].n_unique()
     rows = rows.with_columns(row=users.encode(rows["user"])).filter(pl.col("row") >= 0)
     # Lists for everyone will do, and so will lists for a few of the test users.
@@ -109,13 +97,15 @@ def _identify(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) -> pl.Dat
         )
     flags = pl.col("fallback").cast(str).str.to_lowercase().is_in(["true", "1"])
     return rows.select(
+        "index",
         "user",
         "row",
         item=items,
         column=columns,
         order=rows["rank"] if "rank" in rows else -round_scores(rows["score"].to_numpy()),
         fallback=flags.fill_null(False) if "fallback" in rows else False,
-    )
+        tie=np.append(data.tie_rank, len(data.items))[columns],  # the extra cell is that of -1
+    ).sort("row", "order", "tie", "fallback")
 
 
 def _match(rows: pl.DataFrame, data: Dataset) -> pl.Series:
@@ -139,24 +129,9 @@ def _find_known(entries: pl.DataFrame, evaluator: FoldEvaluator) -> pl.Series:
     data, columns = evaluator.data, entries["column"].to_numpy()
     known = data.excluded[evaluator.rows[entries["row"].to_numpy()], np.maximum(columns, 0)] > 0
     # An item that only a very large user has heard may have no column.
-    outside = entries.with_row_index().filter(pl.col("column") < 0)
+    outside = entries.select("user", "item", "column").with_row_index().filter(pl.col("column") < 0)
     heard = outside.join(data.listening.plays(data.level), on=["user", "item"], how="semi")
     return pl.Series(known & (columns >= 0)).scatter(heard["index"], True)
-
-
-def _refuse_other_fold(name: str, entries: pl.DataFrame, evaluator: FoldEvaluator) -> None:
-    """A system that trained on our test rows leaves them all out, and lists its own test rows."""
-    if (known := int(entries["known"].sum())) < _SUSPICIOUS:
-        return
-    new = entries.filter(~pl.col("known"), pl.col("column") >= 0)
-    if (
-        new.height >= known
-        and not evaluator.truth[new["row"].to_numpy(), new["column"].to_numpy()].any()
-    ):
-        raise DataError(
-            f"{name} lists {known:,} items that their users have in training, and not one that is "
-            "held out. It was made for another fold or split."
-        )
 
 
 def _fill(lists: Lists, short: NDArray, lengths: NDArray, rows: NDArray, data: Dataset) -> None:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 import graphrec
 from graphrec.evaluation.fold_evaluator import ModelMetrics
-from graphrec.evaluation.report.document import Points, ReportTable, format_summary
-from graphrec.evaluation.report.page import render_summary
+from graphrec.evaluation.report.document import Points, ReportTable
+from graphrec.evaluation.report.page import Summarised
 from graphrec.evaluation.statistics import (
     Interval,
     PairedTest,
@@ -67,8 +67,8 @@ class Figures:
     discover: dict[str, Points] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(frozen=True, repr=False)
+class Evaluation(Summarised):
     """A `Result` for each model, with all that a rerun needs."""
 
     protocol: str
@@ -111,18 +111,12 @@ class Evaluation:
         """A row for each model and test user, with their metrics averaged over the folds."""
         return self._per_user.clone()
 
-    def __repr__(self) -> str:
-        return format_summary(*self._summarise())
-
-    def _repr_html_(self) -> str:
-        return render_summary(*self._summarise())
-
-    def _summarise(self) -> tuple[str, ReportTable]:
+    def _summarise(self) -> tuple[str, list[ReportTable]]:
         n, longest = choose_headline_cutoff(self.settings["cutoffs"]), self.settings["cutoffs"][-1]
         keys = f"ndcg@{n}", f"recall@{n}", f"map@{longest}", f"coverage@{n}"
         rows = [[r.model, *(f"{r.metrics[key]:.4f}" for key in keys)] for r in self.results]
         lead = f"Evaluation by protocol {self.protocol}. Test users: {self.data['test_users']:,}."
-        return lead, ReportTable("", ["model", *keys], rows, "to_frame() has every figure.")
+        return lead, [ReportTable("", ["model", *keys], rows, "to_frame() has every figure.")]
 
 
 def choose_headline_cutoff(cutoffs: Sequence[int]) -> int:

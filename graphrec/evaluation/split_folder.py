@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -17,11 +16,11 @@ from graphrec.data.protocols import FOLDS
 from graphrec.data.vocabulary import Level
 from graphrec.errors import InputError
 from graphrec.evaluation.report.document import format_time
-from graphrec.ingest.readers import backup
+from graphrec.runtime.overwriting import DRAFT_PREFIX, explain_write_errors, hash_file
 
 MANIFEST = "graphrec-split.json"
+_FOLD = f"fold-[1-{FOLDS}]"
 FileFormat = Literal["csv", "parquet"]
-_DRAFT = ".graphrec-"
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class FoldFiles:
 
 @dataclass(frozen=True)
 class SplitReport:
-    """What `split` wrote. The folder's manifest holds the same, but for `out`."""
+    """What `split` wrote. The folder's manifest has checksums in place of `out`."""
 
     protocol: Literal["folds", "halves", "time"]
     level: Level
@@ -62,12 +61,6 @@ class SplitReport:
         return pl.DataFrame(self.folds)
 
 
-def name_files(number: int, file_format: str) -> tuple[str, str, str]:
-    """The `train`, `train_plays` and `test` of a fold."""
-    folder = f"fold-{number}"
-    return f"{folder}/train", f"{folder}/train.{file_format}", f"{folder}/test.{file_format}"
-
-
 def read_manifest(folder: object) -> SplitReport | None:
     """The split in a folder. None for any other path, and for what is no path."""
     if not (isinstance(folder, str | os.PathLike) and os.path.isfile(Path(folder, MANIFEST))):  # noqa: PTH113
@@ -82,69 +75,79 @@ def read_manifest(folder: object) -> SplitReport | None:
 
 
 def write_manifest(report: SplitReport, folder: Path) -> None:
-    """Mark a folder as holding this split."""
-    described = {key: value for key, value in report.to_dict().items() if key != "out"}
+    """Mark a folder as holding this split, with a checksum of each file."""
+    files = filter(Path.is_file, _list_fold_paths(folder))
+    checksums = {path.relative_to(folder).as_posix(): hash_file(path) for path in files}
     (folder / MANIFEST).touch(mode=0o600)
-    (folder / MANIFEST).write_text(json.dumps(described, indent=1), encoding="utf-8")
+    (folder / MANIFEST).write_text(_format_manifest(report, checksums), encoding="utf-8")
 
 
 def check_folder(folder: Path, force: bool) -> None:
-    """Raise `InputError` unless the folder is new, empty or an earlier split and nothing else."""
-    with _failures_named(folder):
+    """Raise `InputError` unless the folder is new, empty or an unedited split and nothing else."""
+    with explain_write_errors(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
             raise InputError(f"{folder} cannot be written: name a new or empty folder.")
-        files, folders = _list_own_paths(folder)
         # Even with force, a link in place of a folder must not lead us to files elsewhere.
+        folders = [*folder.glob(_FOLD), *folder.glob(f"{_FOLD}/train")]
         for path in folders:
             if path.is_symlink() or path.is_file():
                 raise InputError(f"{path} is in the way. Move it, or choose another folder.")
         if force:
             return
-        ours = {*files, *folders} if (folder / MANIFEST).is_file() else set()
-        for path in (path for parent in (folder, *folders) for path in sorted(parent.glob("*"))):
-            if path not in ours and not path.name.startswith(_DRAFT):
+        checksums = _read_checksums(folder)
+        for path in sorted(path for parent in (folder, *folders) for path in parent.glob("*")):
+            if path in folders or path.name.startswith(DRAFT_PREFIX):
+                continue
+            if path not in checksums or checksums[path] != hash_file(path):
                 raise InputError(
                     f"{folder} holds {path.relative_to(folder)}, which is no part of a split that "
-                    "graphrec wrote. Choose a new or empty folder, or add --force."
+                    "graphrec wrote, or was edited since. Choose a new or empty folder, or add "
+                    "--force."
                 )
 
 
 @contextmanager
 def replace_split(folder: Path, force: bool) -> Iterator[Path]:
-    """A draft whose files replace those of a split's names if all goes well. Other files stay."""
-    with _failures_named(folder):
+    """A draft whose files replace those of an earlier split if all goes well. Other files stay."""
+    with explain_write_errors(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
+        with TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder) as draft:
             yield Path(draft)
             check_folder(folder, force)  # a file may have appeared meanwhile
-            files, folders = _list_own_paths(folder)
+            earlier = _read_checksums(folder)
             # All the old files go first, so that a crash cannot leave a mixture of two splits.
-            for path in files - {folder / MANIFEST}:
-                path.unlink(missing_ok=True)
-            for path in reversed(folders):
-                with suppress(OSError):  # it is missing, or holds other files
-                    path.rmdir()
-            for path in [Path(draft, MANIFEST), *sorted(Path(draft).glob("*/**/*"))]:
+            for path in reversed(_list_fold_paths(folder)):
+                if path in earlier:
+                    path.unlink()
+                elif path.match(_FOLD) or path.match(f"{_FOLD}/train"):
+                    with suppress(OSError):  # it holds other files
+                        path.rmdir()
+            for path in [Path(draft, MANIFEST), *_list_fold_paths(Path(draft))]:
                 target = folder / path.relative_to(draft)
-                target.parent.mkdir(mode=0o700, exist_ok=True)
-                if path.is_file():
+                if path.is_dir():
+                    target.mkdir(mode=0o700, exist_ok=True)
+                else:
                     path.replace(target)
 
 
-def _list_own_paths(folder: Path) -> tuple[set[Path], list[Path]]:
-    """Every file that a split can have, and every folder, the outer ones first."""
-    files, folders = {folder / MANIFEST}, set()
-    for number, file_format in product(range(1, FOLDS + 1), ("csv", "parquet")):
-        train, *tables = (folder / name for name in name_files(number, file_format))
-        files |= {*tables, *(train / name for name in backup.FILES)}
-        folders |= {train, train.parent}
-    return files, sorted(folders)
+def _list_fold_paths(folder: Path) -> list[Path]:
+    """The folds' folders and all that is in them, the outer ones first."""
+    return sorted([*folder.glob(_FOLD), *folder.glob(f"{_FOLD}/**/*")])
 
 
-@contextmanager
-def _failures_named(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise InputError(f"The split cannot be written to {folder}: {error}") from None
+def _format_manifest(report: SplitReport, checksums: dict[str, str]) -> str:
+    described = {key: value for key, value in report.to_dict().items() if key != "out"}
+    return json.dumps(described | {"sha256": checksums}, indent=1)
+
+
+def _read_checksums(folder: Path) -> dict[Path, str]:
+    """Those of an earlier split's files, with the manifest itself unless something was added."""
+    with suppress(InputError, LookupError, TypeError, ValueError):
+        if report := read_manifest(folder):
+            text = (folder / MANIFEST).read_text("utf-8")
+            checksums = dict(json.loads(text)["sha256"])
+            if text == _format_manifest(report, checksums):
+                checksums[MANIFEST] = hash_file(folder / MANIFEST)
+            return {folder / name: checksum for name, checksum in checksums.items()}
+    return {}

@@ -12,13 +12,13 @@ from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, SettingError
 from graphrec.evaluation.arguments import DataSource, PathLike, ReadOptions, check_arguments
 from graphrec.evaluation.matching import list_escapes, replace_text
+from graphrec.evaluation.other_splits import record_seed
 from graphrec.evaluation.sources import choose_level, choose_split, read_listening
 from graphrec.evaluation.split_folder import (
     FileFormat,
     FoldFiles,
     SplitReport,
     check_folder,
-    name_files,
     replace_split,
     write_manifest,
 )
@@ -41,7 +41,7 @@ def split(
 ) -> SplitReport:
     """Write the folds that `evaluate` makes with these options into the folder `out`.
 
-    It replaces an earlier split. A folder that holds anything else needs `force`.
+    It replaces an earlier, unedited split. A folder that holds anything else needs `force`.
     """
     if protocol and protocol.lower() == "given":
         raise SettingError("A given split is in files already. Choose: folds, halves, time.")
@@ -57,13 +57,15 @@ def split(
         moment = fold.facts.get("after")
         report = SplitReport(options.protocol, level, seed, moment, written, str(folder))  # type: ignore[arg-type]
         write_manifest(report, draft)
+    record_seed(seed)
     return report
 
 
 def _write_fold(
     fold: Fold, number: int, whole: Listening, level: Level, draft: Path, file_format: str
 ) -> FoldFiles:
-    train, train_plays, test = name_files(number, file_format)
+    train = f"fold-{number}/train"
+    train_plays, test = f"{train}.{file_format}", f"fold-{number}/test.{file_format}"
     plays = fold.train.plays(level)
     if plays.is_empty():
         raise DataError(f"The split leaves no plays of {level}s to train on.")
@@ -106,7 +108,8 @@ def _write_plays(plays: pl.DataFrame, whole: Listening, level: Level, path: Path
     rows = plays.rename({"item": key}).join(names, on=key, how="left").sort("user", key)
     path.touch(mode=0o600)
     if path.suffix == ".parquet":
-        rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
+        with path.open("wb") as sink:
+            rows.cast({pl.Categorical: pl.String}).write_parquet(sink)
         return
     for name, texts in {"user": whole.users["id"], **names.to_dict()}.items():
         escapes = list_escapes(texts := texts.cast(str))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics
 from graphrec.evaluation.report.document import Points
@@ -12,10 +13,13 @@ CURVE_SIZES = (1, 2, 3, 5, 10, 20, 30, 50, 100, 200, 300, 500)
 ALPHAS = (0.0, 0.5)
 POWERS = (1, 2, 3, 4, 5)
 BETAS = (0.0, 0.1, 0.2, 0.5, 0.7, 0.9)
-DISCOVERIES = (0.0, 0.1, 0.25, 0.5, 0.75, 1.0)
+_QUERY_SWEEPS = {
+    "beta": (BETAS, ["ndcg", "friends"]),
+    "discover": ((0.0, 0.1, 0.25, 0.5, 0.75, 1.0), ["ndcg", "long_tail", "coverage", "novelty"]),
+}
 MOST_USERS = 2000
 MOST_MODELS = 4
-_LUS = ("user", "item")
+_LU_MODELS = ("user", "item")
 
 
 def trace_curve(scores: ModelMetrics) -> Points:
@@ -37,21 +41,12 @@ def sweep_alpha_and_q(
     ]
 
 
-def sweep_beta(evaluator: FoldEvaluator, model: Model, query: Query) -> Points:
-    """Accuracy, and the share of friends' music, as β rises."""
+def _sweep_query(evaluator: FoldEvaluator, model: Model, query: Query, setting: str) -> Points:
+    values, metrics = _QUERY_SWEEPS[setting]
+    changes: list[dict[str, Any]] = [{setting: value} for value in values]
     return [
-        {"beta": beta}
-        | _measure(evaluator, model, replace(query, beta=beta), 10, ["ndcg", "friends"])
-        for beta in BETAS
-    ]
-
-
-def sweep_discovery(evaluator: FoldEvaluator, model: Model, query: Query) -> Points:
-    """What each level of discovery costs and brings."""
-    names = ["ndcg", "long_tail", "coverage", "novelty"]
-    return [
-        {"discover": level} | _measure(evaluator, model, replace(query, discover=level), 10, names)
-        for level in DISCOVERIES
+        change | _measure(evaluator, model, replace(query, **change), 10, metrics)
+        for change in changes
     ]
 
 
@@ -60,22 +55,22 @@ def add_query_sweeps(
 ) -> None:
     """Add the sweeps that reuse a fit. Call it right after the model was scored."""
     if len(figures.discover) < MOST_MODELS and model.needs_build:
-        figures.discover[spec] = sweep_discovery(evaluator, model, query)
+        figures.discover[spec] = _sweep_query(evaluator, model, query, "discover")
     if len(figures.beta) < MOST_MODELS and model.takes_beta and _has_friendships(evaluator):
-        figures.beta[spec] = sweep_beta(evaluator, model, query)
+        figures.beta[spec] = _sweep_query(evaluator, model, query, "beta")
         if _shares_settings(model, "user") and model.settings.friends == "default":
             literal = model.with_settings(friends="paper")
-            figures.beta[literal.spec] = sweep_beta(evaluator, literal, query)
+            figures.beta[literal.spec] = _sweep_query(evaluator, literal, query, "beta")
 
 
 def add_remaining_sweeps(
     figures: Figures, evaluator: FoldEvaluator, models: Mapping[str, Model], query: Query
 ) -> None:
     """Add the sweep of alpha and q. Lu's models stand in where none of `models` has a setting."""
-    lus = {model.name: model for model in models.values() if _shares_settings(model, *_LUS)}
+    swept = {each.name: each for each in models.values() if _shares_settings(each, *_LU_MODELS)}
     if not figures.discover or (not figures.beta and _has_friendships(evaluator)):
         add_query_sweeps(figures, evaluator, "user", parse("user"), query)
-    for name, model in (lus or {name: parse(name) for name in _LUS}).items():
+    for name, model in (swept or {name: parse(name) for name in _LU_MODELS}).items():
         summed = model.with_settings(score="sum") if _shares_settings(model, "user") else model
         figures.alpha_q[name] = sweep_alpha_and_q(evaluator, summed, replace(query, beta=0.0))
 

@@ -15,8 +15,8 @@ from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError, TooLargeError
 from graphrec.evaluation.arguments import DataSource, ReadOptions, check_arguments
 from graphrec.evaluation.fold_evaluator import FoldEvaluator
-from graphrec.evaluation.report.document import ReportTable, format_summary
-from graphrec.evaluation.report.page import render_summary
+from graphrec.evaluation.report.document import ReportTable
+from graphrec.evaluation.report.page import Summarised
 from graphrec.evaluation.results import list_versions
 from graphrec.evaluation.sources import choose_level, read_listening
 from graphrec.graph import Graph
@@ -37,8 +37,8 @@ class Trial:
     score: float
 
 
-@dataclass(frozen=True)
-class Tuning:
+@dataclass(frozen=True, repr=False)
+class Tuning(Summarised):
     """`model` is the winner's spec. Scores are from validation rows, so they flatter it."""
 
     model: str
@@ -68,17 +68,11 @@ class Tuning:
         # Not strict: a column may hold both numbers and words, as `neighbours` does.
         return pl.DataFrame({key: [row[key] for row in rows] for key in columns}, strict=False)
 
-    def __repr__(self) -> str:
-        return format_summary(*self._summarise())
-
-    def _repr_html_(self) -> str:
-        return render_summary(*self._summarise())
-
-    def _summarise(self) -> tuple[str, ReportTable]:
+    def _summarise(self) -> tuple[str, list[ReportTable]]:
         lead = f"Tuning took {self.metric} from {self.untuned:.4f} to {self.score:.4f}."
         rows = [[trial.model, f"{trial.score:.4f}"] for trial in self.trials[:5]]
         note = f"to_frame() has all {len(self.trials)} trials."
-        return lead, ReportTable("", ["model", self.metric], rows, note)
+        return lead, [ReportTable("", ["model", self.metric], rows, note)]
 
 
 @check_arguments
@@ -113,7 +107,7 @@ def tune(
     stored = False
     if not score:
         notice(f"Every trial scored 0 on {metric}, so there is no winner to store.")
-    elif not _beats(score, untuned):
+    elif math.isclose(score, untuned):  # the same hits for other users change the last bits
         notice("No trial beat the untuned settings, so there is no winner to store.")
     elif store and isinstance(source, Graph):
         source.remember(winner, level)
@@ -138,9 +132,8 @@ class SettingsSearch:
     """One setting at a time, keeping each gain, until a round brings none."""
 
     def __init__(self, listening: Listening, level: Level, metric: str, seed: int) -> None:
-        self.evaluator = FoldEvaluator.of(next(split_folds(listening, level, seed)), level).sample(
-            MOST_USERS, seed
-        )
+        fold = next(split_folds(listening, level, seed))
+        self.evaluator = FoldEvaluator.of(fold, level).sample(MOST_USERS, seed)
         self.metric = metric
         self.scores: dict[str, float] = {}
         self.tried: dict[str, Model] = {}
@@ -184,11 +177,6 @@ class SettingsSearch:
             self.scores[model.spec] = scores.means()[self.metric]
             self.tried[model.spec] = model
         return self.scores[model.spec]
-
-
-def _beats(score: float, other: float) -> bool:
-    """The same hits for other users give a mean that differs in its last bits alone."""
-    return score > other and not math.isclose(score, other)
 
 
 def _open_settings(model: Model) -> dict[str, Any]:

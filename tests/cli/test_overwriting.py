@@ -1,6 +1,7 @@
-"""Every command that writes a file replaces only its own earlier output."""
+"""Every command that writes a file replaces only its own unedited output."""
 
 import json
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -21,7 +22,7 @@ COMMANDS = {
     "all.CSV": "recommend --all -m popular --out",
     "all.parquet": "recommend --all -m popular --out",
     "graph.graphml": "export",
-    "report.html": "evaluate -m popular --report",
+    "report.html": "evaluate -m popular --protocol halves --report",
 }
 FOREIGN = {
     ".csv": "user,artist,plays\nann,Air,5\n",
@@ -39,8 +40,22 @@ def stored(tmp_path_factory):
     return folder / "graph"
 
 
+@pytest.fixture(autouse=True)
+def _no_records(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 def command(*words):
     CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+def reword(path):
+    """The least of edits: it keeps the file's form."""
+    if path.suffix == ".parquet":
+        pl.read_parquet(path).with_columns(pl.col("name") + " (heard)").write_parquet(path)
+    else:
+        text = path.read_text("utf-8")
+        path.write_text(re.sub("popular:?|Band", r"\g<0> mine", text, count=1), "utf-8")
 
 
 def contents(folder):
@@ -65,6 +80,35 @@ def test_another_file_needs_force_and_our_own_does_not(name, stored, tmp_path):
     command(*words)
     assert path.stat().st_ino != first
     assert list(tmp_path.iterdir()) == [path]
+
+    # A copy has no record, so its form decides.
+    command(*words[:-3], shutil.copy(path, tmp_path / f"copy-{name}"), *words[-2:])
+    reword(path)
+    edited = contents(tmp_path)
+    with pytest.raises(InputError, match=r"edited.*--force"):
+        command(*words)
+    assert contents(tmp_path) == edited
+
+
+@pytest.mark.parametrize("name", ["graph.graphml", "report.html"])
+def test_an_edited_copy_of_markup_is_told_by_its_own_checksum(name, stored, tmp_path):
+    command(*COMMANDS[name].split(), tmp_path / name, "--db", stored)
+    reword(copy := (tmp_path / name).rename(tmp_path / f"copy-{name}"))
+    with pytest.raises(InputError, match="--force"):
+        command(*COMMANDS[name].split(), copy, "--db", stored)
+
+
+def test_a_report_without_a_checksum_is_judged_by_its_form(stored, tmp_path):
+    words = [*COMMANDS["report.html"].split(), tmp_path / "new.html", "--db", stored]
+    command(*words)
+    page = (tmp_path / "new.html").read_text("utf-8").rpartition("<!--")[0]
+    words[-3] = old = tmp_path / "old.html"
+    for mark in ("</h2>", "</section>", "</html>"):
+        old.write_text(page.replace(mark, f"{mark}<p>Mine</p>", 1), "utf-8")
+        with pytest.raises(InputError, match="--force"):
+            command(*words)
+    old.write_text(page, "utf-8")
+    command(*words)
 
 
 def test_a_papers_report_is_refused_before_the_work(tmp_path):

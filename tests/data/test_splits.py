@@ -88,17 +88,12 @@ def test_nothing_held_out_reaches_a_model(town, held_level, change, spec, level)
     assert lists(careless(tampered, held), spec, level) != lists(careless(town, held), spec, level)
 
 
-def test_nothing_held_out_reaches_the_learned_model(town):
-    train, held = first_fold(town, "artist")
-    tampered = town
-    for change in (plays, places, songs, tags):
-        tampered = change(tampered, held)
-    assert lists(first_fold(tampered, "artist")[0], "auto", "artist") == lists(
-        train, "auto", "artist"
-    )
-    assert lists(careless(tampered, held), "auto", "artist") != lists(
-        careless(town, held), "auto", "artist"
-    )
+@pytest.mark.parametrize("change", [plays, places, songs, tags])
+def test_nothing_held_out_is_in_any_table_that_a_model_could_learn_from(village, change):
+    train, held = first_fold(village, "artist")
+    tampered = change(village, held)
+    assert first_fold(tampered, "artist")[0].equals(train)
+    assert not careless(tampered, held).equals(careless(village, held))
 
 
 @pytest.mark.parametrize("change", [plays, places, songs])

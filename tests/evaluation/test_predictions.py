@@ -147,7 +147,8 @@ def test_implicit_on_five_folds_gets_what_a_count_by_hand_gives(folds, town, tmp
     [
         ([1], {"seed": 1}, "one list a user"),
         ([1, 1, 1, 1, 1], {"seed": 1}, "same lists for two folds"),
-        ([2, 3, 4, 5, 1], {"seed": 1}, "another fold"),
+        ([2, 3, 4, 5, 1], {"seed": 1}, "fold 2 of --protocol folds --seed 1"),
+        ([1, 2, 3, 4, 5], {}, "fold 1 of --protocol folds --seed 1"),
         ([1], {"protocol": "halves", "level": "song"}, "names no song"),
     ],
 )

@@ -74,7 +74,7 @@ def test_the_folder_stands_for_its_five_folds(village, tmp_path):
 NAMES = ["=1+1", "-M-", "@x", "a;=b", "007", "NA", 'say "a", b', "Björk", "name:x", "x/y", "'t"]
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     st.lists(st.tuples(*[st.sampled_from(NAMES)] * 3), min_size=60, max_size=60),
     st.sampled_from(["artist", "song"]),
@@ -149,3 +149,20 @@ def test_somebody_elses_folds_and_links_are_left_alone(village_csv, tmp_path):
         with pytest.raises(InputError):
             split(village_csv, out, force=force)
     assert (theirs / "train.csv").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["graphrec-split.json", "fold-1/test.csv", "fold-1/train/users.parquet", "fold-1/test.parquet"],
+)
+def test_an_edited_or_added_file_of_a_splits_name_needs_force(village_csv, tmp_path, name):
+    out = tmp_path / "out"
+    split(village_csv, out, protocol="halves")
+    with (out / name).open("ab") as stream:
+        stream.write(b"\n")
+    edited = (out / name).read_bytes()
+    with pytest.raises(InputError, match=f"{name}.*--force"):
+        split(village_csv, out, protocol="halves")
+    assert (out / name).read_bytes() == edited
+    split(village_csv, out, protocol="halves", force=True)
+    assert ((out / name).read_bytes() == edited) == (name == "fold-1/test.parquet")

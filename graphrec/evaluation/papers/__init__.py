@@ -6,10 +6,9 @@ from typing import Any
 from graphrec.cluster import on_cluster
 from graphrec.errors import SettingError
 from graphrec.evaluation.arguments import DataSource, PathLike, ReadOptions, check_arguments
-from graphrec.evaluation.comparison_report import format_settings
 from graphrec.evaluation.papers import lu, schedl
-from graphrec.evaluation.report.document import Document, format_summary
-from graphrec.evaluation.report.page import check_report, render_summary, write_page
+from graphrec.evaluation.report.document import Document, ReportTable
+from graphrec.evaluation.report.page import Summarised, check_report, write_page
 from graphrec.evaluation.results import list_versions
 from graphrec.evaluation.sources import find_given_split, read_listening, read_test
 from graphrec.runtime.progress import notice
@@ -17,8 +16,8 @@ from graphrec.runtime.progress import notice
 _PAPERS = {"schedl": schedl, "lu": lu}
 
 
-@dataclass(frozen=True)
-class Reproduction:
+@dataclass(frozen=True, repr=False)
+class Reproduction(Summarised):
     """An experiment's figures, and the report that sets them beside the published ones."""
 
     findings: dict[str, Any]
@@ -28,12 +27,8 @@ class Reproduction:
         """What `--json` prints."""
         return self.findings
 
-    def __repr__(self) -> str:
-        tables = (format_summary(table.title, table) for table in self.document.tables)
-        return "\n\n".join([self.document.lead, *tables])
-
-    def _repr_html_(self) -> str:
-        return render_summary(self.document.lead, *self.document.tables)
+    def _summarise(self) -> tuple[str, list[ReportTable]]:
+        return self.document.lead, self.document.tables
 
 
 @check_arguments
@@ -72,12 +67,7 @@ def reproduce(
     with on_cluster(scheduler):
         findings = experiment.run(listening, test, seed, **options)
     findings = {"paper": paper, "seed": seed, **findings, "versions": list_versions()}
-    record = {
-        "Protocol": findings["protocol"],
-        "Seed": str(seed),
-        "Settings": format_settings(findings["settings"]),
-        "Versions": format_settings(findings["versions"]),
-    }
+    record = {key.title(): findings[key] for key in ("protocol", "seed", "settings", "versions")}
     lead, sections = experiment.describe(findings)
     document = Document(experiment.TITLE, lead, sections, record)
     if report:

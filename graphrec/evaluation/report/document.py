@@ -1,8 +1,9 @@
 """The parts of a report. All their text is plain: whoever shows it escapes it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from graphrec.evaluation.statistics import Interval
 
@@ -85,7 +86,7 @@ class Document:
     title: str
     lead: str
     sections: Sequence[Section]
-    record: Mapping[str, str] = field(default_factory=dict)  # what a rerun needs
+    record: Mapping[str, Any]  # what a rerun needs: values, and sets of settings
 
     @property
     def tables(self) -> list[ReportTable]:
@@ -96,11 +97,3 @@ class Document:
 def format_time(moment: int) -> str:
     """Unix seconds as a reader sees them."""
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%d %H:%M} UTC"
-
-
-def format_summary(lead: str, table: ReportTable) -> str:
-    """A paragraph and a table as plain text, with control characters spelled out."""
-    rows = [[repr(cell)[1:-1] for cell in row] for row in (table.columns, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    return "\n".join(filter(None, [lead, *lines, table.note]))

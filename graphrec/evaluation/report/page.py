@@ -1,9 +1,12 @@
 """A document as one HTML file that runs nothing and fetches nothing."""
 
+import re
+from collections.abc import Mapping
 from html import escape
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from graphrec.evaluation.report import svg
 from graphrec.evaluation.report.document import (
@@ -17,7 +20,40 @@ from graphrec.evaluation.report.document import (
 from graphrec.runtime.overwriting import Output, check_target, read_start, replace_file
 
 _BRAND = '<header><p class="brand">graphrec</p>'
-_REPORT = Output("report", lambda path: _BRAND in read_start(path), private=False)
+_FORM = re.compile(
+    rf'<!doctype html>\n(?s:.*?)</head>\n<body>\n{_BRAND}<h1>[^<]*</h1>\n<p class="lead">[^<]*</p>'
+    r"</header>\n<main>\n(<section><h2>(?!.*<(p>|br|td>|!--)).*</section>\n)+"
+    r"</main>\n</body>\n</html>\n(<!-- sha256 \w+ -->\n)?"
+)
+
+
+def _has_page_form(path: Path) -> bool:
+    return _BRAND in read_start(path) and bool(_FORM.fullmatch(path.read_text("utf-8", "replace")))
+
+
+_REPORT = Output("report", _has_page_form, private=False)
+
+
+class Summarised:
+    """A result that prints as a paragraph and tables, in a terminal and in a notebook."""
+
+    def _summarise(self) -> tuple[str, list[ReportTable]]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        lead, tables = self._summarise()
+        lines = [lead]
+        for table in tables:
+            # `repr` spells control characters out.
+            rows = [[repr(cell)[1:-1] for cell in row] for row in (table.columns, *table.rows)]
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            body = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+            lines += table.title and f"\n{table.title}", *body, table.note
+        return "\n".join(filter(None, lines))
+
+    def _repr_html_(self) -> str:
+        lead, tables = self._summarise()
+        return _paragraph(lead, "lead") + "".join(map(_table, tables))
 
 
 def check_report(path: str | PathLike[str] | None, force: bool) -> None:
@@ -27,7 +63,7 @@ def check_report(path: str | PathLike[str] | None, force: bool) -> None:
 
 
 def write_page(document: Document, path: str | PathLike[str], force: bool = False) -> None:
-    """Write the page. It replaces an earlier report, and any other file only with `force`."""
+    """Write the page. It replaces an unedited report, and any other file only with `force`."""
     with replace_file(Path(path), _REPORT, force) as draft:
         draft.write_text(render_page(document), encoding="utf-8")
 
@@ -36,7 +72,7 @@ def render_page(document: Document) -> str:
     """The document as a whole HTML page."""
     style = files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     record = "".join(
-        f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>"
+        f"<dt>{escape(name)}</dt><dd>{escape(_format_record(value))}</dd>"
         for name, value in document.record.items()
     )
     sections = "\n".join(map(_section, document.sections))
@@ -62,9 +98,10 @@ def render_page(document: Document) -> str:
 """
 
 
-def render_summary(lead: str, *tables: ReportTable) -> str:
-    """A paragraph and tables as a piece of HTML, for a notebook."""
-    return _paragraph(lead, "lead") + "".join(map(_table, tables))
+def _format_record(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key}={setting}" for key, setting in value.items())
+    return "; ".join(map(_format_record, value)) if isinstance(value, list) else str(value)
 
 
 def _section(section: Section) -> str:
