@@ -22,7 +22,7 @@ _LEADS = {
 }
 REASON_KINDS = tuple(_LEADS)
 # How each text of `Recommendation.explanation` starts.
-EXPLANATION = re.compile(rf"$|(friend|neighbour|\d+ similar|{'|'.join(_LEADS.values())})( |$)")
+EXPLANATION = re.compile(rf"$|(friend|neighbour|\d+ similar|{'|'.join(_LEADS.values())})([ ;]|$)")
 
 
 class ResultList(list[T]):

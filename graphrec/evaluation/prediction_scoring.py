@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from graphrec.data.dataset import Dataset
 from graphrec.errors import DataError
 from graphrec.evaluation.fold_evaluator import FoldEvaluator, ModelMetrics, make_empty_lists
 from graphrec.evaluation.matching import ITEM_COLUMNS, match_items, unescape_cells
-from graphrec.models import Query, parse
-from graphrec.recommend.batches import Lists, rank_lists
+from graphrec.models import Query
+from graphrec.models.fitted import take_row
+from graphrec.recommend.batches import Lists
 from graphrec.runtime.progress import notice
 from graphrec.similarity.ties import round_scores
 
@@ -52,10 +52,13 @@ def score_predictions(
         theirs = entries[int(starts[block.start]) : int(starts[block.stop])]
         cells = theirs["row"].to_numpy() - block.start, theirs["position"].to_numpy()
         lists.items[cells], lists.fallback[cells] = theirs["column"], theirs["fallback"]
-        if query.fallback and is_short[block].any():
-            _fill(
-                lists, np.flatnonzero(is_short[block]), lengths[block], evaluator.rows[block], data
-            )
+        for user in np.flatnonzero(is_short[block] & query.fallback):
+            length, row = lengths[block][user], evaluator.rows[block][user]
+            listed = lists.items[user, :length]
+            taken = np.append(take_row(data.excluded, row)[0], listed)
+            extra = data.most_heard(taken[taken >= 0], max(sizes) - length)
+            lists.items[user, length : length + len(extra)] = extra
+            lists.fallback[user, length : length + len(extra)] = True
         return lists
 
     blocks = evaluator.plan_blocks(None, sizes)
@@ -132,14 +135,3 @@ def _find_known(entries: pl.DataFrame, evaluator: FoldEvaluator) -> pl.Series:
     outside = entries.select("user", "item", "column").with_row_index().filter(pl.col("column") < 0)
     heard = outside.join(data.listening.plays(data.level), on=["user", "item"], how="semi")
     return pl.Series(known & (columns >= 0)).scatter(heard["index"], True)
-
-
-def _fill(lists: Lists, short: NDArray, lengths: NDArray, rows: NDArray, data: Dataset) -> None:
-    """Put each user's most popular items after the end of the lists at the indices `short`."""
-    popular, n = parse("popular"), lists.items.shape[1]
-    [charts] = rank_lists(popular, data, popular.fit(data), rows[short], [n], Query(fallback=False))
-    for user, chart in zip(short, charts.items, strict=True):
-        start = lengths[user]
-        extra = chart[(chart >= 0) & ~np.isin(chart, lists.items[user, :start])][: n - start]
-        lists.items[user, start : start + len(extra)] = extra
-        lists.fallback[user, start : start + len(extra)] = True

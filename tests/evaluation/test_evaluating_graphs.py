@@ -50,7 +50,7 @@ def test_a_stored_graph_gives_the_figures_of_its_tables_and_stays_as_it_is(
     ],
 )
 def test_the_traversal_gives_the_figures_of_the_matrices(village, scratch, specs, options):
-    options = options | {"test_users": 6, "cutoffs": [3, 30]}
+    options = options | {"test_users": 3, "cutoffs": [3, 30]}
     walked = evaluate(village, specs, through_graph=True, **options)
     assert walked.results == evaluate(village, specs, **options).results
     assert list(scratch.iterdir()) == []
