@@ -19,21 +19,22 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 WAITING = "Another graphrec is writing to this graph. Waiting for it to finish."
-HOW_TO_RESTORE = (
-    "Put back a copy of the file, or move it aside and run `graphrec load` on your last backup or "
-    "your source files."
-)
 
 
 class DamagedGraphError(StoreError):
     """The graph is not as it was written."""
+
+    advice = (
+        "Put back a copy of the file, or move it aside and run `graphrec load` on your last backup "
+        "or your source files."
+    )
 
     def __init__(self, where: object, *problems: str) -> None:
         super().__init__(where, *problems)
         self.where, self.problems = where, list(problems)
 
     def __str__(self) -> str:
-        return f"{self.where} is damaged. {self.problems[0]} {HOW_TO_RESTORE}"
+        return f"{self.where} is damaged. {self.problems[0]} {self.advice}"
 
 
 class Session(ABC):
@@ -84,7 +85,6 @@ class Store(ABC):
     """A graph in one of the two databases. Threads may share it."""
 
     name: str  # its path or URI
-    how_to_restore: str  # advice for when it is damaged
 
     @abstractmethod
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
@@ -99,8 +99,8 @@ class Store(ABC):
         """Run a user's own query, which may only read the graph, and return its rows."""
 
     @abstractmethod
-    def find_problems(self) -> list[str]:
-        """Read the whole graph afresh, and say what is wrong with it."""
+    def verify(self) -> None:
+        """Read the whole graph afresh. Raises `DamagedGraphError` with what is wrong with it."""
 
     @abstractmethod
     def exists(self) -> bool:

@@ -15,8 +15,6 @@ from graphrec.store.ledger import Ledger
 
 def find_problems(session: Session) -> list[str]:
     """A sentence for each fault. The edits in Browser that the docs allow cause none."""
-    if session.unfinished:
-        return [f"The last `{session.unfinished}` is unfinished. Run it again to complete it."]
     return [*_check_keys(session), *_check_counts(session), *_check_blobs(session)]
 
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from graphrec.errors import NoGraphError, SettingError
 from graphrec.runtime.address_space import conserve_address_space
-from graphrec.store.base import HOW_TO_RESTORE, DamagedGraphError, Session, Store, Writer
+from graphrec.store.base import DamagedGraphError, Session, Store, Writer
 from graphrec.store.ladybug.live_file import LiveFile
-from graphrec.store.ladybug.verified_file import VerifiedFile, inspect
+from graphrec.store.ladybug.verified_file import VerifiedFile
 from graphrec.store.ladybug.worker import WorkerLost
 from graphrec.store.read_only import LADYBUG, check_read_only
 
@@ -21,7 +21,6 @@ class LadybugStore(Store):
     """The graph in the file at `path`, which is verified once, when it is opened."""
 
     FILE_NAME = "graph.lbug"
-    how_to_restore = HOW_TO_RESTORE
 
     def __init__(self, path: Path) -> None:
         conserve_address_space()
@@ -49,14 +48,12 @@ class LadybugStore(Store):
                 "The graph is unchanged."
             ) from None
 
-    def find_problems(self) -> list[str]:
+    def verify(self) -> None:
         # Problems count only if no writer replaced the file meanwhile.
         while identity := self._file.identity():
             try:
                 with closing(VerifiedFile(self.path)) as file:
-                    problems = inspect(self.path, file.checksum.size)
-                if self._file.identity() == identity or not problems:
-                    return problems
+                    return file.inspect()
             except DamagedGraphError:
                 if self._file.identity() == identity:
                     raise

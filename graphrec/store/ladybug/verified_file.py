@@ -17,6 +17,7 @@ from graphrec.store.ladybug.seal import PAGE, Checksum, compute_checksum, read_s
 from graphrec.store.ladybug.worker import Worker, WorkerLost
 
 _LADYBUG_MAGIC = b"LBUG"
+_FIND_PROBLEMS = "graphrec.store.ladybug.inspection:find_problems"
 _CHANGED = "Its bytes do not match the checksum that it was written with."
 
 
@@ -46,6 +47,18 @@ class VerifiedFile:
             if self._compute(copy) != self.checksum or bool(read_seal(self._file)) != self.sealed:
                 raise DamagedGraphError(self.path, _CHANGED)
 
+    def inspect(self) -> None:
+        """Read every row in a process of its own. A fault raises `DamagedGraphError`."""
+        # About ten times the seconds and bytes that a whole graph of this size takes.
+        limits = 10 + self.checksum.size / 5e6, 2e9 + 50 * self.checksum.size
+        with task("Checking the graph"), closing(Worker()) as worker:
+            try:
+                problems = worker.call(_FIND_PROBLEMS, self.path, limits=limits)
+            except WorkerLost as lost:
+                problems = [f"The process that read it {lost}."]
+        if problems:
+            raise DamagedGraphError(self.path, *problems)
+
     def _compute(self, copy: Callable[[bytes], object] | None = None) -> Checksum:
         try:
             return compute_checksum(self._file, copy)
@@ -71,22 +84,8 @@ class VerifiedFile:
         passed = user_cache_path("graphrec", appauthor=False) / "inspected" / name
         if os.path.exists(passed):  # noqa: PTH110 (false, too, where we may not look)
             return
-        if problems := inspect(self.path, self.checksum.size):
-            raise DamagedGraphError(self.path, *problems)
+        self.inspect()
         self.verify()
         with suppress(OSError):
             passed.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             passed.touch()
-
-
-def inspect(path: Path, size: int) -> list[str]:
-    """The problems that reading all of the file shows, found in a process of its own."""
-    # About ten times what a whole graph of this size takes.
-    limits = 10 + size / 5e6, 2e9 + 50 * size
-    with task("Checking the graph"), closing(Worker()) as worker:
-        try:
-            return worker.call(
-                "graphrec.store.ladybug.inspection:find_problems", path, limits=limits
-            )
-        except WorkerLost as lost:
-            return [f"The process that read it {lost}."]

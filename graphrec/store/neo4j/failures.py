@@ -6,12 +6,29 @@ from typing import TypeVar
 
 from neo4j.exceptions import DriverError, IncompleteCommit, Neo4jError
 
+from graphrec.store.base import DamagedGraphError
+
 T = TypeVar("T")
 
 # A cluster can take half a minute to miss its leader and elect another. Reads need no leader.
 SECONDS_TO_RETRY_A_WRITE = 60.0
 SECONDS_TO_RETRY_A_READ = 5.0
 _LONGEST_PAUSE = 2.0
+
+
+class DamagedDatabaseError(DamagedGraphError):
+    """The graph on Neo4j is not as it was written."""
+
+    advice = "Run `graphrec load` on your last backup or your source files, into an empty database."
+
+
+class UnfinishedWriteError(DamagedDatabaseError):
+    """A write was cut short, and its journal can complete it."""
+
+    advice = "Run it again, or any other write such as `graphrec build`, to complete it."
+
+    def __str__(self) -> str:
+        return f"{self.problems[0]} {self.advice}"
 
 
 def error_name(error: Exception) -> str:

@@ -5,10 +5,10 @@ or a new leader. So each transaction leaves its id in the marker's `step`, and i
 finds that of the one before: no write lands twice, or on top of another writer's.
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import copy_context
-from threading import Timer
+from threading import Event, Thread
 from typing import Any
 from uuid import uuid4
 
@@ -18,6 +18,7 @@ from neo4j.exceptions import DriverError, Neo4jError
 from graphrec.errors import StoreError
 from graphrec.runtime.progress import notice
 from graphrec.store.base import WAITING
+from graphrec.store.neo4j.connection import Connection
 from graphrec.store.neo4j.failures import (
     SECONDS_TO_RETRY_A_WRITE,
     error_name,
@@ -28,15 +29,39 @@ from graphrec.store.queries import read_query
 
 Statement = tuple[str, dict[str, Any]]  # text, parameters
 
-_SECONDS_TO_WAIT_QUIETLY = 0.5
+_SECONDS_A_LOOK = 0.3
 _SECONDS_TO_PROBE = 0.2
+
+
+@contextmanager
+def announce_waiting(connection: Connection) -> Iterator[dict[str, str]]:
+    """Give metadata for transactions, and tell the user once Neo4j shows one of them as blocked.
+
+    A slow answer alone is no sign of another writer: a server that has just started is slow too.
+    """
+    metadata, done = {"waiter": uuid4().hex}, Event()
+
+    def watch() -> None:
+        while not done.wait(_SECONDS_A_LOOK):
+            # With write access, since the locks are on a cluster's leader.
+            with suppress(StoreError), connection.session(neo4j.WRITE_ACCESS) as session:
+                if session.run(read_query("neo4j/blocked"), metadata).value():
+                    return notice(WAITING)
+
+    watcher = Thread(target=copy_context().run, args=(watch,), daemon=True)
+    watcher.start()
+    try:
+        yield metadata
+    finally:
+        done.set()
+        watcher.join()
 
 
 class WriteLock:
     """The lock among writers, held on a driver session of its own."""
 
-    def __init__(self, holder: neo4j.Session) -> None:
-        self._holder = holder
+    def __init__(self, connection: Connection, holder: neo4j.Session) -> None:
+        self._connection, self._holder = connection, holder
         self._held: neo4j.Transaction | None = None
 
     def hold(self) -> None:
@@ -46,14 +71,10 @@ class WriteLock:
                 self._held.run("RETURN 1").consume()
                 return
             self.release()
-        waiting = Timer(_SECONDS_TO_WAIT_QUIETLY, copy_context().run, (notice, WAITING))
-        # A timeout of 0 lifts the server's own, which a build could outlast.
-        self._held = self._holder.begin_transaction(metadata={"graphrec": "writer"}, timeout=0)
-        waiting.start()
-        try:
+        with announce_waiting(self._connection) as metadata:
+            # A timeout of 0 lifts the server's own, which a build could outlast.
+            self._held = self._holder.begin_transaction({"graphrec": "writer", **metadata}, 0)
             self._held.run(read_query("neo4j/lock")).consume()
-        finally:
-            waiting.cancel()
 
     def release(self) -> None:
         """Give the lock up. One that was lost is given up already."""
@@ -63,13 +84,13 @@ class WriteLock:
                 held.close()
 
 
-def is_abandoned(session: neo4j.Session) -> bool:
+def is_abandoned(session: neo4j.Session, metadata: dict[str, str]) -> bool:
     """Whether the marker says that rows are changing, though nobody holds the lock.
 
     A write session leads to the leader, which has the locks of all servers and all users.
     """
     try:
-        with session.begin_transaction(timeout=_SECONDS_TO_PROBE) as probe:
+        with session.begin_transaction(metadata, _SECONDS_TO_PROBE) as probe:
             probe.run(read_query("neo4j/lock")).consume()
             busy = any(probe.run(read_query("neo4j/marker")).value("g.busy"))
             probe.rollback()

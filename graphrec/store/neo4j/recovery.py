@@ -1,12 +1,11 @@
-"""Finishing a journal on Neo4j, even one that cannot be applied as it stands.
+"""Finishing a journal on Neo4j, even one with rows that Neo4j refuses.
 
-A journal holds no old values, so the way out is forward. What Neo4j refuses or the journal has
-lost is left out, and all that is derived is worked out again from what the graph then holds.
+A journal holds no old values, so the way out is forward. The refused rows are left out, and all
+that is derived is worked out again from what the graph then holds.
 """
 
 from copy import copy
 from dataclasses import replace
-from uuid import uuid4
 
 import polars as pl
 
@@ -22,14 +21,13 @@ from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import WHOLE_TABLES
 from graphrec.store.neo4j.applying import Refusal, apply_deltas
-from graphrec.store.neo4j.batches import RowBatch, is_oversized, name_row, split_into_batches
+from graphrec.store.neo4j.batches import is_oversized, name_row, split_into_batches
 from graphrec.store.neo4j.journal import read_journal
 from graphrec.store.neo4j.lock import Transactions
 from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 from graphrec.store.state import State
 
 _EXAMPLES = 3
-_FROM_THE_LEDGER = (schema.TAG, schema.TAGGED, schema.LOCATION, schema.IN, schema.LISTENED_IN)
 
 
 class Recovery:
@@ -37,61 +35,40 @@ class Recovery:
 
     def __init__(self, session: Session, transactions: Transactions) -> None:
         self._session, self._transactions = session, transactions
-        self._job, self._last_revision = session.unfinished or "", session.state.revision
-        self._journal = read_journal(session)
+        self._job, self._journal = session.unfinished or "", read_journal(session)
         self._deltas = self._journal.deltas
         self._refusals: list[Refusal] = []
         self._old_ids: dict[str, dict[str, str]] = {}  # by level, for items that keep theirs
 
     def finish(self) -> State:
         """Bring the graph to a consistent state, which is returned for the marker."""
-        journal = self._journal
-        self._skip_what_needs_lost_parts()
         self._leave_out_oversized()
         earlier = self._read_raised_totals()
         self._refusals += apply_deltas(self._transactions, self._deltas, again=True)
-        if journal.state and journal.verified and not (journal.lost or self._refusals):
-            return journal.state
-        return self._reconcile(journal.state or _discard_builds(self._session.state), earlier)
+        if self._journal.verified and not self._refusals:
+            return self._journal.state
+        return self._reconcile(earlier)
 
     def report(self) -> str:
         """What was left out, if anything."""
-        told = []
-        if lost := self._journal.lost:
-            told.append(
-                f"The journal of the last `{self._job}` was damaged ({', '.join(lost)}), so part "
-                "of it may be left out. Run it again. If it had `--counts add`, load the totals "
-                "with `--counts replace` instead."
-            )
         # Edges that go with a refused node need no mention of their own.
         refusals = [
             each
             for each in self._refusals
             if isinstance(each.table, NodeTable) or each.reason != "too long"
         ]
-        if count := sum(each.rows.height for each in refusals):
-            examples = [
-                f"{name_row(each.table, row)} ({each.reason})"
-                for each in refusals[:_EXAMPLES]
-                for row in each.rows.head(_EXAMPLES).iter_rows(named=True)
-            ]
-            told.append(
-                f"The last `{self._job}` is complete, but left out what Neo4j cannot store "
-                f"({count:,} in all, with their rows): {'; '.join(examples[:_EXAMPLES])}."
-            )
-        return " ".join(told)
-
-    def _skip_what_needs_lost_parts(self) -> None:
-        lost = [part.split("/") for part in self._journal.lost if "/" in part]
-        if any(name == schema.LEDGER.name for name, _ in lost):
-            for each in (schema.LEDGER, *_FROM_THE_LEDGER):
-                self._deltas.pop(each, None)
-        # Other jobs drop a row for another to take its place. If that is lost, the old one stays.
-        unreplaced = (schema.TABLES[name] for name, kind in lost if kind != "dropped")
-        if self._job != "forget" and any(self._delta(each).dropped.height for each in unreplaced):
-            for each in self._deltas.keys() - {schema.LEDGER}:
-                added, updated, dropped = self._deltas[each]
-                self._deltas[each] = Delta(pl.concat([added, dropped]), updated, frame(each))
+        examples = [
+            f"{name_row(each.table, row)} ({each.reason})"
+            for each in refusals
+            for row in each.rows.head(_EXAMPLES).iter_rows(named=True)
+        ]
+        if not examples:
+            return ""
+        return (
+            f"The last `{self._job}` is complete, but left out what Neo4j cannot store "
+            f"({sum(each.rows.height for each in refusals):,} in all, with their rows): "
+            f"{'; '.join(examples[:_EXAMPLES])}."
+        )
 
     def _leave_out_oversized(self) -> None:
         for level, heard in schema.HEARD.items():
@@ -124,20 +101,20 @@ class Recovery:
         raised = both.filter(pl.col("plays") < pl.col("plays_new"))
         return table("artist_plays", raised.rename({"source": "user", "target": "artist"}))
 
-    def _reconcile(self, state: State, earlier: pl.DataFrame) -> State:
+    def _reconcile(self, earlier: pl.DataFrame) -> State:
         """Derive totals, tags, regions and the ledger again from the rows that were stored."""
-        self._drop_torn_pages()
         stored = Contents(self._session)
         ledger = {name: stored.ledger.rows(name) for name in ("listens", *WHOLE_TABLES)}
         whole = self._remove_refused(stored.listening, ledger, earlier)
-        whole = self._remove_unused_nodes(whole, stored)
+        whole = self._remove_unused_nodes(whole)
         # With each old row there twice, every row counts as changed and is derived afresh.
         doubled = ledger | {"users": stored.listening.users}
         stale = copy(stored)
         stale.listening = stored.listening.replace(
             **{name: pl.concat([rows, rows]) for name, rows in doubled.items()}
         )
-        self._session.state = replace(state, revision=self._last_revision)
+        revision = self._session.state.revision
+        self._session.state = replace(self._journal.state, revision=revision)
         change = compute_change(self._job, stale, whole)
         if pages := change.deltas.pop(schema.LEDGER, None):
             self._write_pages(pages)
@@ -179,29 +156,24 @@ class Recovery:
         songs = table("artist_plays", songs.with_columns(user="source", plays=-pl.col("plays")))
         return sum_counts([totals, songs], "artist").filter(pl.col("plays") > 0)
 
-    def _remove_unused_nodes(self, graph: Listening, stored: Contents) -> Listening:
+    def _remove_unused_nodes(self, graph: Listening) -> Listening:
         """Remove the new nodes that only the rows left out referred to."""
-        suspects = {nodes: self._find_suspects(nodes, rows) for nodes, rows in stored.nodes.items()}
-        graph = without_unused(graph, suspects[schema.SONG], suspects[schema.ARTIST])
+        new_users, *new_items = map(self._find_suspects, (schema.USER, schema.SONG, schema.ARTIST))
+        graph = without_unused(graph, *new_items)
         tables = graph.tables()
         sources = {name: tables.pop(name) for name in ("spellings", "count_files")}
         named = [rows["user"] for rows in tables.values() if "user" in rows]
         used = is_in("id", pl.concat([*named, graph.friendships["friend"]]))
         has_home = pl.col("country").is_not_null() | pl.col("latitude").is_not_null()
-        users = graph.users.filter(~is_in("id", suspects[schema.USER]) | used | has_home)
+        users = graph.users.filter(~is_in("id", new_users) | used | has_home)
         remain = is_in("user", users["id"]) | pl.col("user").is_null()
         return graph.replace(
             users=users, **{name: rows.filter(remain) for name, rows in sources.items()}
         )
 
-    def _find_suspects(self, nodes: NodeTable, stored: pl.DataFrame) -> pl.Series:
-        """The ids of new nodes whose edges may have been left out."""
+    def _find_suspects(self, nodes: NodeTable) -> pl.Series:
+        """The ids of new nodes of which an edge was left out."""
         added = self._delta(nodes).added["id"]
-        if self._journal.lost:  # then the nodes' own properties must show that edges were to come
-            awaiting = pl.col("listeners") > 0
-            if nodes is schema.USER:
-                awaiting = pl.col("changed") > self._last_revision
-            return pl.concat([added, stored.filter(awaiting)["id"]]).cast(Id)
         ends = [
             self._unwritten(edges)[key]
             for edges in schema.EDGES
@@ -224,21 +196,6 @@ class Recovery:
             parts.append(self._delta(edges).added.filter(is_in(key, missing[end.key])))
         return pl.concat(parts).unique(edges.keys)
 
-    def _drop_torn_pages(self) -> None:
-        """A page of several pieces may be half rewritten, with the other half lost."""
-        if not self._journal.lost:
-            return
-        ids = blobs.stored_ids(self._session, schema.LEDGER)
-        for page, data in blobs.read(self._session, schema.LEDGER, ids).items():
-            try:
-                pl.read_parquet(data)
-            except (pl.exceptions.PolarsError, OSError):
-                self._journal.lost.append(page)
-                pieces = frame(
-                    schema.LEDGER, [(key, None) for key in blobs.filter_pieces(ids, page)]
-                )
-                self._transactions.write([RowBatch(schema.LEDGER, "DELETE", pieces).statement()])
-
     def _write_pages(self, pages: Delta) -> None:
         """Each page in one transaction, since no journal covers this."""
         ids = [key for rows in pages for key in rows["id"]]
@@ -252,12 +209,3 @@ class Recovery:
 def _ends(of: GraphTable) -> dict[str, NodeTable]:
     """The table's key columns, each with the label whose keys it holds."""
     return {of.key: of} if isinstance(of, NodeTable) else {"source": of.source, "target": of.target}
-
-
-def _discard_builds(old: State) -> State:
-    """The next state if the journal's is lost. The builds go, as they may hold private data."""
-    models = {
-        key: replace(built, user_edges={}, item_edges={}, arrays=[], outdated=True)
-        for key, built in old.models.items()
-    }
-    return replace(old, revision=old.revision + 1, token=uuid4().hex, models=models)

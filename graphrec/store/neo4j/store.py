@@ -12,12 +12,17 @@ from typing import Any, TypeVar
 import neo4j
 from neo4j.exceptions import DriverError, Neo4jError
 
-from graphrec.errors import NoGraphError, StoreError
-from graphrec.runtime.progress import notice
-from graphrec.store.base import WAITING, Session, Store, Writer
+from graphrec.errors import NoGraphError
+from graphrec.store.base import Session, Store, Writer
 from graphrec.store.neo4j.connection import Connection
-from graphrec.store.neo4j.failures import SECONDS_TO_RETRY_A_READ, SECONDS_TO_RETRY_A_WRITE, retry
-from graphrec.store.neo4j.lock import is_abandoned
+from graphrec.store.neo4j.failures import (
+    SECONDS_TO_RETRY_A_READ,
+    SECONDS_TO_RETRY_A_WRITE,
+    DamagedDatabaseError,
+    UnfinishedWriteError,
+    retry,
+)
+from graphrec.store.neo4j.lock import announce_waiting, is_abandoned
 from graphrec.store.neo4j.session import Marker, Neo4jSession
 from graphrec.store.read_only import NEO4J, check_read_only
 
@@ -25,15 +30,10 @@ T = TypeVar("T")
 
 _SECONDS_A_POLL = 0.05
 _POLLS_A_PROBE = 5
-_POLLS_BEFORE_NOTICE = 6
 
 
 class Neo4jStore(Store):
     """The graph in the Neo4j database at `uri`."""
-
-    how_to_restore = (
-        "Run `graphrec load` on your last backup or your source files, into an empty database."
-    )
 
     def __init__(self, uri: str) -> None:
         self.name, self._connection = uri, Connection(uri)
@@ -50,13 +50,17 @@ class Neo4jStore(Store):
         check_read_only(text, NEO4J)
         return self.read(lambda session: session.records(text, parameters))
 
-    def find_problems(self) -> list[str]:
-        from graphrec.store.invariants import find_problems  # needs Polars
+    def verify(self) -> None:
+        from graphrec.store.invariants import find_problems  # these need Polars
+        from graphrec.store.neo4j.journal import read_journal
 
         try:
-            return self.read(find_problems, unfinished_ok=True)
+            self.read(lambda at: at.unfinished and read_journal(at), unfinished_ok=True)
+            problems = self.read(find_problems)
         except (ValueError, TypeError, KeyError):
-            return ["The marker node cannot be read."]
+            problems = ["The marker node cannot be read."]
+        if problems:
+            raise DamagedDatabaseError(self.name, *problems)
 
     def exists(self) -> bool:
         with self._connection.session(neo4j.READ_ACCESS) as driver_session:
@@ -76,12 +80,14 @@ class Neo4jStore(Store):
         self, session: Neo4jSession, job: Callable[[Session], T], unfinished_ok: bool
     ) -> T:
         while True:
-            self._wait_until_settled(session)
+            if self._is_changing(session.marker):
+                self._wait_until_settled(session)
+            if not session.marker:
+                session.refuse_foreign()
+                raise NoGraphError(self.name)
             if session.unfinished and not unfinished_ok:
-                raise StoreError(
-                    f"The last `{session.unfinished}` is unfinished: it was cut short. "
-                    "Run it again, or any other write such as `graphrec build`, to complete it."
-                )
+                problem = f"The last `{session.unfinished}` is unfinished: it was cut short."
+                raise UnfinishedWriteError(self.name, problem)
             try:
                 answer = job(session)
             except Exception:
@@ -92,26 +98,26 @@ class Neo4jStore(Store):
                     return answer
             session.refresh()
 
+    def _is_changing(self, marker: Marker | None) -> bool:
+        return bool(marker and marker.busy and marker != self._abandoned)
+
     def _wait_until_settled(self, session: Neo4jSession) -> None:
         """Until no rows are changing, or whoever changed them is known to be gone."""
         polls, moved_at = 0, time.monotonic()
-        while (marker := session.marker) and marker.busy and marker != self._abandoned:
-            if (polls := polls + 1) % _POLLS_A_PROBE == 0 and self._writer_is_gone(moved_at):
-                self._abandoned = marker
-            elif polls == _POLLS_BEFORE_NOTICE:
-                notice(WAITING)
-            time.sleep(_SECONDS_A_POLL)
-            session.refresh()
-            if session.marker != marker:
-                moved_at = time.monotonic()
-        if not session.marker:
-            session.refuse_foreign()
-            raise NoGraphError(self.name)
+        with announce_waiting(self._connection) as metadata:
+            while self._is_changing(marker := session.marker):
+                polls += 1
+                if polls % _POLLS_A_PROBE == 0 and self._is_writer_gone(moved_at, metadata):
+                    self._abandoned = marker
+                time.sleep(_SECONDS_A_POLL)
+                session.refresh()
+                if session.marker != marker:
+                    moved_at = time.monotonic()
 
-    def _writer_is_gone(self, moved_at: float) -> bool:
+    def _is_writer_gone(self, moved_at: float, metadata: dict[str, str]) -> bool:
         try:
             with self._connection.raw_session(neo4j.WRITE_ACCESS) as driver_session:
-                return is_abandoned(driver_session)
+                return is_abandoned(driver_session, metadata)
         except (Neo4jError, DriverError):
             # We may not write, or there is no leader just now. A live writer would move the marker.
             return time.monotonic() - moved_at > SECONDS_TO_RETRY_A_WRITE

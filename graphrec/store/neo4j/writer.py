@@ -49,7 +49,7 @@ def open_writer(connection: Connection) -> Iterator[Writer]:
         session = Neo4jSession(driver_session, SECONDS_TO_RETRY_A_WRITE)
         session.refuse_foreign()
         _create_constraints(session)
-        lock = WriteLock(holder)
+        lock = WriteLock(connection, holder)
         try:
             retry(lock.hold, SECONDS_TO_RETRY_A_WRITE)
             session.refresh()

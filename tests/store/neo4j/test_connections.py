@@ -18,7 +18,7 @@ from graphrec.runtime.progress import collect_notices
 from graphrec.store.change import Change
 from graphrec.store.neo4j import batches
 from tests.loopback_proxy import in_background, proxy_to
-from tests.samples import crowd, listener
+from tests.samples import crowd, listener, write_table
 
 COMMIT = b"\x00\x02\xb0\x12\x00\x00"  # as Bolt frames it
 END_THE_OTHERS = (
@@ -128,6 +128,43 @@ def test_a_terminated_batch_is_written_again(neo4j_db, neo4j_server):
         graph.add(rows)
         assert graph.listening().equals(rows)
     assert len(ended) == 2  # the batch and the lock
+
+
+def test_a_batch_that_loses_a_deadlock_is_written_again(neo4j_db, neo4j_server, tmp_path):
+    file = write_table(tmp_path / "plays.csv", "user,artist,plays", [("ann", "Air", 2)])
+    blocked = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked'"
+    with graphrec.open(neo4j_db) as graph, ThreadPoolExecutor() as pool:
+        graph.load(crowd(tmp_path / "crowd"), file)
+        write_table(file, "user,artist,plays", [("ann", "Air", 3)])
+        with neo4j_server.driver() as driver, driver.session() as session:
+            # Of two transactions that wait for each other, the one with fewer locks is ended.
+            rival = session.begin_transaction()
+            rival.run("MATCH (n:User|Artist) SET n.id = n.id").consume()
+            loading = pool.submit(graph.load, file, counts="add")
+            while not (loading.done() or neo4j_server.run(blocked)):
+                time.sleep(0.01)
+            rival.run("MATCH (g:GraphRec) SET g.id = g.id").consume()  # which the batch holds
+            assert not loading.done()
+        assert loading.result().counts_raised == 1
+        assert graph.listening().artist_plays.filter(user="ann")["plays"].to_list() == [5]
+
+
+def test_a_slow_server_is_not_taken_for_another_writer(neo4j_db, neo4j_server):
+    def delay_the_lock(sent):
+        if b"MERGE (:GraphRecLock" in sent:
+            time.sleep(0.7)
+
+    with graphrec.open(neo4j_db) as graph:
+        graph.add(community(users=12))
+    neo4j_server.run("MATCH (g:GraphRec) SET g.busy = true")  # as a killed writer leaves it
+    with (
+        proxy_to(neo4j_db, cut=delay_the_lock) as port,
+        graphrec.open(f"bolt://127.0.0.1:{port}") as graph,
+        collect_notices() as notices,
+    ):
+        assert graph.stats().users == 12
+        assert graph.hide("listener-001", "id:artist-001")
+    assert notices == []
 
 
 def test_a_writer_whose_lock_is_terminated_goes_on_unless_another_wrote(neo4j_db, neo4j_server):

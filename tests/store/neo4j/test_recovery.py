@@ -1,4 +1,4 @@
-"""No value and no journal may lock a graph on Neo4j."""
+"""No value may lock a graph on Neo4j, and no journal may leave it with wrong counts."""
 
 import polars as pl
 import pytest
@@ -9,7 +9,7 @@ import graphrec
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError, StoreError
 from graphrec.runtime.progress import collect_notices
-from graphrec.store import schema
+from graphrec.store import schema, state
 from graphrec.store.change import Delta, frame
 from graphrec.store.neo4j import applying, batches, writer
 from graphrec.store.neo4j.batches import LONGEST_KEY, LONGEST_TEXT, split_into_batches
@@ -119,7 +119,10 @@ def test_a_stuck_graph_recovers_as_if_the_rows_had_not_been_there(stored, neo4j_
     with graphrec.open(tmp_path / "twin") as twin:
         twin.add(stored.listening())
         twin.add(newcomers((*UNFIT[0][:3], None)))
-        stick(stored, lambda: stored.add(newcomers(*UNFIT, tag=LONG)))
+        with pytest.MonkeyPatch.context() as patch:  # as 0.1.0 wrote its journal
+            patch.setattr(state, "FORMAT", 1)
+            neo4j_server.run("MATCH (g:GraphRec) SET g.format = 1")
+            stick(stored, lambda: stored.add(newcomers(*UNFIT, tag=LONG)))
         neo4j_server.run("MATCH (j:GraphRecJournal) WHERE j.id CONTAINS 'checksums' DELETE j")
         assert "ééé…' (too long)" in recover(stored)
         assert_holds(stored, twin.listening())
@@ -140,48 +143,33 @@ def test_an_artist_who_was_given_too_long_an_id_keeps_their_plays(stored, tmp_pa
     assert_consistent(stored, tmp_path)
 
 
-@pytest.mark.parametrize(
-    ("pieces", "damage"),
-    [
-        ("PLAYED/added", "SET j.data = 'x'"),
-        ("GraphRecLedger/", "DELETE j"),
-        ("", "DELETE j"),
-    ],
-)
-def test_a_damaged_journal_costs_nothing_that_was_stored(
-    stored, neo4j_server, tmp_path, pieces, damage
-):
-    before = stored.listening()
-    rows = [(f"new-{n}", f"a{n % 5}", f"s{n % 5}", 2) for n in range(40)]
-    file = write_table(tmp_path / "new.csv", "user,artist,song,plays", rows)
-    plays = stored.stats().plays + 2 * 40
-    stick(stored, lambda: stored.load(file), after=schema.SONG)
-    neo4j_server.run(f"MATCH (j:GraphRecJournal) WHERE j.id CONTAINS $id {damage}", id=pieces)
-    assert "was damaged" in recover(stored)
-    assert_holds(stored, before)
-    assert_consistent(stored, tmp_path)
-    assert pieces or stored.listening().equals(before)
-    stored.load(file)
-    assert stored.stats().plays == plays
-    assert stored.listening().song_plays.height == before.song_plays.height + 40
-
-
-@pytest.mark.parametrize(("after", "copy"), [(schema.USER, ""), (schema.LISTENED_TO, "copy/")])
-def test_added_counts_are_neither_lost_nor_doubled_by_a_damaged_piece(
-    stored, neo4j_server, tmp_path, after, copy
-):
+def test_a_damaged_journal_never_doubles_added_counts(stored, neo4j_server, tmp_path):
     def month(plays, users):
         rows = [(f"new-{n}", f"a{n % 5}", f"s{n % 5}", plays) for n in range(users)]
         return write_table(tmp_path / f"{plays}.csv", "user,artist,song,plays", rows)
 
+    def rename(ids, new):
+        text = f"MATCH (j:GraphRecJournal) WHERE j.id =~ $ids SET j.id = {new} RETURN j.id"
+        assert neo4j_server.run(text, ids=ids)
+
     stored.load(month(5, users=20))
     file, plays = month(2, users=40), stored.stats().plays + 2 * 40
-    stick(stored, lambda: stored.load(file, counts="add"), after=after)
+    stick(stored, lambda: stored.load(file, counts="add"), after=schema.LISTENED_TO)
+    half_done = stored.stats()
+    for lost in ("GraphRecLedger/.*", "PLAYED/updated.*", "checksums.*", "marker.*", ".*"):
+        rename(f"(copy/)?{lost}", "'lost/' + j.id")
+        with pytest.raises(StoreError, match=r"journal .* `load` .* backup"):
+            stored.load(file, counts="add")
+        assert "journal" in stored.check().problems[0]
+        assert stored.stats() == half_done
+        rename("lost/.*", "substring(j.id, 5)")
+
     assert neo4j_server.run(
         "MATCH (j:GraphRecJournal) WHERE j.id =~ $ids SET j.data = 'x' RETURN j.id",
-        ids=copy + "(checksums|marker|(LISTENED_TO|PLAYED|GraphRecLedger)/updated)#.*",
+        ids="(checksums|PLAYED/updated|GraphRecLedger/updated|copy/marker|copy/PLAYED/added)#.*",
     )
-    stored.load(file, counts="add")
+    assert "backup" not in stored.check().problems[0]
+    stored.load(file, counts="add")  # each of those has a sound copy
     assert stored.stats().plays == stored.listening().song_plays["plays"].sum() == plays
 
 
@@ -197,6 +185,24 @@ def test_a_row_that_breaks_the_owners_constraint_costs_only_itself(stored, neo4j
     assert not stored.stats().unfinished
     assert_holds(stored, newcomers())
     assert_consistent(stored, tmp_path)
+
+
+def test_a_batch_that_neo4j_has_no_memory_for_is_halved(stored, monkeypatch):
+    """Neo4j counts a text anew each time that it is collected, though it holds it only once."""
+    statement, sizes = batches.RowBatch.statement, []
+
+    def with_ballast(batch):
+        text, columns = statement(batch)
+        if batch.table is not schema.PLAYED:
+            return text, columns
+        sizes.append(batch.rows.height)
+        hoard = "UNWIND range(1, $times) AS time WITH collect($ballast) AS hoard "
+        return hoard + text, columns | {"times": 1000 * sizes[-1], "ballast": "x" * 100_000}
+
+    monkeypatch.setattr(batches.RowBatch, "statement", with_ballast)
+    stored.add(newcomers())
+    assert sizes[:2] == [30, 15]
+    assert_holds(stored, newcomers())
 
 
 @given(st.lists(st.integers(0, 3_000_000), max_size=12))

@@ -1,0 +1,3 @@
+SHOW TRANSACTIONS YIELD metaData, status
+WHERE metaData.waiter = $waiter AND status STARTS WITH 'Blocked'
+RETURN status
