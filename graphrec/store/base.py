@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from graphrec.errors import StoreError
 from graphrec.store.schema import EdgeTable, NodeTable
@@ -70,13 +70,12 @@ class Session(ABC):
         return self.rows(text, **parameters)[0][0]
 
 
-class Writer(Protocol):
+class Writer(ABC):
     """Holds the lock among writers, for one commit."""
 
-    @property
-    def session(self) -> Session:
-        """The graph as it is before the commit."""
+    session: Session  # the graph as it is before the commit
 
+    @abstractmethod
     def commit(self, change: Change) -> None:
         """Write the change, whole or not at all. A dropped node takes its SIMILAR edges along."""
 

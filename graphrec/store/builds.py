@@ -24,7 +24,7 @@ def choose_level(state: State, level: str | None) -> Level:
 
 
 def resolve_settings(model: Model, state: State, level: Level, *, as_built: bool) -> Model:
-    """A model with no build setting of its own takes the tuned ones, or those last built."""
+    """Give a model that names no build setting the tuned ones, or `as_built` those in service."""
     given = model.settings.model_dump(exclude_unset=True)
     if given.keys() - model.settings.query_keys:
         return model

@@ -27,18 +27,13 @@ def dtypes(table: GraphTable) -> dict[str, pl.DataType]:
 
 
 def frame(table: GraphTable, rows: Any = ()) -> pl.DataFrame:
-    """Rows, or a frame with the table's columns in order, under the table's names and types."""
+    """Rows, or a frame (Polars or Arrow) with the columns in order, as the table's frame."""
     schema = dtypes(table)
-    if not isinstance(rows, pl.DataFrame):
+    if isinstance(rows, list | tuple):
         return pl.DataFrame(rows, schema=schema, orient="row", strict=False)
-    return rows.select(
+    return (rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows)).select(
         pl.nth(index).cast(dtype).alias(name) for index, (name, dtype) in enumerate(schema.items())
     )
-
-
-def frame_from_arrow(table: GraphTable, rows: Any) -> pl.DataFrame:
-    """As `frame`, for an Arrow table."""
-    return frame(table, pl.DataFrame(rows))
 
 
 def to_parquet(rows: pl.DataFrame) -> bytes:

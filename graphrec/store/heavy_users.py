@@ -22,23 +22,23 @@ class CountedItems(NamedTuple):
 
 
 class HeavyUsers:
-    """Learns who they are as requests meet them. It holds for one revision, and any threads."""
+    """A cache of heavy users, filled as requests meet them. Threads share one for each revision."""
 
     def __init__(self, level: Level) -> None:
         self._level, self._blanks = level, schema.blanks_of(level)
         self._is_heavy: dict[str, bool] = {}
         self._counted: dict[str, CountedItems] = {}
         self.profiles: dict[str, tuple[Profile, int | None]] = {}
-        self.circles: dict[str, list[str]] = {}  # all the friends of those who have too many
+        self.friends: dict[str, list[str]] = {}  # all the friends of those who have too many
 
     def keep_profile(self, profile: Profile, changed: int | None) -> None:
-        """Reading one takes far longer than making a list from it."""
+        """Cache a profile, since reading it takes far longer than making a list from it."""
         if len(self.profiles) >= _PROFILES_KEPT:
             self.profiles = {}
         self.profiles[profile.id] = profile, changed
 
-    def among(self, session: Session, users: Collection[str]) -> dict[str, CountedItems]:
-        """Those of `users` who are past the limit."""
+    def find_among(self, session: Session, users: Collection[str]) -> dict[str, CountedItems]:
+        """Those of `users` who are past the limit, with the items that count."""
         if session.state.sizes.get(self._level, 0) <= limits.ITEMS_A_USER:
             return {}
         if unmet := [user for user in users if user not in self._is_heavy]:
@@ -47,7 +47,7 @@ class HeavyUsers:
         return {user: self.items_of(session, user) for user in users if self._is_heavy.get(user)}
 
     def items_of(self, session: Session, user: str) -> CountedItems:
-        """For a user who is known to be past the limit."""
+        """The items that count for a user who is known to be past the limit."""
         if (counted := self._counted.get(user)) is None:
             text = read_query("view/counted_items", most=str(limits.ITEMS_A_USER), **self._blanks)
             rows = session.rows(text, user=user)

@@ -71,7 +71,7 @@ class CypherView(GraphView):
         return [user for (user,) in self._run("changed_users", revision=self._built.revision)]
 
     def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
-        kept = self._heavy.circles
+        kept = self._heavy.friends
         found = {user: kept[user] for user in users if user in kept}
         others = [user for user in users if user not in found]
         for user, friends in self._run("friends", users=others) if others else ():
@@ -86,7 +86,7 @@ class CypherView(GraphView):
         return heard | {user: list(counted.plays) for user, counted in heavy.items()}
 
     def ids_heard_by(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
-        if self._heavy.among(self.session, weights):
+        if self._heavy.find_among(self.session, weights):
             return [row[0] for row in _keep_best(self._sum_in_python(weights), excluded, limit)]
         return [item for (item,) in self._traverse("ids_heard_by", weights, excluded, limit)]
 
@@ -121,7 +121,7 @@ class CypherView(GraphView):
         return replace(profile, built=built)
 
     def _read_profile(self, user: str) -> tuple[Profile, int | None] | None:
-        """With the revision of its last change. Items that do not count are as good as hidden."""
+        """A profile, and the revision of its last change. Items past the limit become hidden."""
         if not (rows := self._run("profile", user=user)):
             return None
         items, plays, friends, hidden, regions, visits, mixture, changed = rows[0]
@@ -176,13 +176,13 @@ class CypherView(GraphView):
         # Exclusions cost less among the few best than among all that is reached. Ladybug sorts
         # everything unless the limit is written out, and powers of two keep the statements few.
         most = 1 << (query.n + len(excluded)).bit_length()
-        if self._heavy.among(self.session, weights):
+        if self._heavy.find_among(self.session, weights):
             sums = self._sum_in_python(weights)
         elif self._has_index():
             sums = self._sum_by_offset(weights, most, query.n + len(excluded))
         else:
             text = queries.read_query("view/heard_by", most=str(most), **self._blanks)
-            sums = self.session.rows(text, seeds=_seeds(weights))
+            sums = self.session.rows(text, seeds=_to_seeds(weights))
         return [
             Reached(item, listeners, score, {user: weights[user] for user in via})
             for item, listeners, score, via in _keep_best(sums, excluded, query.n)
@@ -204,7 +204,7 @@ class CypherView(GraphView):
         while True:
             blanks = schema.blanks_of(self.level)
             text = queries.read_query("ladybug/heard_by_offset", most=str(most), **blanks)
-            rows = self.session.rows(text, seeds=_seeds(weights))
+            rows = self.session.rows(text, seeds=_to_seeds(weights))
             # Cypher cuts ties at random, so the cut must lie below the last row that may be kept.
             if len(rows) < most or round_scores(rows[-1][1]) < round_scores(rows[needed - 1][1]):
                 items = self._index.by_offset
@@ -212,7 +212,7 @@ class CypherView(GraphView):
             most *= 4
 
     def _has_index(self) -> bool:
-        """Reading every item would not pay in a command that makes one list."""
+        """Whether the items are indexed. That is done at the second list, as one would not pay."""
         if self.session.dialect != "ladybug":
             return False
         index = self._index
@@ -241,7 +241,7 @@ class CypherView(GraphView):
         self, name: str, users: Collection[str]
     ) -> tuple[dict[str, CountedItems], Records]:
         """The heavy users' items, and a query's rows for the others."""
-        heavy = self._heavy.among(self.session, users)
+        heavy = self._heavy.find_among(self.session, users)
         others = [user for user in users if user not in heavy]
         return heavy, self._run(name, users=others) if others else ()
 
@@ -252,7 +252,7 @@ class CypherView(GraphView):
             return []
         rest = set(excluded[_EXCLUDED_IN_CYPHER:])
         parameters |= {"excluded": list(excluded[:_EXCLUDED_IN_CYPHER]), "most": limit + len(rest)}
-        rows = self._run(name, seeds=_seeds(weights), **parameters)
+        rows = self._run(name, seeds=_to_seeds(weights), **parameters)
         return [row for row in rows if row[0] not in rest][:limit]
 
 
@@ -265,7 +265,7 @@ def read_arrays(session: Session, built: BuildInfo) -> dict[str, Any]:
 
 
 def _keep_best(sums: Iterable[Sequence[Any]], excluded: Sequence[str], limit: int) -> Records:
-    """Rows begin with an item's id, listeners and score."""
+    """The best rows that are not excluded. Each begins with an id, listeners and a score."""
     barred = set(excluded)
     rows = [row for row in sums if row[2] > 0 and row[0] not in barred]
     keys = round_scores([row[2] for row in rows]).tolist()
@@ -273,7 +273,7 @@ def _keep_best(sums: Iterable[Sequence[Any]], excluded: Sequence[str], limit: in
     return [rows[at] for at in order[:limit]]
 
 
-def _seeds(weights: Weights) -> list[dict[str, object]]:
+def _to_seeds(weights: Weights) -> list[dict[str, object]]:
     return [{"id": key, "weight": float(weight)} for key, weight in weights.items()]
 
 

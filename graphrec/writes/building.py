@@ -12,7 +12,7 @@ from graphrec.models.base import Model
 from graphrec.models.fingerprint import fingerprint
 from graphrec.models.fitting import fit_model
 from graphrec.runtime.progress import notice, task
-from graphrec.store.base import Session, Store, Writer
+from graphrec.store.base import Store, Writer
 from graphrec.store.builds import (
     choose_level,
     find_build,
@@ -31,7 +31,7 @@ Plan = Sequence[tuple[Model, Level]]
 
 
 def build(store: Store, wanted: Sequence[Model], level: str | None) -> None:
-    """With no model named: the default, and every model built before."""
+    """Fit and store the models. With none named: the default, and every model built before."""
     require_graph(store)
     with store.writing() as writer:
         state = writer.session.state
@@ -59,7 +59,7 @@ def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
         state = writer.session.state
         built = find_build(model, state, level)
         if is_current(model, state, level):
-            return  # by the writer before us
+            return
         why = "There is no current build of"
         if built and not built.outdated and built.fingerprint == fingerprint(model):
             why = "A tenth of the data is newer than"
@@ -86,38 +86,29 @@ def _plan_for(builds: Iterable[BuildInfo]) -> Plan:
     return plan
 
 
-def refit(change: Change, listening: Listening) -> None:
-    """Every model again, from nothing but `listening`."""
-    _refit(change, listening, change.state.models.values())
-
-
 def commit_with_models(writer: Writer, change: Change, listening: Callable[[], Listening]) -> None:
     """Commit a change that may drop artists or songs, so that every model still serves.
 
     A build that can do without them stays, due for a rebuild, so that a run of merges costs one
     build. Any other is fitted again on `listening()`, the whole graph as `change` leaves it.
     """
-    if any(dropped_items(change, level) for level in LEVELS):
-        _keep_or_refit(change, writer.session, listening)
-    writer.commit(change)
-
-
-def _keep_or_refit(change: Change, session: Session, listening: Callable[[], Listening]) -> None:
+    drops_items = any(dropped_items(change, level) for level in LEVELS)
     kept, due = dict(change.state.models), []
     for key, built in change.state.models.items():
-        if built.revision == change.state.revision:
-            continue  # fitted in this very write
-        if is_emptied(built) or not can_still_serve(built, change, session):
+        if not drops_items or built.revision == change.state.revision:  # fitted in this very write
+            continue
+        if is_emptied(built) or not can_still_serve(built, change, writer.session):
             due.append(built)
         elif built.builds and dropped_items(change, built.level):
             kept[key] = replace(built, outdated=True)
     change.state = replace(change.state, models=kept)
     if due:
-        _refit(change, listening(), due)
+        refit(change, listening(), due)
+    writer.commit(change)
 
 
-def _refit(change: Change, listening: Listening, builds: Collection[BuildInfo]) -> None:
-    """A model that cannot be fitted is dropped, since the write matters more."""
+def refit(change: Change, listening: Listening, builds: Collection[BuildInfo]) -> None:
+    """Fit these builds again on `listening`. One that fails is dropped, and the write goes on."""
     replaced = {model_key(built.name, built.level) for built in builds}
     plan = _plan_for(builds)
     others = {key: built for key, built in change.state.models.items() if key not in replaced}
@@ -133,7 +124,7 @@ def _refit(change: Change, listening: Listening, builds: Collection[BuildInfo]) 
 
 
 def require_graph(store: Store) -> None:
-    """Before taking the lock, which would leave files or constraints where no graph is."""
+    """Raise `NoGraphError` before the lock can leave files or constraints where no graph is."""
     if not store.exists():
         raise NoGraphError(store.name)
 

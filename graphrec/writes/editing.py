@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from graphrec.data.tables import Listening, table
+from graphrec.data.tables import table
 from graphrec.errors import SettingError
 from graphrec.ingest.merging import edits
 from graphrec.recommend.lookup import Lookup
@@ -59,8 +59,8 @@ class Editor:
             else:
                 rest = edits.without_user(stored.listening, lookup.user(user))
             change = compute_change("forget", stored, rest)
-            building.refit(change, rest)
-            building.commit_with_models(writer, change, lambda: rest)
+            building.refit(change, rest, change.state.models.values())
+            writer.commit(change)
         self.cache.clear()
 
     @contextmanager
@@ -75,8 +75,7 @@ def _set_row(writer: Writer, job: str, name: str, pair: list[str], present: bool
     old = getattr(stored.listening, name)
     row = table(name, [dict(zip(old.columns, pair, strict=True))])
     rows = pl.concat([old, row]).unique() if present else old.join(row, on=old.columns, how="anti")
-    new: Listening = stored.listening.replace(**{name: rows})
-    change = compute_change(job, stored, new)
+    change = compute_change(job, stored, stored.listening.replace(**{name: rows}))
     if change.deltas:
         writer.commit(change)
     return bool(change.deltas)

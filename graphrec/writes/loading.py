@@ -43,7 +43,7 @@ def load(
             change = compute_change("load", stored, merged.listening)
             if merged.erased:  # the models have learned from the private plays
                 change.erases = True
-                refit(change, merged.listening)
+                refit(change, merged.listening, change.state.models.values())
             if change.deltas:
                 _check_room(sum(delta.size for delta in change.deltas.values()))
                 whole = partial(_merge_whole_graph, stored, merged, merge_into)

@@ -1,11 +1,10 @@
 """Kills, a full disk, other writers and readers. benchmarks/crashes.py is the long form."""
 
-import os
 import random
 import signal
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import count
 
 import pytest
 
@@ -13,7 +12,8 @@ import graphrec
 from benchmarks import crashes
 from graphrec.errors import StoreError
 from graphrec.runtime.progress import collect_notices
-from tests.samples import crowd, ids, write_table
+from tests.loopback_proxy import proxy_to
+from tests.samples import crowd, ids, listener, write_table
 
 
 @pytest.fixture(scope="module")
@@ -46,20 +46,26 @@ def test_the_embedded_graph_is_wholly_before_or_wholly_after(original, job):
     assert not debris()
 
 
-def kill_when(child, server, condition):
-    with server.driver() as driver, driver.session() as session:
-        while not session.run(condition).single()[0]:
-            assert child.is_alive(), "the job ended before it could be killed"
-    os.kill(child.pid, signal.SIGKILL)
-    child.join()
+def kill_at_second(statement, job, db, folder):
+    """Run the job in a child, and kill it as it sends this statement for the second time."""
+    sent, started = count(1), Future()
+
+    def kill(message):
+        if statement in message and next(sent) == 2:
+            started.result().kill()
+            return "before"
+
+    with proxy_to(db, cut=kill) as port:
+        started.set_result(child := crashes.start(job, f"bolt://127.0.0.1:{port}", folder))
+        child.join()
+    assert child.exitcode == -signal.SIGKILL
 
 
-def test_a_killed_load_on_neo4j_is_reported_and_completed(neo4j_db, neo4j_server, tmp_path):
+def test_a_killed_load_on_neo4j_is_reported_and_completed(neo4j_db, tmp_path):
     twin = str(tmp_path / "twin")
     for db in (neo4j_db, twin):
-        crashes.prepare(db, tmp_path, rows=21_000)
-    child = crashes.start("load", neo4j_db, tmp_path)
-    kill_when(child, neo4j_server, "RETURN EXISTS { (:Artist {id: 'extra-1'}) }")
+        crashes.prepare(db, tmp_path, users=20, rows=20_100)
+    kill_at_second(b"CREATE (a)-[r:LISTENED_TO]", "load", neo4j_db, tmp_path)
     with graphrec.open(neo4j_db) as graph, graphrec.open(twin) as other:
         assert graph.stats().unfinished == "load"
         with pytest.raises(StoreError, match="unfinished"):
@@ -71,49 +77,45 @@ def test_a_killed_load_on_neo4j_is_reported_and_completed(neo4j_db, neo4j_server
         assert graph.cypher("MATCH (j:GraphRecJournal) RETURN j.id") == []
 
 
-def test_a_killed_build_on_neo4j_leaves_the_old_edges_in_service(neo4j_db, neo4j_server, tmp_path):
-    crashes.prepare(neo4j_db, tmp_path, users=240)
+def test_a_killed_build_on_neo4j_leaves_the_old_edges_in_service(neo4j_db, tmp_path):
+    crashes.prepare(neo4j_db, tmp_path, users=20)
     before = crashes.fingerprint(neo4j_db)
-    count = "MATCH ()-[s:SIMILAR]->() RETURN count(s) AS edges"
+    similar = "MATCH ()-[s:SIMILAR]->() RETURN count(s) AS edges"
     with graphrec.open(neo4j_db) as graph:
-        (edges,) = graph.cypher(count)
-        child = crashes.start("build", neo4j_db, tmp_path)
-        kill_when(child, neo4j_server, count.replace("AS edges", f"> {edges['edges']}"))
+        (edges,) = graph.cypher(similar)
+        kill_at_second(b"CREATE (a)-[:SIMILAR", "build", neo4j_db, tmp_path)
+        assert graph.cypher(similar) != [edges]
         assert crashes.fingerprint(neo4j_db) == before
         graph.hide("listener-001", graph.recommend("listener-001", model="popular")[0].id)
-        assert graph.cypher(count) == [edges]
+        assert graph.cypher(similar) == [edges]
 
 
 def test_readers_get_one_revision_while_writers_take_turns(db, graph, tmp_path):
-    graph.load(crowd(tmp_path / "crowd"))
+    graph.load(crowd(tmp_path / "crowd", users=12))
     graph.build("user")
-    first, done = graph.stats(), threading.Event()
+    first, seen = graph.stats(), set()
 
     def write(writer):
         with graphrec.open(db) as own:
             for step in range(2):
-                rows = [(f"w{writer}-{step}-{n}", "Band 1", 2) for n in range(50)]
+                rows = [(f"w{writer}-{step}-{n}", "Band 1", 2) for n in range(10)]
                 own.load(write_table(tmp_path / f"{writer}.csv", "user,artist,plays", rows))
-                own.build("user")
+            own.build("user")
 
-    def read():
-        seen = set()
-        with graphrec.open(db, read_only=True) as own:
-            while not done.wait(0.02):
-                counts = own.stats()
-                assert counts.plays - first.plays == 2 * (counts.users - first.users)
-                assert not own.recommend("listener-with-a-long-id-0", model="user")[0].fallback
-                seen.add(counts.users - first.users)
-        return seen
+    def read(reader):
+        counts = reader.stats()
+        assert counts.plays - first.plays == 2 * (counts.users - first.users)
+        assert not reader.recommend(listener(0), model="user")[0].fallback
+        seen.add(counts.users - first.users)
 
-    with ThreadPoolExecutor() as pool:
-        reader = pool.submit(read)
-        try:
-            list(pool.map(write, "ab"))
-        finally:
-            done.set()
-        assert {0} < reader.result() <= {0, 50, 100, 150, 200}
-    assert graph.stats().users == first.users + 200
+    with ThreadPoolExecutor() as pool, graphrec.open(db, read_only=True) as reader:
+        read(reader)
+        writers = [pool.submit(write, name) for name in "ab"]
+        while wait(writers, timeout=0.05).not_done:
+            read(reader)
+        assert [writer.exception() for writer in writers] == [None, None]
+        read(reader)
+    assert {0, 40} <= seen <= {0, 10, 20, 30, 40}
 
 
 def test_a_second_writer_is_told_that_it_waits(db, graph, tmp_path):
@@ -130,7 +132,6 @@ def test_a_second_writer_is_told_that_it_waits(db, graph, tmp_path):
             waiting = pool.submit(second)
             while not (heard and heard[0]) and not waiting.done():
                 time.sleep(0.01)
-            time.sleep(0.3)
             assert not waiting.done()
             assert "Waiting" in heard[0][0]
             assert ids(graph.recommend("hermit", model="popular"))

@@ -13,7 +13,6 @@ from graphrec.store.ladybug.session import EngineError, LadybugSession
 from graphrec.store.queries import read_query
 from graphrec.store.state import State
 
-_LAST_UNSEALED_FORMAT = 1
 # An index has 256 parts, and one that holds no key is read only when a key is not found.
 _ABSENT_KEYS = [f"\x01{number}" for number in range(3000)]
 _KEYS_AT_ONCE = 50_000
@@ -29,9 +28,7 @@ def find_problems(path: Path) -> list[str]:
             connect(database) as connection,
         ):
             session = LadybugSession(connection, State())
-            version, session.state = read_marker(session, path)
-            if not sealed and version > _LAST_UNSEALED_FORMAT:
-                return ["Its checksum is gone, as happens when another program writes to it."]
+            _, session.state = read_marker(session, path)
             # Stop at the first stage that finds a fault, since a later one could hang on it.
             return (
                 ([] if sealed else list(find_blank_pages(session, path)))

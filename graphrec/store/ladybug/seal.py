@@ -11,6 +11,7 @@ from typing import BinaryIO, NamedTuple
 from zlib import crc32
 
 PAGE = 4096
+_HEADER = 49
 _MAGIC = b"graphrec seal 1\n"
 _SEAL = struct.Struct(f"<{len(_MAGIC)}sQI")
 _START, _END = 128, 128 + _SEAL.size
@@ -46,6 +47,9 @@ def read_seal(file: BinaryIO) -> Checksum | None:
 def write_seal(path: Path) -> None:
     """Seal a file that Ladybug has closed."""
     with path.open("r+b") as file:
+        # Ladybug fills the rest of the page with stale memory, which may hold what was erased.
+        file.seek(_HEADER)
+        file.write(bytes(PAGE - _HEADER))
         checksum = compute_checksum(file)
         file.seek(_START)
         file.write(_SEAL.pack(_MAGIC, *checksum))

@@ -81,11 +81,11 @@ class LadybugSession(Session):
     def _read_frame(
         self, table: NodeTable | EdgeTable, text: str, /, **parameters: Any
     ) -> pl.DataFrame:
-        from graphrec.store.change import frame_from_arrow  # needs Polars
+        from graphrec.store.change import frame  # needs Polars
 
         self.verify()  # damage must not be copied into a backup or the next file
         with self._execute(text, parameters) as result:
-            return frame_from_arrow(table, result.get_as_arrow(chunk_size=100_000))
+            return frame(table, result.get_as_arrow(chunk_size=100_000))
 
     def _execute(self, text: str, parameters: dict[str, Any]) -> Any:
         try:

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from graphrec.errors import NoGraphError, SettingError
+from graphrec.errors import NoGraphError, SettingError, StoreError
 from graphrec.runtime.address_space import conserve_address_space
 from graphrec.store.base import DamagedGraphError, Session, Store, Writer
 from graphrec.store.ladybug.live_file import LiveFile
@@ -24,8 +24,12 @@ class LadybugStore(Store):
 
     def __init__(self, path: Path) -> None:
         conserve_address_space()
-        path = path.expanduser().resolve()
-        self.path = path / self.FILE_NAME if path.is_dir() else path
+        try:
+            path = path.expanduser().resolve()
+            self.path = path / self.FILE_NAME if path.is_dir() else path
+        except (OSError, RuntimeError) as error:
+            cause = getattr(error, "strerror", str(error).rstrip("."))
+            raise StoreError(f"{path} cannot be read: {cause}.") from error
         self.name = str(self.path)
         self._file = LiveFile(self.path)
 

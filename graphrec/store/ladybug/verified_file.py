@@ -22,7 +22,10 @@ _CHANGED = "Its bytes do not match the checksum that it was written with."
 
 
 class VerifiedFile:
-    """An open file that matches its seal or, if release 0.1.0 wrote it, passed an inspection."""
+    """An open file that matches its seal or, if it has none, passed an inspection.
+
+    Release 0.1.0 wrote no seal, and another program that opens the file for writing removes it.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path

@@ -62,21 +62,19 @@ def open_writer(live: LiveFile) -> Iterator[Writer]:
 class LadybugWriter(Writer):
     """Commits by way of the file `draft`. Its session on the live file ends with `reading`."""
 
+    session: LadybugSession
+    _snapshot: Snapshot | None
+
     def __init__(self, live: LiveFile, draft: Path, reading: ExitStack) -> None:
         self._live, self._draft, self._reading = live, draft, reading
         opened = reading.enter_context(live.session())
-        self._snapshot = opened[0] if opened else None
-        self._session = opened[1] if opened else _EmptySession(None, State())
-        self._session.verify()
-
-    @property
-    def session(self) -> LadybugSession:
-        return self._session
+        self._snapshot, self.session = opened or (None, _EmptySession(None, State()))
+        self.session.verify()
 
     def commit(self, change: Change) -> None:
         path = self._live.path
         try:
-            expected = Draft(self._draft, self._snapshot, self._session, change).write()
+            expected = Draft(self._draft, self._snapshot, self.session, change).write()
             write_seal(self._draft)
             self._check_draft(expected, change.state)
             self._draft.chmod(0o600)

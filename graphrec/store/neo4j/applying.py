@@ -24,16 +24,16 @@ class Refusal:
     reason: str
 
 
-def apply_deltas(transactions: Transactions, deltas: Deltas, *, again: bool) -> list[Refusal]:
+def apply_deltas(transactions: Transactions, deltas: Deltas, *, resuming: bool) -> list[Refusal]:
     """Write the rows, and return those that Neo4j refused.
 
-    With `again`, some may have been written before. Without, it stops at the first refusal.
+    With `resuming`, some may have been written before. Without, it stops at the first refusal.
     """
     refusals: list[Refusal] = []
     with task("Writing the graph", sum(delta.size for delta in deltas.values())) as advance:
-        for batch in split_into_batches(deltas, again=again):
+        for batch in split_into_batches(deltas, resuming=resuming):
             for refusal in _write_or_halve(transactions, batch):
-                if not again:
+                if not resuming:
                     return [refusal]
                 refusals.append(refusal)
             advance(batch.rows.height)

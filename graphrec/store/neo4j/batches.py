@@ -48,8 +48,8 @@ class RowBatch:
         return replace(self, rows=self.rows[:middle]), replace(self, rows=self.rows[middle:])
 
 
-def split_into_batches(deltas: Deltas, *, again: bool) -> Iterator[RowBatch]:
-    """Batches in the order to run them. With `again`, some may have been run before."""
+def split_into_batches(deltas: Deltas, *, resuming: bool) -> Iterator[RowBatch]:
+    """Batches in the order to run them. With `resuming`, some may have been run before."""
     tables = [table for table in schema.TABLES.values() if table in deltas]
     # Edges go before their nodes do, or one node could take too many along.
     plan: list[tuple[GraphTable, str, pl.DataFrame]] = [
@@ -61,39 +61,43 @@ def split_into_batches(deltas: Deltas, *, again: bool) -> Iterator[RowBatch]:
         added, updated, dropped = deltas[table]
         if isinstance(table, NodeTable):
             plan.append((table, "DELETE", dropped.select(table.keys)))
-        plan += [(table, "MERGE", updated), (table, "MERGE" if again else "CREATE", added)]
+        plan += [(table, "MERGE", updated), (table, "MERGE" if resuming else "CREATE", added)]
     for table, verb, rows in plan:
         # In order of their keys, a batch touches few pages and few locks.
-        ordered = rows.sort(table.keys[0])
-        numbers = (_weights(ordered).cum_sum() - 1) // ROWS_A_TRANSACTION
-        start = 0
-        for length in numbers.rle().struct.field("len"):
-            yield RowBatch(table, verb, ordered.slice(start, length))
-            start += length
+        for part in split_by_weight(rows.sort(table.keys[0])):
+            yield RowBatch(table, verb, part)
+
+
+def split_by_weight(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Runs of rows that each fit one transaction."""
+    numbers, start = (_weigh(rows).cum_sum() - 1) // ROWS_A_TRANSACTION, 0
+    for length in numbers.rle().struct.field("len"):
+        yield rows.slice(start, length)
+        start += length
 
 
 def fit_one_transaction(deltas: Deltas) -> bool:
     """Whether the change is small enough to need no journal."""
     if sum(delta.size for delta in deltas.values()) > ROWS_A_TRANSACTION:
         return False
-    weights = (_weights(rows) for delta in deltas.values() for rows in delta)
+    weights = (_weigh(rows) for delta in deltas.values() for rows in delta)
     return sum(int(each.sum()) for each in weights) <= ROWS_A_TRANSACTION
 
 
-def _weights(rows: pl.DataFrame) -> pl.Series:
+def _weigh(rows: pl.DataFrame) -> pl.Series:
     """About how many plain rows' worth of heap each row takes."""
     sizes = (pl.col(pl.String).str.len_bytes(), pl.col(pl.Binary).bin.size())
     return rows.select(pl.sum_horizontal(*sizes).cast(pl.Int64) // _BYTES_A_ROW + 1).to_series()
 
 
-def _limits(table: GraphTable) -> dict[str, int]:
+def _get_limits(table: GraphTable) -> dict[str, int]:
     texts = (name for name, kind in table.columns.items() if kind == "STRING")
     return {name: LONGEST_KEY if name in table.keys else LONGEST_TEXT for name in texts}
 
 
 def is_oversized(table: GraphTable) -> pl.Expr:
     """True for the rows that hold a text past its limit."""
-    past = (pl.col(name).str.len_bytes() > most for name, most in _limits(table).items())
+    past = (pl.col(name).str.len_bytes() > most for name, most in _get_limits(table).items())
     return pl.any_horizontal(past).fill_null(False)
 
 
@@ -107,7 +111,7 @@ def check_sizes(deltas: Deltas) -> None:
     """Refuse a change that Neo4j would refuse halfway. Edges hold no text but their nodes' keys."""
     for table in (nodes for nodes in schema.NODES if nodes in deltas):
         oversized = pl.concat(rows.filter(is_oversized(table)) for rows in deltas[table][:2])
-        for row, (name, most) in product(oversized.head(1).to_dicts(), _limits(table).items()):
+        for row, (name, most) in product(oversized.head(1).to_dicts(), _get_limits(table).items()):
             if (size := len((row[name] or "").encode())) > most:
                 raise InputError(
                     f"The {name} of {name_row(table, row)} is too long: it has {size:,} bytes, "

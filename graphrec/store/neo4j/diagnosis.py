@@ -31,11 +31,11 @@ def explain_unreachable(uri: str, error: BaseException) -> str:
     except OSError as refusal:
         return f"Is it running? Port {address[1]} does not answer: {refusal.strerror or refusal}."
 
-    causes = list(_causes(error))
+    causes = list(_list_causes(error))
     certificate = next((c for c in causes if isinstance(c, ssl.SSLCertVerificationError)), None)
     for tls in (bool(encrypted), not encrypted):
-        if not _answers(address, *_BOLT_GREETING, tls=tls):
-            if _answers(address, *_HTTP_GREETING, tls=tls):
+        if not _is_answered(address, *_BOLT_GREETING, tls=tls):
+            if _is_answered(address, *_HTTP_GREETING, tls=tls):
                 return (
                     f"Port {address[1]} speaks HTTP{'S' * tls}, as Browser's does. "
                     f"Give the Bolt port, which is usually {_BOLT_PORT}."
@@ -68,15 +68,15 @@ def _explain_certificate(error: ssl.SSLCertVerificationError, scheme: str) -> st
     )
 
 
-def _causes(error: BaseException | None) -> Iterator[BaseException]:
+def _list_causes(error: BaseException | None) -> Iterator[BaseException]:
     """Outermost first. With routing, the driver gathers each server's error in a group."""
     if error is not None:
         yield error
         for inner in (*getattr(error, "exceptions", ()), error.__cause__):
-            yield from _causes(inner)
+            yield from _list_causes(inner)
 
 
-def _answers(address: tuple[str, int], greeting: bytes, reply: bytes, *, tls: bool) -> bool:
+def _is_answered(address: tuple[str, int], greeting: bytes, reply: bytes, *, tls: bool) -> bool:
     with suppress(OSError), ExitStack() as stack:
         line = stack.enter_context(socket.create_connection(address, _SECONDS_TO_ANSWER))
         if tls:

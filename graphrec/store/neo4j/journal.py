@@ -5,7 +5,7 @@ counts were raised already, so running the command again could raise them twice.
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -36,23 +36,15 @@ class Journal(NamedTuple):
     verified: bool  # format 1 has no checksums, so a whole table could be missing unnoticed
 
 
-def encode_journal(change: Change) -> Iterator[dict[str, bytes]]:
-    """The nodes to store, a part at a time."""
-    for name, data in _encode_parts(change):
-        for prefix in _PREFIXES:
-            yield blobs.split(prefix + name, data)
-
-
-def _encode_parts(change: Change) -> Iterator[tuple[str, bytes]]:
-    data = json.dumps(change.state.marker()).encode()
-    checksums = {"marker": crc32(data)}
-    yield "marker", data
+def encode_journal(change: Change) -> dict[str, bytes]:
+    """The nodes to store, by id."""
+    parts = {"marker": json.dumps(change.state.marker()).encode()}
     for table, delta in change.deltas.items():
         for kind, rows in delta._asdict().items():
-            name, data = f"{table.name}/{kind}", to_parquet(rows)
-            checksums[name] = crc32(data)
-            yield name, data
-    yield "checksums", json.dumps(checksums).encode()
+            parts[f"{table.name}/{kind}"] = to_parquet(rows)
+    parts["checksums"] = json.dumps({name: crc32(data) for name, data in parts.items()}).encode()
+    pieces = {key: piece for part in parts.items() for key, piece in blobs.split(*part).items()}
+    return {prefix + key: piece for prefix in _PREFIXES for key, piece in pieces.items()}
 
 
 def read_journal(session: Session) -> Journal:

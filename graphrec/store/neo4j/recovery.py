@@ -44,7 +44,7 @@ class Recovery:
         """Bring the graph to a consistent state, which is returned for the marker."""
         self._leave_out_oversized()
         earlier = self._read_raised_totals()
-        self._refusals += apply_deltas(self._transactions, self._deltas, again=True)
+        self._refusals += apply_deltas(self._transactions, self._deltas, resuming=True)
         if self._journal.verified and not self._refusals:
             return self._journal.state
         return self._reconcile(earlier)
@@ -82,14 +82,18 @@ class Recovery:
             )
 
     def _keep_old_ids(self, items: NodeTable) -> dict[str, str]:
-        """A load that gives a stored item too long an id would otherwise cost it its plays."""
+        """Undo the renaming of items to ids that are too long, or they would lose their plays."""
         added, _, dropped = self._delta(items)
         columns = "id", schema.NAME[items]
         old = {name_key(name): key for key, name in dropped.select(columns).drop_nulls().rows()}
         unfit = added.filter(is_oversized(items)).select(columns).drop_nulls().rows()
         ids = {key: old.pop(name_key(name)) for key, name in unfit if name_key(name) in old}
         for each, delta in self._deltas.items() if ids else ():
-            keys = [pl.col(key).replace(ids) for key, end in _ends(each).items() if end is items]
+            keys = [
+                pl.col(key).replace(ids)
+                for key, end in _map_key_columns(each).items()
+                if end is items
+            ]
             self._deltas[each] = Delta(*(rows.with_columns(keys) for rows in delta))
         return ids
 
@@ -118,7 +122,7 @@ class Recovery:
         change = compute_change(self._job, stale, whole)
         if pages := change.deltas.pop(schema.LEDGER, None):
             self._write_pages(pages)
-        self._refusals += apply_deltas(self._transactions, change.deltas, again=True)
+        self._refusals += apply_deltas(self._transactions, change.deltas, resuming=True)
         return change.state
 
     def _remove_refused(
@@ -133,13 +137,13 @@ class Recovery:
                     rows = rows.filter(pl.col(column).is_null() | known)
             graph = graph.replace(**{name: rows})
         region = pl.concat_str("country", "state", separator="/")
-        refused_regions = self._refused(schema.LOCATION)["id"].implode()
+        refused_regions = self._get_refused(schema.LOCATION)["id"].implode()
         state = pl.when(~region.is_in(refused_regions).fill_null(False)).then("state")
         graph = graph.replace(
             users=graph.users.with_columns(state=state),
             listens=graph.listens.with_columns(state=state),
             taggings=graph.taggings.filter(
-                ~is_in("tag", self._refused(schema.TAG)["name"].cast(Id))
+                ~is_in("tag", self._get_refused(schema.TAG)["name"].cast(Id))
             ),
             aliases=graph.aliases.filter(~is_in("id", graph.artists["id"])),
         )
@@ -149,8 +153,8 @@ class Recovery:
 
     def _subtract_unwritten_songs(self, totals: pl.DataFrame) -> pl.DataFrame:
         """Artists' totals, less what the journal counted in for songs that were left out."""
-        by = self._unwritten(schema.BY).select(target="source", artist="target")
-        songs = self._unwritten(schema.PLAYED).join(by, on="target")
+        by = self._find_unwritten(schema.BY).select(target="source", artist="target")
+        songs = self._find_unwritten(schema.PLAYED).join(by, on="target")
         counted = pl.concat(self._delta(schema.LISTENED_TO)[:2]).rename({"target": "artist"})
         songs = songs.join(counted, on=["source", "artist"], how="semi")
         songs = table("artist_plays", songs.with_columns(user="source", plays=-pl.col("plays")))
@@ -158,7 +162,7 @@ class Recovery:
 
     def _remove_unused_nodes(self, graph: Listening) -> Listening:
         """Remove the new nodes that only the rows left out referred to."""
-        new_users, *new_items = map(self._find_suspects, (schema.USER, schema.SONG, schema.ARTIST))
+        new_users, *new_items = map(self._find_stranded, (schema.USER, schema.SONG, schema.ARTIST))
         graph = without_unused(graph, *new_items)
         tables = graph.tables()
         sources = {name: tables.pop(name) for name in ("spellings", "count_files")}
@@ -171,13 +175,13 @@ class Recovery:
             users=users, **{name: rows.filter(remain) for name, rows in sources.items()}
         )
 
-    def _find_suspects(self, nodes: NodeTable) -> pl.Series:
+    def _find_stranded(self, nodes: NodeTable) -> pl.Series:
         """The ids of new nodes of which an edge was left out."""
         added = self._delta(nodes).added["id"]
         ends = [
-            self._unwritten(edges)[key]
+            self._find_unwritten(edges)[key]
             for edges in schema.EDGES
-            for key, end in _ends(edges).items()
+            for key, end in _map_key_columns(edges).items()
             if end is nodes
         ]
         return added.filter(added.is_in(pl.concat(ends).implode())).cast(Id)
@@ -185,14 +189,14 @@ class Recovery:
     def _delta(self, of: GraphTable) -> Delta:
         return self._deltas.get(of) or Delta.empty(of)
 
-    def _refused(self, of: GraphTable) -> pl.DataFrame:
+    def _get_refused(self, of: GraphTable) -> pl.DataFrame:
         return pl.concat([frame(of), *(each.rows for each in self._refusals if each.table is of)])
 
-    def _unwritten(self, edges: EdgeTable) -> pl.DataFrame:
+    def _find_unwritten(self, edges: EdgeTable) -> pl.DataFrame:
         """The journal's edges that were refused, or that lead to a new node that was."""
-        parts = [self._refused(edges)]
-        for key, end in _ends(edges).items():
-            missing = self._refused(end).join(self._delta(end).updated, on=end.key, how="anti")
+        parts = [self._get_refused(edges)]
+        for key, end in _map_key_columns(edges).items():
+            missing = self._get_refused(end).join(self._delta(end).updated, on=end.key, how="anti")
             parts.append(self._delta(edges).added.filter(is_in(key, missing[end.key])))
         return pl.concat(parts).unique(edges.keys)
 
@@ -202,10 +206,10 @@ class Recovery:
         for page in set(map(blobs.name_of, ids)):
             of_page = pl.col("id").is_in(blobs.filter_pieces(ids, page))
             own = Delta(*(rows.filter(of_page) for rows in pages))
-            batches = split_into_batches({schema.LEDGER: own}, again=True)
+            batches = split_into_batches({schema.LEDGER: own}, resuming=True)
             self._transactions.write(batch.statement() for batch in batches)
 
 
-def _ends(of: GraphTable) -> dict[str, NodeTable]:
+def _map_key_columns(of: GraphTable) -> dict[str, NodeTable]:
     """The table's key columns, each with the label whose keys it holds."""
     return {of.key: of} if isinstance(of, NodeTable) else {"source": of.source, "target": of.target}

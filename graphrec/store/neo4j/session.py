@@ -13,7 +13,7 @@ from neo4j.graph import Node, Path, Relationship
 from graphrec.errors import SettingError, StoreError
 from graphrec.store import schema
 from graphrec.store.base import Session
-from graphrec.store.neo4j.failures import retry
+from graphrec.store.neo4j.failures import DamagedDatabaseError, retry
 from graphrec.store.queries import read_query, select_nodes
 from graphrec.store.state import State
 
@@ -46,7 +46,10 @@ class Neo4jSession(Session):
     def refresh(self) -> None:
         """Read `marker`, `state` and `unfinished` again."""
         self.marker = self._read_marker()
-        self.state = _parse_state(*self.marker[:2]) if self.marker else State()
+        try:
+            self.state = _parse_state(*self.marker[:2]) if self.marker else State()
+        except (ValueError, TypeError, KeyError):
+            raise DamagedDatabaseError("The graph", "Its marker node cannot be read.") from None
         self.unfinished = self.marker.unfinished if self.marker else None
 
     def is_current(self) -> bool:

@@ -54,12 +54,8 @@ class Neo4jStore(Store):
         from graphrec.store.invariants import find_problems  # these need Polars
         from graphrec.store.neo4j.journal import read_journal
 
-        try:
-            self.read(lambda at: at.unfinished and read_journal(at), unfinished_ok=True)
-            problems = self.read(find_problems)
-        except (ValueError, TypeError, KeyError):
-            problems = ["The marker node cannot be read."]
-        if problems:
+        self.read(lambda session: session.unfinished and read_journal(session), unfinished_ok=True)
+        if problems := self.read(find_problems):
             raise DamagedDatabaseError(self.name, *problems)
 
     def exists(self) -> bool:

@@ -25,6 +25,7 @@ from graphrec.store.neo4j.batches import (
     RowBatch,
     check_sizes,
     fit_one_transaction,
+    split_by_weight,
     split_into_batches,
 )
 from graphrec.store.neo4j.connection import Connection
@@ -37,6 +38,7 @@ from graphrec.store.queries import read_query
 from graphrec.store.schema import NodeTable
 
 _LOCK = NodeTable("GraphRecLock", {"id": "STRING"})
+_PIECES_A_DELETION = 4  # Neo4j reads what it deletes into its heap
 
 
 @contextmanager
@@ -68,8 +70,10 @@ def _create_constraints(session: Neo4jSession) -> None:
             session.rows(read_query("neo4j/create_constraint", name=name, **nodes.blanks))
 
 
-class Neo4jWriter:
+class Neo4jWriter(Writer):
     """Commits changes while the lock is held."""
+
+    session: Neo4jSession
 
     def __init__(self, session: Neo4jSession, transactions: Transactions) -> None:
         self.session, self._transactions = session, transactions
@@ -112,11 +116,12 @@ class Neo4jWriter:
         if needs_sweep:
             self._mark(debris=True)
         try:
-            self._put_blobs(schema.ARRAYS, change.arrays)
+            for key, data in change.arrays.items():  # one by one, to copy no more than a piece
+                self._put_blobs(schema.ARRAYS, {key: data})
             for edges in change.similar:
                 self._add_similar(edges)
-            for pieces in encode_journal(change) if journalled else ():
-                self._put_blobs(JOURNAL, pieces)
+            if journalled:
+                self._put_blobs(JOURNAL, encode_journal(change))
         except KeyboardInterrupt:
             with suppress(StoreError):  # if a commit was cut off, the next writer sweeps
                 self._sweep()
@@ -138,7 +143,7 @@ class Neo4jWriter:
         self.session.refresh()
 
     def _apply_at_once(self, change: Change) -> None:
-        batches = split_into_batches(change.deltas, again=False)
+        batches = split_into_batches(change.deltas, resuming=False)
         statements = [*(batch.statement() for batch in batches), set_marker(change.state.marker())]
         # Readers can see a commit half applied, so they wait for this one too.
         self._mark(busy=True)
@@ -150,9 +155,9 @@ class Neo4jWriter:
         self._mark(busy=False)
 
     def _apply_journalled(self, change: Change) -> str:
-        """Returns what was left out, which the server's own constraints can make necessary."""
+        """Write the rows, and describe any that a constraint on the server kept out."""
         self._mark(busy=True, unfinished=change.job)
-        if apply_deltas(self._transactions, change.deltas, again=False):
+        if apply_deltas(self._transactions, change.deltas, resuming=False):
             return self._finish_journal()
         self._mark(**change.state.marker(), unfinished=None, busy=False)
         return ""
@@ -173,8 +178,8 @@ class Neo4jWriter:
                 advance(int(rows["target"].list.len().sum()))
 
     def _put_blobs(self, table: NodeTable, pieces: Mapping[str, bytes]) -> None:
-        for piece in pieces.items():
-            self._transactions.write([RowBatch(table, "MERGE", frame(table, [piece])).statement()])
+        for rows in split_by_weight(frame(table, list(pieces.items()))):
+            self._transactions.write([RowBatch(table, "MERGE", rows).statement()])
 
     def _sweep(self, *, edges: bool = True) -> None:
         """Delete the journal, and the edges and arrays that are not in service."""
@@ -184,7 +189,7 @@ class Neo4jWriter:
                 text = read_query("neo4j/sweep_similar")
                 self.session.rows(text, builds=state.builds, step=self._transactions.last)
             for table, kept in ((schema.ARRAYS, set(state.arrays)), (JOURNAL, set())):
-                for key in set(blobs.stored_ids(self.session, table)) - kept:
-                    piece = frame(table, [(key, None)])
-                    self._transactions.write([RowBatch(table, "DELETE", piece).statement()])
+                unused = [(key, None) for key in set(blobs.stored_ids(self.session, table)) - kept]
+                for rows in frame(table, unused).iter_slices(_PIECES_A_DELETION):
+                    self._transactions.write([RowBatch(table, "DELETE", rows).statement()])
         self._mark(debris=False)

@@ -48,13 +48,17 @@ def test_any_harm_to_any_page_is_refused(whole, harm, share):
             graph.stats()
 
 
-@pytest.mark.parametrize("lost", [slice(128, 129), slice(144, 148), slice(49, PAGE)])
-def test_a_graph_that_lost_its_checksum_does_not_pass_for_an_old_one(whole, tmp_path, lost):
-    data = bytearray(whole.read_bytes())
-    data[lost] = bytes(len(data[lost]))
-    (tmp_path / "graph").write_bytes(data)
-    with graphrec.open(tmp_path / "graph") as graph, refused():
-        graph.stats()
+def test_a_graph_that_another_program_opened_is_inspected_and_sealed_again(whole, tmp_path):
+    path = shutil.copy(whole, tmp_path / "graph")
+    with ladybug.Database(path, max_db_size=1 << 30) as db, ladybug.Connection(db) as connection:
+        connection.execute("MATCH (a:Artist) RETURN count(a)")
+    with graphrec.open(path) as graph, graphrec.open(whole) as original:
+        assert graph.listening().equals(original.listening())
+        assert len(list(tmp_path.glob("cache/graphrec/inspected/*"))) == 1
+        graph.hide("hermit", "Band 1")
+    header = path.read_bytes()[:PAGE]
+    assert header[49:].strip(b"\0").startswith(b"graphrec seal")
+    assert not any(header[156:])  # where Ladybug leaves stale memory
 
 
 @pytest.mark.parametrize("job", ["export", "export_graphml", "hide", "forget", "check"])
@@ -184,3 +188,7 @@ def test_check_on_neo4j_tells_damage_from_edits_by_hand(neo4j_db, neo4j_server, 
         problems = " ".join(graph.check().problems)
         assert "1 PLAYED edges" in problems
         assert "GraphRecLedger" in problems
+        driver.execute_query("MATCH (g:GraphRec) SET g.state = '{'")
+        assert "marker" in graph.check().problems[0]
+        with refused():
+            graph.stats()

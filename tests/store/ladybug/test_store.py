@@ -55,7 +55,7 @@ def test_the_files_are_the_owners_alone(tmp_path):
     [
         ("MATCH (g:GraphRec) SET g.format = 99", "format 99"),
         ("DROP TABLE GraphRec", "someone else"),
-        ("MATCH (a:Artist) SET a.name = 'edited'", "another program"),
+        ("MATCH (a:Artist) SET a.listeners = 0", "differ from their edges"),
     ],
 )
 def test_a_newer_foreign_or_edited_graph_is_refused_untouched(tmp_path, statement, words):
@@ -76,6 +76,12 @@ def test_a_file_that_is_no_graph_is_not_overwritten(tmp_path):
     with graphrec.open(tmp_path / "notes.txt") as graph, pytest.raises(StoreError, match="notes"):
         graph.add(community(users=20))
     assert files(tmp_path) == {"notes.txt": b"my notes"}
+
+
+@pytest.mark.parametrize("path", ["~no-such-user/graph", "x" * 300])
+def test_a_path_that_cannot_be_is_named(path):
+    with pytest.raises(StoreError, match="cannot be read"):
+        graphrec.open(path)
 
 
 def test_building_again_does_not_grow_the_file(tmp_path):

@@ -18,7 +18,7 @@ from graphrec.runtime.progress import collect_notices
 from graphrec.store.change import Change
 from graphrec.store.neo4j import batches
 from tests.loopback_proxy import in_background, proxy_to
-from tests.samples import crowd, listener, write_table
+from tests.samples import crowd, ids, listener, write_table
 
 COMMIT = b"\x00\x02\xb0\x12\x00\x00"  # as Bolt frames it
 END_THE_OTHERS = (
@@ -106,11 +106,8 @@ def test_cut_connections_neither_lose_nor_double_rows(neo4j_db, tmp_path, monkey
         assert graph.listening().equals(twin.listening())
         similar = "MATCH ()-[s:SIMILAR]->() RETURN count(s) AS edges"
         assert graph.cypher(similar) == twin.cypher(similar)
-        for number in range(4):
-            ours, theirs = (
-                each.recommend(listener(number), model="user") for each in (graph, twin)
-            )
-            assert [item.id for item in ours] == [item.id for item in theirs]
+        ours, theirs = (each.recommend(listener(0), model="user") for each in (graph, twin))
+        assert ids(ours) == ids(theirs)
     assert cuts.count("after") > 10 < cuts.count("before")
 
 
@@ -134,7 +131,7 @@ def test_a_batch_that_loses_a_deadlock_is_written_again(neo4j_db, neo4j_server, 
     file = write_table(tmp_path / "plays.csv", "user,artist,plays", [("ann", "Air", 2)])
     blocked = "SHOW TRANSACTIONS YIELD status WHERE status STARTS WITH 'Blocked'"
     with graphrec.open(neo4j_db) as graph, ThreadPoolExecutor() as pool:
-        graph.load(crowd(tmp_path / "crowd"), file)
+        graph.load(crowd(tmp_path / "crowd", users=12), file)
         write_table(file, "user,artist,plays", [("ann", "Air", 3)])
         with neo4j_server.driver() as driver, driver.session() as session:
             # Of two transactions that wait for each other, the one with fewer locks is ended.

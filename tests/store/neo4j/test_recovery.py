@@ -209,6 +209,6 @@ def test_a_batch_that_neo4j_has_no_memory_for_is_halved(stored, monkeypatch):
 def test_batches_hold_each_row_once_and_a_bounded_amount_of_text(sizes):
     rows = frame(schema.TAG, [(f"{n:02}" + "x" * size,) for n, size in enumerate(sizes)])
     deltas = {schema.TAG: Delta(rows, rows.clear(), rows.clear())}
-    parts = [batch.rows for batch in split_into_batches(deltas, again=False)]
+    parts = [batch.rows for batch in split_into_batches(deltas, resuming=False)]
     assert pl.concat([rows.clear(), *parts]).equals(rows)
     assert all(part["name"].str.len_bytes().sum() < 13_100_000 for part in parts)

@@ -63,9 +63,10 @@ def test_a_wrong_password_or_a_stopped_server_is_named(neo4j_db, monkeypatch):
 def test_the_commands_give_the_embedded_stores_list(neo4j_db, tmp_path):
     folder = crowd(tmp_path / "crowd")
     run("load", folder, db=neo4j_db)
-    found = run_json("recommend", listener(0), "--beta", 0.2, db=neo4j_db)
+    found = run_json("recommend", listener(0), "-m", "user", "--beta", 0.2, db=neo4j_db)
     with graphrec.open(tmp_path / "graph") as graph:
         graph.load(folder)
-        expected = [(item.id, ids(item.because)) for item in graph.recommend(listener(0), beta=0.2)]
+        listed = graph.recommend(listener(0), model="user", beta=0.2)
+    expected = [(item.id, ids(item.because)) for item in listed]
     assert [(item["id"], [why["id"] for why in item["because"]]) for item in found] == expected
     assert len(found) == 10
