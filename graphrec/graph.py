@@ -236,7 +236,7 @@ class Graph:
         """Suggested friends, by shared taste and mutual friends."""
         n = as_length(n)
         user = as_text(user, "user")
-        return self._ask(models.parse("user"), level, Recommender.suggest_friends, user, n)
+        return self._ask(models.create("user", {}), level, Recommender.suggest_friends, user, n)
 
     def communities(self, *, n: int = 20, level: str | None = None) -> ResultList[Community]:
         """The largest communities of friends, named by their typical artists."""
@@ -343,8 +343,9 @@ class Graph:
             if found is not None:
                 return found
             if self.read_only:
+                fault = "was built by other code" if recommender.built else "is not built"
                 raise NotBuiltError(
-                    f"Model {model.spec} is not built for {recommender.level}s. "
+                    f"Model {model.spec} {fault} for {recommender.level}s. "
                     f"Run `graphrec build -m {model.spec} --level {recommender.level}`."
                 )
             self._writes().bring_up_to_date(recommender.model, recommender.level)

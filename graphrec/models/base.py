@@ -67,6 +67,7 @@ class Model(ABC, Generic[S]):
     needs_build: ClassVar[bool] = True  # False if `score` uses nothing from `fit`
     takes_beta: ClassVar[bool] = False
     # For our own models, which keep exact positions out of the API's answers themselves.
+    # An outside subclass does not inherit the right.
     _sees_exact_coordinates: ClassVar[bool] = False
 
     def __init__(self, name: str = "", /, **settings: Any) -> None:
@@ -139,7 +140,10 @@ class Model(ABC, Generic[S]):
     def spec(self) -> str:
         """The name and the settings that were given, as `-m` takes them."""
         given = self.settings.model_dump(exclude_unset=True)
-        pairs = ",".join(f"{key}={str(value).lower()}" for key, value in given.items())
+        pairs = ",".join(
+            f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+            for key, value in given.items()
+        )
         return f"{self.name}:{pairs}" if pairs else self.name
 
     @property
@@ -151,7 +155,7 @@ class Model(ABC, Generic[S]):
     def visibility(self) -> Visibility:
         """What it is shown of places and times."""
         coordinates = "coordinates" in self.reads
-        exact = coordinates and self._sees_exact_coordinates
+        exact = coordinates and self._sees_exact_coordinates and self.is_built_in
         return Visibility("regions" in self.reads, coordinates, exact, "time" in self.reads)
 
     @property

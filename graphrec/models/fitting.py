@@ -11,6 +11,7 @@ from graphrec.data.tables import Listening
 from graphrec.errors import SettingError
 from graphrec.geo.coarsening import snap_to_cells
 from graphrec.models.base import Model
+from graphrec.models.fingerprint import fingerprint
 from graphrec.models.fitted import Fitted
 from graphrec.models.visibility import Visibility
 
@@ -18,6 +19,7 @@ from graphrec.models.visibility import Visibility
 def fit_model(model: Model, data: Dataset) -> Fitted:
     """`model.fit`, checked. Arrays come with the ids that their rows stand for."""
     attributes = set(vars(model))
+    fingerprint(model)  # it must see the caches of an outside model while they are empty
     fitted = model.fit(data_for(model, data, fresh=True))
     if kept := [name for name in vars(model).keys() - attributes if not hasattr(type(model), name)]:
         raise SettingError(
@@ -42,6 +44,8 @@ def fit_model(model: Model, data: Dataset) -> Fitted:
     for name, array in fitted.arrays.items():
         if not isinstance(array, np.ndarray) or array.dtype.hasobject:
             raise SettingError(f"{name!r} of model {model.name} must be a NumPy array of numbers.")
+        if name in ("users", "items", "listeners") and not model.is_built_in:
+            raise SettingError(f"Model {model.name} cannot name an array {name!r}: that is taken.")
     if fitted.arrays:
         ids = {"users": data.users.to_array(), "items": data.items.to_array()}
         fitted.arrays = {"listeners": data.listeners} | fitted.arrays | ids

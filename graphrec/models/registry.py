@@ -51,7 +51,7 @@ def resolve(model: ModelLike) -> Model:
     instance = model() if isinstance(model, type) else model
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.+-]*", instance.name):
         raise SettingError(f"Name the model in lower case, digits and hyphens: {instance.name!r}.")
-    if instance.name.partition("+")[0] not in _BUILT_IN:
+    if not _is_ours(instance.name):
         _given[instance.name] = kind
     elif kind is not _find_class(instance.name):
         raise SettingError(f"{instance.name} is a model of graphrec's. Give yours another `name`.")
@@ -59,54 +59,86 @@ def resolve(model: ModelLike) -> Model:
 
 
 def parse(spec: str) -> Model:
-    """The model that `name:key=value,…` stands for."""
-    name, _, pairs = spec.lower().partition(":")
+    """The model that `name:key=value,…` stands for. A name that two models have is refused."""
+    name, _, pairs = spec.partition(":")
+    name = "+".join(word.strip() for word in name.lower().split("+"))
+    _check_unique(name)
     given: dict[str, str] = {}
-    for pair in filter(str.strip, pairs.split(",")):
+    # An outside model's settings may have capitals, as a path does.
+    for pair in filter(str.strip, (pairs.lower() if _is_ours(name) else pairs).split(",")):
         key, equals, value = (word.strip() for word in pair.partition("="))
         if not equals or key in given:
             raise SettingError(f"In {spec!r}, give each setting once, as key=value.")
         given[key] = value
-    return create("+".join(word.strip() for word in name.split("+")), given)
+    return create(name, given)
 
 
 def create(name: str, settings: Mapping[str, Any]) -> Model:
-    """The model of this name with these settings. Raises `SettingError` if there is none."""
+    """The model of this name with these settings. Raises `SettingError` if there is none.
+
+    One of our names always gives our model, as no other can have been built under it.
+    """
     return _find_class(name)(name, **settings)
+
+
+@cache
+def find_entry_points() -> tuple[EntryPoint, ...]:
+    """Those by which installed packages offer models."""
+    return tuple(entry_points(group=ENTRY_POINT_GROUP))
+
+
+def _is_ours(name: str) -> bool:
+    return all(factor in _BUILT_IN for factor in name.split("+"))
+
+
+def _find_offers(name: str) -> list[EntryPoint]:
+    offers = {each.value: each for each in find_entry_points() if each.name.lower() == name}
+    return list(offers.values())
+
+
+def _check_unique(name: str) -> None:
+    offers = _find_offers(name)
+    owners = [f"the package {each.dist and each.dist.name} ({each.value})" for each in offers]
+    if _is_ours(name):
+        owners.insert(0, "graphrec")
+    elif offers and name in _given and _given[name] is not _load(offers[0]):
+        owners.append(f"the class {_given[name].__name__}")
+    if len(owners) > 1:
+        raise SettingError(
+            f"More than one model is named {name}: that of {' and that of '.join(owners)}. "
+            f"Rename the entry point in {ENTRY_POINT_GROUP}, or uninstall its package."
+        )
 
 
 def _find_class(name: str) -> type[Model]:
     factors = name.split("+")
-    kinds = [_find_factor(factor) for factor in factors]
-    if len(factors) > 1 and not (len(factors) == 2 == len(set(factors) & set(USER_SIMILARITIES))):
-        raise SettingError(
-            f"{name} is not a product of two user similarities: {', '.join(USER_SIMILARITIES)}."
-        )
-    return kinds[0]
-
-
-def _find_factor(name: str) -> type[Model]:
-    if name in _BUILT_IN:
-        return resolve_name(f"{__package__}.{_BUILT_IN[name]}")
+    if _is_ours(name):
+        if len(factors) > 1 and not len(factors) == 2 == len({*factors} & {*USER_SIMILARITIES}):
+            raise SettingError(
+                f"{name} is not a product of two user similarities: {', '.join(USER_SIMILARITIES)}."
+            )
+        return resolve_name(f"{__package__}.{_BUILT_IN[factors[0]]}")
     if name in _given:
         return _given[name]
-    if name not in _installed():
-        known = [*MODEL_NAMES, *_given, *_installed()]
-        close = get_close_matches(name, known, 1)
-        hint = f"Did you mean {close[0]}?" if close else f"Choose: {', '.join(known)}."
-        raise SettingError(f"There is no model {name!r}. {hint}")
-    entry = _installed()[name]
+    if offers := _find_offers(name):
+        _check_unique(name)
+        return _load(offers[0])
+    known = [*MODEL_NAMES, *_given, *(each.name.lower() for each in find_entry_points())]
+    unknown = next((factor for factor in factors if factor not in known), name)
+    close = get_close_matches(unknown, known, 1)
+    hint = f"Did you mean {close[0]}?" if close else f"Choose: {', '.join(known)}."
+    raise SettingError(f"There is no model {unknown!r}. {hint}")
+
+
+def _load(entry: EntryPoint) -> type[Model]:
     try:
         kind = entry.load()
         _check_class(kind)
     except Exception as error:  # importing another package can raise anything
-        raise SettingError(f"Model {name} cannot be loaded from {entry.value}: {error}") from error
+        raise SettingError(
+            f"Model {entry.name} cannot be loaded from {entry.value}: {error}"
+        ) from error
     return kind
-
-
-@cache
-def _installed() -> dict[str, EntryPoint]:
-    return {entry.name.lower(): entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
 
 
 def _check_class(kind: Any) -> None:

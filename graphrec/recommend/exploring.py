@@ -48,7 +48,7 @@ def _settings_in_service(session: Session, name: str) -> dict[str, Any]:
     """Those that `recommend` would use."""
     state = session.state
     level = builds.choose_level(state, "artist")
-    model = builds.resolve_settings(models.parse(name), state, level, as_built=True)
+    model = builds.resolve_settings(models.create(name, {}), state, level, as_built=True)
     built = builds.find_build(model, state, level)
     if built is None:
         raise NotBuiltError(f"This query needs model {name}. Run `graphrec build -m {name}`.")

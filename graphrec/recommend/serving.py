@@ -1,6 +1,7 @@
 """Answering with one model, from one revision of the graph."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from graphrec.data.profile import Profile
@@ -8,6 +9,7 @@ from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, NotFoundError, SettingError
 from graphrec.geo.places import locate_newcomer
 from graphrec.models import Model, Query
+from graphrec.models.fingerprint import fingerprint
 from graphrec.models.visibility import Visibility
 from graphrec.recommend import pipeline, social
 from graphrec.recommend.lookup import Lookup
@@ -38,18 +40,22 @@ class Recommender:
         model: Model,
         level: str | None,
         visibility: Visibility,
-        any_build_serves: bool,
+        old_data_serves: bool,
     ) -> None:
         state = session.state
         self.level: Level = builds.choose_level(state, level)
         self.model = builds.resolve_settings(model, state, self.level, as_built=True)
         self.built = builds.find_build(self.model, state, self.level)
         self.view = CypherView(session, cache, self.level, self.built, visibility)
-        self.ready = not model.needs_build or (
-            bool(self.built)
-            if any_build_serves
-            else builds.is_current(self.model, state, self.level)
-        )
+        if not model.needs_build:
+            self.ready = True
+        elif self.built and old_data_serves:
+            # Other code would misread the build. A server asks once, not at every request.
+            key = "fingerprint", type(model), model.name, self.level
+            current = cache.get(key, self.built.token, partial(fingerprint, model))
+            self.ready = current == self.built.fingerprint
+        else:
+            self.ready = builds.is_current(self.model, state, self.level)
         self._session, self._lookup = session, Lookup(session, cache)
 
     def recommend(self, query: Query) -> ResultList[Recommendation] | None:

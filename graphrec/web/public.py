@@ -123,7 +123,7 @@ class PublicGraph(Graph):
                 f"Run `graphrec build --level {level}`."
             )
             return [_as_fallback(item) for item in found]
-        return [item.without_strangers() for item in found]
+        return [_without_narrow_regions(item.without_strangers()) for item in found]
 
     def alike(self, kind: Level, key: str, model: str | None, n: int) -> list[Match]:
         """`similar` for items. With no `model`, a built one that compares items answers."""
@@ -199,8 +199,19 @@ def _as_fallback(item: Recommendation) -> Recommendation:
     return replace(item, score=0.0, fallback=True, because=because)
 
 
+def _without_narrow_regions(item: Recommendation) -> Recommendation:
+    """Any model that reads regions could give one as a reason."""
+    because = [
+        replace(why, id="", name="a small region")
+        if why.kind == "place" and is_narrow(why.id)
+        else why
+        for why in item.because
+    ]
+    return replace(item, because=because)
+
+
 def _offer(name: str) -> Offer:
-    model = models.parse(name)
+    model = models.create(name, {})
     return Offer(name, model.takes_beta, model.reads_places)
 
 

@@ -11,8 +11,9 @@ from starlette.types import ASGIApp
 
 import graphrec
 from graphrec.errors import SettingError
+from graphrec.models.fingerprint import fingerprint
 from graphrec.runtime.progress import notice
-from graphrec.store.builds import is_emptied
+from graphrec.store.builds import is_emptied, stored_model
 from graphrec.web.app import create_app
 from graphrec.web.connections import BoundedProtocol
 from graphrec.web.guard import Access
@@ -30,7 +31,7 @@ def run_server(
     token: str | None = None,
     browse: str | None = None,
 ) -> None:
-    """Serve a graph until Ctrl-C, building first if it lacks a model.
+    """Serve a graph until Ctrl-C, building first if it lacks a model or one's code changed.
 
     With `browse`, a browser opens the page at that fragment.
     """
@@ -40,6 +41,10 @@ def run_server(
         if not state.models or any(map(is_emptied, state.models.values())):
             notice("The graph lacks a built model. Building first.")
             graph.build()
+        for built in graph.store.state().models.values():
+            if (model := stored_model(built)) and fingerprint(model) != built.fingerprint:
+                notice(f"The code of model {model.name} has changed. Building it first.")
+                graph.build(model, level=built.level)
     with PublicGraph(db) as public, open_socket(host, port) as listener:
         server, url = create_server(create_app(public, access)), format_url(listener)
         notice(f"Serving {url} (API reference: {url}docs). Stop with Ctrl-C.")

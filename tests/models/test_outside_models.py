@@ -14,7 +14,7 @@ import graphrec
 from graphrec import models
 from graphrec.data.dataset import Dataset
 from graphrec.demo import community
-from graphrec.errors import SettingError
+from graphrec.errors import NotBuiltError, SettingError
 from graphrec.evaluation import evaluate, tune
 from graphrec.geo.mixtures import components, degrees
 from graphrec.models import Candidate, Fitted, Model, Reason
@@ -50,8 +50,11 @@ def test_an_installed_package_is_built_evaluated_and_served(embedded, tmp_path):
     assert [item["id"] for item in listed] == ids(embedded.recommend(USER, model=PureSvd))
     assert "installed" in run("evaluate", "-m", "installed", "--at", "5", db=db, env=env).stdout
     command = [*GRAPHREC, "serve", "--port", "0", "--db", db]
+    # The server must not answer from the build of the release before.
+    (site / "my_models.py").write_text(SOURCE.replace("= 16", "= 16\n# a new release"))
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as server:
         try:
+            assert "has changed" in server.stderr.readline()
             url = re.search(r"http://\S+", server.stderr.readline())[0]
             with urllib.request.urlopen(f"{url}api/users/{USER}/recommendations") as response:
                 assert json.load(response) == listed
@@ -187,6 +190,25 @@ def test_an_edited_class_is_built_again(embedded):
 
     first, same, edited = map(ask, ("size = min(9,", "\n        size = min(9,", "size = min(2,"))
     assert first == same and first[0] != edited[0]
+    with graphrec.open(embedded.store.name, read_only=True) as reader:
+        assert ids(reader.recommend(USER, model=define("size = min(2,"))) == edited[0]
+        with pytest.raises(NotBuiltError, match="built by other code"):
+            reader.recommend(USER, model=define("size = min(3,"))
+
+
+def test_a_subclass_of_ours_sees_no_exact_position():
+    ours = type(models.parse("auto"))
+    assert ours().visibility.exact and not type("Mine", (ours,), {})().visibility.exact
+
+
+def test_settings_keep_their_capitals():
+    class Options(models.Settings):
+        K: int = 1
+        path: str = ""
+
+    models.resolve(subclass(settings_type=Options))
+    assert models.parse("Mine:K=2,path=My/File").spec == "mine:K=2,path=My/File"
+    assert models.parse("User:Score=GROW").spec == "user:score=grow"
 
 
 def test_evaluation_names_ids_and_settings_that_do_not_exist():
@@ -228,6 +250,7 @@ def test_a_wrong_model_is_named(embedded, model, words):
         (None, "must give a Fitted"),
         (Fitted(item_edges={"item": np.eye(3)}), "must have the shape"),
         (Fitted(arrays={"weights": [1, 2]}), "NumPy array"),
+        (Fitted(arrays={"items": np.ones(3)}), "'items': that is taken"),
     ],
 )
 def test_a_fit_that_cannot_be_stored_is_named(fitted, words):

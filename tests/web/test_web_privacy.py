@@ -12,7 +12,9 @@ from graphrec.demo import SHOWCASE_USER
 from graphrec.errors import SettingError
 from graphrec.geo.coarsening import snap_to_cells
 from graphrec.geo.mixtures import earth_points
+from graphrec.models import Candidate, Reason
 from graphrec.web.guard import Access
+from tests.models.outside import Careless
 from tests.samples import write_table
 from tests.web.serving import TOKEN, get, served
 
@@ -91,11 +93,21 @@ def test_a_cell_is_about_ten_km_wide_everywhere(latitude, longitude):
 
 
 def test_a_tiny_region_is_never_named(tmp_path):
-    rows = [(user, "Band", 35.912, 14.502) for user in ("ann", "bob")]
+    class Regional(Careless):
+        reads, needs_build = frozenset({"regions"}), True
+
+        def score(self, view, query):
+            because = [Reason("place", region, "", 1) for region in query.profile.regions]
+            return [Candidate(item, 1, because) for item in view.most_heard([], 9)]
+
+    rows = [(user, f"Band {user}", 35.912, 14.502) for user in ("ann", "bob")]
     with graphrec.open(tmp_path) as graph:
         graph.load(write_table(tmp_path / "in.csv", "user,artist,latitude,longitude", rows))
         (town,) = (region.id for region in graph.regions() if region.level == "state")
+        assert town in {why.id for why in graph.recommend("ann", model=Regional)[0].because}
     with served(tmp_path) as client:
+        (item,) = get(client, "/api/recommendations", user="ann", model="regional")
+        assert {why["name"] for why in item["because"]} == {"Europe", "Malta", "a small region"}
         for regions in (
             get(client, "/api/regions"),
             get(client, "/api/listener", user="ann")["regions"],
