@@ -46,6 +46,11 @@ def continent(code: str) -> str | None:
     return pycountry_convert.convert_continent_code_to_continent_name(letters)
 
 
+def location_ids(country: str, state: str | None) -> list[str]:
+    """The ids of the continent, the country and the state, as far as they are known."""
+    return [name for name in (continent(country), country, state and f"{country}/{state}") if name]
+
+
 @cache
 def _codes_by_spelling() -> dict[str, str]:
     spellings = dict(pycountry_convert.WIKIPEDIA_COUNTRY_NAME_TO_COUNTRY_ALPHA2)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from graphrec.data.tables import Count, Id, Listening
 from graphrec.data.vocabulary import Vocabulary
-from graphrec.geo.countries import continent, country_name
+from graphrec.geo.countries import continent, country_name, location_ids
 from graphrec.geo.geocoder import regions_at
 from graphrec.geo.mixtures import earth_points
-from graphrec.geo.places import location_ids, location_level
+from graphrec.geo.places import location_level
 
 POINT = ("latitude", "longitude")
 REGION = ("country", "state")

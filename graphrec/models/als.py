@@ -15,16 +15,10 @@ from scipy.sparse import csr_array, csr_matrix
 
 from graphrec import similarity
 from graphrec.errors import GraphrecError
-from graphrec.models.base import Model, Ranked, Settings
-from graphrec.models.fitted import (
-    ITEM_EDGES,
-    Arrays,
-    Fitted,
-    take_row,
-)
+from graphrec.models.base import Model, Ranked, Seed, Settings
+from graphrec.models.fitted import ITEM_EDGES, Arrays, Fitted, take_row
 from graphrec.models.query import Query
 from graphrec.models.strength import strength_matrix, strengths
-from graphrec.models.user_settings import Seed
 from graphrec.models.view import Candidate, GraphView
 from graphrec.results import Reason
 from graphrec.runtime import memory, progress
@@ -172,10 +166,8 @@ def unit_rows(vectors: NDArray) -> NDArray:
 
 def _edges(data: Dataset, vectors: NDArray) -> csr_array:
     """Among the items that share listeners with each, those whose factors point the same way."""
-    edges, units = (
-        similarity.nearest(data.heard.T, 3 * _EDGES_AN_ITEM, shrink=10),
-        unit_rows(vectors),
-    )
+    edges = similarity.nearest(data.heard.T, 3 * _EDGES_AN_ITEM, shrink=10)
+    units = unit_rows(vectors)
     for item, unit in enumerate(units):
         span = slice(*edges.indptr[item : item + 2])
         edges.data[span] = units[edges.indices[span]] @ unit

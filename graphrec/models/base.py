@@ -7,7 +7,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeVar,
+)
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +36,11 @@ if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
 
 SIGNALS = frozenset({"friends", "regions", "coordinates", "tags", "time"})
+
+Neighbours = Annotated[int, Field(ge=1)] | Literal["all"]
+Alpha = Annotated[float, Field(ge=0, le=1)]
+Power = Annotated[float, Field(ge=0, le=20)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Settings(BaseModel):

@@ -11,10 +11,7 @@ from scipy.sparse import csr_array
 
 from graphrec import similarity
 from graphrec.models.base import Settings
-from graphrec.models.fitted import (
-    ITEM_EDGES,
-    Fitted,
-)
+from graphrec.models.fitted import ITEM_EDGES, Fitted
 from graphrec.models.item_edges import ItemEdges
 from graphrec.models.strength import strength_matrix
 from graphrec.runtime import memory

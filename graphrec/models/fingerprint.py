@@ -110,7 +110,8 @@ class _Walk:
             )
             return value.__bases__, tuple(members)
         if hasattr(type(value), "__array__") or issparse(value):  # also tables and tensors
-            return sha256(pickle.dumps(value)).digest()
+            with suppress(pickle.PicklingError, TypeError, AttributeError):  # as an open file
+                return sha256(pickle.dumps(value)).digest()
         if isinstance(value, partial):
             return value.func, value.args, tuple(value.keywords.items())
         if isinstance(value, property | cached_property):

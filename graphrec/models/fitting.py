@@ -30,10 +30,7 @@ def fit_model(model: Model, data: Dataset) -> Fitted:
         raise SettingError(
             f"The `fit` of model {model.name} must give a Fitted, not {fitted!r:.100}."
         )
-    for edges, count in (
-        (fitted.user_edges, len(data.users)),
-        (fitted.item_edges, len(data.items)),
-    ):
+    for edges, count in (fitted.user_edges, len(data.users)), (fitted.item_edges, len(data.items)):
         for part in edges:
             edges[part] = csr_array(edges[part], dtype=np.float64)
             if edges[part].shape != (count, count):

@@ -11,14 +11,10 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from graphrec import similarity
-from graphrec.models.base import Model, Ranked, Settings
+from graphrec.models.base import Alpha, Model, Neighbours, Power, Ranked, Settings
 from graphrec.models.edges import neighbours_to_store
-from graphrec.models.fitted import (
-    ITEM_EDGES,
-    Fitted,
-)
+from graphrec.models.fitted import ITEM_EDGES, Fitted
 from graphrec.models.query import Query
-from graphrec.models.user_settings import Alpha, Neighbours, Power
 from graphrec.models.view import Candidate, GraphView
 
 if TYPE_CHECKING:

@@ -86,7 +86,7 @@ class MemoryView(GraphView):
             # As in the store, a mixture is fitted to exact positions and made coarse afterwards.
             seen = data if self.visibility.coordinates else visible_data(data, self.visibility)
             people = find_people(seen)
-            regions = _by_id(people.locations, *take_row(people.regions, row))
+            regions = people.regions_of(row)
             if np.isfinite(people.mixtures[row]).any():
                 mixture = people.mixtures[row].tolist()
         friends = _ids(data.users, take_row(data.friends, row)[0])

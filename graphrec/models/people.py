@@ -12,6 +12,7 @@ from scipy.sparse import csr_array, vstack
 
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Vocabulary
+from graphrec.models.fitted import take_row
 
 if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
@@ -45,6 +46,11 @@ class People:
         digests = (blake2b(key.encode(), digest_size=8).digest() for key in self.users.ids)
         return np.frombuffer(b"".join(digests), "<u8")
 
+    def regions_of(self, row: int) -> dict[str, int]:
+        """One user's plays in each region."""
+        regions, plays = (column.tolist() for column in take_row(self.regions, row))
+        return dict(zip(map(self.locations.ids.__getitem__, regions), plays, strict=True))
+
     @classmethod
     def of(cls, profiles: Sequence[Profile]) -> Self:
         """The people with these profiles."""
@@ -54,32 +60,25 @@ class People:
         for row, profile in enumerate(profiles):
             if profile.mixture:
                 mixtures[row] = profile.mixture
-        items, plays = _counted([profile.plays for profile in profiles])
-        locations, regions = _counted([profile.regions for profile in profiles])
+        items, plays = _to_matrix([profile.plays for profile in profiles])
+        locations, regions = _to_matrix([profile.regions for profile in profiles])
         users = Vocabulary(profile.id for profile in profiles)
         return cls(users, items, plays, mixtures, locations, regions)
 
     def updated(self, profiles: Sequence[Profile]) -> "People":
         """With these profiles added, or in place of their older selves."""
         newer = People.of(profiles)
-        users, _, newer_rows = _union(self.users, newer.users)
-        # Each user's row in the two stacked; the newer one is written last.
-        source = np.full(len(users), -1)
+        users, older_rows, newer_rows = _union(self.users, newer.users)
+        source = np.empty(len(users), int)  # each user's row in the two stacked
+        source[older_rows] = np.arange(len(self.users))
         source[newer_rows] = len(self.users) + np.arange(len(newer.users))
-        kept = np.ones(len(self.users), bool)
-        replaced = self.users.rows(newer.users.ids)
-        kept[replaced[replaced >= 0]] = False
-        source[source < 0] = np.flatnonzero(kept)
 
-        items, plays = _stacked(self.items, self.plays, newer.items, newer.plays)
-        locations, regions = _stacked(self.locations, self.regions, newer.locations, newer.regions)
+        items, plays = _stack(self.items, self.plays, newer.items, newer.plays)
+        locations, regions = _stack(self.locations, self.regions, newer.locations, newer.regions)
         width = max(self.mixtures.shape[1], newer.mixtures.shape[1])
-        mixtures = np.vstack(
-            [
-                np.pad(rows, ((0, 0), (0, width - rows.shape[1])), constant_values=np.nan)
-                for rows in (self.mixtures, newer.mixtures)
-            ]
-        )
+        mixtures = np.full((len(self.users) + len(newer.users), width), np.nan)
+        mixtures[: len(self.users), : self.mixtures.shape[1]] = self.mixtures
+        mixtures[len(self.users) :, : newer.mixtures.shape[1]] = newer.mixtures
         return People(users, items, plays[source], mixtures[source], locations, regions[source])
 
     def to_arrays(self) -> dict[str, NDArray]:
@@ -128,7 +127,7 @@ def _unpack(name: str, arrays: Mapping[str, NDArray]) -> csr_array:
     return csr_array(parts, shape=tuple(arrays[f"{name}.shape"]))
 
 
-def _counted(rows: Sequence[Mapping[str, int]]) -> tuple[Vocabulary, csr_array]:
+def _to_matrix(rows: Sequence[Mapping[str, int]]) -> tuple[Vocabulary, csr_array]:
     columns = Vocabulary({key for row in rows for key in row})
     counts = np.array([count for row in rows for count in row.values()], np.float64)
     indices = columns.rows([key for row in rows for key in row])
@@ -148,7 +147,7 @@ def _union(old: Vocabulary, new: Vocabulary) -> tuple[Vocabulary, NDArray, NDArr
     return both, moved, both.rows(new.ids)
 
 
-def _stacked(
+def _stack(
     upper_columns: Vocabulary, upper: csr_array, lower_columns: Vocabulary, lower: csr_array
 ) -> tuple[Vocabulary, csr_array]:
     columns, upper_moved, lower_moved = _union(upper_columns, lower_columns)

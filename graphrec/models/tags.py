@@ -13,14 +13,7 @@ from graphrec import similarity
 from graphrec.data.vocabulary import Vocabulary
 from graphrec.errors import DataError
 from graphrec.models.base import Settings
-from graphrec.models.fitted import (
-    ITEM_EDGES,
-    Arrays,
-    Fitted,
-    pack_matrix,
-    take_row,
-    unpack_matrix,
-)
+from graphrec.models.fitted import ITEM_EDGES, Arrays, Fitted, pack_matrix, take_row, unpack_matrix
 from graphrec.models.item_edges import ItemEdges
 from graphrec.models.query import Query
 from graphrec.models.view import Candidate, GraphView

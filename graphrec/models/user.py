@@ -15,11 +15,7 @@ from graphrec.data.profile import Profile
 from graphrec.geo.coarsening import coarsen_mixtures
 from graphrec.models.base import Model, Ranked
 from graphrec.models.edges import neighbours_to_store
-from graphrec.models.fitted import (
-    USER_EDGES,
-    Arrays,
-    Fitted,
-)
+from graphrec.models.fitted import USER_EDGES, Arrays, Fitted
 from graphrec.models.measures import Measure, create_measure
 from graphrec.models.people import People, find_people
 from graphrec.models.query import Query
@@ -62,7 +58,7 @@ class UserNeighbours(Model[UserSettings]):
 
     @property
     def reads(self) -> frozenset[str]:  # type: ignore[override]
-        return self.measure.reads | {"friends"}
+        return frozenset({"friends", *self.measure.reads})
 
     def fit(self, data: Dataset) -> Fitted:
         people, neighbours = find_people(data), self.settings.neighbours

@@ -1,16 +1,11 @@
 """Settings of the user-based models. A product has those of both its factors."""
 
 from functools import cache
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from graphrec.models.base import Settings
-
-Neighbours = Annotated[int, Field(ge=1)] | Literal["all"]
-Alpha = Annotated[float, Field(ge=0, le=1)]
-Power = Annotated[float, Field(ge=0, le=20)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
+from graphrec.models.base import Alpha, Neighbours, Power, Seed, Settings
 
 
 class UserSettings(Settings):

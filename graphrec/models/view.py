@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -56,20 +57,11 @@ class GraphView(ABC):
     def heard_by(self, weights: Weights, query: Query) -> list[Candidate]:
         """Each item scores the summed weights of those of these users who heard it."""
         friends = set(query.profile.friends)
-        return [
-            Candidate(
-                item,
-                score,
-                [
-                    Reason("friend" if user in friends else "neighbour", user, user, share)
-                    for user, share in shares.items()
-                ],
-                listeners,
-            )
-            for item, listeners, score, shares in (
-                self._heard_by(weights, query) if weights else ()
-            )
-        ]
+
+        def to_reason(user: str, share: float) -> Reason:
+            return Reason("friend" if user in friends else "neighbour", user, user, share)
+
+        return _to_candidates(self._heard_by(weights, query) if weights else (), to_reason)
 
     def similar_to(
         self, weights: Weights, query: Query, q: float = 1.0, part: str = ITEM_EDGES
@@ -77,15 +69,7 @@ class GraphView(ABC):
         """Each item scores the sum of weight · edge^q over the edges to it from these items."""
         self._require(part, self.item_parts)
         reached = self._similar_to(weights, query, q, part) if weights else ()
-        return [
-            Candidate(
-                item,
-                score,
-                [Reason(self.level, known, "", share) for known, share in shares.items()],
-                listeners,
-            )
-            for item, listeners, score, shares in reached
-        ]
+        return _to_candidates(reached, lambda known, share: Reason(self.level, known, "", share))
 
     def top_items(self, scores: NDArray, query: Query) -> list[Candidate]:
         """The best items by one score for each of `items`.
@@ -219,19 +203,24 @@ def best_rows(
     return rows[np.lexsort((-listeners.take(rows, mode="clip"), -keys))[:limit]]
 
 
+def _to_candidates(
+    reached: Sequence[Reached], to_reason: Callable[[str, float], Reason]
+) -> list[Candidate]:
+    return [
+        Candidate(item, score, list(map(to_reason, shares, shares.values())), listeners)
+        for item, listeners, score, shares in reached
+    ]
+
+
 def _freeze(arrays: Arrays) -> Arrays:
     return {name: np.broadcast_to(array, array.shape) for name, array in arrays.items()}
-
-
-def _read_items(arrays: Arrays) -> Vocabulary:
-    return _read_ids(arrays, "items")
-
-
-def _read_users(arrays: Arrays) -> Vocabulary:
-    return _read_ids(arrays, "users")
 
 
 def _read_ids(arrays: Arrays, name: str) -> Vocabulary:
     if name not in arrays:
         raise SettingError(f"The model asks for `view.{name}`, but its fit gave no arrays.")
     return Vocabulary.from_array(arrays[name])
+
+
+# `load_arrays` keeps its result by the function, so each is made once.
+_read_items, _read_users = (partial(_read_ids, name=name) for name in ("items", "users"))

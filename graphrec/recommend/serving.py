@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, NotFoundError, SettingError
-from graphrec.geo.places import locate_newcomer
 from graphrec.models import Model, Query
 from graphrec.models.fingerprint import fingerprint
 from graphrec.models.visibility import Visibility
@@ -113,6 +112,8 @@ class Recommender:
         plays = {item: 1 for text in query.like for item in self._find_liked(text)}
         if query.near is None and query.country is None:
             return Profile("", plays)
+        from graphrec.geo.newcomers import locate_newcomer  # the door to pycountry
+
         mixture, regions = locate_newcomer(query.near, query.country)
         if not self.model.reads_places:
             raise SettingError(

@@ -4,12 +4,13 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from graphrec.errors import SettingError
 from graphrec.runtime import progress
+from graphrec.runtime.context import set_within
 
 Shared = TypeVar("Shared")
 Block = TypeVar("Block")
@@ -17,7 +18,7 @@ Result = TypeVar("Result")
 Runner = Callable[[Callable[[Any, Any], Any], Any, Sequence[Any]], Generator[Any, None, None]]
 
 _runner: ContextVar[Runner | None] = ContextVar("runner", default=None)
-_inside_block: ContextVar[bool] = ContextVar("inside_block", default=False)
+_inside_block: ContextVar[bool | None] = ContextVar("inside_block", default=None)
 
 
 def threads() -> int:
@@ -62,23 +63,15 @@ def run_blocks(
             yield result
 
 
-@contextmanager
-def run_on(runner: Runner) -> Iterator[None]:
+def run_on(runner: Runner) -> AbstractContextManager[Runner]:
     """Within this context, `run_blocks` hands its blocks to `runner` instead of to threads."""
-    token = _runner.set(runner)
-    try:
-        yield
-    finally:
-        _runner.reset(token)
+    return set_within(_runner, runner)
 
 
 def run_one(function: Callable[[Shared, Block], Result], shared: Shared, block: Block) -> Result:
     """Call `function(shared, block)`. Any `run_blocks` within it stays on this thread."""
-    token = _inside_block.set(True)
-    try:
+    with set_within(_inside_block, True):
         return function(shared, block)
-    finally:
-        _inside_block.reset(token)
 
 
 def _run_on_threads(

@@ -1,9 +1,11 @@
 """Progress and notices: how the library reports to its caller without printing."""
 
 import logging
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
+
+from graphrec.runtime.context import set_within
 
 Advance = Callable[[int], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
@@ -14,7 +16,7 @@ _collected: ContextVar[list[str] | None] = ContextVar("notices", default=None)
 
 
 def notice(message: str) -> None:
-    """Tell the user something: in the log, or in the list of `collected_notices` if one is open."""
+    """Tell the user something: in the log, or in the list of `collect_notices` if one is open."""
     if (notices := _collected.get()) is not None:
         notices.append(message)
         return
@@ -27,22 +29,11 @@ def task(label: str, total: int | None = None) -> AbstractContextManager[Advance
     return display(label, total) if display else nullcontext(lambda steps: None)
 
 
-@contextmanager
-def show_on(display: Display) -> Iterator[None]:
+def show_on(display: Display) -> AbstractContextManager[Display]:
     """Within this context, each `task` opens `display(label, total)`."""
-    token = _display.set(display)
-    try:
-        yield
-    finally:
-        _display.reset(token)
+    return set_within(_display, display)
 
 
-@contextmanager
-def collect_notices() -> Iterator[list[str]]:
+def collect_notices() -> AbstractContextManager[list[str]]:
     """Gather this context's notices in a list, in place of logging them."""
-    notices: list[str] = []
-    token = _collected.set(notices)
-    try:
-        yield notices
-    finally:
-        _collected.reset(token)
+    return set_within(_collected, [])

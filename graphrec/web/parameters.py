@@ -62,11 +62,6 @@ class ProfileParameters(ListParameters):
             latitude, longitude = map(float, self.near.split(","))
         except ValueError:
             raise SettingError("near: Give LAT,LON, such as 52.5,13.4.") from None
-        if not (abs(latitude) <= 90 and abs(longitude) <= 180) or latitude == longitude == 0:
-            raise SettingError(
-                "near: Give a latitude from -90 to 90, then a longitude from -180 to 180. "
-                "0,0 stands for an unknown place."
-            )
         return latitude, longitude
 
 

@@ -11,6 +11,7 @@ from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.geo.atlas import extents, is_narrow
 from graphrec.geo.coarsening import snap_to_cells
+from graphrec.geo.places import check_point
 from graphrec.graph import Graph, PathLike
 from graphrec.models import Model
 from graphrec.models.friends import FriendSettings
@@ -109,6 +110,7 @@ class PublicGraph(Graph):
         elif ":" in model:
             _check_work(model)
         if near is not None:
+            check_point(*near)
             latitude, longitude = snap_to_cells(*near)
             near = float(latitude), float(longitude)
         try:

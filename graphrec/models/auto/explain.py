@@ -62,10 +62,7 @@ def _tags(features: Features, chosen: NDArray, retriever: ViewRetriever) -> Caus
     if artifacts.tags is None:
         return [], np.zeros((0, len(chosen)))
     known, liking = features.context.liked
-    mine, theirs = (
-        take_rows(artifacts.tags, known),
-        take_rows(artifacts.tags, features.rows[chosen]),
-    )
+    mine, theirs = (take_rows(artifacts.tags, rows) for rows in (known, features.rows[chosen]))
     taste = np.bincount(mine.columns, mine.values * liking[mine.source], len(artifacts.tag_names))
     tags, rows = np.unique(theirs.columns, return_inverse=True)
     table = np.zeros((len(tags), len(chosen)))

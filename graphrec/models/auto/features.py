@@ -39,11 +39,9 @@ class Features:
         self.cooccurrence = self._table(take_rows(artifacts.cooccurrence, known), len(known))
         sizes = np.sqrt(artifacts.listeners[known, None] * self.listeners, dtype=np.float32)
         self.cosines = self.cooccurrence / (sizes + 3)
-        self.ease = (
-            self._table(take_rows(artifacts.ease, known), len(known))
-            if artifacts.ease is not None
-            else None
-        )
+        self.ease = None
+        if artifacts.ease is not None:
+            self.ease = self._table(take_rows(artifacts.ease, known), len(known))
         self.local = np.zeros((2, len(self.items)))
         for level, region in enumerate(context.regions):
             if artifacts.local is not None and region >= 0:

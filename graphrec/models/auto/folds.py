@@ -18,7 +18,7 @@ from graphrec.models.auto.context import NO_ENTRIES, NO_ROWS, NOBODY, UserContex
 from graphrec.models.auto.features import Features
 from graphrec.models.auto.matrix_retriever import MatrixRetriever, read_context
 from graphrec.models.auto.retrieval import DEPTH
-from graphrec.models.fitted import Fitted
+from graphrec.models.fitted import Fitted, take_row
 
 FOLDS = 5
 _NEWCOMERS = 0.15  # the share of users who also ask as if they had just arrived
@@ -64,11 +64,10 @@ def make_training_queries(
 ) -> Iterator[TrainingQuery]:
     """One for each test user of the fold, and for some a second as a newcomer."""
     artifacts = Artifacts(fitted.arrays)
+    social = artifacts.friendships is not None
     for user in fold.test_users.tolist():
-        held = fold.held.indices[slice(*fold.held.indptr[user : user + 2])]
-        contexts = [
-            read_context(fold.data, fitted, artifacts, user, artifacts.friendships is not None)
-        ]
+        held = take_row(fold.held, user)[0]
+        contexts = [read_context(fold.data, fitted, artifacts, user, social)]
         if random.random() < _NEWCOMERS:
             contexts.append(_as_newcomer(contexts[0], random))
         for context in contexts:

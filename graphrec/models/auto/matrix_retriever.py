@@ -37,9 +37,7 @@ def read_context(
     if artifacts.mixtures is not None and np.isfinite(artifacts.mixtures[row, 0]):
         nearby, mixture = _row(fitted.user_edges[PLACE], row), artifacts.mixtures[row]
     if artifacts.local is not None:
-        visited, plays = _row(find_people(data).regions, row)
-        names = [find_people(data).locations.ids[region] for region in visited]
-        regions = artifacts.regions.rows(home_regions(dict(zip(names, plays, strict=True))))
+        regions = artifacts.regions.rows(home_regions(find_people(data).regions_of(row)))
     return UserContext(
         row,
         pick_favourites(*_row(data.plays, row)),

@@ -18,14 +18,13 @@ from graphrec.models.auto.context import NEARBY, home_regions
 from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE
 from graphrec.models.auto.settings import AutoSettings
 from graphrec.models.ease import EaseSettings, ease_edges
-from graphrec.models.fitted import Fitted, pack_matrix, take_row
+from graphrec.models.fitted import Fitted, pack_matrix
 from graphrec.models.measures.geo import Geo
 from graphrec.models.people import find_people
 from graphrec.models.strength import strength_matrix
 from graphrec.models.tags import tag_vectors
 from graphrec.runtime.threads import one_thread
-from graphrec.similarity import nearest
-from graphrec.similarity.scoring import top_per_row
+from graphrec.similarity import nearest, top_per_row
 
 # Writing edges is the slowest step of a large build, so these budgets hold at any size.
 _USER_EDGES = 2_400_000
@@ -84,11 +83,11 @@ def with_tags(liked: csr_array, data: Dataset, settings: AutoSettings) -> csr_ar
 def _add_neighbours(data: Dataset, fitted: Fitted) -> None:
     users, items = data.heard.shape
     spare = _USER_EDGES - sum(edges.nnz for edges in fitted.user_edges.values())
-    fitted.user_edges[TASTE] = nearest(data.heard, _each(spare, users, 50))
+    fitted.user_edges[TASTE] = nearest(data.heard, _per_row(spare, users, 50))
 
-    cosines = nearest(data.heard_by, _each(_ITEM_PAIRS, items, 100), shrink=_SHRINK)
+    cosines = nearest(data.heard_by, _per_row(_ITEM_PAIRS, items, 100), shrink=_SHRINK)
     spare = _ITEM_EDGES - sum(edges.nnz for edges in fitted.item_edges.values())
-    fitted.item_edges[ITEM] = _exact(top_per_row(cosines, _each(spare, items, 30)))
+    fitted.item_edges[ITEM] = _round_edges(top_per_row(cosines, _per_row(spare, items, 30)))
     roots = np.sqrt(data.counted_listeners)
     sizes = np.repeat(roots, np.diff(cosines.indptr)) * roots[cosines.indices]
     cosines.data = np.rint(cosines.data * (sizes + _SHRINK))
@@ -107,8 +106,8 @@ def _add_tags(data: Dataset, fitted: Fitted) -> None:
     fitted.arrays |= pack_matrix("tags", vstack([vectors, csr_array((1, vectors.shape[1]))], "csr"))
     # A song's nearest by tags would only be the other songs of its artist.
     if data.level == "artist":
-        edges = nearest(vectors, _each(_ITEM_EDGES // 4, len(data.items), 10))
-        fitted.item_edges[TAG] = _exact(edges.power(2) / 8)
+        edges = nearest(vectors, _per_row(_ITEM_EDGES // 4, len(data.items), 10))
+        fitted.item_edges[TAG] = _round_edges(edges.power(2) / 8)
 
 
 def _add_places(data: Dataset, fitted: Fitted) -> None:
@@ -117,19 +116,14 @@ def _add_places(data: Dataset, fitted: Fitted) -> None:
         # Finer positions add no accuracy, and scores made from them could give them away.
         people = replace(people, mixtures=coarsen_mixtures(people.mixtures))
         fitted.user_edges[PLACE] = Geo().nearest(
-            people, _each(_USER_EDGES // 3, len(data.users), NEARBY)
+            people, _per_row(_USER_EDGES // 3, len(data.users), NEARBY)
         )
         fitted.arrays["mixtures"] = people.mixtures.astype(np.float32)
     if not people.regions.nnz:
         return
-    visits, names = people.regions.sorted_indices(), np.array(people.locations.ids, object)
+    listeners = np.flatnonzero(np.diff(data.heard.indptr)).tolist()
     homes = [
-        (region, user)
-        for user in np.flatnonzero(np.diff(data.heard.indptr)).tolist()
-        for region in home_regions(
-            dict(zip(names[take_row(visits, user)[0]], take_row(visits, user)[1], strict=True))
-        )
-        if region
+        (home, user) for user in listeners for home in home_regions(people.regions_of(user)) if home
     ]
     if not homes:
         return
@@ -140,12 +134,13 @@ def _add_places(data: Dataset, fitted: Fitted) -> None:
     fitted.arrays |= {"regions": regions.to_array(), "residents": np.diff(residents.indptr)}
 
 
-def _each(budget: int, rows: int, most: int) -> int:
+def _per_row(budget: int, rows: int, most: int) -> int:
+    """How many edges each row gets of a budget."""
     return int(np.clip(budget // max(rows, 1), 5, most))
 
 
-def _exact(edges: csr_array) -> csr_array:
-    """Scoring on a binary grid, so that their sums come out the same in every database."""
+def _round_edges(edges: csr_array) -> csr_array:
+    """Rounded up to a binary grid, so that their sums come out the same in every database."""
     edges.data = np.ceil(edges.data * 2**14) / 2**14
     return edges
 

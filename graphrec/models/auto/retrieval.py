@@ -70,18 +70,14 @@ def collect_candidates(
         limit = depth if alone else depth // 8
         found.append(most_reached(artifacts, context, local, local.values, limit))
     items = np.unique(np.concatenate(found))
-    return (
-        _heard_by_several(artifacts, context, items)
-        if alone and not len(context.friends)
-        else items
-    )
+    by_place_alone = alone and not len(context.friends)
+    return _heard_by_several(artifacts, context, items) if by_place_alone else items
 
 
 def _heard_by_several(artifacts: Artifacts, context: UserContext, items: NDArray) -> NDArray:
     """A list made from a place alone must not be one resident's library."""
-    shared = [
-        np.flatnonzero(np.bincount(take_rows(artifacts.liked, context.nearby.rows).columns) > 1)
-    ]
+    nearby = take_rows(artifacts.liked, context.nearby.rows)
+    shared = [np.flatnonzero(np.bincount(nearby.columns) > 1)]
     if artifacts.local is not None:
         local = take_rows(artifacts.local, context.regions[context.regions >= 0])
         shared.append(local.columns[local.values > 1])

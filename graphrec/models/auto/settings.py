@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from graphrec.models.base import Settings
-from graphrec.models.user_settings import Seed
+from graphrec.models.base import Seed, Settings
 
 
 class AutoSettings(Settings):

@@ -57,7 +57,7 @@ def _train_ranker(
     if first is None or not len(first.test_users):
         return None
     hyperparameters = tune_hyperparameters(guess, first, settings)
-    folds, first = chain([first], folds), None
+    folds, first = chain([first], folds), None  # so that its memory is freed in its turn
     by_fold = (
         make_training_queries(fold, fit_parts(fold.data, settings, hyperparameters), random)
         for fold in folds

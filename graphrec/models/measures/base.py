@@ -1,6 +1,8 @@
 """A similarity between users, asked for in the three ways that the models need."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,10 +19,8 @@ _CELLS_IN_A_BLOCK = 2_000_000
 class Measure(ABC):
     """`pairs`, `rows` and `nearest` agree. A pair's value depends on those two users alone."""
 
-    @property
-    def reads(self) -> frozenset[str]:
-        """What it compares beside plays, as in `Model.reads`."""
-        return frozenset()
+    reads: Collection[str] = frozenset()  # what it compares beside plays, as in `Model.reads`
+    users_in_a_block: ClassVar[int | None] = None  # by default, as many as memory allows
 
     def check(self, people: People) -> None:  # noqa: B027
         """Raise DataError if the data lacks what this compares."""
@@ -37,6 +37,10 @@ class Measure(ABC):
     def rows(self, people: People, users: NDArray) -> NDArray:
         """A new dense users × everyone array. A user's value for themselves is ignored."""
 
+    def rows_for_nearest(self, people: People, users: NDArray, k: int) -> NDArray:
+        """`rows`, which may leave 0 for those who cannot be among the k nearest."""
+        return self.rows(people, users)
+
     def tie_keys(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         """Among equally similar others, the lower key is nearer. The arguments broadcast."""
         return np.broadcast_arrays(users, others)[1]
@@ -44,13 +48,13 @@ class Measure(ABC):
     def nearest(self, people: People, k: int) -> csr_array:
         """Everyone's k nearest with a similarity above 0."""
         count = len(people.users)
-        blocks = row_blocks(count, max(1, _CELLS_IN_A_BLOCK // count))
+        blocks = row_blocks(count, self.users_in_a_block or max(1, _CELLS_IN_A_BLOCK // count))
         parts = run_blocks(_nearest_in_block, (self, people, k), blocks, "Comparing users")
         return vstack(list(parts), format="csr")
 
     def nearest_to(self, people: People, users: NDArray, k: int) -> csr_array:
         """The same for a few users, by comparing them with everyone."""
-        scores = self.rows(people, users)
+        scores = self.rows_for_nearest(people, users, k)
         scores[np.arange(len(users)), users] = 0
         if k < scores.shape[1]:
             keys = round_scores(scores)

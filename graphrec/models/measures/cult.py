@@ -21,13 +21,8 @@ class Cult(PlaceMeasure):
     level: str  # continent, country or state
     seed: int = 0
 
-    @property
-    def reads(self) -> frozenset[str]:
-        return frozenset({"regions"})
-
-    @property
-    def unplaced(self) -> float:
-        return 0.001
+    reads = frozenset({"regions"})
+    unplaced = 0.001
 
     def check(self, people: People) -> None:
         if not self.placed(people).any():

@@ -26,9 +26,7 @@ class Geo(PlaceMeasure):
 
     scale: float = 1.0
 
-    @property
-    def reads(self) -> frozenset[str]:
-        return frozenset({"coordinates"})
+    reads = frozenset({"coordinates"})
 
     @property
     def unplaced(self) -> float:

@@ -34,8 +34,8 @@ class Product(Measure):
     second: Measure  # the place, if there is one
 
     @property
-    def reads(self) -> frozenset[str]:
-        return self.first.reads | self.second.reads
+    def reads(self) -> frozenset[str]:  # type: ignore[override]
+        return frozenset({*self.first.reads, *self.second.reads})
 
     def check(self, people: People) -> None:
         self.first.check(people)
@@ -53,11 +53,11 @@ class Product(Measure):
 
     def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         values = (factor.pairs(people, users, others) for factor in (self.first, self.second))
-        return self._combined(people, users, others, *values)
+        return self._combine(people, users, others, *values)
 
     def rows(self, people: People, users: NDArray) -> NDArray:
         values = (factor.rows(people, users) for factor in (self.first, self.second))
-        return self._combined(people, users[:, None], np.arange(len(people.users)), *values)
+        return self._combine(people, users[:, None], np.arange(len(people.users)), *values)
 
     def tie_keys(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         """By id, unless regions decide with no taste beside them."""
@@ -82,7 +82,7 @@ class Product(Measure):
         found.sort_indices()
         return found
 
-    def _combined(
+    def _combine(
         self, people: People, users: NDArray, others: NDArray, first: NDArray, second: NDArray
     ) -> NDArray:
         in_first, in_second = _known(self.first, people), _known(self.second, people)
@@ -105,7 +105,7 @@ class CostlyProduct(Costly, Product):
             (factor.ceilings if isinstance(factor, Costly) else factor.rows)(people, users)
             for factor in (self.first, self.second)
         )
-        return self._combined(people, users[:, None], np.arange(len(people.users)), *values)
+        return self._combine(people, users[:, None], np.arange(len(people.users)), *values)
 
 
 def _known(factor: Measure, people: People) -> NDArray:

@@ -49,7 +49,8 @@ export function connectDesk(change, addLike) {
 }
 
 export function showDesk(view, graph, regions) {
-  if (shown?.view.user !== view.user) byId("listener").value = view.user;
+  // The visitor may have begun to type while the graph was read.
+  if ((shown?.view.user ?? "") !== view.user) byId("listener").value = view.user;
   if (shown?.view.offers !== view.offers) {
     byId("model").replaceChildren(...view.offers.map(({ name }) => new Option(name)));
   }
