@@ -9,6 +9,7 @@ from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Vocabulary
 from graphrec.errors import SettingError
 from graphrec.geo import locating, places
+from graphrec.geo.newcomers import locate_newcomer
 
 MUNICH, BERLIN = (48.14, 11.58), (52.52, 13.40)
 
@@ -79,7 +80,7 @@ def test_locations_lead_from_state_to_continent():
 def test_a_newcomer_is_placed_like_a_stored_user_with_that_home():
     home = table("users", [{"id": "a", "latitude": BERLIN[0], "longitude": BERLIN[1]}])
     listening = Listening(users=locating.locate(home))
-    mixture, regions = places.locate_newcomer(BERLIN, None)
+    mixture, regions = locate_newcomer(BERLIN, None)
     assert mixture == locating.mixtures(listening, Vocabulary("a"))[0].tolist()
     assert regions == dict(locating.visits(listening).drop("user").rows())
     assert len(regions) == 3
@@ -87,10 +88,10 @@ def test_a_newcomer_is_placed_like_a_stored_user_with_that_home():
 
 
 def test_a_newcomers_stated_country_wins():
-    assert places.locate_newcomer(None, None) == (None, {})
-    assert places.locate_newcomer(None, "sweden") == (None, {"Europe": 1, "SE": 1})
-    assert places.locate_newcomer(MUNICH, "SE")[1] == {"Europe": 1, "SE": 1}
-    assert places.locate_newcomer((30, -40), None)[1] == {}
+    assert locate_newcomer(None, None) == (None, {})
+    assert locate_newcomer(None, "sweden") == (None, {"Europe": 1, "SE": 1})
+    assert locate_newcomer(MUNICH, "SE")[1] == {"Europe": 1, "SE": 1}
+    assert locate_newcomer((30, -40), None)[1] == {}
 
 
 @pytest.mark.parametrize(
@@ -105,13 +106,14 @@ def test_a_newcomers_stated_country_wins():
 )
 def test_a_newcomers_bad_place_is_named(near, country, cause):
     with pytest.raises(SettingError, match=cause):
-        places.locate_newcomer(near, country)
+        locate_newcomer(near, country)
 
 
 def test_data_with_no_coordinates_loads_no_compiler_or_geocoder():
     script = """
 import sys
 from graphrec.geo import locating, places
+from graphrec.geo.newcomers import locate_newcomer
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Vocabulary
 listening = Listening(users=locating.locate(table("users", [{"id": "a", "country": "DE"}])))

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import ot
@@ -130,7 +131,9 @@ def test_pairs_rows_and_nearest_agree_in_any_company(spec):
     values = similarity.pairs(people, users, others)
     assert values.min() >= 0 and values.max() > 0
     np.testing.assert_allclose(similarity.rows(people, everyone)[users, others], values, 1e-12)
-    unpruned = Measure.nearest_to(similarity, people, everyone, 4)
+    rows = similarity.rows(people, everyone)
+    whole = SimpleNamespace(rows_for_nearest=lambda *_: rows, tie_keys=similarity.tie_keys)
+    unpruned = Measure.nearest_to(whole, people, everyone, 4)
     assert_same_edges(similarity.nearest(people, 4), unpruned)
     for pair in range(0, len(values), 37):
         alone = between(spec, profiles[users[pair]], profiles[others[pair]])

@@ -30,7 +30,8 @@ def test_it_beats_the_tuned_peer_on_hetrec(shared_data):
     )
     test = sources.read_test(folder / "test.csv", train, None)
     evaluator = FoldEvaluator.of(protocols.split_given(train, test, "artist"), "artist")
-    assert ndcg(evaluator, "auto") >= 0.259
+    # Even with a sixth of the default's training lists, which takes half the time.
+    assert ndcg(evaluator, "auto:lessons=1000") >= 0.259
     assert ndcg(evaluator, "als") >= 0.24
     assert ndcg(evaluator, "ease") >= 0.225
 

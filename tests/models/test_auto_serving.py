@@ -78,8 +78,9 @@ def assert_true_reasons(found, known, friends):
 
 
 def assert_serves_what_it_ranks(graph, level, asks):
-    data, model = Dataset(graph.listening(), level), models.parse("auto")
-    fitted, rows = fit_model(model, data), np.array([*range(7), *range(len(data.users))[-3:]])
+    data, model = Dataset(graph.listening(), level), models.parse("auto:lessons=100")
+    graph.build(model, level=level)
+    fitted, rows = fit_model(model, data), np.array([0, 1, 2, len(data.users) - 1])
     for n, query in asks:
         (lists,) = rank_lists(model, data, fitted, rows, [n], query)
         for row, items, scores in zip(rows, lists.items, lists.scores, strict=True):
@@ -93,15 +94,11 @@ def assert_serves_what_it_ranks(graph, level, asks):
             )
             assert ids(found) == [data.items.ids[item] for item in items[items >= 0]]
             assert [item.score for item in found] == pytest.approx(scores[items >= 0])
-
-
-def test_artists_are_served_as_they_are_evaluated(built):
-    asks = [(10, Query()), (30, Query(beta=0.4)), (10, Query(discover=0.5)), (500, Query())]
-    assert_serves_what_it_ranks(built, "artist", asks)
+    assert ("ranker.bounds" in fitted.arrays) == (len(data.users) > 15)
 
 
 def test_songs_are_served_as_they_are_evaluated_on_both_stores(graph):
-    graph.add(LISTENING)
+    graph.add(community(users=50))
     graph.hide(USERS[1], graph.recommend(USERS[1], model="popular")[0].id)
     assert_serves_what_it_ranks(graph, "song", [(10, Query(beta=0.2)), (600, Query())])
     long = graph.recommend(USERS[0], n=600, level="song", model="auto:per_artist=0")

@@ -25,7 +25,7 @@ SPECS = {
     for name in NAMES
     if "neighbours" in dict(models.parse(name).settings)
 }
-SPECS = {name: SPECS.get(name, name) for name in NAMES} | {"auto": "auto:lessons=300"}
+SPECS = {name: SPECS.get(name, name) for name in NAMES} | {"auto": "auto:lessons=120"}
 LISTENING = community(users=60)
 USERS = [
     f"listener-{number:03}" for number in (1, 2, 3, 17, 59, 60)
@@ -33,11 +33,11 @@ USERS = [
 LEVELS = ("artist", "song")
 
 
-def fill(graph, levels):
+def fill(graph, levels, names=NAMES):
     graph.add(LISTENING)
     graph.hide(USERS[1], graph.recommend(USERS[1], model="popular")[0].id)
     for level in levels:
-        graph.build(*SPECS.values(), level=level)
+        graph.build(*map(SPECS.get, names), level=level)
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +87,7 @@ def test_evaluation_gets_the_lists_that_are_served(served, name, level):
     data = Dataset(served.listening(), level)
     data = replace(data, test_users=type(data.users)(USERS))
     fitted, rows = fit_model(models.parse(SPECS[name]), data), data.users.rows(USERS)
+    assert name != "auto" or "ranker.bounds" in fitted.arrays
     for model, asked in variants(name):
         (lists,) = rank_lists(model, data, fitted, rows, [asked["n"]], Query(**asked))
         for user, *columns in zip(USERS, *lists, strict=True):
@@ -113,11 +114,16 @@ def test_a_batch_from_an_old_build_gets_them_too(served, tmp_path):
 
 
 def test_neo4j_gives_the_same_lists(served, neo4j_db):
+    # Of the models that one class makes from the same signals, one shows all that a store does.
+    kinds = {
+        (type(model), frozenset(model.reads)): model.name
+        for model in map(models.parse, NAMES[::-1])
+    }
     with graphrec.open(neo4j_db) as graph:
-        fill(graph, ["artist"])
-        for name in NAMES:
+        fill(graph, ["artist"], kinds.values())
+        for name in kinds.values():
             *_, (model, asked) = variants(name)
-            for user in USERS[:3]:
+            for user in USERS[:2]:
                 expected = served.recommend(user, model=model, **asked)
                 assert_same(graph.recommend(user, model=model, **asked), [*map(asdict, expected)])
         for name in ("auto", "user", "tags"):

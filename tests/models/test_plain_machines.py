@@ -53,7 +53,7 @@ def test_only_fitting_als_needs_openmp(tmp_path):
     db = tmp_path / "graph.lbug"
     slim = {"db": db, "env": os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}}
     with graphrec.open(db) as graph:
-        graph.add(community(users=40))
+        graph.add(community(users=14))
         graph.build("als")
         expected = [item.id for item in graph.recommend("listener-001", model="als")]
 

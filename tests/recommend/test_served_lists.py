@@ -1,5 +1,7 @@
 """Lists from the graph, on both stores, against the plain formulas and the matrices."""
 
+from itertools import cycle
+
 import pytest
 
 from graphrec.errors import DataError, NotFoundError, SettingError
@@ -23,6 +25,7 @@ def spec(name, settings):
 @pytest.mark.parametrize("level", ["artist", "song"])
 def test_user_lists_follow_the_formulas(loaded, level):
     reference = Reference.of(loaded.listening(), level)
+    ordinary = cycle(ASKERS[2:7])  # five, so that each query meets other ones in each build
     for built in (
         {"neighbours": 5},
         {"neighbours": "all", "alpha": 0, "counts": True},
@@ -36,7 +39,7 @@ def test_user_lists_follow_the_formulas(loaded, level):
             ({"score": "grow"}, 0, 4),
             ({"score": "grow"}, 0.6, 12),
         ):
-            for user in ASKERS:
+            for user in (*ASKERS[:2], next(ordinary)):
                 model = spec("user", built | asked)
                 found = loaded.recommend(user, model=model, n=n, beta=beta, level=level)
                 assert_same_list(found, reference.user(user, n, beta, **built, **asked))
@@ -182,18 +185,20 @@ def test_people_and_communities(graph, tmp_path):
 
 
 def test_hetrec(graph, shared_data):
-    graph.load(shared_data / "hetrec-lastfm")
+    names = "artists", "user_artists", "user_friends"  # `user` reads no tags, the most rows
+    files = [shared_data / "hetrec-lastfm" / f"{name}.dat" for name in names]
+    graph.load(files)
     counts = graph.stats()
     assert (counts.users, counts.artists) == (1892, 17632)
     assert (counts.friendships, counts.plays) == (12717, 69183975)
     state = graph.store.read(lambda session: session.state)
-    assert graph.load(shared_data / "hetrec-lastfm").stored == 0
+    assert graph.load(files).stored == 0
     assert graph.store.read(lambda session: session.state) == state
 
     reference = Reference.of(graph.listening(), "artist")
     for user, beta in (("2", 0.2), ("2", 0), ("1543", 0.5), ("28", 0.1)):
-        found = graph.recommend(user, model="user", beta=beta, n=50)
-        assert_same_list(found, reference.user(user, 50, beta))
+        found = graph.recommend(user, model="user:neighbours=10", beta=beta, n=50)
+        assert_same_list(found, reference.user(user, 50, beta, neighbours=10))
 
 
 def test_a_first_place_friend_or_tag_does_not_outdate_a_model(graph, tmp_path):

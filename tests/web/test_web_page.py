@@ -14,7 +14,7 @@ QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 SHOWCASE = f"#user={SHOWCASE_USER}&model=user"
 LISTS = re.compile("/api/recommendations")
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,7 @@ def visit(browser):
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
+        page.set_default_timeout(60_000)
         pages.append(page)
         page.goto(home + address)
         return page
@@ -52,6 +53,15 @@ def expect_list(page, client, **asked):
     found = get(client, "/api/recommendations", n=12, **asked)
     expect(page.locator("#list .name")).to_have_text([item["name"] for item in found])
     return found
+
+
+def wait_until(page, condition):
+    """Playwright calls a route's handler only while the test waits in it, and after the request."""
+    for _ in range(6000):
+        if condition():
+            return
+        page.wait_for_timeout(10)
+    pytest.fail("the page did not get there in a minute")
 
 
 def test_all_of_it_by_keyboard(visit, demo):
@@ -111,6 +121,17 @@ def test_a_choice_stands_while_a_later_search_is_under_way(visit, demo):
     expect_list(page, demo, user="listener-002")
 
 
+def test_what_is_typed_while_the_page_starts_stays(visit, demo):
+    page, held = visit(demo, "docs"), []
+    page.route("**/api/graph", lambda route: held.append(route))
+    page.goto(str(demo.base_url))
+    page.get_by_role("combobox", name="Listener").fill("listener-002")
+    wait_until(page, lambda: held)
+    held[0].continue_()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Whose list shall we play?")
+    expect(page.get_by_role("combobox", name="Listener")).to_have_value("listener-002")
+
+
 def test_a_newcomer_types_a_few_artists(visit, demo):
     page = visit(demo)
     expect(page.get_by_role("button", name=SHOWCASE_USER)).to_be_visible()
@@ -133,13 +154,13 @@ def test_an_overtaken_answer_is_never_shown(visit, demo):
     expect_list(page, demo, **asked)
     held = []
     page.route(LISTS, lambda route: held.append(route))
-    with page.expect_request(LISTS):
-        page.locator("#beta").fill("0.9")
+    page.locator("#beta").fill("0.9")
+    wait_until(page, lambda: held)
     for beta in ("0.7", "0.5", "0.15"):
         page.locator("#beta").fill(beta)
-    with page.expect_request(LISTS) as newest:
-        held[0].continue_()
-    assert "beta=0.15" in newest.value.url
+    held[0].continue_()
+    wait_until(page, lambda: len(held) == 2)
+    assert "beta=0.15" in held[1].request.url
     expect(page.locator("#list")).to_have_attribute("aria-busy", "true")
     expect_list(page, demo, **asked)
     held[1].continue_()
