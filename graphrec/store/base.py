@@ -42,6 +42,7 @@ class Session(ABC):
 
     state: State
     dialect: Literal["ladybug", "neo4j"]  # whose Cypher it speaks
+    damage_error = DamagedGraphError  # with the advice that suits its store
     # The write that was cut short, if one was. Only Neo4j can be left that way.
     unfinished: str | None = None
 

@@ -21,7 +21,6 @@ from graphrec.store.base import Session
 from graphrec.store.change import Change, EdgeSet
 from graphrec.store.contents import Contents
 from graphrec.store.state import BuildInfo, model_key
-from graphrec.store.view import read_arrays
 
 
 def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> None:
@@ -65,7 +64,7 @@ def load_view(
     """The graph as it is now, with a stored build read back as the fitted model."""
     data, fitted = Dataset(Contents(session).listening, level), Fitted()
     if built:
-        fitted.arrays = read_arrays(session, built)
+        fitted.arrays = blobs.read_arrays(session, built)
         for parts, builds, nodes, ids in (
             (fitted.user_edges, built.user_edges, schema.USER, data.users),
             (fitted.item_edges, built.item_edges, schema.HEARD[level].target, data.items),

@@ -1,16 +1,13 @@
 """What holds in every whole graph, in either store."""
 
-from collections.abc import Callable, Iterator
-from io import BytesIO
-from itertools import groupby
+from collections.abc import Iterator
 
-import numpy as np
 import polars as pl
 
-from graphrec.errors import StoreError
-from graphrec.store import blobs, schema
-from graphrec.store.base import Session
-from graphrec.store.ledger import Ledger
+from graphrec.store import schema
+from graphrec.store.base import DamagedGraphError, Session
+from graphrec.store.blobs import read_arrays
+from graphrec.store.ledger import WHOLE_TABLES, Ledger
 
 
 def find_problems(session: Session) -> list[str]:
@@ -65,22 +62,11 @@ def _check_counts(session: Session) -> Iterator[str]:
 
 
 def _check_blobs(session: Session) -> Iterator[str]:
-    arrays = set(session.state.arrays)
-    stored = set(blobs.stored_ids(session, schema.ARRAYS))
-    if missing := arrays - stored:
-        yield f"{len(missing):,} of the models' arrays are missing."
-    yield from _read_each(session, schema.ARRAYS, sorted(arrays & stored), np.load)
-    ledger = sorted(blobs.stored_ids(session, schema.LEDGER))
-    yield from _read_each(session, schema.LEDGER, ledger, pl.read_parquet)
-
-
-def _read_each(
-    session: Session, table: schema.NodeTable, ids: list[str], parse: Callable[[BytesIO], object]
-) -> Iterator[str]:
-    for name, pieces in groupby(ids, blobs.name_of):
-        try:
-            parse(BytesIO(blobs.read(session, table, list(pieces))[name]))
-        except (StoreError, MemoryError):
-            raise
-        except (Exception, pl.exceptions.PanicException):  # damaged bytes raise all kinds
-            yield f"The {table.name} node {name[:100]!r} cannot be read."
+    try:
+        for built in session.state.models.values():
+            read_arrays(session, built)
+        ledger = Ledger(session, None)
+        for name in ("listens", *WHOLE_TABLES):
+            ledger.rows(name)
+    except DamagedGraphError as error:
+        yield from error.problems

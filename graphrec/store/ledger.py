@@ -30,7 +30,7 @@ class Ledger:
         wanted = None if users is None else {*WHOLE_TABLES, *map(_page_of, users)}
         self._ids = blobs.stored_ids(session, LEDGER)
         ids = [key for key in self._ids if wanted is None or blobs.name_of(key) in wanted]
-        self._pages = blobs.read(session, LEDGER, ids)
+        self._session, self._pages = session, blobs.read(session, LEDGER, ids)
 
     def rows(self, name: str, pages: Collection[str] | None = None) -> pl.DataFrame:
         """The rows of the table `name`, from all pages that were read or from `pages`."""
@@ -39,7 +39,8 @@ class Ledger:
             for page, data in self._pages.items()
             if page.partition("/")[0] == name and (pages is None or page in pages)
         )
-        return pl.concat([table(name), *parts])
+        with blobs.detect_damage(self._session, LEDGER):
+            return pl.concat([table(name), *parts])
 
     def replace_listens(self, listens: pl.DataFrame, users: pl.Series) -> dict[str, pl.DataFrame]:
         """The pages of these users, with their rows in `listens` in place of the old ones."""

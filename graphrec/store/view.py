@@ -4,10 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from io import BytesIO
 from typing import Any, TypeVar
-
-import numpy as np
 
 from graphrec.data import limits
 from graphrec.data.profile import Profile
@@ -18,8 +15,9 @@ from graphrec.models.view import GraphView, Reached, Weights
 from graphrec.models.visibility import EVERYTHING, Visibility
 from graphrec.runtime.cache import Cache
 from graphrec.similarity.ties import round_scores
-from graphrec.store import blobs, catalogue, queries, schema
+from graphrec.store import catalogue, queries, schema
 from graphrec.store.base import Session
+from graphrec.store.blobs import read_arrays
 from graphrec.store.heavy_users import CountedItems, HeavyUsers
 from graphrec.store.state import BuildInfo, State
 
@@ -254,14 +252,6 @@ class CypherView(GraphView):
         parameters |= {"excluded": list(excluded[:_EXCLUDED_IN_CYPHER]), "most": limit + len(rest)}
         rows = self._run(name, seeds=_to_seeds(weights), **parameters)
         return [row for row in rows if row[0] not in rest][:limit]
-
-
-def read_arrays(session: Session, built: BuildInfo) -> dict[str, Any]:
-    """The arrays of a stored build, by name."""
-    stored = blobs.read(session, schema.ARRAYS, built.arrays).items()
-    return {
-        name.partition("/")[2]: np.load(BytesIO(data), allow_pickle=False) for name, data in stored
-    }
 
 
 def _keep_best(sums: Iterable[Sequence[Any]], excluded: Sequence[str], limit: int) -> Records:

@@ -27,7 +27,8 @@ class Snapshot:
             self.file = opened.enter_context(closing(VerifiedFile(path)))
             database = open_database(path, self.file.checksum.size, read_only=True)
             self._database = opened.enter_context(database)
-            opened.callback(_close_all, self._idle)  # first, or they keep the file open
+            # These close first, or they would keep the file open.
+            self._connections = opened.enter_context(ExitStack())
             with self.session() as session:
                 _, self.state = read_marker(session, path)
             self._opened = opened.pop_all()
@@ -36,8 +37,9 @@ class Snapshot:
     def session(self) -> Iterator[LadybugSession]:
         """A session on a connection of its own. Not to be called after `close`."""
         with self._lock:
-            idle = self._idle
-            connection = idle.pop() if idle else connect(self._database, threads=1)
+            if not (idle := self._idle):
+                idle.append(self._connections.enter_context(connect(self._database, threads=1)))
+            connection = idle.pop()
             self._readers += 1
         try:
             yield LadybugSession(connection, self.state, self.verify)
@@ -63,8 +65,3 @@ class Snapshot:
             if not self._readers:
                 self._opened.close()
                 self.closed.set()
-
-
-def _close_all(connections: list[Any]) -> None:
-    while connections:
-        connections.pop().close()

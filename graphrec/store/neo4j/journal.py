@@ -12,7 +12,6 @@ from typing import NamedTuple, TypeVar
 from zlib import crc32
 
 import polars as pl
-from polars.exceptions import PanicException, PolarsError
 
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
@@ -25,7 +24,6 @@ T = TypeVar("T")
 
 JOURNAL = NodeTable("GraphRecJournal", {"id": "STRING", "data": "BLOB"})
 _PREFIXES = ("", "copy/")
-_UNREADABLE = (KeyError, TypeError, ValueError, OSError, PolarsError, PanicException)
 
 
 class Journal(NamedTuple):
@@ -54,10 +52,11 @@ def read_journal(session: Session) -> Journal:
 
     def read_part(part: str, parse: Callable[[bytes], T]) -> T:
         for name in (prefix + part for prefix in _PREFIXES):
-            with suppress(*_UNREADABLE):
-                data = blobs.read(session, JOURNAL, blobs.filter_pieces(ids, name))[name]
-                if checksums.get(part) in (None, crc32(data)):
-                    return parse(data)
+            with suppress(DamagedDatabaseError):
+                found = blobs.read(session, JOURNAL, blobs.filter_pieces(ids, name))
+                with blobs.detect_damage(session, JOURNAL):
+                    if checksums.get(part) in (None, crc32(found[name])):
+                        return parse(found[name])
         raise DamagedDatabaseError(
             "The graph",
             f"The journal of an unfinished `{session.unfinished}` has lost its part {part!r}, so "

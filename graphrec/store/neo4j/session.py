@@ -38,6 +38,7 @@ class Neo4jSession(Session):
     """Each query is retried for `retry_seconds`, for a job that cannot start again as a whole."""
 
     dialect = "neo4j"
+    damage_error = DamagedDatabaseError
 
     def __init__(self, session: neo4j.Session, retry_seconds: float = 0) -> None:
         self._session, self._retry_seconds = session, retry_seconds

@@ -188,6 +188,8 @@ def test_check_on_neo4j_tells_damage_from_edits_by_hand(neo4j_db, neo4j_server, 
         problems = " ".join(graph.check().problems)
         assert "1 PLAYED edges" in problems
         assert "GraphRecLedger" in problems
+        with refused():
+            graph.export(tmp_path / "backup")
         driver.execute_query("MATCH (g:GraphRec) SET g.state = '{'")
         assert "marker" in graph.check().problems[0]
         with refused():

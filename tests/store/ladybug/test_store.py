@@ -97,7 +97,8 @@ def test_building_again_does_not_grow_the_file(tmp_path):
 def test_many_graphs_can_be_open_at_once(tmp_path):
     with graphrec.open(tmp_path / "graph") as graph:
         graph.load(crowd(tmp_path / "crowd"))
-    graphs = [graphrec.open(tmp_path / "graph") for _ in range(40)]
+    # At Ladybug's default of 8 TB each, 16 would fill the address space.
+    graphs = [graphrec.open(tmp_path / "graph") for _ in range(20)]
     assert {graph.stats().users for graph in graphs} == {42}
 
 
