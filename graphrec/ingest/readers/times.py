@@ -30,9 +30,10 @@ _ZONE_HOURS |= {"eet": 2, "eest": 3, "msk": 3, "jst": 9, "aest": 10, "aedt": 11}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?"
 _ZERO_CLOCK = r"(?i)[ t](?:0?0:00(?::00(?:[.,]0+)?)?|12:00(?::00)? ?a\.?m\.?)(?:$|[^:.,\d])"
+_ZONED = r"(?i)^\d{9}|:\d\d[.\d]* ?(?:z|[a-z]{3}|[-+]\d)"
 
 # What `read` notes about each row for `settle`.
-UNSETTLED = {"month_first": pl.Int64(), "midnight": pl.Boolean()}
+UNSETTLED = {"month_first": pl.Int64(), "midnight": pl.Boolean(), "zoned": pl.Boolean()}
 
 
 @dataclass
@@ -82,9 +83,9 @@ class Times:
         if "midnight" in rows:
             dated = rows["time"].is_not_null()
             # Spreadsheets and pandas add 00:00:00 to a date.
-            padded = (
-                rows["midnight"].sum() == dated.sum() and rows["time"].min() != rows["time"].max()
-            )
+            # One time that states its zone is a moment.
+            is_moment = rows["zoned"].any() and rows["time"].min() == rows["time"].max()
+            padded = rows["midnight"].sum() == dated.sum() and not is_moment
             date_only = dated if padded else rows["date_only"].fill_null(False)
             rows = rows.with_columns(date_only=date_only if date_only.any() else None)
         return rows
@@ -133,14 +134,15 @@ class Times:
 
 
 def _mark_midnights(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:
-    """Which times were written with no clock, and which are at midnight in their own zone."""
+    """Which times are at midnight in their own zone, and which of those lack a clock or a zone."""
     at = (seconds % 900 == 0).arg_true()  # zones differ by quarter hours
     written = cells.gather(at).cast(pl.String)
     midnight = (seconds.gather(at) % DAY == 0) | written.str.contains(_ZERO_CLOCK)
     date_only = midnight & ~written.str.contains(r":|^\d{9}")
+    zoned = midnight & written.str.contains(_ZONED)
     return [
         pl.repeat(False, len(cells), eager=True).alias(name).scatter(at.filter(marked), True)
-        for name, marked in (("date_only", date_only), ("midnight", midnight))
+        for name, marked in (("date_only", date_only), ("midnight", midnight), ("zoned", zoned))
     ]
 
 

@@ -95,7 +95,10 @@ def date_only(batch):
         (["2024-01-01 00:00:00", "2024-01-02 00:00:00", ""], [1, 1, 0]),
         (["2024-01-01 00:00:00+01:00", "2024-07-02T00:00:00+02:00"], [1, 1]),
         (["1704067200000", "1704153600000"], [1, 1]),
+        (["2024-01-01 00:00:00", "1/1/2024 12:00 AM", "2024-01-01T00:00"], [1, 1, 1]),
         (["2024-01-01 00:00:00", "1704067200"], [0, 0]),
+        (["2024-01-01T00:00:00Z", "2024-01-01T00:00:00.000Z"], [0, 0]),
+        (["2024-01-01 00:00:00+01:00"] * 2, [0, 0]),
         (["2024-01-01 00:00", "2024-01-02 00:00", "2024-01-02 10:00:00+00:00"], [0, 0, 0]),
     ],
 )
@@ -106,7 +109,7 @@ def test_times_with_no_clock_are_marked(load, cells, expected):
 
 def test_a_date_column_and_a_parquet_date_have_no_clock(load, tmp_path):
     split = "user,artist,date,time\nann,Air,2024-01-01,\nann,Air,2024-01-01,0:00\n"
-    assert date_only(load(split)) == [True, False]
+    assert date_only(load(split + "ann,Air,2024-01-01,0:04\n")) == [True, False, False]
     for name in ("date", "time"):
         rows = pl.DataFrame({"user": "ann", "artist": "Air", name: date(2024, 1, 1)})
         rows.write_parquet(tmp_path / "dated")
