@@ -44,13 +44,15 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "aliases": {"id": Id, "name": Text, "mbid": Text, "artist": Id},
     # Who supplied an artist's MBID or further name: see `merging.spellings`.
     "spellings": {"user": Id, "artist": Id, "key": Id, "is_mbid": pl.Boolean()},
-    # The files whose counts were loaded for a user, and whether later totals replaced any of them.
+    # The files whose counts were loaded for a user. Later totals replaced a `superseded` one, and
+    # a larger count with no date was taken to include the dated rows of an `absorbed` one.
     "count_files": {
         "user": Id,
         "digest": Id,
         "file_key": Id,
         "sample": Text,
         "superseded": pl.Boolean(),
+        "absorbed": pl.Boolean(),
     },
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},

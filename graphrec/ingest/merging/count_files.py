@@ -86,7 +86,7 @@ def describe_file(part: Part, graph: Listening, mode: CountMode | None) -> pl.Da
     sample = pl.DataFrame({"user": users[least], "sample": hashes[least]})
     sample = sample.group_by("user").agg(pl.col("sample").sort().cast(pl.String).str.join(" "))
     file = distinct_ids(users).to_frame().join(sample, "user", "left", nulls_equal=True)
-    facts = {"digest": digest, "file_key": _file_key(part), "superseded": False}
+    facts = {"digest": digest, "file_key": _file_key(part), "superseded": False, "absorbed": False}
     return table("count_files", file.with_columns(**{k: pl.lit(v) for k, v in facts.items()}))
 
 
@@ -128,16 +128,16 @@ def _short_hash(text: str) -> str:
 
 
 def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode | None) -> Part:
-    """The part with a count in `plays` for every row, and three flags.
+    """The part with a count in `plays` for every row, and four flags.
 
-    `seen` rows were loaded before, and `superseded` ones have been replaced by other totals since.
+    `seen` rows were loaded before; `superseded` and `absorbed` are as in the table `count_files`.
     `binding` rows may lower a stored count: they state one, and are not already part of it.
     """
     if part.table not in ("listens", "tags"):
         return part
     rows = part.rows.rename({"count": "plays"}, strict=False)
     known = semi_join(graph.count_files, file, _KEY)
-    if known.height and mode == "add":
+    if known.height and mode == "add" and not known["absorbed"].any():
         notice(f"{part.file} was loaded before. It is not added to the counts that hold it.")
 
     def is_user_of(files: pl.DataFrame) -> pl.Expr:
@@ -151,6 +151,7 @@ def flag_rows(part: Part, file: pl.DataFrame, graph: Listening, mode: CountMode 
         plays=plays.fill_null(1),
         seen=is_user_of(known),
         superseded=is_user_of(known.filter("superseded")),
+        absorbed=is_user_of(known.filter("absorbed")),
         binding=plays.is_not_null() & ~is_user_of(in_force),
     )
     return replace(part, rows=rows)
@@ -163,7 +164,11 @@ def record_files(graph: Listening, files: Sequence[pl.DataFrame], rule: CountRul
         new = new.filter(pl.col("user").is_in(rule.users.implode(), nulls_equal=True))
     if new.is_empty():
         return graph
-    rows = stack([graph.count_files, anti_join(new, graph.count_files, _KEY)])
+    if rule.mode == "add":
+        rows = graph.count_files.update(new.select(*_KEY, "absorbed"), on=_KEY)
+    else:
+        rows, new = graph.count_files, new.with_columns(absorbed=is_in("user", rule.absorbed_days))
+    rows = stack([rows, anti_join(new, rows, _KEY)])
     if rule.mode != "add" and rule.changes.height:
         replaced = pl.col("user").is_in(rule.changes["user"].unique().implode(), nulls_equal=True)
         older = ~is_in("digest", new["digest"].unique())

@@ -34,6 +34,8 @@ class CountRule:
     mode: CountMode | None = None
     changes: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=_CHANGE))
     absorbed: int = 0  # stored counts that new plays left as they were, being larger
+    # Whose dated counts are among those plays.
+    absorbed_days: pl.Series = field(default_factory=lambda: ids([]))
     users: pl.Series = field(default_factory=lambda: ids([]))  # whose rows went into a count
 
     def reconcile(

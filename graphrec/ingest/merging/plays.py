@@ -13,6 +13,7 @@ from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.counts import CountRule
 from graphrec.ingest.merging.frames import (
     anti_join,
+    distinct,
     filter_not_null,
     filter_null,
     semi_join,
@@ -22,7 +23,13 @@ from graphrec.ingest.merging.frames import (
 from graphrec.ingest.merging.ids import is_personal
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.tallies import add_tallies
-from graphrec.ingest.merging.totals import own_rows, sum_details, with_song_artists, with_totals
+from graphrec.ingest.merging.totals import (
+    loaded_counts,
+    own_rows,
+    sum_details,
+    with_song_artists,
+    with_totals,
+)
 from graphrec.ingest.readers.batch import Part
 
 _FLAGS = ("seen", "superseded", "binding", "date_only")
@@ -102,18 +109,42 @@ def _add_counts(
     if rule.mode == "add":  # the listens and songs of a new period add to a count, too
         earlier = sum_details(before, level).with_columns(-pl.col("plays"))
         totals = [anti_join(stored, counts, pair), counts, sum_details(after, level), earlier]
-        counts = sum_counts(totals, level)
+        counts = sum_counts([*totals, *_find_absorbed(before, parts, level)], level)
     after = with_totals(before, after, level, counts)
 
     if stored.height:
         same = anti_join(semi_join(stored, getattr(after, name), [*pair, "plays"]), moved, pair)
-        if same.height and any(part.source == "table" and "time" in part.rows for part in parts):
+        if same.height and (dated := _dated_counts(parts, level, before)):
+            same_dated = semi_join(same, stack(dated), pair)
             now, then = (
-                semi_join(sum_details(side, level), same, pair) for side in (after, before)
+                semi_join(sum_details(side, level), same_dated, pair) for side in (after, before)
             )
-            rule.absorbed += anti_join(now, then, [*pair, "plays"]).height
+            absorbed = anti_join(now, then, [*pair, "plays"])
+            rule.absorbed += absorbed.height
+            rule.absorbed_days = distinct([rule.absorbed_days, absorbed["user"]])
         skipped[reasons.ALREADY_STORED] += sum(semi_join(rows, same, pair).height for rows in given)
     return after
+
+
+def _dated_counts(parts: Sequence[Part], level: Level, graph: Listening) -> list[pl.DataFrame]:
+    """The rows of each table that count a day's plays, or several at one time."""
+    found = []
+    for rows in (part.rows for part in parts if part.source == "table" and "time" in part.rows):
+        is_day = pl.col("date_only") if "date_only" in rows else pl.lit(False)
+        rows = rows.drop_nulls("time").filter(is_day | (pl.col("plays") > 1))
+        found.append(table("listens", with_song_artists(rows, graph.songs)).drop_nulls(level))
+    return found
+
+
+def _find_absorbed(graph: Listening, parts: Sequence[Part], level: Level) -> list[pl.DataFrame]:
+    """The stored dated counts that a larger count was taken to include, and that add to it now."""
+    again = [replace(part, rows=part.rows.filter("absorbed")) for part in parts]
+    found = []
+    for rows in _dated_counts(again, level, graph):
+        if level == "artist":  # those of a song with a count of its own come by way of that count
+            rows = anti_join(rows, loaded_counts(graph, "song"), ["user", "song"])
+        found.append(semi_join(rows, loaded_counts(graph, level), ["user", level]))
+    return found
 
 
 def _with_place(rows: pl.DataFrame) -> pl.DataFrame:

@@ -35,15 +35,18 @@ def with_totals(
 ) -> Listening:
     """`after`, with the totals of one level. Songs come before artists.
 
-    A total of `before` above the sum of its listens or songs was a loaded count. It stands unless
-    one of `counts` replaces it.
+    A loaded count of `before` stands unless one of `counts` replaces it.
     """
-    name, pair = f"{level}_plays", ["user", level]
-    kept = anti_join(getattr(before, name), counts, pair)
-    kept = anti_join(kept, sum_details(before, level), [*pair, "plays"]) if kept.height else kept
+    kept = anti_join(loaded_counts(before, level), counts, ["user", level])
     located = sum_counts([own_rows(filter_null(after.listens, "time"), level)], level)
     totals = max_counts([stack([kept, counts]), sum_details(after, level), located], level)
-    return after.replace(**{name: totals})
+    return after.replace(**{f"{level}_plays": totals})
+
+
+def loaded_counts(graph: Listening, level: Level) -> pl.DataFrame:
+    """The totals that are above the sum of their listens or songs."""
+    totals = getattr(graph, f"{level}_plays")
+    return anti_join(totals, sum_details(graph, level), totals.columns) if totals.height else totals
 
 
 def own_rows(rows: pl.DataFrame, level: Level) -> pl.DataFrame:

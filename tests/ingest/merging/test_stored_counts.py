@@ -199,10 +199,18 @@ def test_rows_that_a_larger_count_absorbed_can_still_be_added():
     assert total(in_turn(count(None), count(None), into=graph, counts="add")) == 501
 
 
-def test_dated_plays_below_a_count_are_mentioned():
+@pytest.mark.parametrize("totals", [["artist"], ["song"], ["song", "artist"]])
+@pytest.mark.parametrize("time", [MIDNIGHT, NOON])
+def test_dated_counts_that_a_larger_count_absorbed_can_still_be_added(totals, time):
+    rows = [("ann", artist, "Talisman", 3, time, time == MIDNIGHT) for artist in ("Air", "Low")]
+    period = listens("user artist song plays time date_only", *rows)
+    start = in_turn(*(SHAPES[shape](500 + more) for more, shape in enumerate(totals)))
     with collect_notices() as notices:
-        in_turn(count(5), days((0, 3, None)))
-    assert "--counts add" in notices[0]
+        graph = in_turn(period, period, into=start)
+    assert plays(graph)[AIR] == plays(start)[AIR] and "--counts add" in notices[0]
+    added = in_turn(period, period, into=graph, counts="add")
+    assert plays(added) == {AIR: plays(start)[AIR] + 3, ("ann", "name:low"): 3}
+    assert added.equals(in_turn(period, into=start, counts="add"))
 
 
 @pytest.mark.parametrize(("rows", "names"), [(1, ("jan.csv", "jan (1).csv")), (5, ("a", "b"))])
