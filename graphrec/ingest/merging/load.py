@@ -1,14 +1,14 @@
 """One load, step by step."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
-from graphrec.ingest.merging import count_files, private, reasons
+from graphrec.ingest.merging import count_files, private, reasons, timed
 from graphrec.ingest.merging.artists import add_artists
 from graphrec.ingest.merging.backups import add_backup
 from graphrec.ingest.merging.counts import CountMode, CountRule, describe
@@ -98,7 +98,7 @@ def merge(
     if rule.absorbed and counts is None:
         notice(
             f"{rule.absorbed:,} stored counts are above the plays that this load gives for them, "
-            "and are taken to include those. Only --counts add puts a new period's plays on top."
+            "and are taken to include those. For a new period, load it again with --counts add."
         )
     return Merged(
         graph,
@@ -121,11 +121,14 @@ def _resolve(
     return *add_songs(graph, resolved, users, skipped), skipped
 
 
-def users_touched(batch: Batch, *, prefix: str | None = None) -> list[str] | None:
+def users_touched(
+    batch: Batch, *, prefix: str | None = None, with_sessions: Collection[str] = ()
+) -> list[str] | None:
     """The only users whose plays and listens `merge` needs, or None if it needs everyone's.
 
     A file that puts a name or an artist to an id can change what other users played. A private
-    session can remove a song, if nobody else played it.
+    session can remove a song, if nobody else played it. The users `with_sessions` in the graph
+    may be the same people as the batch's, under other names.
     """
     for part in batch.parts:
         columns = set(part.rows.columns)
@@ -138,7 +141,11 @@ def users_touched(batch: Batch, *, prefix: str | None = None) -> list[str] | Non
             return None
     if batch.backups:
         return None
-    return sorted(set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"]))
+    users = set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"])
+    sources = {part.source for part in batch.parts if "time" in part.rows}
+    if timed.SPOTIFY_FORMS[0] in sources and not users.isdisjoint(with_sessions):
+        return None
+    return sorted(users.union(with_sessions) if sources else users)
 
 
 def _count_known_artists(

@@ -15,7 +15,6 @@ from graphrec.ingest.readers.text import Head
 from graphrec.ingest.readers.times import DAY, Times
 
 SHORTEST_PLAY_MS = 30_000
-LONGEST_PAUSE = 15 * 60
 _PRIVATE = "private session"
 _SPOTIFY_OPENED = 1_199_145_600  # 2008
 
@@ -81,11 +80,13 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     private = timings.filter("private").join(
         ends, on=["user", "end"], nulls_equal=True, maintain_order="left"
     )
-    start = end - seconds
-    earliest = pl.min_horizontal(start, pl.max_horizontal(start - LONGEST_PAUSE, "previous"))
+    start, is_offline = end - seconds, offline.is_between(_SPOTIFY_OPENED, end + DAY)
+    # A paused play began earlier than its length says, but not before the previous one ended.
+    reach = pl.col("previous").fill_null(start - DAY)
+    earliest = pl.when(is_offline).then(start).otherwise(pl.min_horizontal(start, reach))
     logged = private.select("user", earliest=earliest, start=start, end=end)
     # An offline play is logged when the device next connects, but scrobbled as it began.
-    heard = private.filter(offline.is_between(_SPOTIFY_OPENED, end + DAY)).select(
+    heard = private.filter(is_offline).select(
         "user", earliest=offline, start=offline, end=offline + seconds
     )
     return pl.concat([logged, heard])

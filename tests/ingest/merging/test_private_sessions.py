@@ -55,6 +55,60 @@ def test_other_listens_right_beside_the_session_stay():
     assert heard(in_every_order([spans((-900, 0, 200))], [scrobbles])) == {"vinyl": 1, "radio": 1}
 
 
+HOURS = 3 * 3600
+
+
+def test_a_play_that_followed_another_is_found_after_a_long_pause():
+    graph = in_every_order(
+        [export("spotify-extended", ("Before", "A", -HOURS)), spans((-HOURS, 0, 200))],
+        [export("lastfm", ("Before", "A", -HOURS - 200), ("Secret", "B", -HOURS + 1))],
+    )
+    assert heard(graph) == {"before": 1}
+
+
+def test_a_scrobbler_of_private_plays_gives_up_the_one_that_was_paused():
+    scrobbles = ("Vinyl", "A", -7000), ("Paused", "B", -5000), ("Secret", "C", 201)
+    graph = in_every_order(
+        [spans((-HOURS, 0, 200), (200, 200, 400))], [export("lastfm", *scrobbles)]
+    )
+    assert heard(graph) == {"vinyl": 1}
+
+
+def test_listens_between_far_private_plays_stay_if_neither_was_scrobbled():
+    far = spans((-HOURS, 0, 200), (200, HOURS, HOURS + 200))
+    scrobbles = export("lastfm", ("Vinyl", "A", -5000), ("Radio", "B", 5000))
+    assert heard(in_every_order([far], [scrobbles])) == {"vinyl": 1, "radio": 1}
+
+
+def test_a_span_that_two_downloads_hold_is_one_play():
+    scrobbles = export("lastfm", ("Vinyl", "A", -300), ("Secret", "B", 0))
+    downloads = [spans((-86_400, 0, 200))], [spans((-900, 0, 200))]
+    assert heard(in_every_order(*downloads, [scrobbles])) == {"vinyl": 1}
+
+
+@pytest.mark.parametrize(("source", "early"), [("listenbrainz", 200), ("spotify-account", 0)])
+def test_one_persons_exports_under_two_names_share_their_sessions(source, early):
+    history = [(f"Band {number}", "A", -240 * number) for number in range(25)]
+    copy = [(artist, title, end - early) for artist, title, end in history]
+    graph = in_every_order(
+        [export("spotify-extended", *history), spans((0, 0, 200))],
+        [export(source, *copy, ("Secret", "B", 100), user="my other name")],
+    )
+    assert len(plays(graph)) == 50 and "Secret" not in graph.artists["name"]
+
+
+@pytest.mark.parametrize(("together", "later"), [(5, 0), (25, 3600), (25, 0)])
+def test_a_friend_who_heard_some_of_the_same_keeps_their_listens(together, later):
+    shared = [(f"Band {number}", "A", -7200 * number) for number in range(together)]
+    apart = [(f"Song {number}", -2400 * number - 1000) for number in range(60)]
+    alone = apart if (together, later) == (25, 0) else []
+    mine = export("spotify-extended", *shared, *(("Mine", *row) for row in alone))
+    theirs = [(artist, title, time - later) for artist, title, time in shared]
+    theirs += [("Theirs", *row) for row in alone] + [("Kept", "B", 100)]
+    graph = in_turn(mine, spans((0, 0, 200)), export("lastfm", *theirs, user="bob"))
+    assert plays(graph)["bob", "name:kept"] == 1
+
+
 def test_a_song_played_in_private_and_then_in_public_counts_once():
     graph = in_every_order(
         [export("spotify-extended", ("Air", "A", 400)), spans((0, 0, 200))],

@@ -56,14 +56,14 @@ def test_a_play_takes_thirty_seconds(load, play, key):
 
 def test_a_private_play_leaves_only_its_span(load):
     batch = load([stream(incognito_mode=True)], user="me", strict=True)
-    assert batch.spans == [("me", TIME - 1100, TIME - 200, TIME)]
+    assert batch.spans == [("me", TIME - 86_600, TIME - 200, TIME)]
     assert (batch.rows, batch.read, batch.skipped) == ([], 1, {"private session": 1})
     assert batch.parts[0].rows.columns == ["user", "earliest", "start", "end"]
 
 
 @pytest.mark.parametrize(
     ("before", "ms", "earliest", "start"),
-    [(300, 200_000, 300, 200), (100, 200_000, 200, 200), (5000, 4000, 904, 4), (50, None, 50, 0)],
+    [(300, 200_000, 300, 200), (100, 200_000, 200, 200), (5000, 4000, 5000, 4), (50, None, 50, 0)],
 )
 def test_a_private_span_reaches_back_to_the_users_previous_record(
     load, before, ms, earliest, start
