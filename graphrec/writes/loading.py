@@ -14,6 +14,7 @@ from graphrec.runtime import memory
 from graphrec.store.base import Session, Store
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
+from graphrec.store.ledger import Ledger
 from graphrec.writes.building import commit_with_models, refit
 
 # Past this many users, one scan of everybody's plays is quicker than looking each one up.
@@ -32,14 +33,12 @@ def load(
     merge_into = partial(merge, batch=batch, prefix=prefix, counts=counts)
     if dry_run:
         try:
-            old = store.read(lambda session: _read_touched(session, batch, prefix).listening)
+            _, merged = store.read(lambda session: _merge(session, batch, prefix, merge_into))
         except NoGraphError:
-            old = Listening()
-        merged = merge_into(old)
+            merged = merge_into(Listening())
     else:
         with store.writing() as writer:
-            stored = _read_touched(writer.session, batch, prefix)
-            merged = merge_into(stored.listening)
+            stored, merged = _merge(writer.session, batch, prefix, merge_into)
             change = compute_change("load", stored, merged.listening)
             if merged.erased:  # the models have learned from the private plays
                 change.erases = True
@@ -70,10 +69,21 @@ def _merge_whole_graph(
     return merged.listening
 
 
-def _read_touched(session: Session, batch: Batch, prefix: str | None) -> Contents:
-    """The graph's tables, with the plays of at least those users whom the batch touches."""
-    users = users_touched(batch, prefix=prefix) if session.state.revision else None
-    return Contents(session, users if users is not None and len(users) < _MANY_USERS else None)
+def _merge(
+    session: Session, batch: Batch, prefix: str | None, merge_into: Callable[[Listening], Merged]
+) -> tuple[Contents, Merged]:
+    """The stored tables, with the plays of at least those whom the batch touches, and the merge."""
+    users = None
+    if session.state.revision:
+        spans = Ledger(session, []).rows("private_spans")
+        users = users_touched(batch, prefix=prefix, with_sessions=set(spans["user"].unique()))
+    if users is not None and len(users) < _MANY_USERS:
+        stored = Contents(session, users)
+        merged = merge_into(stored.listening)
+        if not merged.erased:  # or else it matters who else played those songs
+            return stored, merged
+    stored = Contents(session)
+    return stored, merge_into(stored.listening)
 
 
 def _check_room(rows: int) -> None:

@@ -72,6 +72,27 @@ def test_a_private_play_is_nowhere_in_either_order(graph, tmp_path, order):
     assert "guilty" not in str(ids(graph.recommend(listener(1), model="user", beta=0.5, n=100)))
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (1, 2, 0)])
+def test_exports_under_two_names_share_their_sessions(tmp_path, order):
+    unmarked, (extended,) = exports(tmp_path, ("Guilty Pleasure", "Song 3.0"))
+    earlier = [(START - 300 * number, "Band 1", f"Old {number}") for number in range(1, 30)]
+    keys = "ts", "master_metadata_album_artist_name", "master_metadata_track_name"
+    streams = [dict(zip(keys, row, strict=True), ms_played=200_000) for row in earlier]
+    extended.write_text(json.dumps(streams + json.loads(extended.read_text())))
+    loads = [
+        (extended, "me"),
+        (unmarked[1], "my other name"),
+        (write_table(tmp_path / "earlier.csv", "uts,artist,track", earlier), "my other name"),
+    ]
+    with graphrec.open(tmp_path / "graph.lbug") as graph:
+        graph.load(crowd(tmp_path / "crowd"))
+        before = graph.listening().song_plays.height
+        for path, user in map(loads.__getitem__, order):
+            graph.load(path, user=user)
+        assert "guilty" not in traces(graph, tmp_path)
+        assert graph.listening().song_plays.height == before + 2 * 31
+
+
 def test_a_private_play_of_a_known_song_leaves_no_old_page_behind(graph, tmp_path):
     rows = [
         ("bob", "Air", "Talisman"),

@@ -94,8 +94,8 @@ def _find_names(listens: pl.DataFrame, owners: pl.Series) -> pl.DataFrame:
             tolerance=timed.WINDOW,
             check_sortedness=False,
         )
-        shared = pairs.drop_nulls("played").group_by("user")
-        shared = shared.agg(pl.col("played").n_unique(), songs=pl.col("song").n_unique())
+        by_user = pairs.drop_nulls("played").group_by("user")
+        shared = by_user.agg(pl.col("played").n_unique(), songs=pl.col("song").n_unique())
         for user, matches, _ in shared.filter(pl.col("songs") >= _TELLING_SONGS).iter_rows():
             times = others.filter(pl.col("user") == user)["time"].unique(), plays["time"]
             if 2 * matches > min(_count_within(*times), _count_within(*times[::-1])):

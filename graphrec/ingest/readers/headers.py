@@ -18,7 +18,7 @@ ALIASES = {
     "song": "song songname songtitle track trackname tracktitle title",
     "song_id": "songid trackid",
     "plays": "plays playcount count listens listencount scrobbles weight",
-    "time": "time timestamp uts datetime listenedat playedat ts utctime",
+    "time": "time timestamp uts datetime listenedat playedat ts utctime endtime",
     "date": "date",
     "latitude": "latitude lat",
     "longitude": "longitude lon lng long",
