@@ -114,7 +114,8 @@ def _find_avoided_pairs(
     pairs: pl.DataFrame, entries: pl.DataFrame, seeds: Sequence[int], by_time: bool
 ) -> str | None:
     """Only a system that trained on held-out pairs can keep them out of its lists."""
-    shares = entries.group_by("item").agg(share=pl.len() / entries["user"].n_unique())
+    new = entries.join(pairs.filter(held=False), _PAIR, "anti")
+    shares = new.group_by("item").agg(share=pl.len() / entries["user"].n_unique())
     trained = ~pl.col("held").all().over("user")
     held = pairs.filter("held", trained).join(shares, "item", maintain_order="left")
     hit_rate = held["listed"].mean()

@@ -68,6 +68,12 @@ def test_lists_for_another_split_are_refused(town, ours, theirs, filtered, cause
         score(town, lists, ours)
 
 
+def test_lists_of_nothing_but_known_items_are_scored(town):
+    (train,) = make_training(town, "halves")
+    found = score(town, train.plays("artist").rename({"plays": "score"}), "halves")
+    assert found.data["predictions"]["theirs"][0]["known_items"] > 100
+
+
 def test_a_system_that_trained_on_everything_is_refused(town):
     with pytest.raises(DataError, match="every held-out item"):
         score(town, predict(town), "halves")
