@@ -44,6 +44,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "aliases": {"id": Id, "name": Text, "mbid": Text, "artist": Id},
     # Who supplied an artist's MBID or further name: see `merging.spellings`.
     "spellings": {"user": Id, "artist": Id, "key": Id, "is_mbid": pl.Boolean()},
+    # A user's own way to write the name of an artist, or else the title of a song.
+    "variants": {"user": Id, "artist": Id, "song": Id, "name": Id},
     # The files whose counts were loaded for a user. Later totals replaced a `superseded` one, and
     # a larger count with no date was taken to include the dated rows of an `absorbed` one.
     "count_files": {
@@ -57,6 +59,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
 }
+# They tell how the rows came, and no model reads them. Format 1 has none of them.
+PROVENANCE = ("spellings", "variants", "count_files", "private_spans")
 
 
 def table(name: str, rows: Any = None) -> pl.DataFrame:
@@ -89,6 +93,7 @@ class Listening:
     hides: pl.DataFrame = field(default_factory=lambda: table("hides"))
     aliases: pl.DataFrame = field(default_factory=lambda: table("aliases"))
     spellings: pl.DataFrame = field(default_factory=lambda: table("spellings"))
+    variants: pl.DataFrame = field(default_factory=lambda: table("variants"))
     count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
     private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from graphrec.data.categorical import distinct_ids
 from graphrec.data.protocols import Fold
-from graphrec.data.tables import Listening, table
+from graphrec.data.tables import PROVENANCE, Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, SettingError
 from graphrec.evaluation.arguments import DataSource, PathLike, ReadOptions, check_arguments
@@ -93,7 +93,7 @@ def _drop_clues(train: Listening) -> Listening:
         artists=artists,
         songs=songs,
         aliases=keep(train.aliases, "artist", artists["id"]),
-        **{name: table(name) for name in ("spellings", "count_files", "private_spans")},
+        **{name: table(name) for name in PROVENANCE},
     )
 
 

@@ -50,5 +50,5 @@ def _find_obstacle(folder: Path, listening: Listening, origin: Origin) -> str | 
     try:
         merged = merge(listening, Batch(backups=[read_backup(folder)])).listening
     except InputError:
-        return "a backup that cannot be matched with this graph"
+        return "a backup that was edited or damaged, or cannot be matched with this graph"
     return None if merged.equals(listening) else "a backup with data that this graph lacks"

@@ -8,7 +8,7 @@ from zlib import crc32
 
 import polars as pl
 
-from graphrec.data.tables import Id, table
+from graphrec.data.tables import PROVENANCE, Id, table
 from graphrec.store import blobs
 from graphrec.store.base import Session
 from graphrec.store.change import Delta, compute_delta, frame, to_parquet
@@ -16,7 +16,7 @@ from graphrec.store.schema import LEDGER
 
 _PAGES = 32
 # Each of these tables is one page.
-WHOLE_TABLES = ("taggings", "aliases", "spellings", "count_files", "private_spans")
+WHOLE_TABLES = ("taggings", "aliases", *PROVENANCE)
 
 
 def _page_of(user: str) -> str:

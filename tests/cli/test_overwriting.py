@@ -169,6 +169,14 @@ def test_a_backup_of_format_1_is_replaced_if_the_graph_has_all_of_it(stored, tmp
     assert json.loads((folder / "graphrec-backup.json").read_text())["format"] == 2
 
 
+def test_an_edited_backup_is_left_alone(stored, tmp_path):
+    command("export", tmp_path / "backup", "--db", stored)
+    users = tmp_path / "backup" / "users.parquet"
+    pl.read_parquet(users).with_columns(note=pl.lit("mine")).write_parquet(users)
+    with pytest.raises(InputError, match="edited"):
+        command("export", tmp_path / "backup", "--db", stored)
+
+
 def test_an_older_copy_of_the_graph_leaves_a_newer_backup_alone(stored, tmp_path):
     with graphrec.open(shutil.copy(stored, tmp_path / "graph")) as graph:
         graph.hide(listener(1), "Unshared")

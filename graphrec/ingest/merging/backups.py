@@ -124,6 +124,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         taggings=taggings.agg(pl.col("count").max()),
         hides=stack([graph.hides, backup.hides]).unique(),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
+        variants=stack([graph.variants, backup.variants]).unique(),
         count_files=files.unique(["user", "digest"], keep="first"),
         spellings=stack([expand_spellings(side, artists) for side in (graph, backup)]),
     )

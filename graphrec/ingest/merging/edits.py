@@ -11,6 +11,7 @@ from graphrec.ingest.merging.directory import Alias, Directory
 from graphrec.ingest.merging.folding import fold_artists
 from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, semi_join, stack
 from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made
+from graphrec.ingest.merging.variants import respell
 from graphrec.runtime.progress import notice
 
 _ARTIST_USES = ("artist_plays", "songs", "taggings", "hides")
@@ -64,7 +65,7 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
         graph.songs.filter(is_in("id", distinct([removed["song"]])), private)["id"],
         graph.artists.filter(is_in("id", touched), private)["id"],
     )
-    return _drop_spellings(graph, distinct([gone["artist"]]).drop_nulls(), withdrawn)
+    return respell(_drop_spellings(graph, distinct([gone["artist"]]).drop_nulls(), withdrawn))
 
 
 def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Listening:

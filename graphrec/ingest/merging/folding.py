@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import polars as pl
 
 from graphrec.data.tables import Listening, table
-from graphrec.ingest.merging.frames import ids, is_in, replace_ids, stack, sum_counts
+from graphrec.ingest.merging.frames import filter_null, ids, is_in, replace_ids, stack, sum_counts
 from graphrec.ingest.merging.ids import is_made_column
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.spellings import compact_spellings, fold_spellings
 from graphrec.ingest.merging.timed import recount_merged
 from graphrec.ingest.merging.titles import song_ids
 from graphrec.ingest.merging.totals import recompute_totals
+from graphrec.ingest.merging.variants import select_variants
 
 
 def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
@@ -27,6 +28,7 @@ def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
         taggings=taggings.agg(pl.col("count").sum()),
         hides=replace_ids(graph.hides, "artist", into).unique(),
         aliases=replace_ids(graph.aliases, "artist", into),
+        variants=replace_ids(graph.variants, "artist", into).unique(),
         spellings=fold_spellings(graph, into),
     )
     return join_songs(compact_spellings(graph), ids(set(into.values())))
@@ -44,11 +46,15 @@ def join_songs(graph: Listening, artists: pl.Series) -> Listening:
     if into:
         staying = graph.songs.filter(~is_in("id", moved["id"]))
         songs = stack([staying, table("songs", moved.with_columns(id="new"))])
+        titles = graph.song_plays.join(moved.select(song="id", name="title"), "song")
+        variants = stack([graph.variants, table("variants", titles)])
         graph = graph.replace(
             songs=songs.unique("id", keep="first"),
             song_plays=sum_counts([replace_ids(graph.song_plays, "song", into)], "song"),
             listens=replace_ids(graph.listens, "song", into),
         )
+        of_songs = select_variants(graph, replace_ids(variants, "song", into), "song")
+        graph = graph.replace(variants=stack([filter_null(variants, "song"), of_songs]))
     affected = is_in("artist", artists)
     users = graph.listens.filter(affected)["user"].unique()
 

@@ -19,6 +19,7 @@ from graphrec.ingest.merging.plays import add_plays
 from graphrec.ingest.merging.songs import add_songs
 from graphrec.ingest.merging.totals import with_song_artists
 from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
+from graphrec.ingest.merging.variants import record_variants
 from graphrec.ingest.readers.batch import Batch, Part
 from graphrec.results import CountChange
 from graphrec.runtime.progress import notice
@@ -118,7 +119,8 @@ def _resolve(
     """The graph with the parts' artists and songs, the parts with their ids, and idle rows."""
     skipped: Counter[str] = Counter()
     graph, resolved = add_artists(graph, parts, users, skipped)
-    return *add_songs(graph, resolved, users, skipped), skipped
+    graph, resolved = add_songs(graph, resolved, users, skipped)
+    return record_variants(graph, parts, resolved), resolved, skipped
 
 
 def users_touched(

@@ -4,21 +4,25 @@ import json
 import os
 import shutil
 import tempfile
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from importlib.resources.abc import Traversable
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
+import pyarrow.parquet as pq
 
-from graphrec.data.tables import SCHEMAS, Listening, table
+from graphrec.data.tables import PROVENANCE, SCHEMAS, Listening, table
 from graphrec.errors import InputError, StoreError
+from graphrec.ingest.readers import limits
+from graphrec.runtime.overwriting import hash_file
 
 FORMAT = 2
 MANIFEST = "graphrec-backup.json"
 FILES = {MANIFEST, *(f"{name}.parquet" for name in SCHEMAS)}
-_SINCE_FORMAT_2 = ("spellings", "count_files", "private_spans")
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, RecursionError, pl.exceptions.PolarsError)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_DAMAGE = (OSError, *_MALFORMED, pl.exceptions.PolarsError)
 
 
 class Origin(NamedTuple):
@@ -65,22 +69,24 @@ def read_backup(folder: Traversable) -> Listening:
             )
         tables = {}
         for name in SCHEMAS:
-            if manifest["format"] > 1 or name not in _SINCE_FORMAT_2:
+            if manifest["format"] > 1 or name not in PROVENANCE:
                 data = _read(folder, file := f"{name}.parquet")
                 if sha256(data).hexdigest() != manifest["sha256"][file]:
                     raise ValueError(f"{file} is not as it was written")
-                tables[name] = table(name, pl.read_parquet(data))
+                tables[name] = table(name, _unpack(data, f"{folder}/{file}"))
     except _DAMAGE as error:
         raise InputError(f"The backup in {folder} is damaged: {error}") from error
     return Listening(**tables)
 
 
 def read_origin(folder: Path) -> Origin | None:
-    """What a backup is of. Format 1 and a damaged manifest do not tell."""
+    """What a backup is of. One of format 1 does not tell, nor does one that was changed."""
     try:
         manifest = json.loads(_read(folder, MANIFEST))
         origin = Origin(manifest["graph"], int(manifest["revision"]))
-        return origin if manifest["format"] <= FORMAT else None
+        files = manifest["sha256"].items()
+        is_whole = all(name in FILES and hash_file(folder / name) == sha for name, sha in files)
+        return origin if is_whole and manifest["format"] <= FORMAT else None
     except _DAMAGE:
         return None
 
@@ -91,6 +97,21 @@ def _read(folder: Traversable, name: str) -> bytes:
     return (folder / name).read_bytes()
 
 
+def _unpack(data: bytes, name: str) -> pl.DataFrame:
+    """Polars holds a repeated text once, so the text is measured before anything copies it."""
+    room = limits.BACKUP_PACKING_RATIO * len(data) + limits.ANY_RATIO_BYTES
+    footer = pq.read_metadata(BytesIO(data))
+    pages = sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))
+    if pages + footer.num_rows * limits.PARQUET_ROW_BYTES <= room:
+        rows = pl.read_parquet(data)
+        texts = (column for column in rows if column.dtype == pl.String)
+        if sum(text.str.len_bytes().cast(pl.Int64).sum() for text in texts) <= room:
+            return rows
+    raise InputError(
+        f"{name} is past the limit on unpacked size: {limits.BACKUP_PACKING_RATIO:,} times its own."
+    )
+
+
 def _write_tables(listening: Listening, folder: Path, origin: Origin) -> None:
     folder.mkdir(mode=0o700)
     checksums = {}
@@ -98,7 +119,7 @@ def _write_tables(listening: Listening, folder: Path, origin: Origin) -> None:
         path = folder / f"{name}.parquet"
         path.touch(mode=0o600)
         rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
-        checksums[path.name] = _hash_file(path)
+        checksums[path.name] = hash_file(path)
     (folder / MANIFEST).touch(mode=0o600)
     manifest = {"format": FORMAT, **origin._asdict(), "sha256": checksums}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2))
@@ -121,8 +142,3 @@ def _swap(new: Path, folder: Path, earlier: Path) -> None:
     finally:
         if earlier.exists() and not folder.exists():
             earlier.rename(folder)
-
-
-def _hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

@@ -5,6 +5,7 @@ MB = 1_000_000
 UNPACKED_BYTES = 32_000 * MB  # from one archive; the Taste Profile is 3,000 MB
 # Listening data packs to about a twentieth at best, so this stops a bomb long before the above.
 PACKING_RATIO = 200
+BACKUP_PACKING_RATIO = 5_000  # a backup of regular, generated rows must still open
 ANY_RATIO_BYTES = 250 * MB
 ARCHIVE_FILES = 50_000
 ARCHIVE_DEPTH = 3

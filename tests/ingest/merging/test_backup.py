@@ -1,6 +1,9 @@
 import json
 import os
+from hashlib import sha256
 
+import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from graphrec.data.tables import Listening
@@ -74,6 +77,20 @@ def test_damage_is_named(folder, name):
     (folder / name).unlink()
     with pytest.raises(InputError, match=f"lacks {name}"):
         from_files([folder])
+
+
+@pytest.mark.parametrize(
+    ("rows", "name"), [(40_000, "x" * 100_000), (10**7, None)], ids=["text", "rows"]
+)
+def test_a_table_that_unpacks_to_gigabytes_is_refused(folder, rows, name):
+    path = folder / "artists.parquet"
+    names = pl.repeat(name, rows, dtype=pl.Categorical, eager=True).to_frame("name").to_arrow()
+    pq.write_table(names, path, compression="zstd", store_schema=False, row_group_size=rows)
+    manifest = json.loads((folder / MANIFEST).read_text())
+    manifest["sha256"][path.name] = sha256(path.read_bytes()).hexdigest()
+    (folder / MANIFEST).write_text(json.dumps(manifest))
+    with pytest.raises(InputError, match=r"artists\.parquet is past the limit"):
+        read_backup(folder)
 
 
 def test_a_newer_format_is_not_read(folder):

@@ -80,6 +80,24 @@ def test_forgetting_a_user_drops_the_spellings_and_mbids_that_they_brought():
     assert without_user(graph, "me").equals(crowd)
 
 
+def test_forgetting_takes_back_a_spelling_that_nobody_else_uses():
+    def spelled(user, artist, title):
+        return export("lastfm", (artist, title, 0), user=user)
+
+    others = [
+        spelled("u", "air", "don't"),
+        spelled("v", "Air", "Don't"),
+        spelled("w", "Air", "Don't"),
+    ]
+    graph = in_turn(spelled("me", "AIR", "DON’T"), *others)
+    rest = without_user(graph, "me")
+    check_sound(rest)
+    assert (rest.artists["name"].item(), rest.songs["title"].item()) == ("Air", "Don't")
+    assert without_user(without_user(rest, "v"), "w").artists["name"].item() == "air"
+    shared = without_user(in_turn(spelled("x", "AIR", "don't"), into=graph), "me")
+    assert (shared.artists["name"].item(), shared.songs["title"].item()) == ("AIR", "Don't")
+
+
 def test_mistakes_are_named():
     graph = in_turn(catalogue(("1", "Ada")))
     with pytest.raises(NotFoundError, match="'2'"):

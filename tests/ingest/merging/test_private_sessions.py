@@ -124,9 +124,9 @@ def test_other_people_and_portable_players_are_not_affected():
     assert plays(graph) == {("bob", "name:air"): 1, ("me", "name:low"): 1}
 
 
-def test_its_mbid_and_place_go_with_it():
+def test_its_spelling_mbid_and_place_go_with_it():
     crowd = export("lastfm", ("Air", "A", 0), user="bob")
-    row = ("me", "Air", "secret-mbid", "B", NOON, "FI")
+    row = ("me", "AIR", "secret-mbid", "a", NOON, "FI")
     scrobble = listens("user artist artist_mbid song time country", row, source="listenbrainz")
     graph = in_every_order([crowd], [scrobble], [spans((0, 0, 200))])
     assert graph.equals(in_turn(crowd, spans((0, 0, 200))))
