@@ -248,7 +248,7 @@ class Graph:
 
     def regions(self) -> ResultList[Region]:
         """The continents, countries and states where people listen."""
-        return ResultList(self._read(regions.find_regions).values())
+        return ResultList(self._read(regions.find_regions).values(), of=Region)
 
     def whereabouts(self, user: str) -> Whereabouts:
         """The regions and the exact points where a user listens."""

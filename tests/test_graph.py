@@ -131,3 +131,12 @@ def test_every_public_definition_has_a_docstring_of_its_own_or_inherited():
                 if (inspect.isfunction(each) or inspect.isclass(each)) and not inspect.getdoc(each)
             )
     assert not bare
+
+
+def test_empty_results_keep_their_columns(tmp_path):
+    with graphrec.open(tmp_path / "graph") as graph:
+        (tmp_path / "l.csv").write_text("user,artist\nann,Air\n")
+        graph.load(tmp_path / "l.csv")
+        lists = graph.recommend("ann", model="popular"), graph.similar("user", "ann")
+        for found in (*lists, graph.people("ann"), graph.search("song", "zzz"), graph.regions()):
+            assert (found, "name" in found.to_frame()) == ([], True)

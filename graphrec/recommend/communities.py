@@ -29,7 +29,7 @@ def find_communities(listening: Listening, level: Level, n: int) -> ResultList[C
         listening.artists if level == "artist" else listening.songs.rename({"title": "name"})
     )
     names = dict(catalogue.select("id", "name").drop_nulls().iter_rows())
-    result: ResultList[Community] = ResultList()
+    result: ResultList[Community] = ResultList(of=Community)
     for members in groups[:n]:
         inside = plays.filter(pl.col("user").is_in(members))["item"].value_counts()
         typical = []

@@ -73,7 +73,9 @@ class Lookup:
             )
             keys += (key for key, _, _ in near if key not in keys)
         entries = [entry for key in keys for entry in directory[key]][:n]
-        return ResultList(Match(key, name, float(listeners)) for key, name, listeners in entries)
+        return ResultList(
+            (Match(key, name, float(listeners)) for key, name, listeners in entries), of=Match
+        )
 
     def not_found(self, kind: Kind, text: str) -> NotFoundError:
         """The error for an unknown name, with the closest ones."""

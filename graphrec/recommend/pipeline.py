@@ -47,17 +47,20 @@ def recommend(model: Model, view: GraphView, query: Query) -> ResultList[Recomme
         reason.contribution = float(reason.contribution)
         reason.name = reason.name or names.get(reason.kind, {}).get(reason.id, reason.id)
     return ResultList(
-        Recommendation(
-            rank,
-            item.id,
-            known[item.id][0],
-            float(item.score),
-            item.fallback,
-            # Sums differ in their last digits from store to store.
-            sorted(item.because, key=lambda why: (-float(f"{why.contribution:.9g}"), why.id)),
-            artists[item.id][1] if item.id in artists else None,
-        )
-        for rank, item in enumerate(listed, 1)
+        (
+            Recommendation(
+                rank,
+                item.id,
+                known[item.id][0],
+                float(item.score),
+                item.fallback,
+                # Sums differ in their last digits from store to store.
+                sorted(item.because, key=lambda why: (-float(f"{why.contribution:.9g}"), why.id)),
+                artists[item.id][1] if item.id in artists else None,
+            )
+            for rank, item in enumerate(listed, 1)
+        ),
+        of=Recommendation,
     )
 
 

@@ -89,13 +89,16 @@ def find_typical(
     rows = catalogue.read_typical(session, region, chosen, FEWEST_LISTENERS, n)
     credits = catalogue.read_credits(session, [row[0] for row in rows] if chosen == "song" else [])
     return ResultList(
-        Typical(
-            key,
-            name or key,
-            here / math.sqrt(place.listeners * heard),
-            here,
-            heard,
-            credits[key][1] if key in credits else None,
-        )
-        for key, name, here, heard in rows
+        (
+            Typical(
+                key,
+                name or key,
+                here / math.sqrt(place.listeners * heard),
+                here,
+                heard,
+                credits[key][1] if key in credits else None,
+            )
+            for key, name, here, heard in rows
+        ),
+        of=Typical,
     )

@@ -86,7 +86,7 @@ class Recommender:
         if not self.ready:
             return None
         best = _best(self.model.similar_users(self.view, profile), n)
-        return ResultList(Match(key, key, score) for key, score in best.items())
+        return ResultList((Match(key, key, score) for key, score in best.items()), of=Match)
 
     def similar_items(self, text: str, n: int) -> ResultList[Match] | None:
         """The items most like the one with this id or name."""
@@ -95,7 +95,9 @@ class Recommender:
             return None
         best = _best(self.model.similar_items(self.view, item), n)
         names = self.view.describe(best)
-        return ResultList(Match(key, names[key][0], score) for key, score in best.items())
+        return ResultList(
+            (Match(key, names[key][0], score) for key, score in best.items()), of=Match
+        )
 
     def suggest_friends(self, user: str, n: int) -> ResultList[Person] | None:
         """People whom a user might befriend."""

@@ -36,8 +36,11 @@ def suggest_friends(
     best = sorted(scored)[:n]
     names = view.describe([item for *_, favourites in best for item in favourites])
     return ResultList(
-        Person(user, user, score, taste, mutual[user], [names[item][0] for item in favourites])
-        for _, user, score, taste, favourites in best
+        (
+            Person(user, user, score, taste, mutual[user], [names[item][0] for item in favourites])
+            for _, user, score, taste, favourites in best
+        ),
+        of=Person,
     )
 
 

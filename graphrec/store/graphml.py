@@ -12,6 +12,11 @@ from graphrec.store import schema
 from graphrec.store.base import Session
 
 _SHOWN = ("name", "title", "level", "mbid", "listeners")
+# A comment, an element or a node that we never write, or words between elements.
+_ADDED = re.compile(
+    rb'<(?![?]xml|/?(graphml|graph|key|edge|data)\b|/node|node id="[A-Z]\w+:|!-- sha256 )'
+    rb"|(</\w+>|/>|<(node|edge|graph) [^>]*>)\s*[^<\s]"
+)
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -53,7 +58,9 @@ def _is_ours(path: Path) -> bool:
     start = read_start(path)
     keys = set(re.findall(r'<key id="d\d+" for="\w+" attr.name="([^"]*)"', start))
     known = {"kind", "label", "plays", "count", "hidden", *_SHOWN}
-    return '<node id="User:' in start and {"kind", "label"} <= keys <= known
+    if not ('<node id="User:' in start and {"kind", "label"} <= keys <= known):
+        return False
+    return not _ADDED.search(path.read_bytes())
 
 
 def _key(nodes: schema.NodeTable, key: str) -> str:

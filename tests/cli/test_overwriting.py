@@ -183,3 +183,15 @@ def test_an_older_copy_of_the_graph_leaves_a_newer_backup_alone(stored, tmp_path
         graph.export(tmp_path / "backup")
     with pytest.raises(InputError, match=r"later state.*--force"):
         command("export", tmp_path / "backup", "--db", stored)
+
+
+def test_graphml_without_a_checksum_is_judged_by_its_form(stored, tmp_path):
+    command("export", tmp_path / "new.graphml", "--db", stored)
+    text = (tmp_path / "new.graphml").read_text("utf-8").rpartition("<!--")[0]
+    old = tmp_path / "old.graphml"
+    for note in ("<!-- mine -->", "mine", "<desc>mine</desc>", '<node id="mine" />'):
+        old.write_text(text.replace("</graph>", f"{note}</graph>"), "utf-8")
+        with pytest.raises(InputError, match="--force"):
+            command("export", old, "--db", stored)
+    old.write_text(text, "utf-8")
+    command("export", old, "--db", stored)
