@@ -7,6 +7,7 @@ import polars as pl
 
 from graphrec.data.tables import PLACE, Count, Id, Listening
 
+CREDIT_SEPARATOR = "\x1f"
 _ITEM = dict.fromkeys(["artist_id", "artist", "artist_mbid", "song_id", "song"], Id)
 # A part holds only the columns that its file has: a column of nulls costs memory too.
 COLUMNS: dict[str, dict[str, pl.DataType]] = {
@@ -19,6 +20,13 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "time": Count,  # Unix seconds, UTC
         "date_only": pl.Boolean(),  # the file gave no clock, so `time` is that day's midnight
         **PLACE,
+        "song_mbid": Id,  # of the recording
+        "album": Id,
+        # All the artists, joined by `CREDIT_SEPARATOR`, if the source does not say which one leads.
+        "credit": Id,
+        "seconds": Count,  # how long it was played
+        "began": Count,  # its start, if the source states that apart from `time`
+        "skipped": pl.Boolean(),  # it was cut short, and is no play
     },
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
