@@ -66,3 +66,88 @@ def _keep_letters(text: str) -> str:
     else:
         letters = "".join(sign for sign in text if unicodedata.category(sign)[0] in "LMN")
     return letters or text.replace(" ", "")
+
+
+# MusicBrainz's special purpose artists, which taggers send with any name.
+PLACEHOLDER_MBIDS = (
+    "89ad4ac3-39f7-470e-963a-56509c546377",  # Various Artists
+    "125ec42a-7229-4250-afc5-e057484327fe",  # [unknown]
+    "f731ccc4-e22a-43af-a747-64213329e088",  # [anonymous]
+    "33cf029c-63b0-41a0-9855-be2a3665fb3b",  # [data]
+    "314e1c25-dde7-4e4d-b2f4-0a7b9f7c56dc",  # [dialogue]
+    "eec63d3c-3b81-4ad4-b1e4-7c147d4d2b61",  # [no artist]
+    "9be7f096-97ec-4615-8957-8d40b5dcbc41",  # [traditional]
+    "d6bd72bc-b1e2-4525-92aa-0f853cbb41bf",  # [soundtrack]
+)
+_PLACEHOLDERS = frozenset(
+    name_key(name)
+    for names in (
+        "various artists|various artist|various|va|v.a.|v.a|v. a.|v/a|varios artistas|varios",
+        "vários artistas|vários|vários intérpretes|varios intérpretes|artistas varios|artisti vari",
+        "aa.vv.|aa. vv.|vv.aa.|vv. aa.|artistes divers|artistes variés|multi-interprètes",
+        "verschiedene interpreten|verschiedene künstler|diverse interpreten|diverse artiesten",
+        "verschillende artiesten|blandade artister|diverse artister|diverse kunstnere",
+        "eri esittäjiä|różni wykonawcy|různí interpreti|çeşitli sanatçılar|разные исполнители",
+        "різні виконавці|различные исполнители|ヴァリアス・アーティスト",
+        "さまざまなアーティスト|群星|여러 아티스트",
+        "unknown artist|unknown artists|artist unknown|unknown|no artist|untagged",
+        "artista desconocido|intérprete desconocido|artista desconhecido|artista sconosciuto",
+        "artiste inconnu|interprète inconnu|unbekannter künstler|unbekannter interpret|unbekannt",
+        "onbekende artiest|okänd artist|ukjent artist|ukendt kunstner|tuntematon esittäjä",
+        "tuntematon artisti|nieznany wykonawca|nieznany artysta|wykonawca nieznany",
+        "neznámý interpret|ismeretlen előadó|bilinmeyen sanatçı|неизвестный исполнитель",
+        "неизвестен|невідомий виконавець|不明なアーティスト|アーティスト情報なし",
+        "未知艺术家|未知歌手|未知的演出者|알 수 없는 아티스트|알 수 없는 음악가",
+        # Without their brackets, these are the names of bands too.
+        "[anonymous]|[data]|[dialogue]|[traditional]|[soundtrack]|[none]",
+    )
+    for name in names.split("|")
+)
+
+# Every credit or title with a guest matches this, in Python and in Polars.
+GUEST_HINT = r"(?i)f(?:ea)?t"
+_FEAT = r"(?:(?:featuring|feat|ft)(?:[.:]\s*|\s+))(?=[^\s)\]&,/+-])"
+_OPEN, _CLOSE = r"(\[{（［【", r")\]}）］】"
+_GUESTS = rf"(?:(?!\s[-–—/]\s)[^{_OPEN}{_CLOSE};])+"
+_BRACKETED = re.compile(
+    rf"\s*[{_OPEN}]\s*{_FEAT}(?:{_GUESTS}|\([^()]*\))++[{_CLOSE}]", re.IGNORECASE
+)
+_BEFORE_VERSION = re.compile(rf"(?<=[{_OPEN}]){_FEAT}{_GUESTS}(?:\s[-–—/]|;)\s*", re.IGNORECASE)
+_INLINE = re.compile(rf"(?:\s+[-–—/]|[,;])?\s+(?={_FEAT})", re.IGNORECASE)
+_INLINE_GUESTS = re.compile(rf"{_GUESTS}(?<!\s)")
+# A length, a fort or a deed: 10 Ft. Ganja Plant, Live at Ft. Worth, No Mean Feat, Little Feat.
+_NUMBER = r"[\d,.]+|one|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty|hundred|thousand"
+_OTHER_SENSE = re.compile(
+    rf"(?:^(?:{_NUMBER})|\b(?:at|in|to|from|of|the|sq\.?))\s+(?=ft\b)"
+    r"|\b(?:little|mean|a|the)\s+(?=feat\s)|\s+(?=feat\s+of\b)|\s+(?=ft\.?\s+(?:tall|under|deep)\b)",
+    re.IGNORECASE,
+)
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether an artist's name stands for nobody in particular, as Various Artists does."""
+    key = name_key(name)
+    return key in _PLACEHOLDERS or key.strip("[]<>() ").replace("_", " ") in _PLACEHOLDERS
+
+
+def lead_artist(credit: str) -> str:
+    """A credit up to its "feat.", "ft." or "featuring". A comma or "&" may be part of a name."""
+    marks = (_BRACKETED.search(credit), _find_guests(credit))
+    starts = [mark.start() for mark in marks if mark]
+    return (starts and credit[: min(starts)].strip()) or credit
+
+
+def bare_title(title: str) -> str:
+    """A title without its featured artists. What names a version, such as "(Live)", stays."""
+    bare = _BEFORE_VERSION.sub("", _BRACKETED.sub("", title))
+    while (mark := _find_guests(bare)) and (guests := _INLINE_GUESTS.match(bare, mark.end())):
+        bare = bare[: mark.start()] + bare[guests.end() :]
+    return title if bare == title else bare.strip() or title
+
+
+def _find_guests(text: str) -> re.Match[str] | None:
+    """What stands between a name and the first "feat." outside brackets of its own."""
+    for mark in _INLINE.finditer(text):
+        if all(other.end() != mark.end() for other in _OTHER_SENSE.finditer(text)):
+            return mark
+    return None

@@ -1,6 +1,7 @@
 """Changes that a user asks for by hand."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -19,16 +20,27 @@ _ARTIST_USES = ("artist_plays", "songs", "taggings", "hides")
 
 def merge_artists(listening: Listening, keep: str, drop: str) -> Listening:
     """Make `drop` an alias of `keep`, who gets their plays, songs and tags. Both are ids."""
-    for key in (keep, drop):
-        if listening.artists.filter(pl.col("id") == key).is_empty():
-            raise NotFoundError(f"No artist has the id {key!r}.")
-    if keep == drop:
-        raise SettingError(f"Both names lead to the artist {keep!r}: there is nothing to merge.")
-    dropped = listening.artists.filter(pl.col("id") == drop)
-    if dropped["origin"][0]:
-        listening = spellings.with_name_kept(listening, drop)
-    alias = table("aliases", dropped.with_columns(artist=pl.lit(keep)))
-    return fold_artists(listening.replace(aliases=stack([listening.aliases, alias])), {drop: keep})
+    return merge_artist_pairs(listening, [(keep, drop)])
+
+
+def merge_artist_pairs(listening: Listening, pairs: Iterable[tuple[str, str]]) -> Listening:
+    """`merge_artists` for each `keep` and `drop`. An id that was dropped means whom it joined."""
+    known, into = set(listening.artists["id"]), dict[str, str]()
+    for keep, drop in pairs:
+        for key in (keep, drop):
+            if key not in known:
+                raise NotFoundError(f"No artist has the id {key!r}.")
+        if keep == drop:
+            raise SettingError(
+                f"Both names lead to the artist {keep!r}: there is nothing to merge."
+            )
+        keep, drop = into.get(keep, keep), into.get(drop, drop)
+        if keep != drop:
+            into = {old: keep if new == drop else new for old, new in into.items()} | {drop: keep}
+    dropped = listening.artists.filter(is_in("id", ids(into)))
+    listening = spellings.with_names_kept(listening, dropped.drop_nulls("origin"))
+    aliases = table("aliases", dropped.with_columns(artist="id"))
+    return fold_artists(listening.replace(aliases=stack([listening.aliases, aliases])), into)
 
 
 def without_user(listening: Listening, user: str) -> Listening:

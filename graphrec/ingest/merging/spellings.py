@@ -65,13 +65,11 @@ def record_spellings(
     return compact_spellings(graph.replace(spellings=rows))
 
 
-def with_name_kept(graph: Listening, artist: str) -> Listening:
-    """Make an artist's name and MBID nobody's own, so that no `forget` takes them."""
-    name, mbid = graph.artists.filter(pl.col("id") == artist).select("name", "mbid").row(0)
-    rows = {"artist": artist, "key": [key_of(artist, name), mbid], "is_mbid": [False, True]}
-    return graph.replace(
-        spellings=stack([graph.spellings, table("spellings", rows).drop_nulls("key")])
-    )
+def with_names_kept(graph: Listening, artists: pl.DataFrame) -> Listening:
+    """Make the names and MBIDs in these rows nobody's own, so that no `forget` takes them."""
+    names = artists.select(artist="id", key=ids(map(key_of, artists["id"], artists["name"])))
+    mbids = artists.select(artist="id", key="mbid")
+    return graph.replace(spellings=stack([graph.spellings, _rows(names), _rows(mbids, True)]))
 
 
 def fold_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:

@@ -4,7 +4,7 @@ import pytest
 
 from graphrec.data.tables import table
 from graphrec.errors import NotFoundError, SettingError
-from graphrec.ingest.merging.edits import merge_artists, without_user
+from graphrec.ingest.merging.edits import merge_artist_pairs, merge_artists, without_user
 from graphrec.runtime.progress import collect_notices
 from tests.ingest.merging.loads import (
     catalogue,
@@ -167,3 +167,13 @@ def test_what_format_1_kept_no_record_of_goes_with_any_of_the_artists_listeners(
     with collect_notices() as notices:
         assert without_user(graph, "me").equals(in_turn(scrobble("u", "Air")))
     assert "merge it again" in notices[0]
+
+
+def test_many_pairs_merge_as_they_would_one_by_one():
+    graph = in_turn(catalogue(("1", "A"), ("2", "B")), *(scrobble("me", name) for name in "ABCD"))
+    pairs = [("2", "name:c"), ("1", "2"), ("name:c", "name:d"), ("name:d", "1")]
+    expected = graph
+    for keep, drop in [*pairs[:2], ("1", "name:d")]:
+        expected = merge_artists(expected, keep, drop)
+    assert merge_artist_pairs(graph, pairs).equals(expected)
+    assert plays(expected) == {("me", "1"): 4}
