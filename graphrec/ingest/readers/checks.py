@@ -14,7 +14,7 @@ from graphrec.geo.countries import country_code
 from graphrec.ingest.readers import limits, numbers, owners
 from graphrec.ingest.readers.batch import COLUMNS, BadRow, Batch, Part
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import MBID, UNREADABLE_TEXT, Frame, Load, Reading, flag
+from graphrec.ingest.readers.reading import DAY, MBID, UNREADABLE_TEXT, Frame, Load, Reading, flag
 from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import UNSETTLED, Times
 from graphrec.runtime.progress import notice
@@ -33,6 +33,8 @@ _NEEDED: dict[str, dict[str, tuple[str, ...]]] = {
     "songs": {"no id": ("song_id",), "no name": ("song", *_ARTIST)},
 }
 _ID_COLUMNS = ("user", "friend", "artist_id", "song_id", "item", "fold")
+# These only help to match a listen, which is worth keeping without them.
+_HINTS = ("song_mbid", "album", "credit", "seconds")
 _UNKNOWN_COUNTRY = {"zz", "xx", "a1", "a2", "ap", "eu", "unknown", "n/a", "null", "none", "-"}
 
 Rules = list[tuple[pl.Expr, str]]
@@ -65,6 +67,16 @@ def _flag_long_text(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
     return frame.with_columns(
         fault=pl.coalesce(pl.col("^fault$"), flag(too_long, f"text over {limit} characters"))
     )
+
+
+def _blank_faulty_hints(frame: pl.DataFrame) -> pl.DataFrame:
+    hints = pl.col([name for name in _HINTS if frame.schema.get(name) == pl.String])
+    fits = hints.str.len_chars() <= limits.TEXT_CHARACTERS
+    frame = frame.with_columns(pl.when(fits & ~hints.str.contains(UNREADABLE)).then(hints))
+    if frame.schema.get("seconds") == pl.String:
+        seconds = pl.col("seconds").cast(pl.Float64, strict=False)
+        frame = frame.with_columns(pl.when(seconds.is_between(1, DAY)).then(seconds.round()))
+    return frame
 
 
 def _drop_faulty(frame: pl.DataFrame) -> pl.DataFrame:
@@ -140,7 +152,7 @@ class _Checker:
         if self.reading.origin is None:
             people = [name for name in ("user", "friend") if name in cells]
             frame = frame.with_columns(owners.normalise_username(pl.col(people)))
-        frame = _flag_long_text(frame, cells)
+        frame = _flag_long_text(_blank_faulty_hints(frame), [n for n in cells if n not in _HINTS])
         names = [name for name in cells if self.schema[name] == Id]
         rules: Rules = [
             (pl.col(name).str.contains(UNREADABLE, literal=True), UNREADABLE_TEXT) for name in names
@@ -153,8 +165,8 @@ class _Checker:
         for step in (self._check_counts, self._check_scores, self._check_times, self._check_places):
             frame = step(frame, rules)
         frame = self._drop_rejects(frame, rules)
-        if "artist_mbid" in frame:
-            mbid = pl.col("artist_mbid").str.to_lowercase()
+        for name in {"artist_mbid", "song_mbid"} & set(frame.columns):
+            mbid = pl.col(name).str.to_lowercase()
             frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
         schema = self.schema | UNSETTLED
         return frame.select(
@@ -207,7 +219,12 @@ class _Checker:
         if "time" not in frame:
             return frame
         rules.append((pl.col("bad_time"), "time not understood"))
-        return frame.with_columns(self.times.read(frame["time"], frame["line"]))
+        frame = frame.with_columns(self.times.read(frame["time"], frame["line"]))
+        if "began" in frame:  # a device's clock may be far ahead
+            frame = frame.with_columns(
+                pl.when(pl.col("began") <= pl.col("time") + DAY).then("began")
+            )
+        return frame
 
     def _check_places(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         if "latitude" in frame or "longitude" in frame:

@@ -17,6 +17,8 @@ ALIASES = {
     "artist_mbid": "artistmbid",
     "song": "song songname songtitle track trackname tracktitle title",
     "song_id": "songid trackid",
+    "song_mbid": "songmbid trackmbid recordingmbid",
+    "album": "album albumname albumtitle releasename",
     "plays": "plays playcount count listens listencount scrobbles weight",
     "time": "time timestamp uts datetime listenedat playedat ts utctime endtime",
     "date": "date",
@@ -123,7 +125,7 @@ class Matcher:
             return "homes" if placed and "plays" not in names and not heard else None
         if "tag" in names and not heard:
             return "tags"
-        if not has_owner and set(names) <= _ITEMS | {"artist_mbid"}:
+        if not has_owner and set(names) <= _ITEMS | {"artist_mbid", "song_mbid", "album"}:
             for table, level in (("songs", "song"), ("artists", "artist")):
                 if level in names and f"{level}_id" in names:
                     return table

@@ -12,6 +12,7 @@ from graphrec.ingest.readers.records import Record, dig
 from graphrec.ingest.readers.text import Head
 
 _DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"
+_COLUMNS = ("artist", "artist_mbid", "song", "song_mbid", "album")
 
 
 def recognise_json(head: Head, load: Load) -> Reading | None:
@@ -19,7 +20,7 @@ def recognise_json(head: Head, load: Load) -> Reading | None:
     if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
         return None
     owner = records.find_value(head, "user")
-    plays = records.read(head, _pick_scrobble)
+    plays = records.read(head, pick_scrobble)
     return Reading("listens", "lastfm", plays, unit=records.get_unit(head), owner=owner)
 
 
@@ -36,7 +37,7 @@ def _recognise_bare_csv(head: Head) -> Reading | None:
         # A header would be the first row of four cells. Rows with no date prove nothing.
         first = next((row for row in rows if len(row) >= 4 and row[3]), None)
         if first and re.fullmatch(_DATE, first[3]) and not any(first[4:]):
-            names = ["artist", None, "song", "time"]
+            names = ["artist", "album", "song", "time"]
             frames = cells.read_rows(head.file, names, separator=separator, quoted=True)
             # Or a title above the rows would become an artist.
             fault = pl.coalesce("fault", flag(pl.col("song").str.strip_chars() == "", "no song"))
@@ -48,7 +49,7 @@ def _recognise_headed_csv(head: Head) -> Reading | None:
     header = table.find_header(head, Matcher())
     if header is None or not {"artist", "song"} <= header.found.keys() or "user" in header.found:
         return None
-    positions = {n: i for n, i in header.found.items() if n in ("artist", "artist_mbid", "song")}
+    positions = {n: i for n, i in header.found.items() if n in _COLUMNS}
     for position, name in enumerate(header.names):
         if name.lower() == "uts" or name.lower().startswith("date#"):
             width = len(header.names)
@@ -73,11 +74,14 @@ def _add_owners(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataF
         yield frame.filter(named.is_null())
 
 
-def _pick_scrobble(record: Record) -> Record:
+def pick_scrobble(record: Record) -> Record:
+    """The cells of one track of Last.fm's API."""
     return {
         "artist": dig(record, "artist", "#text") or dig(record, "artist", "name"),
         "artist_mbid": dig(record, "artist", "mbid"),
         "song": record.get("name"),
+        "song_mbid": record.get("mbid"),
+        "album": dig(record, "album", "#text"),
         "time": dig(record, "date", "uts"),
         "owner": dig(record, records.PAGE, "user"),
         "skip": "now playing" if dig(record, "@attr", "nowplaying") in ("true", True) else None,

@@ -10,7 +10,8 @@ _NAME = "lastfm-1k"
 def recognise(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it is Last.fm 1K's plays or profiles."""
     if head.has_rows_like(rf"[^\t]+\t\d{{4}}-\d\d-\d\dT[\d:]+Z(?:\t(?:{MBID})?\t[^\t]*){{2}}\t?"):
-        rows = cells.read_rows(head.file, ["user", "time", "artist_mbid", "artist", None, "song"])
+        names = ["user", "time", "artist_mbid", "artist", "song_mbid", "song"]
+        rows = cells.read_rows(head.file, names)
         return Reading("listens", _NAME, rows, _NAME)
     if head.header() == ["#id", "gender", "age", "country", "registered"]:
         rows = cells.read_rows(

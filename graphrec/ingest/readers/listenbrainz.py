@@ -1,11 +1,15 @@
 """ListenBrainz exports: a zip of JSON Lines by month, or the older single array."""
 
+import re
 from pathlib import PurePath
+from typing import Any
 
 from graphrec.ingest.readers import records
-from graphrec.ingest.readers.reading import COMPANION, Load, Reading
-from graphrec.ingest.readers.records import Record, dig
+from graphrec.ingest.readers.reading import COMPANION, MBID, Load, Reading
+from graphrec.ingest.readers.records import Record, dig, list_texts
 from graphrec.ingest.readers.text import Head
+
+_JOIN_PHRASE = re.compile(r"(?i)\s*[,;/]\s*|\s+(?:[&+x×]|and|with|vs\.?|f(?:ea)?t\.?|featuring)\s+")
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
@@ -13,7 +17,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
     if not records.has_keys(head, "listened_at", "track_metadata"):
         return COMPANION if _find_username(head) else None
     owner = load.find_nearest(head.file, _find_username)
-    plays = records.read(head, _pick_listen)
+    plays = records.read(head, pick_listen)
     return Reading("listens", "listenbrainz", plays, unit=records.get_unit(head), owner=owner)
 
 
@@ -22,20 +26,38 @@ def _find_username(head: Head) -> str | None:
     return records.find_value(head, "username") if is_account else None
 
 
-def _pick_listen(record: Record) -> Record:
+def pick_listen(record: Record) -> Record:
+    """The cells of one listen, as ListenBrainz exports and serves it."""
     track = record.get("track_metadata")
-    # A play counts once, so a joint credit goes to the artist who is named first.
-    first = dig(track, "mbid_mapping", "artists", 0)
-    name, mbid = dig(first, "artist_credit_name"), dig(first, "artist_mbid")
-    if not name:
-        name = dig(track, "artist_name")
-        mbids = dig(track, "mbid_mapping", "artist_mbids")
-        mbids = mbids or dig(track, "additional_info", "artist_mbids")
-        mbid = dig(mbids, 0) if dig(mbids, 1) is None else None
+    submitted = dig(track, "additional_info")
+    name, mbid = _find_lead_artist(track)
+    seconds = dig(submitted, "duration_played") or dig(submitted, "duration")
     return {
         "artist": name,
         "artist_mbid": mbid,
         "song": dig(track, "track_name"),
+        "song_mbid": dig(track, "mbid_mapping", "recording_mbid")
+        or dig(submitted, "recording_mbid"),
+        "album": dig(track, "release_name"),
+        "seconds": seconds or str(dig(submitted, "duration_ms") or "").partition(".")[0][:-3],
         "time": record.get("listened_at"),
         "owner": record.get("user_name"),
     }
+
+
+def _find_lead_artist(track: Any) -> tuple[Any, Any]:
+    """The name and MBID of the artist who is credited first."""
+    mapped, submitted = dig(track, "mbid_mapping"), dig(track, "additional_info")
+    if name := dig(mapped, "artists", 0, "artist_credit_name"):
+        return name, dig(mapped, "artists", 0, "artist_mbid")
+    # Some taggers join several MBIDs into one text.
+    given = list_texts(dig(mapped, "artist_mbids") or dig(submitted, "artist_mbids"))
+    mbids = list(dict.fromkeys(re.findall(MBID, " ".join(given).lower())))
+    if len(names := list_texts(dig(submitted, "artist_names"))) > 1:
+        # Where an MBID is missing, it may be the first.
+        return names[0], mbids[0] if len(mbids) == len(names) else None
+    name = dig(track, "artist_name")
+    if len(mbids) > 1 and isinstance(name, str):
+        names = _JOIN_PHRASE.split(name)
+        name = names[0] if len(names) == len(mbids) else name
+    return name, dig(mbids, 0)

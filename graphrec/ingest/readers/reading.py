@@ -16,6 +16,8 @@ BROKEN = "broken row"
 UNREADABLE_TEXT = "unreadable text"
 MBID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 SHA1 = "[0-9a-f]{40}"
+DAY = 86_400
+SHORTEST_PLAY_MS = 30_000
 
 DateOrder = Literal["dmy", "mdy"]
 T = TypeVar("T")
@@ -114,3 +116,12 @@ def add_columns(frames: Iterable[pl.DataFrame], **columns: pl.Expr) -> Iterator[
 def flag(condition: pl.Expr, words: str) -> pl.Expr:
     """`words` in the rows where `condition` holds, and null in the others."""
     return pl.when(condition).then(pl.lit(words))
+
+
+def measure_play(milliseconds: pl.Expr) -> dict[str, pl.Expr]:
+    """The columns `seconds` and `skipped`, from how long each track was played."""
+    played = milliseconds.cast(pl.Float64, strict=False).fill_nan(None)
+    return {
+        "seconds": (played / 1000).clip(0, DAY).round().cast(pl.Int64),
+        "skipped": pl.when(played < SHORTEST_PLAY_MS).then(True),
+    }

@@ -61,6 +61,12 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
+def list_texts(value: Any) -> list[str]:
+    """The texts in a JSON array that are not blank. A bare text counts as an array of one."""
+    values = value if isinstance(value, list) else [value]
+    return [one for one in values if isinstance(one, str) and one.strip()]
+
+
 def to_cell(value: Any) -> str | None:
     """A JSON value as text. An array or an object is unreadable."""
     if isinstance(value, str):

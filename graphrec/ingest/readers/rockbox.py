@@ -21,15 +21,13 @@ def recognise(head: Head, load: Load) -> Reading | None:
 def _read_plays(head: Head) -> Iterator[pl.DataFrame]:
     artist, song, rating = pl.col("artist"), pl.col("song"), pl.col("rating").str.strip_chars()
     is_play = rating.is_in(["L", "S"]).fill_null(False)
-    # The eighth cell is the track's MBID, not the artist's.
-    positions = {"artist": 0, "song": 2, "rating": 5, "time": 6}
+    positions = {"artist": 0, "album": 1, "song": 2, "rating": 5, "time": 6, "song_mbid": 7}
     for frame in cells.read_rows(head.file, positions, width=(7, 8)):
         # A band's name may start with "#", but a comment has no rating.
         yield frame.filter(is_play | ~artist.str.starts_with("#")).with_columns(
             song=pl.when(song.str.to_lowercase() != _UNTAGGED).then(song),
             fault=pl.coalesce("fault", flag(~is_play, BROKEN)),
-            skip=pl.coalesce(
-                flag(rating == "S", "skipped on the player"),
-                flag(artist.str.to_lowercase() == _UNTAGGED, "untagged"),
-            ),
+            album=pl.when(pl.col("album").str.to_lowercase() != _UNTAGGED).then("album"),
+            skipped=pl.when(rating == "S").then(True),
+            skip=flag(artist.str.to_lowercase() == _UNTAGGED, "untagged"),
         )

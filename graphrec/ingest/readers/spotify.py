@@ -9,12 +9,11 @@ from pathlib import PurePath
 import polars as pl
 
 from graphrec.ingest.readers import records
-from graphrec.ingest.readers.reading import Load, Reading, add_columns, flag
+from graphrec.ingest.readers.reading import Load, Reading, add_columns, flag, measure_play
 from graphrec.ingest.readers.records import Record
 from graphrec.ingest.readers.text import Head
 from graphrec.ingest.readers.times import DAY, Times
 
-SHORTEST_PLAY_MS = 30_000
 _PRIVATE = "private session"
 _SPOTIFY_OPENED = 1_199_145_600  # 2008
 
@@ -45,13 +44,13 @@ def _find_username(head: Head) -> str | None:
 
 def _mark_skips(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     artist, song = pl.col("artist"), pl.col("song")
-    length = pl.col("length").cast(pl.Float64, strict=False)
     return add_columns(
         frames,
+        **measure_play(pl.col("length")),
+        began=_parse_offline_start(),
         skip=pl.coalesce(
             flag(artist.is_null() & song.is_null(), "not music"),
             flag(_is_true("private"), _PRIVATE),
-            flag(length < SHORTEST_PLAY_MS, "played under 30 seconds"),
             flag((artist == "Unknown Artist") & (song == "Unknown Track"), "unknown track"),
         ),
     )
@@ -61,17 +60,21 @@ def _is_true(name: str) -> pl.Expr:
     return pl.col(name).str.to_lowercase().is_in(["true", "1"])
 
 
+def _parse_offline_start() -> pl.Expr:
+    """When an offline play began. Other plays have the key too, with times that mean nothing."""
+    stamp = pl.col("offline_time").cast(pl.Float64, strict=False)
+    began = pl.when(stamp < 1e11).then(stamp).otherwise(stamp / 1000).cast(pl.Int64, strict=False)
+    return pl.when(_is_true("offline"), began >= _SPOTIFY_OPENED).then(began)
+
+
 def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     """When the private plays of an extended history ran."""
-    length = pl.col("length").cast(pl.Float64, strict=False).fill_nan(None) / 1000
-    began = pl.col("offline_time").cast(pl.Float64, strict=False)
-    began = pl.when(began < 1e11).then(began).otherwise(began / 1000)
     times = Times("", "dmy", export=True).read(plays["time"].str.strip_chars(), plays["line"])
     timings = plays.select(
         "user",
         end=times["time"],
-        seconds=length.clip(0, DAY).round().cast(pl.Int64).fill_null(0),
-        offline=pl.when(_is_true("offline")).then(began.cast(pl.Int64, strict=False)),
+        seconds=pl.col("seconds").fill_null(0),
+        offline="began",
         private=pl.col("skip") == _PRIVATE,
     ).drop_nulls("end")
     end, seconds, offline = pl.col("end"), pl.col("seconds"), pl.col("offline")
@@ -80,7 +83,7 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     private = timings.filter("private").join(
         ends, on=["user", "end"], nulls_equal=True, maintain_order="left"
     )
-    start, is_offline = end - seconds, offline.is_between(_SPOTIFY_OPENED, end + DAY)
+    start, is_offline = end - seconds, offline <= end + DAY
     # A paused play began earlier than its length says, but not before the previous one ended.
     reach = pl.col("previous").fill_null(start - DAY)
     earliest = pl.when(is_offline).then(start).otherwise(pl.min_horizontal(start, reach))
@@ -96,6 +99,7 @@ def _pick_extended(record: Record) -> Record:
     return {
         "artist": record.get("master_metadata_album_artist_name"),
         "song": record.get("master_metadata_track_name"),
+        "album": record.get("master_metadata_album_album_name"),
         "time": record.get("ts"),
         "country": record.get("conn_country"),
         "length": record.get("ms_played"),
@@ -112,5 +116,5 @@ def _pick_account(record: Record) -> Record:
         "song": record.get("trackName"),
         "time": record.get("endTime"),
         "length": record.get("msPlayed"),
-        "private": None,
+        **dict.fromkeys(["private", "offline", "offline_time"]),
     }

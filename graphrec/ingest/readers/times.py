@@ -8,9 +8,8 @@ import polars as pl
 
 from graphrec.errors import InputError
 from graphrec.ingest.readers.numbers import null_placeholders
-from graphrec.ingest.readers.reading import DateOrder
+from graphrec.ingest.readers.reading import DAY, DateOrder
 
-DAY = 86_400
 _FIRST_YEAR = 365 * DAY  # exporters number their undated plays 0, 1, 2, ...
 _YEAR_1000 = -30_610_224_000
 _YEAR_2100 = 4_102_444_800

@@ -3,9 +3,13 @@ import logging
 import zipfile
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from graphrec.ingest.readers import is_frame, read
+
+# Left out of `rows`. Tests ask for these by `column`.
+DETAILS = pl.col("^(song_mbid|album|credit|seconds|began|skipped)$")
 
 
 def as_bytes(content):
@@ -48,7 +52,10 @@ def load(write):
         spans = [part for part in batch.parts if part.table == "private_spans"]
         batch.spans = [row for part in spans for row in part.rows.rows()]
         counted = [part for part in batch.parts if part.table != "private_spans"]
-        batch.rows = [row for part in counted for row in part.rows.rows()]
+        batch.rows = [row for part in counted for row in part.rows.drop(DETAILS).rows()]
+        batch.column = lambda name: [
+            row.get(name) for part in counted for row in part.rows.to_dicts()
+        ]
         assert batch.read == len(batch.rows) + batch.skipped.total()
         batch.bad = [(bad.line, bad.reason) for bad in batch.bad_rows]
         return batch

@@ -51,7 +51,19 @@ def test_podcasts_are_not_music_and_no_fault(load):
 @pytest.mark.parametrize(("play", "key"), [(stream, "ms_played"), (account, "msPlayed")])
 def test_a_play_takes_thirty_seconds(load, play, key):
     batch = load([play(**{key: ms}) for ms in (0, 29_999, 30_000)], user="me", strict=True)
-    assert (len(batch.rows), batch.skipped) == (1, {"played under 30 seconds": 2})
+    assert batch.column("skipped") == [True, True, None]
+    assert batch.column("seconds") == [0, 30, 30]
+
+
+def test_only_an_offline_play_with_a_likely_stamp_states_its_start(load):
+    stamps = [(True, TIME - 900), (True, (TIME - 500) * 1000), (True, 1), (True, 2 * TIME)]
+    plays = [stream(offline=on, offline_timestamp=at) for on, at in [*stamps, (False, TIME)]]
+    assert load(plays, user="me").column("began") == [TIME - 900, TIME - 500, None, None, None]
+
+
+def test_a_faulty_album_does_not_cost_the_listen(load):
+    plays = [stream(master_metadata_album_album_name=name) for name in ("Moon", "x" * 501, [1])]
+    assert load(plays, user="me", strict=True).column("album") == ["Moon", None, None]
 
 
 def test_a_private_play_leaves_only_its_span(load):
@@ -151,6 +163,29 @@ def test_listenbrainz(load, zipped):
     assert batch.bad_rows[0].file.endswith("export.zip/listens/2025/4.jsonl")
 
 
+OTHER = MBID.replace("0", "9")
+
+
+@pytest.mark.parametrize(
+    ("credit", "info", "lead"),
+    [
+        ("Air, Beck", {"artist_names": ["Air", "Beck"]}, ("Air", None)),
+        ("Air, Beck", {"artist_names": ["Air", "Beck"], "artist_mbids": [OTHER]}, ("Air", None)),
+        ("Air & Beck", {"artist_mbids": [MBID, OTHER]}, ("Air", MBID)),
+        ("Air x Beck", {"artist_mbids": [f"{MBID}/{OTHER}"]}, ("Air", MBID)),
+        ("Ash & Oak", {"artist_mbids": [MBID, MBID]}, ("Ash & Oak", MBID)),
+        ("Ash & Oak & Air", {"artist_mbids": [MBID, OTHER]}, ("Ash & Oak & Air", MBID)),
+    ],
+)
+def test_listenbrainz_splits_credits_in_several_ways(load, credit, info, lead):
+    record = listen(credit)
+    details = {"recording_mbid": OTHER, "duration_ms": 200_400}
+    record["track_metadata"] |= {"additional_info": info | details, "release_name": "Moon"}
+    batch = load([record], user="me")
+    names = ("artist", "artist_mbid", "song_mbid", "album", "seconds")
+    assert [batch.column(name)[0] for name in names] == [*lead, OTHER, "Moon", 200]
+
+
 def test_the_older_listenbrainz_array(load):
     assert load([listen() | {"user_name": "ann"}]).rows == [("ann", "Air", "Alone", TIME)]
 
@@ -213,6 +248,10 @@ def test_maloja(load):
     scrobbles = [{"time": TIME, "track": track}, {"time": TIME, "track": None}]
     batch = load({"maloja": {"export_time": 1}, "scrobbles": scrobbles}, user="me")
     assert (batch.rows, batch.bad) == ([("me", "Air", "Alone", TIME)], [(2, "no artist or song")])
+    assert batch.column("credit") == ["Air\x1fBeck"]
+    track["album"] = {"artists": ["Beck"], "albumtitle": "Moon"}
+    batch = load({"scrobbles": scrobbles[:1]}, user="me")
+    assert (batch.column("artist"), batch.column("album")) == (["Beck"], ["Moon"])
 
 
 def test_rockbox(load):
@@ -226,8 +265,14 @@ def test_rockbox(load):
         '#1 Dads\t\t"Alone\t\t200\tL\t0',
     ]
     batch = load("\n".join(lines), user="me")
-    assert batch.rows == [("me", "Air", "Song #2", TIME), ("me", "#1 Dads", '"Alone', None)]
-    assert batch.skipped == {"skipped on the player": 1, "untagged": 1, "broken row": 1}
+    assert batch.rows == [
+        ("me", "Air", "Song #2", TIME),
+        ("me", "Air", "Alone", TIME),
+        ("me", "#1 Dads", '"Alone', None),
+    ]
+    assert batch.column("skipped") == [None, True, None]
+    assert batch.column("song_mbid") == [MBID, None, None]
+    assert batch.skipped == {"untagged": 1, "broken row": 1}
     assert batch.bad == [(6, "broken row")]
 
 
