@@ -17,11 +17,19 @@ PLACE: dict[str, pl.DataType] = {
     "country": Id,  # ISO 3166-1 alpha-2
     "state": Id,  # its name; it means nothing without the country
 }
+# How one source timed a listen. Times are Unix seconds.
+TIMING: dict[str, pl.DataType] = {
+    "time": Count,  # as the source stamps it: for Spotify, the end
+    "seconds": pl.Int32(),  # how long it was played
+    "began": Count,  # its start, if the source states that apart from `time`
+    "utc_offset": pl.Int32(),  # of the zone in which a local clock was read, if one was given
+}
+Duplicates = pl.List(pl.Struct({"source": Text, **TIMING}))
 SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # `origin` is the research set that gave the id, if one did. A user's place is their home.
     "users": {"id": Id, "origin": Text, **PLACE},
     "artists": {"id": Id, "name": Text, "mbid": Text, "origin": Text},
-    "songs": {"id": Id, "title": Text, "artist": Id, "origin": Text},
+    "songs": {"id": Id, "title": Text, "artist": Id, "origin": Text, "mbid": Text},
     # Totals, one row a pair. An artist's plays include those of their songs.
     "artist_plays": {"user": Id, "artist": Id, "plays": Count},
     "song_plays": {"user": Id, "song": Id, "plays": Count},
@@ -31,10 +39,14 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "artist": Id,
         "song": Id,
         "plays": Count,
-        "time": Count,
+        **TIMING,
         "source": Id,
         **PLACE,
+        "album": Id,
+        "duplicates": Duplicates,  # the same listen in other sources
     },
+    # Plays that were cut short, once for each source. `title` is a checksum: a skip makes no song.
+    "skips": {"user": Id, "artist": Id, "title": Count, **TIMING, "source": Id},
     # Once a pair, the lower id first.
     "friendships": {"user": Id, "friend": Id},
     # `user` is null where the file does not say who tagged.
@@ -59,8 +71,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
 }
-# They tell how the rows came, and no model reads them. Format 1 has none of them.
-PROVENANCE = ("spellings", "variants", "count_files", "private_spans")
+# No model reads them, and format 1 has none of them.
+PROVENANCE = ("skips", "spellings", "variants", "count_files", "private_spans")
 
 
 def table(name: str, rows: Any = None) -> pl.DataFrame:
@@ -88,6 +100,7 @@ class Listening:
     artist_plays: pl.DataFrame = field(default_factory=lambda: table("artist_plays"))
     song_plays: pl.DataFrame = field(default_factory=lambda: table("song_plays"))
     listens: pl.DataFrame = field(default_factory=lambda: table("listens"))
+    skips: pl.DataFrame = field(default_factory=lambda: table("skips"))
     friendships: pl.DataFrame = field(default_factory=lambda: table("friendships"))
     taggings: pl.DataFrame = field(default_factory=lambda: table("taggings"))
     hides: pl.DataFrame = field(default_factory=lambda: table("hides"))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphrec.data.tables import Id, Listening, table
+from graphrec.data.vocabulary import Level
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.ledger import WHOLE_TABLES, Ledger
@@ -37,13 +38,17 @@ class Contents:
             users=table("users", self.nodes[schema.USER]),
             artists=table("artists", self.nodes[schema.ARTIST]),
             songs=table("songs", songs),
-            artist_plays=self._read_edges(schema.LISTENED_TO, "user", "artist", users),
-            song_plays=self._read_edges(schema.PLAYED, "user", "song", users),
+            artist_plays=self._read_plays("artist"),
+            song_plays=self._read_plays("song"),
             listens=self._remove_orphans("listens", listens),
             friendships=table("friendships", friendships.unique()),
             hides=self._read_edges(schema.HIDES, "user", "artist").unique(),
             **{name: self._remove_orphans(name, self.ledger.rows(name)) for name in WHOLE_TABLES},
         )
+
+    def _read_plays(self, level: Level) -> pl.DataFrame:
+        counts = schema.without_times(schema.HEARD[level])
+        return self._read_edges(counts, "user", level, self.users)
 
     def _read_edges(
         self,

@@ -12,6 +12,7 @@ from graphrec.geo import locating
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, compute_delta, frame
 from graphrec.store.contents import Contents
+from graphrec.store.derived import count_skips, derive_plays
 from graphrec.store.ledger import WHOLE_TABLES
 
 
@@ -46,6 +47,8 @@ class _ChangeBuilder:
                 pages[name] = getattr(new, name)
         if "taggings" in pages:
             self._diff_tags()
+        if "skips" in pages:
+            self._put(schema.SKIPPED, stored.session.edges(schema.SKIPPED), count_skips(new.skips))
         self.change.put(schema.LEDGER, stored.ledger.compute_delta(pages))
 
     def _put(self, table: schema.GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> Delta:
@@ -63,7 +66,7 @@ class _ChangeBuilder:
     def _diff_plays(self, level: Level) -> pl.Series:
         """Compare plays and their items, and return the users whose plays changed."""
         heard = schema.HEARD[level]
-        old, new = self.old.plays(level), self.new.plays(level)
+        old, new = derive_plays(self.old, level), derive_plays(self.new, level)
         plays = self._put(heard, old, new)
 
         items = getattr(self.new, f"{level}s").join(_count_listeners(new), on="id", how="left")

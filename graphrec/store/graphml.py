@@ -31,10 +31,11 @@ def as_networkx(session: Session) -> nx.DiGraph:
     for edges in schema.EDGES:
         for row in session.edges(edges).sort(edges.keys).iter_rows(named=True):
             ends = _key(edges.source, row.pop("source")), _key(edges.target, row.pop("target"))
-            if edges is schema.HIDES and graph.has_edge(*ends):
-                graph.edges[ends]["hidden"] = True
+            values = {name: value for name, value in row.items() if value is not None}
+            if edges in (schema.HIDES, schema.SKIPPED) and graph.has_edge(*ends):
+                graph.edges[ends].update(values or {"hidden": True})
             else:
-                graph.add_edge(*ends, kind=edges.name, **row)
+                graph.add_edge(*ends, kind=edges.name, **values)
     return graph
 
 
@@ -57,7 +58,7 @@ def _is_ours(path: Path) -> bool:
     """An editor that saves the file adds keys of its own, such as the nodes' positions."""
     start = read_start(path)
     keys = set(re.findall(r'<key id="d\d+" for="\w+" attr.name="([^"]*)"', start))
-    known = {"kind", "label", "plays", "count", "hidden", *_SHOWN}
+    known = {"kind", "label", "plays", "count", "skips", "hidden", *schema.PLAY_TIMES, *_SHOWN}
     if not ('<node id="User:' in start and {"kind", "label"} <= keys <= known):
         return False
     return not _ADDED.search(path.read_bytes())

@@ -7,6 +7,9 @@ import polars as pl
 from graphrec.store import schema
 from graphrec.store.base import DamagedGraphError, Session
 from graphrec.store.blobs import read_arrays
+from graphrec.store.change import compute_delta
+from graphrec.store.contents import Contents
+from graphrec.store.derived import count_skips, derive_plays
 from graphrec.store.ledger import WHOLE_TABLES, Ledger
 
 
@@ -28,6 +31,16 @@ def find_stale_totals(session: Session) -> Iterator[str]:
         if plays.height != (size := session.state.sizes.get(level, 0)):
             yield f"There are {plays.height:,} {heard.name} edges, where {size:,} were written."
     yield from _check_homes(session)
+    if session.state.format > 1:
+        yield from _check_derived_edges(session)
+
+
+def _check_derived_edges(session: Session) -> Iterator[str]:
+    graph = Contents(session).listening
+    derived = {heard: derive_plays(graph, level) for level, heard in schema.HEARD.items()}
+    for edges, rows in (derived | {schema.SKIPPED: count_skips(graph.skips)}).items():
+        if wrong := compute_delta(edges, session.edges(edges), rows).size:
+            yield f"{wrong:,} {edges.name} edges differ from the ledger."
 
 
 def _check_homes(session: Session) -> Iterator[str]:
@@ -56,7 +69,7 @@ def _check_keys(session: Session) -> Iterator[str]:
 def _check_counts(session: Session) -> Iterator[str]:
     for edges in schema.EDGES:
         rows = session.edges(edges)
-        for name in edges.properties.keys() & {"plays", "count"}:
+        for name in edges.properties.keys() & {"plays", "count", "skips"}:
             if wrong := (rows[name].fill_null(0) < 1).sum():
                 yield f"{wrong:,} {edges.name} edges have a `{name}` below 1."
 

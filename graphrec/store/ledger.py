@@ -8,6 +8,7 @@ from zlib import crc32
 
 import polars as pl
 
+from graphrec.data.format_1 import upgrade_table
 from graphrec.data.tables import PROVENANCE, Id, table
 from graphrec.store import blobs
 from graphrec.store.base import Session
@@ -35,7 +36,7 @@ class Ledger:
     def rows(self, name: str, pages: Collection[str] | None = None) -> pl.DataFrame:
         """The rows of the table `name`, from all pages that were read or from `pages`."""
         parts = (
-            table(name, pl.read_parquet(data))
+            upgrade_table(name, pl.read_parquet(data))
             for page, data in self._pages.items()
             if page.partition("/")[0] == name and (pages is None or page in pages)
         )

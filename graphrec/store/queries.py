@@ -4,7 +4,7 @@ import re
 from functools import cache
 from pathlib import Path
 
-from graphrec.store.schema import NodeTable
+from graphrec.store.schema import NodeTable, has_column
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # The wheel carries the folder inside the package; a checkout has it beside.
@@ -19,8 +19,7 @@ def read_query(file: str, /, **blanks: str) -> str:
     return re.sub(r"<(\w+)>", lambda blank: blanks[blank[1]], text)
 
 
-def select_nodes(table: NodeTable) -> str:
-    """The query for all of a table's nodes, with its columns in order."""
-    return read_query(
-        "read/nodes", columns=", ".join(f"n.{c}" for c in table.columns), **table.blanks
-    )
+def select_nodes(table: NodeTable, version: int) -> str:
+    """The query for all of a table's nodes in a graph of this format, with its columns in order."""
+    columns = (f"n.{c}" if has_column(version, table, c) else f"NULL AS {c}" for c in table.columns)
+    return read_query("read/nodes", columns=", ".join(columns), **table.blanks)

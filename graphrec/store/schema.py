@@ -1,6 +1,6 @@
 """The graph's labels, edge types and properties, with Ladybug's names for their types."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from graphrec.data.vocabulary import Level
 
@@ -76,7 +76,8 @@ ARTIST = NodeTable(
     {"id": "STRING", "name": "STRING", "mbid": "STRING", "origin": "STRING", "listeners": "INT64"},
 )
 SONG = NodeTable(
-    "Song", {"id": "STRING", "title": "STRING", "origin": "STRING", "listeners": "INT64"}
+    "Song",
+    {"id": "STRING", "title": "STRING", "mbid": "STRING", "origin": "STRING", "listeners": "INT64"},
 )
 LOCATION = NodeTable("Location", {"id": "STRING", "name": "STRING", "level": "STRING"})
 TAG = NodeTable("Tag", {"name": "STRING"})
@@ -97,8 +98,10 @@ MARKER = NodeTable(
     },
 )
 
-LISTENED_TO = EdgeTable("LISTENED_TO", USER, ARTIST, {"plays": "INT64"})
-PLAYED = EdgeTable("PLAYED", USER, SONG, {"plays": "INT64"})
+PLAY_TIMES = {"first_played": "INT64", "last_played": "INT64"}  # Unix seconds, null if unknown
+LISTENED_TO = EdgeTable("LISTENED_TO", USER, ARTIST, {"plays": "INT64", **PLAY_TIMES})
+PLAYED = EdgeTable("PLAYED", USER, SONG, {"plays": "INT64", **PLAY_TIMES})
+SKIPPED = EdgeTable("SKIPPED", USER, ARTIST, {"skips": "INT64"})
 BY = EdgeTable("BY", SONG, ARTIST)
 FRIEND = EdgeTable("FRIEND", USER, USER)
 LISTENED_IN = EdgeTable("LISTENED_IN", USER, LOCATION, {"plays": "INT64"})
@@ -116,11 +119,23 @@ SIMILAR = {nodes: EdgeTable("SIMILAR", nodes, nodes, _SIMILARITY) for nodes in (
 
 PUBLIC_NODES = (USER, ARTIST, SONG, LOCATION, TAG)
 NODES = (*PUBLIC_NODES, LEDGER, ARRAYS, MARKER)
-EDGES = (LISTENED_TO, PLAYED, BY, FRIEND, LISTENED_IN, IN, TAGGED, HIDES)
+EDGES = (LISTENED_TO, PLAYED, BY, FRIEND, LISTENED_IN, IN, TAGGED, HIDES, SKIPPED)
 TABLES: dict[str, GraphTable] = {table.name: table for table in (*NODES, *EDGES)}
 
 HEARD: dict[Level, EdgeTable] = {"artist": LISTENED_TO, "song": PLAYED}
 NAME = {USER: "id", ARTIST: "name", SONG: "title", LOCATION: "name"}
+
+_NEW_IN_FORMAT_2 = {SONG: {"mbid"}, LISTENED_TO: set(PLAY_TIMES), PLAYED: set(PLAY_TIMES)}
+
+
+def has_column(version: int, table: GraphTable, column: str) -> bool:
+    """Whether a graph of this format has the column. Format 1 also lacks all of `SKIPPED`."""
+    return version > 1 or column not in _NEW_IN_FORMAT_2.get(table, ())
+
+
+def without_times(heard: EdgeTable) -> EdgeTable:
+    """A table of plays with its counts alone, which is quicker to read."""
+    return replace(heard, properties={"plays": "INT64"})
 
 
 def blanks_of(level: Level) -> dict[str, str]:

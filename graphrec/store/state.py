@@ -45,6 +45,7 @@ class State:
     models: dict[str, BuildInfo] = field(default_factory=dict)  # by `model_key`
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     graph_id: str = ""  # stays the same through every write, and tells whose a backup is
+    format: int = FORMAT  # as it was read. Every write stores `FORMAT`.
 
     @property
     def default_level(self) -> Level:
@@ -63,7 +64,8 @@ class State:
 
     def marker(self) -> dict[str, Any]:
         """The properties of the marker node that record this state."""
-        return {"format": FORMAT, "state": json.dumps(asdict(self)), "builds": self.builds}
+        fields = {name: value for name, value in asdict(self).items() if name != "format"}
+        return {"format": FORMAT, "state": json.dumps(fields), "builds": self.builds}
 
     @classmethod
     def from_marker(cls, version: int, text: str) -> Self:
@@ -76,7 +78,7 @@ class State:
         fields = json.loads(text)
         fields.setdefault("graph_id", fields["token"])  # format 1 has none
         fields["models"] = {key: BuildInfo(**built) for key, built in fields["models"].items()}
-        return cls(**fields)
+        return cls(**fields, format=version)
 
 
 def model_key(name: str, level: Level) -> str:

@@ -123,6 +123,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         friendships=stack([graph.friendships, backup.friendships]).unique(),
         taggings=taggings.agg(pl.col("count").max()),
         hides=stack([graph.hides, backup.hides]).unique(),
+        skips=stack([graph.skips, backup.skips]).unique(),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
         variants=stack([graph.variants, backup.variants]).unique(),
         count_files=files.unique(["user", "digest"], keep="first"),

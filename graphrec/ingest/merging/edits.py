@@ -15,7 +15,7 @@ from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made
 from graphrec.ingest.merging.variants import respell
 from graphrec.runtime.progress import notice
 
-_ARTIST_USES = ("artist_plays", "songs", "taggings", "hides")
+_ARTIST_USES = ("artist_plays", "songs", "taggings", "hides", "skips")
 
 
 def merge_artists(listening: Listening, keep: str, drop: str) -> Listening:

@@ -27,6 +27,7 @@ def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
         listens=replace_ids(graph.listens, "artist", into),
         taggings=taggings.agg(pl.col("count").sum()),
         hides=replace_ids(graph.hides, "artist", into).unique(),
+        skips=replace_ids(graph.skips, "artist", into).unique(),
         aliases=replace_ids(graph.aliases, "artist", into),
         variants=replace_ids(graph.variants, "artist", into).unique(),
         spellings=fold_spellings(graph, into),

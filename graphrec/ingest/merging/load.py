@@ -16,6 +16,7 @@ from graphrec.ingest.merging.frames import distinct, filter_not_null
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
 from graphrec.ingest.merging.people import add_friendships, add_homes, add_tags, add_users, users_in
 from graphrec.ingest.merging.plays import add_plays
+from graphrec.ingest.merging.skips import add_skips, split_skips
 from graphrec.ingest.merging.songs import add_songs
 from graphrec.ingest.merging.totals import with_song_artists
 from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
@@ -58,6 +59,7 @@ def merge(
         restored = add_backup(restored, backup, prefix, skipped)
 
     parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
+    parts = split_skips(parts, skipped)
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)
     start = private.add_spans(add_users(restored, users), parts)
@@ -84,6 +86,7 @@ def merge(
         return [part for part in resolved if part.table == name and part.rows.height]
 
     graph = add_plays(graph, of("listens"), users["id"], rule, skipped)
+    graph = add_skips(graph, of("skips"))
     graph = add_friendships(graph, of("friendships"), skipped)
     graph = add_homes(graph, of("homes"), skipped)
     graph = add_tags(graph, of("tags"), rule, skipped)

@@ -95,7 +95,7 @@ def compact_spellings(graph: Listening) -> Listening:
 
 def users_of(graph: Listening, artists: pl.Series) -> pl.DataFrame:
     """Columns `user` and `artist`: who plays, tags or hides each of these."""
-    tables = (graph.artist_plays, graph.taggings, graph.hides)
+    tables = (graph.artist_plays, graph.taggings, graph.hides, graph.skips)
     return stack([rows.filter(is_in("artist", artists)).select(PAIR) for rows in tables]).unique()
 
 

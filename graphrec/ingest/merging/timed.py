@@ -10,8 +10,8 @@ from itertools import groupby
 
 import polars as pl
 
-from graphrec.data.tables import PLACE, Count, Id, table
-from graphrec.ingest.merging.frames import is_in, stack
+from graphrec.data.tables import PLACE, TIMING, Count, table
+from graphrec.ingest.merging.frames import stack
 
 WINDOW = 15 * 60  # seconds; Spotify stamps the end of a play and scrobblers its start
 SPOTIFY_FORMS = ("spotify-extended", "spotify-account")
@@ -30,25 +30,12 @@ _RICHNESS = [
 
 def unpack(listens: pl.DataFrame) -> pl.DataFrame:
     """Timed listens, with the absorbed ones as rows of their own again."""
-    sources = listens["source"].unique()
-    is_packed = is_in("source", sources.filter(sources.cast(pl.String).str.contains(r"\+")))
-    packed = listens.filter(is_packed)
+    packed = listens.drop_nulls("duplicates")
     if packed.is_empty():
         return listens
-    pieces = pl.col("source").cast(pl.String).str.split("+")
-    stamp = pl.col("source").str.split("@")
-    absorbed = (
-        packed.with_columns(pieces.list.slice(1))
-        .explode("source")
-        .select(
-            *SAME_ITEM,
-            plays=1,
-            time=pl.col("time") + stamp.list.last().cast(Count),
-            source=stamp.list.first(),
-        )
-    )
-    kept = packed.with_columns(pieces.list.first().cast(Id))
-    return stack([listens.filter(~is_packed), kept, table("listens", absorbed)])
+    absorbed = packed.select(*SAME_ITEM, "album", "duplicates", plays=1).explode("duplicates")
+    kept = table("listens", listens.drop("duplicates"))
+    return stack([kept, table("listens", absorbed.unnest("duplicates"))])
 
 
 def drop_repeats(listens: pl.DataFrame) -> pl.DataFrame:
@@ -81,24 +68,17 @@ def pack(listens: pl.DataFrame) -> pl.DataFrame:
     leaders = _match_in_time(
         rows["item"].to_list(), rows["source"].to_list(), rows["time"].to_list()
     )
-    offset = pl.col("time") - pl.col("time").first().over("leader")
     matches = (
         rows.with_columns(leader=pl.Series(leaders, dtype=Count))
         .sort([*_RICHNESS, extended, ~account, "source"], descending=True)
-        .with_columns(
-            source=pl.when(pl.col("leader").is_first_distinct())
-            .then("source")
-            .otherwise(pl.format("{}@{}", "source", offset))
-        )
         .group_by("leader")
-        .agg(pl.col(*SAME_ITEM, "plays", "time", *PLACE).first(), "source")
-        .with_columns(_label(pl.col("source")))
+        .agg(
+            pl.exclude("duplicates").first(),
+            duplicates=pl.struct("source", *TIMING).slice(1).sort(),
+        )
+        .with_columns(pl.when(pl.col("duplicates").list.len() > 0).then("duplicates"))
     )
     return stack([listens.filter(~mixed), table("listens", matches)])
-
-
-def _label(sources: pl.Expr) -> pl.Expr:
-    return sources.list.head(1).list.concat(sources.list.slice(1).list.sort()).list.join("+")
 
 
 def _match_in_time(items: Sequence[int], sources: Sequence[str], times: Sequence[int]) -> list[int]:

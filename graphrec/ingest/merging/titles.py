@@ -14,7 +14,7 @@ def song_ids(wanted: pl.DataFrame, songs: pl.DataFrame, played: Collection[str])
     """For each `artist` and `title`, the id that a file gave that song, or else a made one."""
     theirs = songs.filter(is_in("artist", wanted["artist"].unique())).drop_nulls("title")
     known = defaultdict(list)
-    for key, title, artist, origin in theirs.filter(~is_made_column()).iter_rows():
+    for key, title, artist, origin, _ in theirs.filter(~is_made_column()).iter_rows():
         known[artist, name_key(title)].append(Namesake(key, title, origin))
 
     def find(artist: str | None, title: str) -> str:

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import polars as pl
 import pyarrow.parquet as pq
 
-from graphrec.data.tables import PROVENANCE, SCHEMAS, Listening, table
+from graphrec.data.format_1 import upgrade_table
+from graphrec.data.tables import PROVENANCE, SCHEMAS, Listening
 from graphrec.errors import InputError, StoreError
 from graphrec.ingest.readers import limits
 from graphrec.runtime.overwriting import hash_file
@@ -73,7 +74,7 @@ def read_backup(folder: Traversable) -> Listening:
                 data = _read(folder, file := f"{name}.parquet")
                 if sha256(data).hexdigest() != manifest["sha256"][file]:
                     raise ValueError(f"{file} is not as it was written")
-                tables[name] = table(name, _unpack(data, f"{folder}/{file}"))
+                tables[name] = upgrade_table(name, _unpack(data, f"{folder}/{file}"))
     except _DAMAGE as error:
         raise InputError(f"The backup in {folder} is damaged: {error}") from error
     return Listening(**tables)

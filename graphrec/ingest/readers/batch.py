@@ -26,6 +26,7 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "credit": Id,
         "seconds": Count,  # how long it was played
         "began": Count,  # its start, if the source states that apart from `time`
+        "utc_offset": Count,  # seconds that a given zone took off a local clock to make `time`
         "skipped": pl.Boolean(),  # it was cut short, and is no play
     },
     # When plays of private sessions ran. One that was paused began as early as `earliest`.

@@ -63,8 +63,12 @@ def _check_indexes(session: LadybugSession) -> Iterator[str]:
 
 
 def _check_edges(session: LadybugSession) -> Iterator[str]:
+    version = session.state.format
     for edges in (*schema.EDGES, *schema.SIMILAR.values()):
-        values = ["offset(id(r))", *(f"r.{name}" for name in edges.properties)]
+        if edges is schema.SKIPPED and version == 1:
+            continue
+        names = (name for name in edges.properties if schema.has_column(version, edges, name))
+        values = ["offset(id(r))", *(f"r.{name}" for name in names)]
         sums = ", ".join(f"sum(pair * to_int64(hash({v}) % to_uint64(1000003)))" for v in values)
         blanks = edges.blanks | {"sums": sums}
         forward, backward = (

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from graphrec.errors import SettingError, StoreError
 from graphrec.store.base import Session
 from graphrec.store.queries import read_query, select_nodes
-from graphrec.store.schema import TABLES, EdgeTable, NodeTable
+from graphrec.store.schema import SKIPPED, TABLES, EdgeTable, NodeTable, has_column
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -44,16 +44,20 @@ class LadybugSession(Session):
             return result.get_all()
 
     def nodes(self, table: NodeTable) -> pl.DataFrame:
-        return self._read_frame(table, select_nodes(table))
+        return self._read_frame(table, select_nodes(table, self.state.format))
 
     def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
+        if table is SKIPPED and self.state.format == 1:
+            from graphrec.store.change import frame  # needs Polars
+
+            return frame(table)
         if sources is None:
-            return self._read_frame(table, _edge_query("edges", table))
-        text = _edge_query("edges_from", table)
+            return self._read_frame(table, self._edge_query("edges", table))
+        text = self._edge_query("edges_from", table)
         return self._read_frame(table, text, sources=list(sources) or [""]).drop_nulls("target")
 
     def similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
-        return self._read_frame(table, _edge_query("similar", table), build=build)
+        return self._read_frame(table, self._edge_query("similar", table), build=build)
 
     def count(self, name: str) -> int:
         """The number of nodes with this label, or of edges of this type."""
@@ -78,6 +82,14 @@ class LadybugSession(Session):
         with self._connection.execute(statement, parameters) as result:
             return [_to_plain(row) for row in result.rows_as_dict()]
 
+    def _edge_query(self, name: str, table: EdgeTable) -> str:
+        properties = (
+            f"r.{column}" if has_column(self.state.format, table, column) else f"NULL AS {column}"
+            for column in table.properties
+        )
+        columns = ", ".join(["a.id", f"b.{table.target.key}", *properties])
+        return read_query(f"ladybug/{name}", columns=columns, **table.blanks)
+
     def _read_frame(
         self, table: NodeTable | EdgeTable, text: str, /, **parameters: Any
     ) -> pl.DataFrame:
@@ -93,12 +105,6 @@ class LadybugSession(Session):
         except RuntimeError as error:
             clear_frames(error.__traceback__)
             raise EngineError(f"The embedded store failed: {error}") from error
-
-
-def _edge_query(name: str, table: EdgeTable) -> str:
-    properties = (f"r.{column}" for column in table.properties)
-    columns = ", ".join(["a.id", f"b.{table.target.key}", *properties])
-    return read_query(f"ladybug/{name}", columns=columns, **table.blanks)
 
 
 def _to_plain(value: Any) -> Any:

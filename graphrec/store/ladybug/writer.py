@@ -25,6 +25,7 @@ from graphrec.store.ladybug.live_file import LiveFile
 from graphrec.store.ladybug.seal import write_seal
 from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.snapshot import Snapshot
+from graphrec.store.migration import add_migration
 from graphrec.store.schema import EdgeTable, NodeTable
 from graphrec.store.state import State
 
@@ -73,6 +74,7 @@ class LadybugWriter(Writer):
 
     def commit(self, change: Change) -> None:
         path = self._live.path
+        add_migration(change, self.session)
         try:
             expected = Draft(self._draft, self._snapshot, self.session, change).write()
             write_seal(self._draft)

@@ -20,6 +20,7 @@ from graphrec.store.change import Delta, frame
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import WHOLE_TABLES
+from graphrec.store.migration import add_migration
 from graphrec.store.neo4j.applying import Refusal, apply_deltas
 from graphrec.store.neo4j.batches import is_oversized, name_row, split_into_batches
 from graphrec.store.neo4j.journal import read_journal
@@ -120,6 +121,7 @@ class Recovery:
         revision = self._session.state.revision
         self._session.state = replace(self._journal.state, revision=revision)
         change = compute_change(self._job, stale, whole)
+        add_migration(change, self._session)
         if pages := change.deltas.pop(schema.LEDGER, None):
             self._write_pages(pages)
         self._refusals += apply_deltas(self._transactions, change.deltas, resuming=True)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _parse_state = lru_cache(maxsize=2)(State.from_marker)
+_NO_TIME = -(2**62)  # stands for null, which `collect` would leave out
 
 
 class Marker(NamedTuple):
@@ -78,11 +79,14 @@ class Neo4jSession(Session):
     def nodes(self, table: schema.NodeTable) -> pl.DataFrame:
         from graphrec.store.change import frame  # needs Polars
 
-        return frame(table, self.rows(select_nodes(table)))
+        return frame(table, self.rows(select_nodes(table, self.state.format)))
 
     def edges(self, table: schema.EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         # An edge made in Browser may have no count.
-        values = {name: f"coalesce(r.{name}, 1)" for name in table.properties}
+        values = {
+            name: f"coalesce(r.{name}, {_NO_TIME if name in schema.PLAY_TIMES else 1})"
+            for name in table.properties
+        }
         return retry(partial(self._read_edges, table, values, sources=sources), self._retry_seconds)
 
     def similar(self, table: schema.EdgeTable, build: int) -> pl.DataFrame:
@@ -116,7 +120,8 @@ class Neo4jSession(Session):
             columns = [[record[0] for record in records for _ in record[1]]]
             columns += ([v for record in records for v in record[name]] for name in lists)
             parts.append(pl.DataFrame(columns, types, orient="col", strict=False))
-        return pl.concat(parts)
+        times = pl.col(values.keys() & schema.PLAY_TIMES)
+        return pl.concat(parts).with_columns(times.replace(_NO_TIME, None))
 
     def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
         try:

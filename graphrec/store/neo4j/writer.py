@@ -19,6 +19,7 @@ from graphrec.runtime.progress import notice, task
 from graphrec.store import blobs, schema
 from graphrec.store.base import Writer
 from graphrec.store.change import Change, EdgeSet, frame
+from graphrec.store.migration import add_migration
 from graphrec.store.neo4j.applying import apply_deltas
 from graphrec.store.neo4j.batches import (
     ROWS_A_TRANSACTION,
@@ -93,6 +94,7 @@ class Neo4jWriter(Writer):
     def commit(self, change: Change) -> None:
         """Write the change. If a value is past Neo4j's limits, nothing of it is written."""
         check_sizes(change.deltas)
+        add_migration(change, self.session)
         ends = {edges.nodes for edges in change.similar}
         if any(change.delta_of(nodes).added.height for nodes in ends):
             # A model's edges are written ahead of the data, and would not find the new nodes.
