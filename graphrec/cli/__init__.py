@@ -55,6 +55,8 @@ def main() -> None:
     # Looking for garbage among the modules, as they load and at exit, is a fifth of a list's time.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # Once glibc has freed a block this large, it reuses smaller ones in place of mapping each anew.
+    bytes(30 << 20)
     try:
         try:
             with _stop_on_signals(), output.reporting():

@@ -1,12 +1,14 @@
 """Bytes of any length as numbered nodes, each small enough for one transaction."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
-from itertools import groupby
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
 
 from graphrec.errors import GraphrecError
 from graphrec.store.base import Session
@@ -15,7 +17,7 @@ from graphrec.store.schema import ARRAYS, NodeTable
 from graphrec.store.state import BuildInfo
 
 PIECE = 4 << 20  # bytes
-_PIECES_A_QUERY = 8  # Ladybug holds a whole result in its buffer pool
+_LONGEST_HEADER = 10_240  # of a .npy file that NumPy will read
 
 
 def split(name: str, data: bytes) -> dict[str, bytes]:
@@ -41,23 +43,33 @@ def stored_ids(session: Session, table: NodeTable) -> list[str]:
 
 def read(session: Session, table: NodeTable, ids: Iterable[str]) -> dict[str, bytes]:
     """Read the pieces with these ids, and join them into blobs by name."""
-    text, ids = read_query("read/blobs", **table.blanks), sorted(ids)
-    pieces: dict[str, bytes] = {}
-    for start in range(0, len(ids), _PIECES_A_QUERY):
-        rows = session.rows(text, ids=ids[start : start + _PIECES_A_QUERY])
-        pieces |= {row[0]: row[1] for row in rows}
-    with detect_damage(session, table):
-        return {name: b"".join(map(pieces.pop, keys)) for name, keys in groupby(ids, name_of)}
+    return {name: bytes(data) for name, data in _join_pieces(session, table, ids).items()}
+
+
+def _join_pieces(session: Session, table: NodeTable, ids: Iterable[str]) -> dict[str, bytearray]:
+    text, blobs = read_query("read/blob", **table.blanks), defaultdict[str, bytearray](bytearray)
+    for key in sorted(ids):
+        rows = session.rows(text, id=key)  # one at a time, so that each reuses the last's memory
+        with detect_damage(session, table):
+            blobs[name_of(key)] += rows[0][0]
+    return blobs
 
 
 def read_arrays(session: Session, built: BuildInfo) -> dict[str, Any]:
     """The arrays of a stored build, by name."""
-    stored = read(session, ARRAYS, built.arrays).items()
+    stored = _join_pieces(session, ARRAYS, built.arrays).items()
     with detect_damage(session, ARRAYS):
-        return {
-            name.partition("/")[2]: np.load(BytesIO(data), allow_pickle=False)
-            for name, data in stored
-        }
+        return {name.partition("/")[2]: _view_array(data) for name, data in stored}
+
+
+def _view_array(data: bytearray) -> NDArray:
+    """The array of a .npy file. `np.load` would copy it, and a first list would wait."""
+    header = BytesIO(data[:_LONGEST_HEADER])
+    if npy.read_magic(header) != (1, 0):
+        return np.load(BytesIO(data), allow_pickle=False)
+    shape, is_fortran, dtype = npy.read_array_header_1_0(header)
+    values = np.frombuffer(data, dtype, offset=header.tell())
+    return values.reshape(shape, order="F" if is_fortran else "C")
 
 
 @contextmanager

@@ -1,0 +1,2 @@
+MATCH (b:<Label> {id: $id})
+RETURN b.data

@@ -1,3 +1,0 @@
-UNWIND $ids AS id
-MATCH (b:<Label> {id: id})
-RETURN b.id, b.data
