@@ -83,13 +83,15 @@ class Graph:
         date_order: Literal["dmy", "mdy"] | None = None,
         prefix: str | None = None,
         counts: Literal["add", "replace"] | None = None,
+        listeners: int | None = None,
         strict: bool = False,
         dry_run: bool = False,
     ) -> LoadReport:
         """Add files, folders, archives, and pandas or Polars frames, and report on their rows.
 
         A load that would lower a stored count is refused, unless `counts` says that the files hold
-        a new period ("add") or new totals ("replace").
+        a new period ("add") or new totals ("replace"). ListenBrainz dumps bring their most active
+        listeners, until the graph has `listeners` of them.
         """
         if not (counts is None or (isinstance(counts, str) and counts in ("add", "replace"))):
             raise SettingError(f"--counts must be add or replace, not {counts!r}.")
@@ -98,7 +100,9 @@ class Graph:
         self.store.exists()  # a wrong password is told before a long read
         writes = self._writes(dry_run)
         listed = [s for each in sources for s in (each if isinstance(each, list) else [each])]
-        return writes.load(listed, options | {"date_order": date_order}, prefix, counts, dry_run)
+        return writes.load(
+            listed, options | {"date_order": date_order}, prefix, counts, dry_run, listeners
+        )
 
     def add(self, listening: Listening) -> LoadReport:
         """Add tables as `listening()` gives them, in the way that `load` adds a backup."""

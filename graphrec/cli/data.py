@@ -24,6 +24,14 @@ def load(
             show_default="raise counts, and stop before lowering one",
         ),
     ] = None,
+    listeners: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Hold the crowd from ListenBrainz dumps to its N most active listeners.",
+            show_default="all",
+        ),
+    ] = None,
     strict: Annotated[bool, Option("--strict", help="Stop at the first bad row.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Report, and write nothing.")] = False,
     db: options.Db = None,
@@ -37,6 +45,7 @@ def load(
             **reading.to_keywords(),
             prefix=prefix,
             counts=counts,
+            listeners=listeners,
             strict=strict,
             dry_run=dry_run,
         )

@@ -30,9 +30,12 @@ class Writes:
         prefix: str | None,
         counts: CountMode | None,
         dry_run: bool,
+        listeners: int | None = None,
     ) -> LoadReport:
         """Read files and frames, and merge their rows into the graph."""
-        return loading.load(self._store, read(sources, **read_options), prefix, counts, dry_run)
+        crowd = None if listeners is None else loading.bound_crowd(self._store, listeners, prefix)
+        batch = read(sources, **read_options, crowd=crowd)
+        return loading.load(self._store, batch, prefix, counts, dry_run)
 
     def add(self, listening: Listening) -> LoadReport:
         """Merge tables into the graph as a backup is merged."""

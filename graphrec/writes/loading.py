@@ -3,14 +3,17 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
+from numbers import Integral
 
 from graphrec.data.tables import Listening
-from graphrec.errors import NoGraphError
+from graphrec.errors import NoGraphError, SettingError
 from graphrec.ingest.merging import Merged, merge, users_touched
 from graphrec.ingest.merging.counts import CountMode
 from graphrec.ingest.readers.batch import Batch
+from graphrec.ingest.readers.dumps import CrowdSize
 from graphrec.results import LoadReport
 from graphrec.runtime import memory
+from graphrec.store import schema
 from graphrec.store.base import Session, Store
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
@@ -58,6 +61,18 @@ def load(
         merged.examples,
         merged.erased,
     )
+
+
+def bound_crowd(store: Store, listeners: int, prefix: str | None) -> CrowdSize:
+    """The bound on the listeners from dumps, with those whom the graph has under this prefix."""
+    if isinstance(listeners, bool) or not isinstance(listeners, Integral) or listeners < 1:
+        raise SettingError(f"--listeners must be a whole number of 1 or more, not {listeners!r}.")
+    try:
+        users = store.read(lambda session: session.nodes(schema.USER), unfinished_ok=True)["id"]
+    except NoGraphError:
+        return CrowdSize(int(listeners))
+    own = users.filter(users.str.starts_with(prefix or "")).str.strip_prefix(prefix or "")
+    return CrowdSize(int(listeners), own.to_list())
 
 
 def _merge_whole_graph(

@@ -12,6 +12,7 @@ from graphrec.ingest.merging import count_files, private, reasons, timed
 from graphrec.ingest.merging.artists import add_artists
 from graphrec.ingest.merging.backups import add_backup
 from graphrec.ingest.merging.counts import CountMode, CountRule, describe
+from graphrec.ingest.merging.crowd import prepare_dump
 from graphrec.ingest.merging.frames import distinct, filter_not_null
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
 from graphrec.ingest.merging.people import add_friendships, add_homes, add_tags, add_users, users_in
@@ -59,6 +60,7 @@ def merge(
         restored = add_backup(restored, backup, prefix, skipped)
 
     parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
+    parts = [prepare_dump(part, restored, skipped) for part in parts]
     parts = split_skips(parts, skipped)
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)

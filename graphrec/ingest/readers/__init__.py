@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 import polars as pl
 
 from graphrec.errors import InputError, SettingError
-from graphrec.ingest.readers import files, formats, frames, headers, limits, owners
+from graphrec.ingest.readers import dumps, files, formats, frames, headers, limits, owners
 from graphrec.ingest.readers.backup import read_backup
 from graphrec.ingest.readers.batch import BadRow, Batch, Part
 from graphrec.ingest.readers.checks import check_rows
@@ -33,15 +33,17 @@ def read(
     encoding: str | None = None,
     date_order: DateOrder | None = None,
     strict: bool = False,
+    crowd: dumps.CrowdSize | None = None,
 ) -> Batch:
     """Read files, folders, archives and pandas or Polars frames into checked rows.
 
     `user` owns the rows that name no user. `columns` maps our column names to a table's own.
     `encoding` is that of tables that are not Unicode. `strict` stops at the first bad row.
+    `crowd` bounds the listeners that ListenBrainz dumps bring.
     """
     _check_options(user, encoding, date_order, strict)
     load = Load([], user and user.strip(), headers.Matcher.of(columns), date_order, strict)
-    return _read_all(sources, encoding, load)
+    return _read_all(sources, encoding, load, crowd)
 
 
 def read_predictions(
@@ -84,18 +86,22 @@ def _check_options(user: object, encoding: object, date_order: object, strict: o
         raise SettingError(f"--encoding {encoding} is not known. Try one like cp1252.") from None
 
 
-def _read_all(sources: object, encoding: str | None, load: Load) -> Batch:
+def _read_all(
+    sources: object, encoding: str | None, load: Load, crowd: dumps.CrowdSize | None = None
+) -> Batch:
     given = _list_sources(sources)
     batch, passed_over = Batch(), []
     with closing(Spool()) as spool:
         found = _find([source for source in given if isinstance(source, Path)], spool)
+        if not load.columns.predictions:
+            batch.add(_read_dumps(found, load, crowd))
         load.files = [one for inside in found.values() for one in inside if isinstance(one, File)]
         for source in given:
             if isinstance(source, Frame):
                 batch.add(_read_frame(source, load))
             elif source in found:
                 passed_over += _read_path(source, found.pop(source), encoding, load, batch)
-    if not (batch.parts or batch.backups):
+    if not (batch.read or batch.parts or batch.backups):
         raise InputError(f"{', '.join(map(str, given)) or 'No path given'}: nothing to load.")
     if load.user:
         owners.refuse_unlike_histories(batch.parts, load)
@@ -136,6 +142,27 @@ def _find(paths: list[Path], spool: Spool) -> dict[Path, list[Found]]:
             if path.resolve() not in seen:
                 found[path] = files.find(path, spool, seen)
     return found
+
+
+def _read_dumps(found: dict[Path, list[Found]], load: Load, crowd: dumps.CrowdSize | None) -> Batch:
+    """Take the ListenBrainz dumps out of `found`, and read them together, as they may overlap."""
+    taken: list[File] = []
+    for path, inside in list(found.items()):
+        with _name_failures(str(path)):
+            own, found[path] = dumps.separate(inside)
+        if own and not found[path]:
+            del found[path]
+        taken += own
+    if not taken:
+        if crowd:
+            raise SettingError("--listeners is for ListenBrainz dumps, and this load has none.")
+        return Batch()
+    name = taken[0].name if len(taken) == 1 else f"{taken[0].name} or a file beside it"
+    with _name_failures(name):
+        batch = dumps.read(taken, load, crowd)
+    if not (batch.parts or batch.skipped[dumps.NOT_CHOSEN]):
+        raise _explain_no_rows(name, batch, [], load)
+    return batch
 
 
 def _read_frame(frame: Frame, load: Load) -> Batch:

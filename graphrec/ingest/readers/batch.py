@@ -28,6 +28,10 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "began": Count,  # its start, if the source states that apart from `time`
         "utc_offset": Count,  # seconds that a given zone took off a local clock to make `time`
         "skipped": pl.Boolean(),  # it was cut short, and is no play
+        # Only in ListenBrainz dumps:
+        "submission": pl.UInt64(),  # equal for one listen in both forms, whatever its names
+        "joint": pl.Boolean(),  # `artist` is the whole credit of several artists
+        "lead_mbid": Id,  # the first of the artists' MBIDs that a client sent
     },
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},

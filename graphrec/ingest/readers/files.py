@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from graphrec.errors import InputError
-from graphrec.ingest.readers import limits
+from graphrec.ingest.readers import dump_files, limits
 from graphrec.ingest.readers.backup import is_backup
 from graphrec.ingest.readers.spool import Spool, SpooledFile, SpooledPath
 from graphrec.runtime.progress import Advance
@@ -38,6 +38,7 @@ class File:
     direct: bool  # named by the user, not met in a folder or an archive
     packing: float = 1  # the share of its size that it took in its archive
     encoding: str | None = None  # as its format or the user states it
+    streamed: bool = False  # the archive of a ListenBrainz dump, which is not unpacked
     watchers: list[Advance] = field(default_factory=list)  # told of the bytes read
 
     @property
@@ -118,6 +119,10 @@ class _Unpacker:
     files_met: int = 0
 
     def unpack(self, file: File, depth: int) -> Iterator[Found]:
+        with file.open() as packed:
+            if dump_files.is_archive(file.name, packed):
+                yield replace(file, streamed=True)
+                return
         start = file.read_start(262)
         if start.startswith(b"\x1f\x8b"):
             unpack = self._unpack_gzip

@@ -20,4 +20,5 @@ JSON_BYTES = 2_000 * MB  # one document; JSON Lines is streamed
 
 PARQUET_ROWS = 500_000_000
 PARQUET_ROW_BYTES = 64  # what a row counts for, besides its text, in a file's unpacked size
+DUMP_PARQUET_BYTES = 1_000 * MB  # one file in the archive of a dump, where they have 128 MB
 PLAYS = 10**12

@@ -24,7 +24,7 @@ _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
 def read(file: File, load: Load) -> Reading:
     """The table that a Parquet file holds."""
-    with _name_damage(file), file.open() as stream:
+    with name_damage(file), file.open() as stream:
         source = pq.ParquetFile(stream, arrow_extensions_enabled=False)
         schema, footer = source.schema_arrow, source.metadata
     kind = table.classify_columns(file, schema.names, load)
@@ -35,23 +35,24 @@ def read(file: File, load: Load) -> Reading:
     names = {ours: schema.names[position] for ours, position in positions.items()}
 
     def decode() -> Iterator[pl.DataFrame]:
-        with _name_damage(file):
+        with name_damage(file):
             yield from _read_blocks(
-                file, footer, sorted(set(names.values())), _Allowance(file, load)
+                file, footer, sorted(set(names.values())), Allowance(file, load)
             )
 
     return frames.read_blocks(file, kind, names, decode())
 
 
 @contextmanager
-def _name_damage(file: File) -> Iterator[None]:
+def name_damage(file: File) -> Iterator[None]:
+    """Turn the errors of Arrow into one that names the file."""
     try:
         yield
     except (pa.ArrowException, UnicodeError) as error:
         raise InputError(f"{file.name} cannot be read: {str(error)[:200]}") from None
 
 
-class _Allowance:
+class Allowance:
     """What a file may unpack to: a multiple of its size, then what the load has to spare."""
 
     def __init__(self, file: File, load: Load) -> None:
@@ -76,7 +77,7 @@ class _Allowance:
 
 
 def _read_blocks(
-    file: File, footer: pq.FileMetaData, names: list[str], allowance: _Allowance
+    file: File, footer: pq.FileMetaData, names: list[str], allowance: Allowance
 ) -> Iterator[pl.DataFrame]:
     """The named columns, of which no more is decoded than the allowance has room for."""
     groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
