@@ -21,6 +21,10 @@ class NotFoundError(GraphrecError):
     """No such user, artist or song."""
 
 
+class ServiceError(GraphrecError):
+    """Last.fm or ListenBrainz cannot be reached, or refuses a request."""
+
+
 class StoreError(GraphrecError):
     """The database cannot be reached, read or written."""
 

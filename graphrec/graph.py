@@ -104,6 +104,23 @@ class Graph:
             listed, options | {"date_order": date_order}, prefix, counts, dry_run, listeners
         )
 
+    def pull(
+        self,
+        service: Literal["lastfm", "listenbrainz"],
+        name: str,
+        *,
+        user: str | None = None,
+        friends: bool = False,
+        everything: bool = False,
+    ) -> LoadReport:
+        """Fetch the public history of the account `name`: only what is new, unless `everything`.
+
+        It goes to `user`, or else to a user of that name. With `friends`, so do their friends'.
+        """
+        user = None if user is None else as_text(user, "user")
+        names = as_text(service, "service"), as_text(name, "name")
+        return self._writes().pull(*names, user, bool(friends), bool(everything))
+
     def add(self, listening: Listening) -> LoadReport:
         """Add tables as `listening()` gives them, in the way that `load` adds a backup."""
         return self._writes().add(listening)

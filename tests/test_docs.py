@@ -20,6 +20,7 @@ from graphrec.demo import community
 from tests import doc_files
 from tests.dask_cluster import dask_cluster  # noqa: F401 (a fixture)
 from tests.samples import GRAPHREC
+from tests.stand_ins import standing_in
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -118,6 +119,10 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
     if page.name == "cluster.md":
         addresses["tcp://127.0.0.1:8786"] = request.getfixturevalue("dask_cluster").address
     with ExitStack() as servers:
+        services = servers.enter_context(standing_in(monkeypatch))
+        for account in ("ann", "ann_fm", "bob"):
+            services.listens[account] = [(1_700_000_000, "Tangerine Umbrellas", "A Song")]
+        services.befriend("ann_fm", "bob")
         reader = Reader(monkeypatch, servers, addresses)
         for language, text in examples(page):
             reader.follow(language, text)

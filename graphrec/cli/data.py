@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 import graphrec
 from graphrec.cli import options
 from graphrec.cli.output import Format, print_json, print_table, say
+from graphrec.results import LoadReport
 
 
 def load(
@@ -49,14 +50,7 @@ def load(
             strict=strict,
             dry_run=dry_run,
         )
-    for bad in report.bad_rows:
-        say(f"Skipped {bad['file']}, {bad['unit']} {bad['line']}: {bad['reason']}")
-    rows = [("read", report.read), ("stored", report.stored)]
-    rows += ((f"skipped: {reason}", count) for reason, count in report.skipped.items())
-    output.show(report, ("rows", "count"), rows)
-    for owner, artists in report.matched.items():
-        known, total = artists["known"], artists["artists"]
-        say(f"Artists of {owner} that the graph already knew: {known:,} of {total:,}.")
+    _print_report(report, output)
     if report.count_examples:
         say(f"Stored counts raised: {report.counts_raised:,}. Lowered: {report.counts_lowered:,}.")
         for change in report.count_examples:
@@ -66,10 +60,41 @@ def load(
                 "add --counts add" if dry_run else "load all periods together with --counts replace"
             )
             say(f"They were taken as new totals. If they are of a new period, {remedy}.")
-    if report.private_removed:
-        say(f"Stored listens removed, as part of a private session: {report.private_removed:,}.")
     if dry_run:
         say("This was a dry run: nothing was written.")
+
+
+def pull(
+    service: Annotated[Literal["lastfm", "listenbrainz"], Argument(case_sensitive=False)],
+    name: Annotated[str, Argument(help="The account's name there.")],
+    user: Annotated[
+        str | None, Option(metavar="NAME", help="Whose listens they are.", show_default="NAME")
+    ] = None,
+    friends: Annotated[
+        bool, Option("--friends", help="Also their friends, with their public histories.")
+    ] = False,
+    everything: Annotated[bool, Option("--all", help="Fetch again what was pulled.")] = False,
+    db: options.Db = None,
+    *,
+    output: Format,
+) -> None:
+    """Fetch a public history, and later what is new. Last.fm needs LASTFM_API_KEY."""
+    with graphrec.open(db) as graph:
+        report = graph.pull(service, name, user=user, friends=friends, everything=everything)
+    _print_report(report, output)
+
+
+def _print_report(report: LoadReport, output: Format) -> None:
+    for bad in report.bad_rows:
+        say(f"Skipped {bad['file']}, {bad['unit']} {bad['line']}: {bad['reason']}")
+    rows = [("read", report.read), ("stored", report.stored)]
+    rows += ((f"skipped: {reason}", count) for reason, count in report.skipped.items())
+    output.show(report, ("rows", "count"), rows)
+    for owner, artists in report.matched.items():
+        known, total = artists["known"], artists["artists"]
+        say(f"Artists of {owner} that the graph already knew: {known:,} of {total:,}.")
+    if report.private_removed:
+        say(f"Stored listens removed, as part of a private session: {report.private_removed:,}.")
 
 
 def stats(db: options.Db = None, *, output: Format) -> None:

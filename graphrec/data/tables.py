@@ -68,11 +68,13 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "superseded": pl.Boolean(),
         "absorbed": pl.Boolean(),
     },
+    # The accounts that were pulled, in lower case, and how far: see `pulls.history.Pulled`.
+    "pulls": {"user": Id, "service": Id, "account": Id, "oldest": Count, "newest": Count},
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
 }
 # No model reads them, and format 1 has none of them.
-PROVENANCE = ("skips", "spellings", "variants", "count_files", "private_spans")
+PROVENANCE = ("skips", "spellings", "variants", "count_files", "pulls", "private_spans")
 
 
 def table(name: str, rows: Any = None) -> pl.DataFrame:
@@ -108,6 +110,7 @@ class Listening:
     spellings: pl.DataFrame = field(default_factory=lambda: table("spellings"))
     variants: pl.DataFrame = field(default_factory=lambda: table("variants"))
     count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
+    pulls: pl.DataFrame = field(default_factory=lambda: table("pulls"))
     private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -37,6 +37,14 @@ class Writes:
         batch = read(sources, **read_options, crowd=crowd)
         return loading.load(self._store, batch, prefix, counts, dry_run)
 
+    def pull(
+        self, service: str, account: str, user: str | None, friends: bool, everything: bool
+    ) -> LoadReport:
+        """Fetch what the graph lacks of an account, and of its friends."""
+        from graphrec.writes.pulling import pull  # the door to HTTPX
+
+        return pull(self._store, service, account, user, friends, everything)
+
     def add(self, listening: Listening) -> LoadReport:
         """Merge tables into the graph as a backup is merged."""
         if not isinstance(listening, Listening):

@@ -24,7 +24,7 @@ from graphrec.ingest.merging.ids import (
     refuse_other_names,
     refuse_shared_ids,
 )
-from graphrec.ingest.merging.people import TAGGING
+from graphrec.ingest.merging.people import TAGGING, add_pulls
 from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.spellings import IS_NAME, compact_spellings, expand_spellings
 from graphrec.ingest.merging.totals import recompute_totals
@@ -126,6 +126,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         skips=stack([graph.skips, backup.skips]).unique(),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
         variants=stack([graph.variants, backup.variants]).unique(),
+        pulls=add_pulls(backup, [graph.pulls]).pulls,
         count_files=files.unique(["user", "digest"], keep="first"),
         spellings=stack([expand_spellings(side, artists) for side in (graph, backup)]),
     )

@@ -15,7 +15,14 @@ from graphrec.ingest.merging.counts import CountMode, CountRule, describe
 from graphrec.ingest.merging.crowd import prepare_dump
 from graphrec.ingest.merging.frames import distinct, filter_not_null
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
-from graphrec.ingest.merging.people import add_friendships, add_homes, add_tags, add_users, users_in
+from graphrec.ingest.merging.people import (
+    add_friendships,
+    add_homes,
+    add_pulls,
+    add_tags,
+    add_users,
+    users_in,
+)
 from graphrec.ingest.merging.plays import add_plays
 from graphrec.ingest.merging.skips import add_skips, split_skips
 from graphrec.ingest.merging.songs import add_songs
@@ -90,6 +97,7 @@ def merge(
     graph = add_plays(graph, of("listens"), users["id"], rule, skipped)
     graph = add_skips(graph, of("skips"))
     graph = add_friendships(graph, of("friendships"), skipped)
+    graph = add_pulls(graph, [part.rows for part in of("pulls")])
     graph = add_homes(graph, of("homes"), skipped)
     graph = add_tags(graph, of("tags"), rule, skipped)
     rule.refuse_lowering(graph)

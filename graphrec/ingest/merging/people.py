@@ -47,6 +47,12 @@ def add_homes(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) ->
     return graph.replace(users=graph.users.update(moved, on="id", include_nulls=True))
 
 
+def add_pulls(graph: Listening, pulls: Sequence[pl.DataFrame]) -> Listening:
+    """The graph with how far these accounts were pulled. An account's last row stands."""
+    rows = stack([graph.pulls, *pulls])
+    return graph.replace(pulls=rows.unique(["service", "account"], keep="last"))
+
+
 def add_friendships(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
     """The graph with the parts' friendships, each pair once."""
     if not parts:

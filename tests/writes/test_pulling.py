@@ -1,0 +1,91 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import graphrec
+from graphrec.cli import app
+from graphrec.errors import ServiceError, SettingError
+from graphrec.ingest.pulls import service
+from graphrec.writes import pulling
+from tests.samples import write_table
+from tests.stand_ins import standing_in
+
+START = 1_700_000_000
+
+
+@pytest.fixture
+def services(monkeypatch):
+    monkeypatch.setattr(service, "sleep", lambda seconds: None)
+    with standing_in(monkeypatch) as running:
+        yield running
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    with graphrec.open(tmp_path / "graph.lbug") as graph:
+        yield graph
+
+
+def history(artist, count):
+    return [(START + 300 * number, artist, f"Song {number % 7}") for number in range(count)]
+
+
+def plays(graph):
+    return {(user, artist): n for user, artist, n in graph.listening().artist_plays.rows()}
+
+
+@pytest.mark.parametrize(
+    ("db", "name"), [("embedded", "lastfm"), ("neo4j", "listenbrainz")], indirect=["db"]
+)
+def test_one_command_brings_a_social_graph(graph, db, services, name, tmp_path):
+    graph.load(write_table(tmp_path / "local.csv", "user,artist", [("cy", "Other")]))
+    services.listens = {"ann": history("Air", 300), "Bob": history("Low", 2), "dee": None}
+    services.listens |= {"Cy": history("Elm", 1), "star": history("Star", 1)}
+    for pair in ("ann Bob", "ann Cy", "ann dee", "Bob Cy", "Bob star"):
+        services.befriend(*pair.split())
+    services.follows.add(("ann", "star"))
+    command = ["pull", name, "ANN", "--user", "me", "--friends", "--json", "--db", db]
+    result = CliRunner().invoke(app, command, catch_exceptions=False)
+    report, cy = json.loads(result.stdout), f"{name}:Cy"
+    assert (report["stored"], list(report["matched"])) == (303 + 4, ["me"])
+    assert plays(graph) == {
+        ("me", "name:air"): 300,
+        ("Bob", "name:low"): 2,
+        ("cy", "name:other"): 1,
+        (cy, "name:elm"): 1,
+    }
+    before = graph.listening()
+    assert set(before.friendships.rows()) == {("Bob", "me"), ("Bob", cy), (cy, "me"), ("dee", "me")}
+    assert graph.pull(name, "ann", friends=True).stored == 0
+    assert graph.listening().equals(before)
+    with pytest.raises(SettingError, match="already the user 'Bob'"):
+        graph.pull(name, "bob", user="robert")
+
+
+def test_a_failed_pull_keeps_what_it_fetched(embedded, services, monkeypatch):
+    monkeypatch.setattr(pulling, "_LISTENS_A_WRITE", 400)
+    services.listens["ann"] = history("Air", 1000)
+    services.faults = dict.fromkeys(range(4, 10), (503, {"error": 11}, {}))
+    with pytest.raises(ServiceError, match="tries"):
+        embedded.pull("lastfm", "ann")
+    assert plays(embedded) == {("ann", "name:air"): 600}
+    services.served = 0
+    assert embedded.pull("lastfm", "ann").stored == 400 and services.served < 520
+    assert plays(embedded) == {("ann", "name:air"): 1000}
+
+
+def test_an_old_import_needs_everything_and_forgetting_starts_anew(embedded, services):
+    services.listens["ann"] = history("Air", 3)
+    embedded.pull("listenbrainz", "ann", user="me")
+    services.listens["ann"].append((START - 10**8, "Low", "Old"))
+    assert embedded.pull("listenbrainz", "ann", everything=True).stored == 1
+    embedded.forget("me")
+    assert embedded.listening().pulls.is_empty()
+    assert embedded.pull("listenbrainz", "ann").stored == 4
+
+
+def test_an_unknown_account_leaves_no_graph(embedded, services):
+    with pytest.raises(ServiceError, match="no user 'nobody'"):
+        embedded.pull("lastfm", "nobody", friends=True)
+    assert not embedded.store.exists()
