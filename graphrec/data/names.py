@@ -105,7 +105,7 @@ _PLACEHOLDERS = frozenset(
 )
 
 # Every credit or title with a guest matches this, in Python and in Polars.
-GUEST_HINT = r"(?i)f(?:ea)?t"
+GUEST_HINT = r"(?i)\bf(?:ea)?t"
 _FEAT = r"(?:(?:featuring|feat|ft)(?:[.:]\s*|\s+))(?=[^\s)\]&,/+-])"
 _OPEN, _CLOSE = r"(\[{（［【", r")\]}）］】"
 _GUESTS = rf"(?:(?!\s[-–—/]\s)[^{_OPEN}{_CLOSE};])+"
@@ -142,7 +142,7 @@ def bare_title(title: str) -> str:
     bare = _BEFORE_VERSION.sub("", _BRACKETED.sub("", title))
     while (mark := _find_guests(bare)) and (guests := _INLINE_GUESTS.match(bare, mark.end())):
         bare = bare[: mark.start()] + bare[guests.end() :]
-    return title if bare == title else bare.strip() or title
+    return bare_title(bare.strip()) if bare != title and bare.strip() else title
 
 
 def _find_guests(text: str) -> re.Match[str] | None:

@@ -9,7 +9,7 @@ from graphrec.data.vocabulary import Level
 
 # Four bytes a cell. All categoricals share one dictionary, so cast to String before saving one.
 Id = pl.Categorical()
-Text, Count, Degrees = pl.String(), pl.Int64(), pl.Float64()
+Text, Count, Degrees, Flag = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean()
 
 PLACE: dict[str, pl.DataType] = {
     "latitude": Degrees,
@@ -55,7 +55,9 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # The id, name and MBID of an artist who was merged into `artist`.
     "aliases": {"id": Id, "name": Text, "mbid": Text, "artist": Id},
     # Who supplied an artist's MBID or further name: see `merging.spellings`.
-    "spellings": {"user": Id, "artist": Id, "key": Id, "is_mbid": pl.Boolean()},
+    "spellings": {"user": Id, "artist": Id, "key": Id, "is_mbid": Flag, "trusted": Flag},
+    # The same for a song's MBID or further title: see `merging.recordings`.
+    "recordings": {"user": Id, "song": Id, "name": Id, "mbid": Id, "trusted": Flag},
     # A user's own way to write the name of an artist, or else the title of a song.
     "variants": {"user": Id, "artist": Id, "song": Id, "name": Id},
     # The files whose counts were loaded for a user. Later totals replaced a `superseded` one, and
@@ -74,7 +76,15 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
 }
 # No model reads them, and format 1 has none of them.
-PROVENANCE = ("skips", "spellings", "variants", "count_files", "pulls", "private_spans")
+PROVENANCE = (
+    "skips",
+    "spellings",
+    "recordings",
+    "variants",
+    "count_files",
+    "pulls",
+    "private_spans",
+)
 
 
 def table(name: str, rows: Any = None) -> pl.DataFrame:
@@ -108,6 +118,7 @@ class Listening:
     hides: pl.DataFrame = field(default_factory=lambda: table("hides"))
     aliases: pl.DataFrame = field(default_factory=lambda: table("aliases"))
     spellings: pl.DataFrame = field(default_factory=lambda: table("spellings"))
+    recordings: pl.DataFrame = field(default_factory=lambda: table("recordings"))
     variants: pl.DataFrame = field(default_factory=lambda: table("variants"))
     count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
     pulls: pl.DataFrame = field(default_factory=lambda: table("pulls"))

@@ -95,7 +95,7 @@ def _merge(
     if users is not None and len(users) < _MANY_USERS:
         stored = Contents(session, users)
         merged = merge_into(stored.listening)
-        if not merged.erased:  # or else it matters who else played those songs
+        if not merged.needs_everyone:
             return stored, merged
     stored = Contents(session)
     return stored, merge_into(stored.listening)

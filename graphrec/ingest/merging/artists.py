@@ -11,12 +11,14 @@ from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.directory import Alias, Artist, Directory
 from graphrec.ingest.merging.folding import fold_artists
 from graphrec.ingest.merging.frames import distinct, ids, is_in
-from graphrec.ingest.merging.ids import refuse_other_names, refuse_shared_ids
+from graphrec.ingest.merging.ids import refuse_other_names, refuse_shared_ids, trusts_mbids
 from graphrec.ingest.merging.mentions import mentions_in, with_resolved
+from graphrec.ingest.merging.namesakes import assign_by_song
 from graphrec.ingest.merging.spellings import record_spellings
 from graphrec.ingest.readers.batch import Part
 
-COLUMNS = ("artist_id", "artist", "artist_mbid")
+_DECLARED = ("artist_id", "artist", "artist_mbid", "origin")
+COLUMNS = ("artist_id", "artist", "artist_mbid", "artist_listener")
 
 
 def add_artists(
@@ -37,19 +39,34 @@ def add_artists(
     named = _declare(directory, declared)
     by_name = mentions["artist_id"].has_nulls()
     joined = directory.index(join=named) if named or by_name else {}
-    played |= {joined[key] for key in played & joined.keys()}
+    trusted = pl.Series([trusts_mbids(part.source) for part in parts]).gather(mentions["part"])
 
-    def resolve(key: str | None, name: str | None, mbid: str | None, origin: str) -> str | None:
-        if key is None:
-            return directory.resolve(Artist(name, mbid, origin))
-        key = directory.current(key)
-        return key if key in directory.artists else None
+    def resolve(
+        key: str | None,
+        name: str | None,
+        mbid: str | None,
+        user: str | None,
+        origin: str,
+        trusted: bool,
+    ) -> str | None:
+        if key is not None:
+            key = directory.current(key)
+            return key if key in directory.artists else None
+        if user is not None:
+            return directory.resolve_placeholder(Artist(name, None, origin), user)
+        key = directory.resolve(Artist(name, mbid, origin), trusted=trusted)
+        if mbid and trusted and not origin:
+            directory.prefer(key)
+        return key
 
     # Those with an MBID go first, so that the other names under it are known to the rest.
-    mentions = mentions.sort(pl.col("artist_mbid").is_null(), maintain_order=True)
-    found = ids(resolve(*row) for row in mentions.select(*COLUMNS, "origin").iter_rows())
+    mentions = mentions.with_columns(trusted=trusted).sort(
+        pl.col("artist_mbid").is_null(), ~pl.col("trusted"), maintain_order=True
+    )
+    found = ids(resolve(*row) for row in mentions.select(*COLUMNS, "origin", "trusted").iter_rows())
     resolved = with_resolved(parts, mentions.with_columns(id=found), COLUMNS, "artist")
     merged = fold_artists(directory.write_to(graph), joined)
+    resolved = assign_by_song(merged, directory.list_namesakes(), parts, resolved)
     reasons.count_catalogue(resolved, "artist", graph.artists, merged.artists, skipped)
     return record_spellings(graph, merged, parts, resolved), resolved
 
@@ -57,7 +74,7 @@ def add_artists(
 def _declare(directory: Directory, declared: pl.DataFrame) -> bool:
     """Enter the artists who come with an id. Tells whether any got a new name or MBID."""
     named, seen, contested = False, set(), []
-    for key, name, mbid, origin in declared.select(*COLUMNS, "origin").iter_rows():
+    for key, name, mbid, origin in declared.select(_DECLARED).iter_rows():
         if key in directory.aliases:
             continue
         artist = directory.artists.setdefault(key, Artist(None, None, origin))

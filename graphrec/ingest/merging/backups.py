@@ -12,6 +12,8 @@ from graphrec.ingest.merging.frames import (
     anti_join,
     filter_not_null,
     filter_null,
+    ids,
+    is_in,
     max_counts,
     replace_ids,
     semi_join,
@@ -25,9 +27,11 @@ from graphrec.ingest.merging.ids import (
     refuse_shared_ids,
 )
 from graphrec.ingest.merging.people import TAGGING, add_pulls
+from graphrec.ingest.merging.recordings import expand_recordings, settle_recordings
 from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.spellings import IS_NAME, compact_spellings, expand_spellings
 from graphrec.ingest.merging.totals import recompute_totals
+from graphrec.ingest.merging.upgrading import upgrade_names
 
 
 def add_backup(
@@ -39,7 +43,8 @@ def add_backup(
     if not _rows(graph):
         return backup
     _refuse_clashes(graph, backup)
-    merged = _union(*_with_one_catalogue(graph, backup))
+    backup = _with_namesakes_apart(graph, backup)
+    merged = _union(*_with_one_catalogue(upgrade_names(graph), upgrade_names(backup)))
     stored = graph.tables()
     new = sum(
         anti_join(rows, stored[name], rows.columns).height for name, rows in merged.tables().items()
@@ -83,6 +88,26 @@ def _refuse_clashes(graph: Listening, backup: Listening) -> None:
         refuse_other_names(kind, both.select("id", name, f"{name}_right").drop_nulls().rows())
 
 
+def _with_namesakes_apart(graph: Listening, backup: Listening) -> Listening:
+    """One name makes the same id on both sides, even where trusted MBIDs tell two artists apart."""
+    ours, theirs = Directory(graph), Directory(backup)
+    for directory in (ours, theirs):
+        directory.index(join=False)
+    holders = {mbid: key for key in filter(is_made, ours.artists) for mbid in ours.get_mbids(key)}
+    into = {}
+    for key in filter(is_made, theirs.artists):
+        mbid, own = theirs.artists[key].mbid or "", ours.get_mbids(key)
+        if mbid in theirs.get_mbids(key) and mbid not in own and (own or mbid in holders):
+            into[key] = holders.get(mbid, f"{key}#{mbid}")
+    # By way of ids that nobody has, since two namesakes may swap theirs.
+    for step in ({key: f"{key}##" for key in into}, {f"{key}##": into[key] for key in into}):
+        renamed = replace_ids(backup.artists.filter(is_in("id", ids(step))), "id", step)
+        backup = fold_artists(
+            backup.replace(artists=combine_records(backup.artists, renamed)), step
+        )
+    return backup
+
+
 def _with_one_catalogue(graph: Listening, backup: Listening) -> tuple[Listening, Listening]:
     """Both sides with the same artists and songs, and with the merges of both."""
     directory = Directory(graph.replace(artists=combine_records(graph.artists, backup.artists)))
@@ -101,7 +126,13 @@ def _with_one_catalogue(graph: Listening, backup: Listening) -> tuple[Listening,
 
     graph, backup = (fold_artists(directory.write_to(side), into) for side in (graph, backup))
     songs = combine_records(graph.songs, backup.songs)
-    return with_catalogue(graph, songs, songs), with_catalogue(backup, songs, songs)
+    recordings = stack([expand_recordings(side, songs["id"]) for side in (graph, backup)])
+    both = settle_recordings(Listening(songs=songs, recordings=recordings), songs["id"])
+    graph, backup = (
+        with_catalogue(side.replace(recordings=both.recordings), both.songs, both.songs)
+        for side in (graph, backup)
+    )
+    return graph, backup
 
 
 def _union(graph: Listening, backup: Listening) -> Listening:
@@ -125,6 +156,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         hides=stack([graph.hides, backup.hides]).unique(),
         skips=stack([graph.skips, backup.skips]).unique(),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
+        recordings=stack([graph.recordings, backup.recordings]).unique(),
         variants=stack([graph.variants, backup.variants]).unique(),
         pulls=add_pulls(backup, [graph.pulls]).pulls,
         count_files=files.unique(["user", "digest"], keep="first"),

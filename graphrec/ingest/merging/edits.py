@@ -9,9 +9,11 @@ from graphrec.data.tables import Listening, table
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging import spellings
 from graphrec.ingest.merging.directory import Alias, Directory
-from graphrec.ingest.merging.folding import fold_artists
+from graphrec.ingest.merging.folding import fold_artists, rename_songs
 from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, semi_join, stack
-from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made
+from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made, made_song_ids
+from graphrec.ingest.merging.recordings import find_new_titles, withdraw_recordings
+from graphrec.ingest.merging.titles import title_keys
 from graphrec.ingest.merging.variants import respell
 from graphrec.runtime.progress import notice
 
@@ -72,11 +74,16 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
     touched = distinct([removed["artist"]]).drop_nulls()
     gone = anti_join(removed, spellings.users_of(graph, touched), spellings.PAIR)
     withdrawn = semi_join(graph.spellings, gone, spellings.PAIR)
+    songs = distinct([removed["song"]])
+    graph = withdraw_recordings(graph, removed)
     graph = without_unused(
         graph.replace(spellings=anti_join(graph.spellings, gone, spellings.PAIR)),
-        graph.songs.filter(is_in("id", distinct([removed["song"]])), private)["id"],
+        graph.songs.filter(is_in("id", songs), private)["id"],
         graph.artists.filter(is_in("id", touched), private)["id"],
     )
+    retitled = find_new_titles(graph, songs)
+    new_ids = made_song_ids(retitled["artist"], title_keys(retitled["title"]))
+    graph = rename_songs(graph, retitled.with_columns(new=new_ids))
     return respell(_drop_spellings(graph, distinct([gone["artist"]]).drop_nulls(), withdrawn))
 
 
@@ -88,7 +95,10 @@ def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Li
     kept = graph.artists.filter(~is_in("id", artists) | is_in("id", used))
     theirs = is_in("artist", kept["id"])
     return graph.replace(
-        artists=kept, aliases=graph.aliases.filter(theirs), spellings=graph.spellings.filter(theirs)
+        artists=kept,
+        aliases=graph.aliases.filter(theirs),
+        spellings=graph.spellings.filter(theirs),
+        recordings=graph.recordings.filter(is_in("song", graph.songs["id"])),
     )
 
 

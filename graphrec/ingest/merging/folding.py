@@ -1,17 +1,26 @@
-"""Make one artist, or one song, out of several."""
+"""Hand plays from one artist or song to another."""
 
 from collections.abc import Mapping
 
 import polars as pl
 
 from graphrec.data.tables import Listening, table
-from graphrec.ingest.merging.frames import filter_null, ids, is_in, replace_ids, stack, sum_counts
+from graphrec.ingest.merging.frames import (
+    filter_not_null,
+    filter_null,
+    ids,
+    is_in,
+    replace_ids,
+    stack,
+    sum_counts,
+)
 from graphrec.ingest.merging.ids import is_made_column
+from graphrec.ingest.merging.recordings import find_same_songs, fold_recordings, settle_recordings
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.spellings import compact_spellings, fold_spellings
-from graphrec.ingest.merging.timed import recount_merged
-from graphrec.ingest.merging.titles import song_ids
-from graphrec.ingest.merging.totals import recompute_totals
+from graphrec.ingest.merging.timed import SAME_ITEM, recount_merged
+from graphrec.ingest.merging.titles import bare_titles, song_ids
+from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.merging.variants import select_variants
 
 
@@ -43,19 +52,66 @@ def join_songs(graph: Listening, artists: pl.Series) -> Listening:
     titled = graph.songs.filter(is_in("artist", artists)).filter(is_made_column()).sort("id")
     titled = titled.with_columns(new=song_ids(titled, graph.songs, played=()))
     moved = titled.filter(pl.col("id") != pl.col("new"))
-    into = dict(moved.select("id", "new").iter_rows())
-    if into:
-        staying = graph.songs.filter(~is_in("id", moved["id"]))
-        songs = stack([staying, table("songs", moved.with_columns(id="new"))])
-        titles = graph.song_plays.join(moved.select(song="id", name="title"), "song")
-        variants = stack([graph.variants, table("variants", titles)])
-        graph = graph.replace(
-            songs=songs.unique("id", keep="first"),
-            song_plays=sum_counts([replace_ids(graph.song_plays, "song", into)], "song"),
-            listens=replace_ids(graph.listens, "song", into),
-        )
-        of_songs = select_variants(graph, replace_ids(variants, "song", into), "song")
-        graph = graph.replace(variants=stack([filter_null(variants, "song"), of_songs]))
+    graph = rename_songs(graph, moved.with_columns(title=bare_titles(moved["title"])))
+    return recount_artists(fold_songs(graph, find_same_songs(graph, artists)), artists)
+
+
+def rename_songs(graph: Listening, moved: pl.DataFrame) -> Listening:
+    """Give these rows of `songs` the id in their column `new`, which another song may have."""
+    if moved.is_empty():
+        return graph
+    added = table("songs", moved.with_columns(id="new", mbid=None))
+    songs = stack([graph.songs, added]).unique("id", keep="first")
+    return fold_songs(graph.replace(songs=songs), dict(moved.select("id", "new").iter_rows()))
+
+
+def fold_songs(graph: Listening, into: Mapping[str, str]) -> Listening:
+    """Hand everything of each key of `into` to its value. Their listens are not yet recounted."""
+    if not into:
+        return graph
+    dropped = is_in("id", ids(into))
+    titles = graph.song_plays.join(
+        graph.songs.filter(dropped).select(song="id", name="title"), "song"
+    )
+    variants = stack([graph.variants, table("variants", titles)])
+    graph = graph.replace(
+        songs=graph.songs.filter(~dropped),
+        song_plays=sum_counts([replace_ids(graph.song_plays, "song", into)], "song"),
+        listens=replace_ids(graph.listens, "song", into),
+        recordings=fold_recordings(graph, into),
+    )
+    of_songs = select_variants(graph, replace_ids(variants, "song", into), "song")
+    graph = graph.replace(variants=stack([filter_null(variants, "song"), of_songs]))
+    return settle_recordings(graph, ids(set(into.values())))
+
+
+def move_plays(graph: Listening, moves: pl.DataFrame) -> Listening:
+    """Hand each `user`'s plays of an `artist` and `song` to a `new_artist` and `new_song`.
+
+    A row with no song stands for the plays that name the artist alone.
+    """
+    if moves.is_empty():
+        return graph
+
+    def move(rows: pl.DataFrame) -> pl.DataFrame:
+        found = rows.join(moves, SAME_ITEM, "left", nulls_equal=True)
+        new = {level: pl.coalesce(f"new_{level}", level) for level in ("artist", "song")}
+        return found.with_columns(**new).select(rows.columns)
+
+    songs = with_song_artists(graph.song_plays, graph.songs)
+    of_songs = filter_not_null(songs, "artist").with_columns(-pl.col("plays"))
+    alone = sum_counts([graph.artist_plays, of_songs], "artist").filter(pl.col("plays") > 0)
+    plays = move(pl.concat([alone, songs], how="diagonal"))
+    graph = graph.replace(
+        artist_plays=sum_counts([plays.drop_nulls("artist")], "artist"),
+        song_plays=sum_counts([plays.drop_nulls("song")], "song"),
+        listens=move(graph.listens),
+    )
+    return recount_artists(graph, moves["new_artist"].unique())
+
+
+def recount_artists(graph: Listening, artists: pl.Series) -> Listening:
+    """Count once those listens of `artists` that prove to be the same."""
     affected = is_in("artist", artists)
     users = graph.listens.filter(affected)["user"].unique()
 

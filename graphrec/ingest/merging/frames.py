@@ -1,11 +1,12 @@
 """Operations on long tables of ids, done on the ids' integer codes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import cast
 
 import numpy as np
 import polars as pl
 
+from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Count, Id
 
 ROWS_AT_ONCE = 3_000_000  # grouping needs several times the memory of its rows
@@ -43,6 +44,15 @@ def replace_ids(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) ->
         return frame
     found = look_up(frame[column], ids(new_ids), ids(new_ids.values()))
     return frame.with_columns(pl.coalesce(found, column))
+
+
+def map_texts(column: pl.Series, change: Callable[[str], str], hint: str) -> pl.Series:
+    """A column of text or ids with `change` made to those values that match the pattern `hint`."""
+    texts = (distinct_ids(column) if column.dtype == Id else column).cast(pl.String)
+    new = {old: change(old) for old in texts.filter(texts.str.contains(hint)).unique()}
+    if column.dtype != Id:
+        return column.replace(new) if new else column
+    return replace_ids(column.to_frame(), column.name, new).to_series()
 
 
 def filter_not_null(frame: pl.DataFrame, column: str) -> pl.DataFrame:

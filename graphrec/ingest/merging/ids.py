@@ -8,14 +8,17 @@ import polars as pl
 
 from graphrec.data.categorical import distinct_ids
 from graphrec.data.names import name_key
+from graphrec.data.tables import Id
 from graphrec.errors import InputError
-from graphrec.ingest.merging.frames import replace_ids
+from graphrec.ingest.merging.frames import ids, look_up, replace_ids
 from graphrec.ingest.readers.batch import Part
 
 MADE = "name:"
 ESCAPED = "name::"  # takes the place of MADE in an id that a file gave
 LEARNED = "#learned"  # ends the id of an alias that a load taught us, and nobody merged by hand
 LEARNED_PRIVATELY = "#privately" + LEARNED  # the load was no research set
+# These sources find an MBID by the name, so it cannot tell namesakes or recordings apart.
+MBID_GUESSERS = ("lastfm", "lastfm-1k", "lastfm-360k", "mmtd", "pano")
 _RESERVED = str.maketrans({mark: f"%{ord(mark):X}" for mark in "%:/#"})
 _MBID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
@@ -25,13 +28,18 @@ def made_artist_id(name: str) -> str:
     return MADE + name_key(name).translate(_RESERVED)
 
 
-def made_song_id(artist: str | None, title_key: str) -> str:
-    """The id of a song that comes with a title alone, from its artist's id."""
-    if artist is None:
-        artist = MADE
-    elif not is_made(artist):
-        artist = f"{MADE}#{artist.translate(_RESERVED)}"
-    return f"{artist}/{title_key.translate(_RESERVED)}"
+def made_placeholder_id(name: str, user: str) -> str:
+    """The id of one user's Various Artists or the like, which nobody else shares."""
+    return f"{made_artist_id(name)}#{user.translate(_RESERVED)}"
+
+
+def made_song_ids(artists: pl.Series, title_keys: pl.Series) -> pl.Series:
+    """The ids of songs that come with a title alone, from their artists' ids."""
+    known = artists.unique().drop_nulls()
+    starts = ids(key if is_made(key) else f"{MADE}#{key.translate(_RESERVED)}" for key in known)
+    start = look_up(artists, known, starts).cast(pl.String).fill_null(MADE)
+    escapes = {chr(mark): escape for mark, escape in _RESERVED.items()}
+    return (start + "/" + title_keys.str.replace_many(escapes)).cast(Id)
 
 
 def is_made(key: str) -> bool:
@@ -54,6 +62,11 @@ def add_prefix(key: str, prefix: str | None) -> str:
 def is_personal(part: Part) -> bool:
     """Whether the part is from one person's export of a service."""
     return part.origin is None and part.source != "table"
+
+
+def trusts_mbids(source: str) -> bool:
+    """Whether the MBIDs of this kind of file say more than the names beside them."""
+    return source not in MBID_GUESSERS
 
 
 def with_graph_ids(part: Part, prefix: str | None) -> Part:

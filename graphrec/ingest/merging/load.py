@@ -11,9 +11,13 @@ from graphrec.errors import InputError
 from graphrec.ingest.merging import count_files, private, reasons, timed
 from graphrec.ingest.merging.artists import add_artists
 from graphrec.ingest.merging.backups import add_backup
+from graphrec.ingest.merging.corrections import find_moves
 from graphrec.ingest.merging.counts import CountMode, CountRule, describe
+from graphrec.ingest.merging.credits import with_lead_artists
 from graphrec.ingest.merging.crowd import prepare_dump
-from graphrec.ingest.merging.frames import distinct, filter_not_null
+from graphrec.ingest.merging.edits import drop_traces
+from graphrec.ingest.merging.folding import move_plays
+from graphrec.ingest.merging.frames import anti_join, distinct, filter_not_null
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
 from graphrec.ingest.merging.people import (
     add_friendships,
@@ -28,6 +32,7 @@ from graphrec.ingest.merging.skips import add_skips, split_skips
 from graphrec.ingest.merging.songs import add_songs
 from graphrec.ingest.merging.totals import with_song_artists
 from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
+from graphrec.ingest.merging.upgrading import upgrade_names
 from graphrec.ingest.merging.variants import record_variants
 from graphrec.ingest.readers.batch import Batch, Part
 from graphrec.results import CountChange
@@ -47,6 +52,8 @@ class Merged:
     lowered: int
     examples: list[CountChange]
     erased: int  # stored listens that proved to be private
+    # Stored plays changed their artist or song, so it matters who else played those.
+    needs_everyone: bool
 
 
 def merge(
@@ -71,6 +78,7 @@ def merge(
     parts = split_skips(parts, skipped)
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)
+    restored = upgrade_names(restored) if parts else restored
     start = private.add_spans(add_users(restored, users), parts)
     files = [
         count_files.describe_file(part, restored, counts)
@@ -83,12 +91,12 @@ def merge(
         for part, file in zip(parts, files, strict=True)
     ]
 
-    graph, resolved, catalogued = _resolve(start, parts, users["id"])
+    graph, resolved, moves, catalogued = _resolve(start, parts, users["id"])
     hidden = private.find_private(old, restored, graph, resolved)
     erased = 0
     if hidden.height:  # again, so that nothing is learned from the private rows
         parts = private.drop_private_rows(parts, resolved, graph, hidden, skipped)
-        graph, resolved, catalogued = _resolve(start, parts, users["id"])
+        graph, resolved, moves, catalogued = _resolve(start, parts, users["id"])
     skipped.update(catalogued)
 
     def of(name: str) -> list[Part]:
@@ -101,6 +109,8 @@ def merge(
     graph = add_homes(graph, of("homes"), skipped)
     graph = add_tags(graph, of("tags"), rule, skipped)
     rule.refuse_lowering(graph)
+    if moves.height:
+        graph = drop_traces(graph, moves, origin=None)
     if hidden.height:
         graph, erased = private.erase_private(graph, hidden)
     graph = drop_unplayed(count_files.record_files(graph, files, rule), resolved)
@@ -123,17 +133,28 @@ def merge(
         rule.lowered.height,
         describe(rule.changes, graph),
         erased,
+        bool(erased or moves.height) or _drops_items(old, graph),
     )
 
 
 def _resolve(
-    graph: Listening, parts: Sequence[Part], users: pl.Series
-) -> tuple[Listening, list[Part], Counter[str]]:
-    """The graph with the parts' artists and songs, the parts with their ids, and idle rows."""
+    before: Listening, parts: Sequence[Part], users: pl.Series
+) -> tuple[Listening, list[Part], pl.DataFrame, Counter[str]]:
+    """The graph with the parts' artists and songs, and the parts with their ids.
+
+    Also returns the stored plays that this moved to another artist, and the idle rows.
+    """
     skipped: Counter[str] = Counter()
-    graph, resolved = add_artists(graph, parts, users, skipped)
+    credited = with_lead_artists(before, parts)
+    graph, resolved = add_artists(before, credited, users, skipped)
     graph, resolved = add_songs(graph, resolved, users, skipped)
-    return record_variants(graph, parts, resolved), resolved, skipped
+    moves = find_moves(before, graph, parts, resolved)
+    return record_variants(move_plays(graph, moves), credited, resolved), resolved, moves, skipped
+
+
+def _drops_items(old: Listening, new: Listening) -> bool:
+    pairs = (old.artists, new.artists), (old.songs, new.songs)
+    return any(anti_join(before, after, ["id"]).height for before, after in pairs)
 
 
 def users_touched(

@@ -2,16 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from graphrec.data.tables import Listening, Text, table
 from graphrec.ingest.merging import reasons, slices
-from graphrec.ingest.merging.folding import join_songs
-from graphrec.ingest.merging.frames import anti_join, distinct, is_in, stack
+from graphrec.ingest.merging.folding import fold_songs, join_songs, recount_artists
+from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, replace_ids, stack
 from graphrec.ingest.merging.ids import is_made_column, refuse_other_names, refuse_shared_ids
 from graphrec.ingest.merging.mentions import mentions_in, with_resolved
-from graphrec.ingest.merging.titles import song_ids
+from graphrec.ingest.merging.recordings import (
+    add_recordings,
+    find_same_songs,
+    list_other_titles,
+    list_supplied,
+)
+from graphrec.ingest.merging.titles import bare_titles, song_ids, title_keys
 from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.readers.batch import Part
 
@@ -35,15 +42,47 @@ def add_songs(
     titled = mentions.filter(pl.col("id").is_null(), pl.col("title").is_not_null())
     if titled.height:
         played = set(graph.song_plays.filter(is_in("user", users))["song"].unique())
-        titled = titled.with_columns(id=song_ids(titled, graph.songs, played))
-        graph = graph.replace(
-            songs=_with_titled(graph.songs, table("songs", titled.filter(is_made_column())))
-        )
+        titled, own = _find_titles(graph, titled, played)
+        graph = graph.replace(songs=_with_titled(graph.songs, own))
 
     resolved = with_resolved(with_songs, stack([declared, titled]), COLUMNS, "song")
+    graph, resolved = _join_recordings(graph, with_songs, resolved)
     reasons.count_catalogue(resolved, "song", before, graph.songs, skipped)
     replacements = dict(zip(map(id, with_songs), resolved, strict=True))
     return graph, [replacements.get(id(part), part) for part in parts]
+
+
+def _find_titles(
+    graph: Listening, titled: pl.DataFrame, played: set[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The mentions with an `id`, and the songs of those whose own title made that id."""
+    titled = titled.with_columns(id=song_ids(titled, graph.songs, played))
+    known = titled.clear()
+    if (others := list_other_titles(graph)).height:
+        others = others.sort(pl.col("song").cast(Text)).unique(["artist", "key"], keep="first")
+        keys = titled.select("artist", title_keys(titled["title"]))
+        found = keys.join(others, keys.columns, "left", maintain_order="left")["song"]
+        known = titled.with_columns(id=found).drop_nulls("id")
+        titled = titled.filter(found.is_null())
+    own = table("songs", titled.filter(is_made_column()))
+    return stack([titled, known]), own.with_columns(bare_titles(own["title"]))
+
+
+def _join_recordings(
+    graph: Listening, parts: Sequence[Part], resolved: list[Part]
+) -> tuple[Listening, list[Part]]:
+    """Note the parts' MBIDs, and make one song of the titles that a trusted one joins."""
+    supplied = list_supplied(parts, resolved)
+    graph = add_recordings(graph, supplied)
+    songs = graph.songs.filter(is_in("id", supplied["song"]))
+    into = find_same_songs(graph, songs["artist"].unique()) if supplied.height else {}
+    if not into and graph.recordings["name"].is_null().all():
+        return graph, resolved
+    artists = graph.songs.filter(is_in("id", ids(into)))["artist"].unique()
+    graph = recount_artists(fold_songs(graph, into), artists)
+    resolved = [replace(part, rows=replace_ids(part.rows, "song", into)) for part in resolved]
+    renamed = graph.recordings.drop_nulls("name")["song"].unique()
+    return add_recordings(graph, list_supplied(parts, resolved, renamed)), resolved
 
 
 def combine_records(*frames: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """Who supplied each MBID and each further name of an artist, so that `forget` can take them back.
 
 The table `spellings` has a `key` for each: the MBID, or the id that the name would make. Most
-people use an artist's own name and no other, and need no row for that.
+people use an artist's own name and no other, and need no row for that. An MBID is `trusted`
+unless its source found it by the name.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,7 +19,7 @@ from graphrec.ingest.merging.frames import (
     semi_join,
     stack,
 )
-from graphrec.ingest.merging.ids import made_artist_id
+from graphrec.ingest.merging.ids import made_artist_id, trusts_mbids
 from graphrec.ingest.readers.batch import Part
 
 PAIR = ["user", "artist"]
@@ -45,7 +46,10 @@ def record_spellings(
             continue
         rows = part.rows.rename({"artist": "name"}, strict=False).with_columns(twin.rows["artist"])
         if "artist_mbid" in rows:
-            given = _rows(rows.rename({"artist_mbid": "key"}), is_mbid=True)
+            given = rows.select(
+                *([] if part.origin else {"user"} & {*rows.columns}), "artist", key="artist_mbid"
+            )
+            given = _rows(given.with_columns(trusted=trusts_mbids(part.source)), is_mbid=True)
             (public if part.origin else mbids).append(given)
         if len(aliased) and not part.origin and part.table in ("listens", "tags"):
             rows = rows.filter(is_in("artist", aliased))

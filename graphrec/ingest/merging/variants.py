@@ -12,6 +12,7 @@ from graphrec.data.names import name_key
 from graphrec.data.tables import Id, Listening, Text, table
 from graphrec.ingest.merging.frames import anti_join, is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.spellings import users_of
+from graphrec.ingest.merging.titles import bare_titles
 from graphrec.ingest.readers.batch import Part
 
 _NAME = {"artist": "name", "song": "title"}
@@ -30,6 +31,8 @@ def record_variants(graph: Listening, parts: Sequence[Part], resolved: Sequence[
 
 def select_variants(graph: Listening, rows: pl.DataFrame, level: str) -> pl.DataFrame:
     """The rows whose `name` is another way to write that of their artist or song."""
+    if level == "song":
+        rows = rows.with_columns(bare_titles(rows["name"]))
     items = getattr(graph, f"{level}s")
     items = items.filter(pl.col("origin").is_null(), is_in("id", rows[level].unique()))
     rows = rows.with_columns(stored=look_up(rows[level], items["id"], items[_NAME[level]].cast(Id)))

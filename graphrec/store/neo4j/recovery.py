@@ -167,7 +167,10 @@ class Recovery:
         new_users, *new_items = map(self._find_stranded, (schema.USER, schema.SONG, schema.ARTIST))
         graph = without_unused(graph, *new_items)
         tables = graph.tables()
-        sources = {name: tables.pop(name) for name in ("spellings", "variants", "count_files")}
+        sources = {
+            name: tables.pop(name)
+            for name in ("spellings", "recordings", "variants", "count_files")
+        }
         named = [rows["user"] for rows in tables.values() if "user" in rows]
         used = is_in("id", pl.concat([*named, graph.friendships["friend"]]))
         has_home = pl.col("country").is_not_null() | pl.col("latitude").is_not_null()

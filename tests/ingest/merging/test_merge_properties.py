@@ -122,6 +122,8 @@ def test_the_touched_users_rows_are_enough(graph, one):
     if whole and users is not None:
         theirs = pl.col("user").is_in(users)
         narrow = merge(filter_plays(graph, theirs), load)
+        if narrow.needs_everyone:
+            return
         assert rejoin(narrow.listening, filter_plays(graph, ~theirs)).equals(whole.listening)
         assert (narrow.skipped, narrow.matched) == (whole.skipped, whole.matched)
 

@@ -1,0 +1,96 @@
+"""Move a user's stored plays to the artist whom a load shows to be theirs.
+
+The plays were credited with less to go on: a name without an MBID, or an older release's rules.
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from graphrec.data.names import is_placeholder, lead_artist
+from graphrec.data.tables import Id, Listening, table
+from graphrec.ingest.merging import timed
+from graphrec.ingest.merging.frames import anti_join, ids, is_in, look_up, semi_join, stack
+from graphrec.ingest.merging.ids import is_personal
+from graphrec.ingest.merging.namesakes import is_certain
+from graphrec.ingest.merging.titles import name_keys, title_keys
+from graphrec.ingest.readers.batch import Part
+
+_ITEM = ["user", "artist", "song"]
+_NEW = {"artist": "new_artist", "song": "new_song"}
+_MOVE = [*_ITEM, *_NEW.values()]
+
+
+def find_moves(
+    before: Listening, graph: Listening, parts: Sequence[Part], resolved: Sequence[Part]
+) -> pl.DataFrame:
+    """The argument of `folding.move_plays`. `graph` is `before` with the load's artists and songs.
+
+    `parts` are as they were read, and `resolved` has their ids.
+    """
+    loads = [
+        (
+            part,
+            table("listens", twin.rows.select(pl.col(set(twin.rows.columns) & {*_ITEM, "time"}))),
+        )
+        for part, twin in zip(parts, resolved, strict=True)
+        if part.table == "listens" and "artist" in part.rows and graph.artist_plays.height
+    ]
+    found = [pl.DataFrame(schema=dict.fromkeys(_MOVE, Id))]
+    for part, rows in loads:
+        found.append(_match_songs(graph, _find_former_artists(before, graph, part, rows)))
+        if is_personal(part):
+            found.append(_match_listens(graph, part.source, rows))
+    moves = stack(found).unique(_ITEM, keep="first", maintain_order=True)
+    for _, rows in loads:  # the load itself says that these are right
+        moves = anti_join(moves, rows, _ITEM)
+    return moves
+
+
+def _find_former_artists(
+    before: Listening, graph: Listening, part: Part, rows: pl.DataFrame
+) -> pl.DataFrame:
+    """The load's rows, each with a played `artist` who bears its name as it was written."""
+    rows = rows.select(*_ITEM, name=part.rows["artist"], certain=is_certain(part))
+    if "artist_id" in part.rows:
+        rows = rows.filter(part.rows["artist_id"].is_null())
+    rows = rows.filter(is_in("user", graph.artist_plays["user"].unique())).rename(_NEW)
+    names = rows.select("name", "new_artist").drop_nulls().unique()
+    names = names.with_columns(name_keys(names["name"]))
+    played = graph.artists.filter(is_in("id", graph.artist_plays["artist"].unique()))
+    bearers = played.select(name_keys(played["name"]), artist="id")
+    names = names.join(bearers, "key").filter(pl.col("artist") != pl.col("new_artist"))
+    rows = (
+        semi_join(rows, names, ["name", "new_artist"]).unique().join(names, ["name", "new_artist"])
+    )
+    # What a research set or the user's own MBID gave to one namesake is not the other's.
+    unsure = anti_join(
+        rows.filter("certain"), before.spellings.filter("trusted"), ["user", "artist"]
+    )
+    credits = (name for name in names["name"] if is_placeholder(name) or lead_artist(name) != name)
+    reread = rows.filter(is_in("name", ids(credits)))
+    return reread if part.origin else stack([reread, unsure])
+
+
+def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:
+    """A move for each row whose user has its title, or its lack of one, under the former artist."""
+    alone = rows.filter(pl.col("new_song").is_null()).with_columns(song=pl.lit(None, Id))
+    songs = graph.songs.filter(is_in("artist", rows["artist"])).select("artist", song="id")
+    played = graph.song_plays.join(songs, "song")
+    played, rows = _with_key(graph, played, "song"), _with_key(graph, rows, "new_song")
+    return stack([alone.select(_MOVE), rows.join(played, ["user", "artist", "key"]).select(_MOVE)])
+
+
+def _match_listens(graph: Listening, source: str, rows: pl.DataFrame) -> pl.DataFrame:
+    """A move for each listen that the same source gave before, under another artist."""
+    stored = timed.unpack(graph.listens.filter(is_in("user", rows["user"].unique())))
+    stored = stored.filter(source=source).select(*_ITEM, "time").drop_nulls()
+    rows = anti_join(rows.select(stored.columns).drop_nulls(), stored, stored.columns)
+    pairs = stored.join(rows.rename(_NEW), ["user", "time"]).select(_MOVE).unique()
+    keys = [_with_key(graph, pairs, column)["key"] for column in ("song", "new_song")]
+    return pairs.filter(keys[0] == keys[1], pl.col("artist") != pl.col("new_artist"))
+
+
+def _with_key(graph: Listening, rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    titles = look_up(rows[column], graph.songs["id"], graph.songs["title"])
+    return rows.with_columns(title_keys(titles))
