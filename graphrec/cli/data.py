@@ -12,7 +12,7 @@ from graphrec.results import LoadReport
 
 
 def load(
-    paths: Annotated[list[Path], Argument(help="Files, folders, .zip or .gz.")],
+    paths: Annotated[list[Path], Argument(help="Files, folders or archives.")],
     reading: options.Reading,
     prefix: Annotated[
         str | None, Option(help="Put this before the files' ids, to keep two data sets apart.")

@@ -1,15 +1,18 @@
 """Finding the files behind a path: in folders, and in archives, which are unpacked privately."""
 
+import bz2
 import gzip
 import os
+import re
 import tarfile
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from graphrec.errors import InputError
 from graphrec.ingest.readers import dump_files, limits
@@ -17,10 +20,10 @@ from graphrec.ingest.readers.backup import is_backup
 from graphrec.ingest.readers.spool import Spool, SpooledFile, SpooledPath
 from graphrec.runtime.progress import Advance
 
-# zipfile raises RuntimeError for a password.
+# zipfile raises RuntimeError for a password, and the decompressors a plain OSError.
 _DAMAGE = (
     zipfile.BadZipFile,
-    gzip.BadGzipFile,
+    OSError,
     tarfile.TarError,
     zlib.error,
     EOFError,
@@ -104,7 +107,22 @@ def _compute_allowance(packed_bytes: int) -> int:
     return min(allowed, limits.UNPACKED_BYTES)
 
 
-def _read_blocks(stream: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+def _open_zstandard(packed: IO[bytes]) -> IO[bytes]:
+    import pyarrow  # slow to import
+
+    return pyarrow.CompressedInputStream(packed, "zstd")
+
+
+def find_decompressor(start: bytes) -> Callable[[IO[bytes]], Any] | None:
+    """What opens a stream that starts with these bytes, if it is gzip, bzip2 or Zstandard."""
+    if start.startswith(b"\x1f\x8b"):
+        return gzip.open
+    if re.match(rb"BZh[1-9](?:1AY&SY|\x17rE8P)", start):
+        return bz2.open
+    return _open_zstandard if re.match(rb"\(\xb5/\xfd|[P-_]\*M\x18", start) else None
+
+
+def _read_blocks(stream: IO[bytes]) -> Iterator[bytes]:
     while block := stream.read(limits.MB):
         yield block
 
@@ -124,8 +142,9 @@ class _Unpacker:
                 yield replace(file, streamed=True)
                 return
         start = file.read_start(262)
-        if start.startswith(b"\x1f\x8b"):
-            unpack = self._unpack_gzip
+        unpack: Callable[[File], list[Found]]
+        if decompress := find_decompressor(start):
+            unpack = partial(self._unpack_stream, decompress)
         elif start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             unpack = self._unpack_zip
         elif start[257:] == b"ustar" and b"\0" in start:
@@ -138,6 +157,8 @@ class _Unpacker:
         try:
             inside = unpack(file)
         except _DAMAGE as error:
+            if isinstance(error, OSError) and error.errno:  # such as a full disk
+                raise
             raise InputError(f"{file.name} is damaged or needs a password: {error}") from None
         for member in inside:
             if member is file or not isinstance(member, File):
@@ -154,27 +175,46 @@ class _Unpacker:
 
         return self.spool.add(count_bytes())
 
-    def _unpack_gzip(self, file: File) -> list[Found]:
+    def _unpack_stream(self, decompress: Callable[[IO[bytes]], Any], file: File) -> list[Found]:
         def check_ratio() -> Iterator[bytes]:
-            """A gzip file states no true size, so its ratio is checked along the way."""
+            """A compressed stream states no true size, so its ratio is checked along the way."""
+            size = 0
             for block in _read_blocks(stream):
-                if stream.tell() > _compute_allowance(packed.tell()):
+                if (size := size + len(block)) > _compute_allowance(packed.tell()):
                     raise self._explain_too_large()
                 yield block
 
-        with file.open() as packed, gzip.open(packed) as stream:
+        with file.open() as packed, decompress(packed) as stream:
             return [File(file.name, self.save(check_ratio()), file.direct)]
 
     def _unpack_zip(self, file: File) -> list[Found]:
         with file.open() as packed, zipfile.ZipFile(packed) as archive:
-            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-                return [file]  # a workbook or another office document
+            names = set(archive.namelist())
+            is_workbook = {"[Content_Types].xml", "xl/workbook.xml"} <= names
+            if {"[Content_Types].xml", "mimetype"} & names and not is_workbook:
+                return [file]  # another office document
             members = [member for member in archive.infolist() if not member.is_dir()]
             # Python cannot bound the memory of the other methods.
             if {m.compress_type for m in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
                 raise InputError(f"{file.name} is packed in an unusual way. Unpack it first.")
             self._require(sum(member.file_size for member in members), len(members))
+            if is_workbook:
+                return self._unpack_workbook(file, packed, members)
             return self._save_members(file, ((m.filename, archive.open(m)) for m in members))
+
+    def _unpack_workbook(
+        self, file: File, packed: IO[bytes], members: list[zipfile.ZipInfo]
+    ) -> list[Found]:
+        from graphrec.ingest.readers import workbook  # openpyxl is slow to import
+
+        if sum(member.file_size for member in members) > limits.WORKBOOK_BYTES:
+            raise InputError(
+                f"{file.name} is past the limit of {limits.WORKBOOK_BYTES // limits.MB:,} MB for "
+                "an unpacked workbook. Save its sheets as CSV."
+            )
+        sheets = workbook.save_sheets(file.name, packed, self.save)
+        direct = file.direct and len(sheets) == 1
+        return [File(f"{file.name}/{title}", lines, direct) for title, lines in sheets.items()]
 
     def _unpack_tar(self, file: File) -> list[Found]:
         with file.open() as packed, tarfile.open(fileobj=packed, mode="r:") as archive:

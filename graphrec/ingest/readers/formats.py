@@ -58,7 +58,10 @@ def recognise(file: File, load: Load) -> Reading:
 
         return parquet.read(file, load)
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        raise UnusableFileError(f"{file.name} is a workbook or a document. Save the table as CSV.")
+        raise UnusableFileError(
+            f"{file.name} is a document, or a workbook that is locked or not .xlsx. Save the table "
+            "as .xlsx or CSV."
+        )
     head = Head(file)
     if file.direct or not _DOCUMENT.fullmatch(PurePath(file.name).name.lower()):
         utf8 = Head(assume_utf8(file))

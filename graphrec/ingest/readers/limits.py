@@ -18,6 +18,9 @@ LINES_ABOVE_HEADER = 50
 JSON_DEPTH = 64
 JSON_BYTES = 2_000 * MB  # one document; JSON Lines is streamed
 
+WORKBOOK_BYTES = 1_000 * MB  # unpacked; a full sheet of 20 columns takes about 800 MB
+SHEET_ROWS = 2**20  # as in Excel
+
 PARQUET_ROWS = 500_000_000
 PARQUET_ROW_BYTES = 64  # what a row counts for, besides its text, in a file's unpacked size
 DUMP_PARQUET_BYTES = 1_000 * MB  # one file in the archive of a dump, where they have 128 MB

@@ -3,6 +3,7 @@ import logging
 import zipfile
 from pathlib import Path
 
+import openpyxl
 import polars as pl
 import pytest
 
@@ -40,6 +41,22 @@ def zipped(tmp_path):
         return tmp_path / name
 
     return zipped
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """Save sheets, each a list of rows, and return the path."""
+
+    def workbook(sheets, name="book.xlsx"):
+        book = openpyxl.Workbook()  # its first sheet stays empty
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save(tmp_path / name)
+        return tmp_path / name
+
+    return workbook
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Folders, archives and the limits on input."""
 
+import bz2
 import gzip
 import json
 import shutil
@@ -7,6 +8,7 @@ import tempfile
 import zipfile
 
 import psutil
+import pyarrow
 import pytest
 
 import graphrec.ingest.readers
@@ -48,9 +50,18 @@ def test_a_folder_with_no_data_is_an_error(load, write, tmp_path):
         load(write("Buy milk", "in/notes.txt").parent)
 
 
-def test_a_workbook_is_refused_with_advice(load, zipped):
-    with pytest.raises(InputError, match="as CSV"):
-        load(zipped({"[Content_Types].xml": "<Types/>"}, "plays.xlsx"))
+def zstd(content):
+    return pyarrow.compress(content, "zstd", asbytes=True)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, zstd])
+def test_a_compressed_file_is_read_whole_or_not_at_all(load, write, tmp_path, compress):
+    assert load(compress(TABLE.encode()) + compress(b"ann,Air\n")).rows == ROWS * 2
+    folder = write(TABLE, "in/plays.csv").parent
+    tar = tmp_path / shutil.make_archive(str(tmp_path / "packed"), "tar", folder)
+    assert load(compress(tar.read_bytes())).rows == ROWS
+    with pytest.raises(InputError, match="damaged"):
+        load(compress(TABLE.encode() * 50)[:-6])
 
 
 def test_a_backup_is_read_whole_even_when_zipped(tmp_path):
@@ -101,7 +112,8 @@ def test_an_archive_takes_one_descriptor_and_gives_it_back(zipped, monkeypatch):
 def test_unpacked_size_is_limited(load, zipped, scratch, monkeypatch):
     monkeypatch.setattr(limits, "ANY_RATIO_BYTES", limits.MB)
     bomb = b"\n" * 2 * limits.MB
-    for content in (gzip.compress(bomb), zipped({"a": bomb}), gzip.compress(gzip.compress(bomb))):
+    streams = [compress(bomb) for compress in (gzip.compress, bz2.compress, zstd)]
+    for content in (*streams, zipped({"a": bomb}), gzip.compress(streams[0])):
         with pytest.raises(InputError, match="limit on unpacked size"):
             load(content)
     assert not list(scratch.iterdir())
