@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
@@ -21,9 +22,11 @@ from graphrec.results import (
     Community,
     LoadReport,
     Match,
+    MatchReport,
     Person,
     Recommendation,
     ResultList,
+    SimilarItem,
     Stats,
 )
 from graphrec.runtime.arguments import as_path, as_text
@@ -235,7 +238,7 @@ class Graph:
         model: ModelLike | None = None,
         n: int = 10,
         level: str | None = None,
-    ) -> ResultList[Match]:
+    ) -> ResultList[Match] | ResultList[SimilarItem]:
         """The users, artists or songs most like one. An artist or song may be given by name."""
         _check_kind(kind)
         n = as_length(n)
@@ -310,6 +313,17 @@ class Graph:
     def merge_artists(self, keep: str, drop: str) -> None:
         """Give all that `drop` has to `keep`, now and in later loads."""
         self._writes().editor.merge_artists(as_text(keep, "keep"), as_text(drop, "drop"))
+
+    def matches(self, user: str, *, apply: bool = False) -> MatchReport:
+        """A user's artists whom nobody else has heard, with likely matches.
+
+        `apply` merges the sure ones for good, and reports on the graph as that leaves it.
+        """
+        from graphrec.recommend.matches import read_matches  # the door to Polars
+
+        user = as_text(user, "user")
+        merged = self._writes().editor.merge_matches(user) if apply else []
+        return replace(self._read(read_matches, user), merged=merged)
 
     def forget(self, user: str) -> None:
         """Remove a user and all that was derived from them, and refit every model."""

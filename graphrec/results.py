@@ -142,6 +142,47 @@ class Match:
     score: float
 
 
+@dataclass(frozen=True, slots=True)
+class SimilarItem(Match):
+    """An artist or a song that is like another."""
+
+    fallback: bool  # a popular item, as nothing is known to be alike
+
+
+@dataclass(frozen=True)
+class LikelyMatch:
+    """An artist whom others have heard, and who may be one of a listener's unmatched ones."""
+
+    id: str
+    name: str
+    listeners: int
+    spelling: float  # how alike the names are, from 0 to 1
+    shared_songs: int  # titles that both have
+    sure: bool
+
+
+@dataclass(frozen=True)
+class UnmatchedArtist:
+    """An artist whom only one listener has heard."""
+
+    id: str
+    name: str
+    plays: int
+    matches: list[LikelyMatch]  # the likeliest first
+
+
+@dataclass(frozen=True)
+class MatchReport:
+    """How much of a listener's music others have heard, and the artists whom they have not."""
+
+    user: str
+    plays: int
+    known_plays: int  # those on artists that other people have heard
+    share: float
+    unmatched: list[UnmatchedArtist]  # the most played first
+    merged: list[UnmatchedArtist] = field(default_factory=list)  # each into its first match
+
+
 @dataclass(frozen=True)
 class Person:
     """A suggested friend."""
@@ -186,8 +227,9 @@ class LoadReport:
     stored: int
     skipped: dict[str, int]
     bad_rows: list[dict[str, str | int]] = field(default_factory=list)  # file, unit, line, reason
-    # For the owner of each personal file: {"known": …, "artists": …}
-    matched: dict[str, dict[str, int]] = field(default_factory=dict)
+    # For the owner of each personal file: how many of its `artists` were `known` to the graph, and
+    # the `plays`, `known_plays` and `share` of a `MatchReport`.
+    matched: dict[str, dict[str, float]] = field(default_factory=dict)
     counts_raised: int = 0
     counts_lowered: int = 0
     count_examples: list[CountChange] = field(default_factory=list)  # the largest changes

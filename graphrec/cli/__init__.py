@@ -25,7 +25,14 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Recommend": (demo.demo, lists.recommend, lists.similar, lists.people, lists.communities),
     "Serve": (serve.serve,),
     "Data": (data.load, data.pull, data.stats, data.build, cypher.cypher, data.export, data.check),
-    "Edit": (editing.friend, editing.unfriend, editing.hide, editing.merge_artists, editing.forget),
+    "Edit": (
+        editing.friend,
+        editing.unfriend,
+        editing.hide,
+        editing.matches,
+        editing.merge_artists,
+        editing.forget,
+    ),
     "Research": (research.evaluate, research.tune, research.split, research.reproduce),
 }
 for _panel, _commands in _PANELS.items():

@@ -1,14 +1,18 @@
 """Commands that fill, count, build, export and check the graph."""
 
 from pathlib import Path
+from shlex import quote
 from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
 import graphrec
 from graphrec.cli import options
+from graphrec.cli.editing import describe_share
 from graphrec.cli.output import Format, print_json, print_table, say
 from graphrec.results import LoadReport
+
+_LOW_SHARE = 0.8
 
 
 def load(
@@ -90,9 +94,11 @@ def _print_report(report: LoadReport, output: Format) -> None:
     rows = [("read", report.read), ("stored", report.stored)]
     rows += ((f"skipped: {reason}", count) for reason, count in report.skipped.items())
     output.show(report, ("rows", "count"), rows)
-    for owner, artists in report.matched.items():
-        known, total = artists["known"], artists["artists"]
-        say(f"Artists of {owner} that the graph already knew: {known:,} of {total:,}.")
+    for owner, matched in report.matched.items():
+        if matched["plays"]:
+            low = matched["share"] < _LOW_SHARE
+            hint = f" `graphrec matches {quote(owner)}` lists the rest, with likely matches." * low
+            say(describe_share(owner, matched["known_plays"], matched["plays"]) + hint)
     if report.private_removed:
         say(f"Stored listens removed, as part of a private session: {report.private_removed:,}.")
 

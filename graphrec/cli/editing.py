@@ -8,9 +8,11 @@ from typer import Argument, Option, confirm
 import graphrec
 from graphrec.cli import options
 from graphrec.cli.options import User
-from graphrec.cli.output import say
+from graphrec.cli.output import Format, say
 from graphrec.errors import SettingError
+from graphrec.results import LikelyMatch
 
+_ROWS_SHOWN = 50
 Artist = Annotated[str, Argument(help="An artist's name or id.")]
 
 
@@ -45,6 +47,46 @@ def merge_artists(keep: Artist, drop: Artist, db: options.Db = None) -> None:
     with graphrec.open(db) as graph:
         graph.merge_artists(keep, drop)
     say(f"{drop} is now part of {keep}.")
+
+
+def matches(
+    user: User,
+    apply: Annotated[
+        bool, Option("--apply", help="Merge the sure matches. This cannot be undone.")
+    ] = False,
+    db: options.Db = None,
+    *,
+    output: Format,
+) -> None:
+    """List a user's artists whom nobody else has heard, with likely matches."""
+    with graphrec.open(db) as graph:
+        report = graph.matches(user, apply=apply)
+    for artist in report.merged:
+        say(f"{artist.name} is now part of {artist.matches[0].name}.")
+    rows = [
+        (artist.name, artist.plays, "; ".join(map(_describe_match, artist.matches)))
+        for artist in report.unmatched
+    ]
+    hidden = max(len(rows) - _ROWS_SHOWN, 0) * output.is_table
+    output.show(report, ("artist", "plays", "likely matches"), rows[: len(rows) - hidden])
+    if hidden:
+        say(f"{hidden:,} more are left out. --csv and --json give all.")
+    say(describe_share(user, report.known_plays, report.plays))
+    if sure := sum(match.sure for artist in report.unmatched for match in artist.matches):
+        say(f"Sure matches: {sure:,}. --apply merges them; merge-artists merges any other pair.")
+    elif apply and not report.merged:
+        say("No match is sure, so nothing was merged.")
+
+
+def describe_share(user: str, known: float, plays: float) -> str:
+    """How many of a user's plays are on artists that others have heard, as a sentence."""
+    share = f" ({100 * known // plays:.0f}%)" if plays else ""
+    return f"Plays of {user} on artists that others have heard: {known:,} of {plays:,}{share}."
+
+
+def _describe_match(match: LikelyMatch) -> str:
+    songs = f", shared songs: {match.shared_songs}" * bool(match.shared_songs)
+    return f"{match.name} ({'sure, ' * match.sure}id:{match.id}{songs})"
 
 
 def forget(

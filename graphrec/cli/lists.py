@@ -1,6 +1,7 @@
 """Commands that answer with a list."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -112,8 +113,9 @@ def similar(
     """List the users, artists or songs most like one."""
     with graphrec.open(db) as graph:
         found = graph.similar(kind, key, model=model, n=n, level=level)
-    rows = [(match.id, match.name, match.score) for match in found]
-    output.show(found, ("id", "name", "score"), rows)
+    marked = any(getattr(match, "fallback", False) for match in found)
+    columns = ("id", "name", "score", "fallback")[: 3 + marked]
+    output.show(found, columns, [astuple(match)[: len(columns)] for match in found])
 
 
 def people(

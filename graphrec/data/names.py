@@ -36,7 +36,7 @@ _SMALL_WORDS = re.compile(r"\b(?:the|and)\b")
 _ASCII_MARKS = re.compile("[^a-z0-9]+")
 
 
-def plain_text(name: str) -> str:
+def _strip_accents(name: str) -> str:
     """The `name_key` without accents."""
     key = name_key(name)
     if key.isascii():
@@ -50,13 +50,19 @@ def loose_key(name: str) -> str:
 
     A name of nothing else, such as "!!!" or "The The", keeps what it has.
     """
-    plain = plain_text(name)
+    plain = _strip_accents(name)
     return _keep_letters(_SMALL_WORDS.sub("", plain)) or _keep_letters(plain)
+
+
+def letters_key(name: str) -> str:
+    """Like `loose_key`, but "The" and "and" count."""
+    return _keep_letters(_strip_accents(name).replace("&", "and"))
 
 
 def loose_keys(name: str) -> set[str]:
     """Names that share one of these are alike. The second ties "TheWeeknd" to "The Weeknd"."""
-    return {loose_key(name), _keep_letters(plain_text(name).replace("&", "and"))}
+    key = letters_key(name)
+    return {loose_key(name), key} if "the" in key or "and" in key else {key}
 
 
 def _keep_letters(text: str) -> str:

@@ -79,9 +79,11 @@ class Als(Model[AlsSettings]):
 
     def fit(self, data: Dataset) -> Fitted:
         vectors = factorise(strength_matrix(data.plays), self.settings)
+        if data.test_users is not None:
+            return Fitted(arrays={"factors": vectors})
         # Only `similar` follows the edges.
-        edges = {ITEM_EDGES: _edges(data, vectors)} if data.test_users is None else {}
-        return Fitted(item_edges=edges, arrays={"factors": vectors})
+        arrays = {"factors": vectors, "components": _find_components(data.heard)}
+        return Fitted(item_edges={ITEM_EDGES: _edges(data, vectors)}, arrays=arrays)
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
         vectors, items, plays = view.load_arrays(_read_factors), view.items, query.profile.plays
@@ -90,6 +92,11 @@ class Als(Model[AlsSettings]):
         weights = Factors(vectors, self.settings.confidence).fold_in(known, liking)
         by_known = vectors[known].T * weights
         scores = vectors @ by_known.sum(axis=1)
+        if (components := view.arrays.get("components")) is not None:
+            # Where no chain of listeners leads, a score is a remnant of the first guess.
+            linked = np.zeros(components.max(initial=0) + 1, bool)
+            linked[components[known]] = True
+            scores *= linked[components]
         found = view.top_items(np.where(scores >= _NOISE, scores, 0), query)
         for item in found:
             shares = np.maximum(vectors[items.row[item.id]] @ by_known, 0)
@@ -172,6 +179,16 @@ def _edges(data: Dataset, vectors: NDArray) -> csr_array:
         span = slice(*edges.indptr[item : item + 2])
         edges.data[span] = units[edges.indices[span]] @ unit
     return similarity.top_per_row(edges, _EDGES_AN_ITEM)
+
+
+def _find_components(heard: csr_array) -> NDArray:
+    """A number for each item, which is equal for those that a chain of listeners links."""
+    from scipy.sparse.csgraph import connected_components  # a list starts sooner without it
+
+    users, items = heard.shape
+    starts = np.append(np.zeros(items, heard.indptr.dtype), heard.indptr)
+    both = csr_array((heard.data, heard.indices, starts), shape=(items + users,) * 2)
+    return connected_components(both, directed=False)[1][:items]
 
 
 def _read_factors(arrays: Arrays) -> NDArray:

@@ -178,6 +178,11 @@ class Model(ABC, Generic[S]):
         """Whether regions or coordinates bear on its lists."""
         return "regions" in self.reads or "coordinates" in self.reads
 
+    @property
+    def needs_shared_items(self) -> bool:
+        """Whether an item tells it nothing unless two people have heard it."""
+        return self.is_built_in
+
     def with_settings(self, **changes: Any) -> Self:
         """The same model with these settings changed."""
         return type(self)(self.name, **self.settings.model_dump(exclude_unset=True) | changes)

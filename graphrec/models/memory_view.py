@@ -11,27 +11,37 @@ from scipy.sparse import csr_array
 
 from graphrec.data.dataset import Dataset
 from graphrec.data.profile import Profile
+from graphrec.data.tables import Id
 from graphrec.data.vocabulary import Vocabulary
 from graphrec.geo import locating
 from graphrec.models.fitted import Arrays, Entries, Fitted, take_row, take_rows
 from graphrec.models.fitting import visible_data
 from graphrec.models.people import find_people
 from graphrec.models.query import Query
-from graphrec.models.view import GraphView, Reached, Weights, best_rows
+from graphrec.models.view import GraphView, KnownNames, Reached, Weights, best_rows
 from graphrec.models.visibility import Visibility
 
 T = TypeVar("T")
 
 
 class MemoryView(GraphView):
-    """The fitted edges are numbered as `data` is. `changed` are the users newer than the fit."""
+    """The fitted edges are numbered as `data` is. `changed` are the users newer than the fit.
+
+    `skips` has a `user`, an `artist` and a count of `skips`.
+    """
 
     def __init__(
-        self, data: Dataset, fitted: Fitted, visibility: Visibility, changed: Collection[str] = ()
+        self,
+        data: Dataset,
+        fitted: Fitted,
+        visibility: Visibility,
+        changed: Collection[str] = (),
+        skips: pl.DataFrame | None = None,
     ) -> None:
         self.data, self.level, self.visibility = data, data.level, visibility
         self.user_parts, self.item_parts = fitted.user_edges, fitted.item_edges
         self._fitted, self._changed = fitted, set(changed)
+        self._skips = skips
 
     def load_arrays(self, read: Callable[[Arrays], T]) -> T:
         if read not in self._fitted.loaded:
@@ -68,6 +78,14 @@ class MemoryView(GraphView):
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
         credits = self.data.credits
         return {song: credits[song] for song in songs if song in credits}
+
+    def known_names(self, user: str) -> KnownNames:
+        played, hidden, skipped, songs = (
+            frame[slice(*spans.get(user, (0, 0)))] for frame, spans in self._known_names
+        )
+        return KnownNames(
+            played["name"].to_list(), hidden["name"].to_list(), skipped.rows(), songs.rows()
+        )
 
     def location_names(self, locations: Collection[str]) -> dict[str, str]:
         return dict(locating.locations(list(locations)).select("id", "name").rows())
@@ -140,6 +158,32 @@ class MemoryView(GraphView):
         catalogue = getattr(self.data.listening, f"{self.level}s")
         name = pl.coalesce("name" if self.level == "artist" else "title", pl.col("id").cast(str))
         return dict(catalogue.select("id", name).rows())
+
+    @cached_property
+    def _known_names(self) -> list[tuple[pl.DataFrame, dict[str, tuple[int, int]]]]:
+        """For each field of `KnownNames`, everyone's rows, and where each user's start and end."""
+        tables = self.data.listening
+        names = tables.artists.select(artist="id", name=pl.col("name").fill_null("").cast(Id))
+        labels = tables.artists.select(
+            artist="id", name=pl.coalesce("name", pl.col("id").cast(str))
+        )
+        songs = tables.song_plays if self.level == "song" else tables.song_plays.clear()
+        songs = songs.join(tables.songs, left_on="song", right_on="id").join(labels, on="artist")
+        no_skips = tables.hides.clear().with_columns(skips=0)
+        skips = no_skips if self._skips is None else self._skips
+        frames = (
+            tables.artist_plays.join(names, on="artist").select("user", "name"),
+            tables.hides.join(names, on="artist").select("user", "name"),
+            skips.join(labels, on="artist").select("user", "name", "skips"),
+            songs.group_by("user", "name").agg(pl.col("title").fill_null("")),
+        )
+        return list(map(_index_by_user, frames))
+
+
+def _index_by_user(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[int, int]]]:
+    frame = frame.sort(pl.col("user").to_physical())
+    spans = frame.with_row_index().group_by("user").agg(pl.col("index").min(), pl.len())
+    return frame.drop("user"), {user: (at, at + rows) for user, at, rows in spans.iter_rows()}
 
 
 def _follow(

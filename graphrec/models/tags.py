@@ -38,6 +38,7 @@ class Tags(ItemEdges[TagSettings]):
 
     settings_type = TagSettings
     reads = frozenset({"tags"})
+    needs_shared_items = False
 
     def search_space(self) -> dict[str, Sequence[object]]:
         return {"neighbours": (25, 50, 100, 200), "power": (1, 2, 4), "popularity": (0, 0.25, 0.5)}

@@ -42,6 +42,15 @@ class Reached(NamedTuple):
     shares: Weights
 
 
+class KnownNames(NamedTuple):
+    """The names of one user's artists and, at the song level, songs. A missing name is empty."""
+
+    played: Sequence[str] = ()
+    hidden: Sequence[str] = ()
+    skipped: Sequence[tuple[str, int]] = ()  # with how often
+    songs: Sequence[tuple[str, Sequence[str]]] = ()  # each artist with their titles
+
+
 class GraphView(ABC):
     """One consistent state of the graph, with one fitted model, at one level.
 
@@ -161,6 +170,10 @@ class GraphView(ABC):
     @abstractmethod
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
         """The id and the name of each song's artist, where it has one."""
+
+    @abstractmethod
+    def known_names(self, user: str) -> KnownNames:
+        """What a stored user plays, hides and skips, past any limit."""
 
     @abstractmethod
     def location_names(self, locations: Collection[str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ from graphrec.models.fitted import take_row
 from graphrec.models.fitting import data_for
 from graphrec.models.memory_view import MemoryView
 from graphrec.recommend import pipeline
+from graphrec.recommend.novelty import Familiar
 from graphrec.results import Recommendation
 from graphrec.runtime.progress import collect_notices, task
 
@@ -35,7 +36,8 @@ def recommend_each(
     with task("Recommending", len(view.data.users)) as advance:
         for user in view.data.users.ids:
             with collect_notices():  # each is about one user
-                found = pipeline.recommend(model, view, _for_user(query, view, user))
+                familiar = Familiar(view.known_names(user))
+                found = pipeline.recommend(model, view, _for_user(query, view, user), familiar)
             yield user, found
             advance(1)
 

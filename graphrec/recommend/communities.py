@@ -6,6 +6,7 @@ from collections import Counter
 import networkx as nx
 import polars as pl
 
+from graphrec.data.names import is_placeholder
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
@@ -29,6 +30,11 @@ def find_communities(listening: Listening, level: Level, n: int) -> ResultList[C
         listening.artists if level == "artist" else listening.songs.rename({"title": "name"})
     )
     names = dict(catalogue.select("id", "name").drop_nulls().iter_rows())
+    credited = listening.artists.drop_nulls("name").select("id", "name").iter_rows()
+    nobody = [artist for artist, name in credited if is_placeholder(name)]
+    if level == "song":
+        nobody = listening.songs.filter(pl.col("artist").is_in(nobody))["id"].to_list()
+    plays = plays.filter(~pl.col("item").is_in(nobody))
     result: ResultList[Community] = ResultList(of=Community)
     for members in groups[:n]:
         inside = plays.filter(pl.col("user").is_in(members))["item"].value_counts()

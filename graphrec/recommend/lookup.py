@@ -2,9 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
 from typing import Literal
 
-from graphrec.data.names import name_key
+from graphrec.data.names import letters_key, loose_keys, name_key
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.errors import NotFoundError, SettingError
@@ -16,12 +19,16 @@ from graphrec.store import catalogue, schema
 from graphrec.store.base import Session
 from graphrec.store.catalogue import Entry, Kind
 
+Prefer = Literal["id", "name"] | None
+Directory = dict[str, list[Entry]]
+
 
 class Lookup:
-    """Finds users, artists and songs in one revision of the graph."""
+    """Finds users, artists and songs in one revision of the graph, for one request."""
 
     def __init__(self, session: Session, cache: Cache) -> None:
         self._session, self._cache = session, cache
+        self._request = object()
 
     def user(self, text: str) -> str:
         """The id itself. Raises `NotFoundError` if there is no such user."""
@@ -35,21 +42,52 @@ class Lookup:
             raise self.not_found("user", user)
         return profile
 
-    def item(self, level: Level, text: str, *, prefer: Literal["id", "name"] | None) -> str:
+    def item(self, level: Level, text: str, *, prefer: Prefer) -> str:
         """By id or name; `id:311` and `name:311` say which. With no `prefer`, doubt is an error."""
-        marked, _, rest = text.partition(":")
-        nodes = schema.HEARD[level].target
-        by_id = catalogue.read_names(
-            self._session, nodes, [text, rest] if marked == "id" else [text]
+        return self.first_item([level], text, prefer=prefer)[1]
+
+    def first_item(self, levels: list[Level], text: str, *, prefer: Prefer) -> tuple[Level, str]:
+        """`item` and its level. An exact match at any level wins, and then the earlier level."""
+        for exact in (True, False):
+            for level in levels:
+                if found := self._find(level, text, exact, prefer):
+                    return level, self._choose(level, text, found, prefer)
+        raise NotFoundError(" ".join(str(self.not_found(level, text)) for level in levels))
+
+    def search(self, kind: Kind, text: str, n: int) -> ResultList[Match]:
+        """What `item` would take, names that begin with the text or hold it, and near spellings."""
+        directory = self._directory(kind)
+        found = chain(
+            *(self._find(kind, text, exact, "name") for exact in (True, False)),
+            _find_partly(directory, letters_key(text), n),
         )
-        with_id = [Entry(key, name, 0) for key, name in by_id.items()][:1]
+        matches = (Match(key, name, float(listeners)) for key, name, listeners in _once(found))
+        return ResultList(islice(matches, n), of=Match)
+
+    def not_found(self, kind: Kind, text: str) -> NotFoundError:
+        """The error for an unknown name, with the closest ones."""
+        closest = ", ".join(repr(match.name) for match in self.search(kind, text[:200], 5))
+        hint = f" Closest: {closest}." if closest else ""
+        return NotFoundError(f"There is no {kind} {text[:200]!r}.{hint}")
+
+    def _find(self, kind: Kind, text: str, exact: bool, prefer: Prefer) -> list[Entry]:
+        """What has this very id or name, or else a name that is loosely the same."""
+        marked, _, rest = text.partition(":")
+        with_id = []
+        if exact and kind != "user":
+            ids = [text, rest] if marked == "id" else [text]
+            with_id = catalogue.read_items(self._session, kind, ids)[:1]
         if with_id and marked == "id":
-            return with_id[0].id
-        named = self._named(level, text) or (self._named(level, rest) if marked == "name" else [])
-        named = [entry for entry in named if entry.id not in by_id]
-        found = with_id + named if prefer == "id" else named + with_id
-        if not found:
-            raise self.not_found(level, text)
+            return with_id
+        named = self._named(kind, text, exact)
+        if not named and marked == "name":
+            named = self._named(kind, rest, exact)
+        return list(_once(with_id + named if prefer == "id" else named + with_id))
+
+    def _choose(self, level: Level, text: str, found: list[Entry], prefer: Prefer) -> str:
+        if prefer is None:  # letter case alone is no cause for doubt
+            spelled = [entry for entry in found if name_key(entry.name) == name_key(text)]
+            found = spelled if spelled and all(entry.id != text for entry in found) else found
         if len(found) > 1:
             chosen, *others = self._describe(level, found[:6])
             if prefer is None:
@@ -59,40 +97,25 @@ class Lookup:
             notice(f"Took {text!r} as {chosen}. It could also be {', '.join(others)}.")
         return found[0].id
 
-    def search(self, kind: Kind, text: str, n: int) -> ResultList[Match]:
-        """Names that begin with the text, then those that hold it, then the nearest spellings."""
-        directory, wanted = self._directory(kind), name_key(text)
-        holding = [key for key in directory if wanted in key]
-        holding.sort(key=lambda key: (key != wanted, not key.startswith(wanted)))
-        keys = holding[:n]
-        if len(keys) < n:
-            from rapidfuzz import fuzz, process  # a list starts sooner without it
-
-            near = process.extract(
-                wanted, list(directory), scorer=fuzz.ratio, limit=n, score_cutoff=50
-            )
-            keys += (key for key, _, _ in near if key not in keys)
-        entries = [entry for key in keys for entry in directory[key]][:n]
-        return ResultList(
-            (Match(key, name, float(listeners)) for key, name, listeners in entries), of=Match
-        )
-
-    def not_found(self, kind: Kind, text: str) -> NotFoundError:
-        """The error for an unknown name, with the closest ones."""
-        closest = ", ".join(repr(match.name) for match in self.search(kind, text[:200], 5))
-        hint = f" Closest: {closest}." if closest else ""
-        return NotFoundError(f"There is no {kind} {text[:200]!r}.{hint}")
-
-    def _named(self, level: Level, text: str) -> list[Entry]:
-        directory = self._directory(level)
-        found = directory.get(name_key(text), [])
-        if not found and level == "song":  # "Artist - Title"
+    def _named(self, kind: Kind, text: str, exact: bool) -> list[Entry]:
+        found = self._titled(kind, text, exact)
+        if not found and kind == "song":  # "Artist - Title"
             for dash in re.finditer(" [-–—] ", text):
-                titled = directory.get(name_key(text[dash.end() :]), [])
+                titled = self._titled(kind, text[dash.end() :], exact)
                 artists = self._artist_names([entry.id for entry in titled])
-                artist = name_key(text[: dash.start()])
-                found = found + [e for e in titled if name_key(artists.get(e.id, "")) == artist]
-        return [entry for entry in found if entry.name == text] or found
+                keys = (lambda name: {name}) if exact else loose_keys
+                artist = keys(text[: dash.start()])
+                found += (e for e in titled if e.id in artists and artist & keys(artists[e.id]))
+        return _most_heard_first(found)
+
+    def _titled(self, kind: Kind, name: str, exact: bool) -> list[Entry]:
+        # Reading every name pays only where more requests follow.
+        kept = self._kept(kind)
+        if exact and kind != "user" and not kept.read and kept.first_request is self._request:
+            return catalogue.read_named(self._session, kind, name)
+        directory = self._directory(kind)
+        found = _once(entry for key in loose_keys(name) for entry in directory.get(key, ()))
+        return [entry for entry in found if entry.name == name or not exact]
 
     def _describe(self, level: Level, entries: list[Entry]) -> list[str]:
         ids = [entry.id for entry in entries]
@@ -106,14 +129,50 @@ class Lookup:
         credits = catalogue.read_credits(self._session, songs)
         return {song: name for song, (_, name) in credits.items()}
 
-    def _directory(self, kind: Kind) -> dict[str, list[Entry]]:
-        """By the key of their names, the most heard first."""
+    def _kept(self, kind: Kind) -> "_DirectoryUse":
+        token = self._session.state.token
+        return self._cache.get(("directory use", kind), token, lambda: _DirectoryUse(self._request))
 
-        def read() -> dict[str, list[Entry]]:
-            rows = catalogue.read_entries(self._session, kind)
+    def _directory(self, kind: Kind) -> Directory:
+        """By each loose key of their names."""
+
+        def read() -> Directory:
             directory = defaultdict(list)
-            for entry in sorted(rows, key=lambda entry: (-entry.listeners, entry.id)):
-                directory[name_key(entry.name)].append(entry)
+            for entry in _most_heard_first(catalogue.read_entries(self._session, kind)):
+                for key in loose_keys(entry.name):
+                    directory[key].append(entry)
+            self._kept(kind).read = True
             return dict(directory)
 
         return self._cache.get(("directory", kind), self._session.state.token, read)
+
+
+@dataclass
+class _DirectoryUse:
+    first_request: object
+    read: bool = False
+
+
+def _find_partly(directory: Directory, wanted: str, n: int) -> Iterator[Entry]:
+    """Names that begin with a key, then those that hold it, then the nearest spellings."""
+    holding = [key for key in directory if wanted in key]
+    # Keys are in the order of their most heard entries, so the best n lie under the first few.
+    for keys in ([key for key in holding if key.startswith(wanted)], holding):
+        yield from _most_heard_first(entry for key in keys[: 2 * n] for entry in directory[key][:n])
+
+    from rapidfuzz import fuzz, process  # a list starts sooner without it
+
+    near = process.extract(wanted, list(directory), scorer=fuzz.ratio, limit=2 * n, score_cutoff=50)
+    yield from (entry for key, _, _ in near for entry in directory[key])
+
+
+def _most_heard_first(entries: Iterable[Entry]) -> list[Entry]:
+    return sorted(entries, key=lambda entry: (-entry.listeners, entry.id))
+
+
+def _once(entries: Iterable[Entry]) -> Iterator[Entry]:
+    met = set()
+    for entry in entries:
+        if entry.id not in met:
+            met.add(entry.id)
+            yield entry

@@ -1,15 +1,15 @@
-"""From a model's candidates to a finished list: discovery, the popular fill, variety and names."""
+"""From a model's candidates to a finished list: novelty, discovery, the fill, variety and names."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from graphrec.data.vocabulary import Level
 from graphrec.models import Candidate, GraphView, Model, Query
-from graphrec.models.popular import popular_reason
-from graphrec.models.query import LONGEST_LIST
+from graphrec.recommend.novelty import Familiar, Sieve, drop_dead_ends, list_most_heard
 from graphrec.results import Reason, Recommendation, ResultList
 from graphrec.similarity.ties import round_scores
 
@@ -17,23 +17,21 @@ from graphrec.similarity.ties import round_scores
 POOL = 200
 
 
-def recommend(model: Model, view: GraphView, query: Query) -> ResultList[Recommendation]:
-    """The list for `query.profile`, with names and reasons."""
-    pool = wanted = pool_size(model, view.level, query)
-    while True:  # a build may outlive an item, and a longer list makes up for it
-        offered = model.best_candidates(view, replace(query, n=wanted))
-        reasons = [reason for item in offered for reason in item.because]
-        known = view.describe({*(item.id for item in offered), *_ids_of(reasons, view.level)})
-        found = [item for item in offered if item.id in known]
-        if len(found) >= pool or len(offered) < wanted or wanted == LONGEST_LIST:
-            break
-        wanted = min(wanted + max(pool - len(found), wanted - pool), LONGEST_LIST)
+def recommend(
+    model: Model, view: GraphView, query: Query, familiar: Familiar
+) -> ResultList[Recommendation]:
+    """The list for `query.profile`, with names and reasons, and without what is `familiar`."""
+    if model.needs_shared_items:
+        query = replace(query, profile=drop_dead_ends(view, query.profile))
+    pool, sieve = pool_size(model, view.level, query), Sieve(view, familiar)
+    # A pool that lacks a few is not worth scoring again.
+    enough = max(query.n, pool * 3 // 4)
+    found = sieve.take(lambda n: model.best_candidates(view, replace(query, n=n)), pool, enough)
+    known, artists = sieve.known, sieve.artists
     for item in found:
         item.listeners = known[item.id][1] if item.listeners is None else item.listeners
 
-    listed = finish(found[:pool], model, view, query)
-    known |= view.describe([item.id for item in listed if item.fallback])
-    artists = view.artists_of([item.id for item in listed]) if view.level == "song" else {}
+    listed = finish(found, model, view, query, sieve)
     reasons = [reason for item in listed for reason in item.because]
     names = {
         view.level: {key: name for key, (name, _) in known.items()},
@@ -74,8 +72,13 @@ def pool_size(model: Model, level: Level, query: Query) -> int:
     return max(query.n, POOL) if reorders(model, level, query) else query.n
 
 
-def finish(found: list[Candidate], model: Model, view: GraphView, query: Query) -> list[Candidate]:
-    """The `query.n` items to list, from the model's pool. It changes the candidates' scores."""
+def finish(
+    found: list[Candidate], model: Model, view: GraphView, query: Query, sieve: Sieve | None = None
+) -> list[Candidate]:
+    """The `query.n` items to list, from the model's pool. It changes the candidates' scores.
+
+    Evaluation has no `sieve`: it goes by ids alone, as the peers that it is compared with do.
+    """
     if query.discover and found:
         factors = np.maximum([item.listeners or 0 for item in found], 1) ** -float(query.discover)
         for item, factor in zip(found, factors.tolist(), strict=True):
@@ -88,12 +91,10 @@ def finish(found: list[Candidate], model: Model, view: GraphView, query: Query) 
         found = [found[at] for at in order.tolist()]
     if query.fallback and (missing := pool_size(model, view.level, query) - len(found)):
         taken = [*query.profile.excluded, *(item.id for item in found)]
-        found = found + [
-            Candidate(item, 0.0, [popular_reason(listeners, 0.0)], listeners, fallback=True)
-            for item, listeners in view.most_heard(taken, missing).items()
-        ]
+        fill = sieve.most_heard if sieve else partial(list_most_heard, view)
+        found = found + fill(taken, missing)
     if view.level == "song" and (per_artist := model.settings.per_artist):
-        artists = view.artists_of([item.id for item in found])
+        artists = sieve.artists if sieve else view.artists_of([item.id for item in found])
         varied = _vary([artists.get(item.id) for item in found], per_artist, query.n)
         found = [found[at] for at in varied]
     return found[: query.n]

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 from graphrec.errors import NotFoundError
 from graphrec.geo.places import list_places
+from graphrec.models.view import Candidate, KnownNames
 from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.novelty import Familiar, Sieve
 from graphrec.results import ResultList
 from graphrec.runtime.cache import Cache
 from graphrec.store import builds, catalogue
@@ -86,19 +88,27 @@ def find_typical(
         raise NotFoundError(
             f"Nobody listens in {region[:200]!r}. Regions look like Europe, DE and DE/Bavaria."
         )
-    rows = catalogue.read_typical(session, region, chosen, FEWEST_LISTENERS, n)
-    credits = catalogue.read_credits(session, [row[0] for row in rows] if chosen == "song" else [])
+    counts: dict[str, tuple[int, int]] = {}
+
+    def offer(most: int) -> list[Candidate]:
+        rows = catalogue.read_typical(session, region, chosen, FEWEST_LISTENERS, most)
+        counts.update((key, (here, heard)) for key, _, here, heard in rows)
+        return [
+            Candidate(key, here / math.sqrt(place.listeners * heard))
+            for key, _, here, heard in rows
+        ]
+
+    sieve = Sieve(CypherView(session, cache, chosen), Familiar(KnownNames()))
     return ResultList(
         (
             Typical(
-                key,
-                name or key,
-                here / math.sqrt(place.listeners * heard),
-                here,
-                heard,
-                credits[key][1] if key in credits else None,
+                item.id,
+                sieve.known[item.id][0],
+                item.score,
+                *counts[item.id],
+                sieve.artists[item.id][1] if item.id in sieve.artists else None,
             )
-            for key, name, here, heard in rows
+            for item in sieve.take(offer, n)
         ),
         of=Typical,
     )

@@ -1,18 +1,20 @@
 """Answering with one model, from one revision of the graph."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
-from graphrec.errors import DataError, NotFoundError, SettingError
-from graphrec.models import Model, Query
+from graphrec.errors import DataError, SettingError
+from graphrec.models import Candidate, Model, Query
 from graphrec.models.fingerprint import fingerprint
 from graphrec.models.visibility import Visibility
 from graphrec.recommend import pipeline, social
 from graphrec.recommend.lookup import Lookup
-from graphrec.results import Match, Person, Recommendation, ResultList
+from graphrec.recommend.novelty import Familiar, Sieve, drop_dead_ends
+from graphrec.results import Match, Person, Recommendation, ResultList, SimilarItem
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
 from graphrec.store import builds, catalogue
@@ -24,6 +26,15 @@ if TYPE_CHECKING:
 
 # At the song level, liking an artist stands for their most heard songs.
 _SONGS_FOR_AN_ARTIST = 5
+_NAMES_KEPT = 200_000  # about 20 MB
+
+
+@dataclass
+class _Recent:
+    """What the last listeners of one revision know, and how many names that is."""
+
+    by_user: dict[str, Familiar] = field(default_factory=dict)
+    size: int = 0
 
 
 class Recommender:
@@ -55,7 +66,7 @@ class Recommender:
             self.ready = current == self.built.fingerprint
         else:
             self.ready = builds.is_current(self.model, state, self.level)
-        self._session, self._lookup = session, Lookup(session, cache)
+        self._session, self._cache, self._lookup = session, cache, Lookup(session, cache)
 
     def recommend(self, query: Query) -> ResultList[Recommendation] | None:
         """The list for a stored user or a newcomer."""
@@ -63,11 +74,13 @@ class Recommender:
         if not self.ready:
             return None
         query = replace(query, level=self.level, profile=profile)
-        found = pipeline.recommend(self.model, self.view, query)
+        found = pipeline.recommend(self.model, self.view, query, self._familiar(profile))
         if query.beta and not profile.friends:
             notice("β changes nothing here: this listener has no friends in the graph.")
         if found and found[0].fallback:
-            notice(f"Model {self.model.name} found nothing to go on, so these are the most heard.")
+            self._tell_of_fallback()
+        if query.like and self.model.needs_shared_items:
+            self._tell_of_dead_ends(profile)
         return found
 
     def load_view(self) -> "tuple[Model, MemoryView] | None":
@@ -85,18 +98,28 @@ class Recommender:
         profile = self._profile(user)
         if not self.ready:
             return None
-        best = _best(self.model.similar_users(self.view, profile), n)
+        if self.model.needs_shared_items:
+            profile = drop_dead_ends(self.view, profile)
+        if not (best := _best(self.model.similar_users(self.view, profile), n)):
+            notice(f"Model {self.model.name} found nothing to go on: nobody is like this listener.")
         return ResultList((Match(key, key, score) for key, score in best.items()), of=Match)
 
-    def similar_items(self, text: str, n: int) -> ResultList[Match] | None:
-        """The items most like the one with this id or name."""
+    def similar_items(self, text: str, n: int) -> ResultList[SimilarItem] | None:
+        """The items most like the one with this id or name or, if none is, the most heard."""
         item = self._lookup.item(self.level, text, prefer="id")
         if not self.ready:
             return None
-        best = _best(self.model.similar_items(self.view, item), n)
-        names = self.view.describe(best)
+        scores, seed = self.model.similar_items(self.view, item), Profile("", {item: 1})
+        if self.model.needs_shared_items and not drop_dead_ends(self.view, seed).plays:
+            self._tell_of_dead_ends(seed)
+            scores = {}
+        sieve = Sieve(self.view, Familiar.of_items(self.view, [item]))
+        found = sieve.take(lambda most: list(starmap(Candidate, _best(scores, most).items())), n)
+        if not found and (found := sieve.most_heard([item], n)):
+            self._tell_of_fallback()
         return ResultList(
-            (Match(key, names[key][0], score) for key, score in best.items()), of=Match
+            (SimilarItem(one.id, sieve.known[one.id][0], one.score, one.fallback) for one in found),
+            of=SimilarItem,
         )
 
     def suggest_friends(self, user: str, n: int) -> ResultList[Person] | None:
@@ -109,6 +132,29 @@ class Recommender:
 
     def _profile(self, user: str) -> Profile:
         return self._lookup.profile(self.view, user)
+
+    def _familiar(self, profile: Profile) -> Familiar:
+        if not profile.id:
+            return Familiar.of_items(self.view, profile.plays)
+        kept = self._cache.get(("familiar", self.level), self._session.state.token, _Recent)
+        if (familiar := kept.by_user.get(profile.id)) is None:
+            familiar = Familiar(self.view.known_names(profile.id))
+            if kept.size > _NAMES_KEPT:
+                kept.by_user, kept.size = {}, 0
+            kept.by_user[profile.id] = familiar
+            kept.size += familiar.size
+        return familiar
+
+    def _tell_of_fallback(self) -> None:
+        notice(f"Model {self.model.name} found nothing to go on, so these are the most heard.")
+
+    def _tell_of_dead_ends(self, profile: Profile) -> None:
+        dropped = self.view.describe(drop_dead_ends(self.view, profile).hidden)
+        if names := sorted(repr(name[:100]) for name, _ in dropped.values()):
+            notice(
+                f"Nothing follows from {', '.join(names[:5])}{' and others' * (len(names) > 5)}: "
+                "that takes two listeners, and a name that is no placeholder."
+            )
 
     def _newcomer(self, query: Query) -> Profile:
         plays = {item: 1 for text in query.like for item in self._find_liked(text)}
@@ -128,17 +174,11 @@ class Recommender:
         return self.view.visibility.limit_profile(Profile("", plays, (), (), mixture, regions))
 
     def _find_liked(self, text: str) -> list[str]:
-        lookup = self._lookup
-        if self.level == "artist":
-            return [lookup.item("artist", text, prefer="name")]
-        try:
-            artist = lookup.item("artist", text, prefer="name")
-        except NotFoundError as no_artist:
-            try:
-                return [lookup.item("song", text, prefer="name")]
-            except NotFoundError as no_song:
-                raise NotFoundError(f"{no_artist} {no_song}") from None
-        if not (songs := catalogue.read_songs_by(self._session, [artist])):
+        levels: list[Level] = ["artist"] if self.level == "artist" else ["artist", "song"]
+        level, item = self._lookup.first_item(levels, text, prefer="name")
+        if level == self.level:
+            return [item]
+        if not (songs := catalogue.read_songs_by(self._session, [item])):
             raise DataError(f"The graph holds no songs by {text!r}. Try --level artist.")
         return sorted(songs, key=lambda song: (-songs[song], song))[:_SONGS_FOR_AN_ARTIST]
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from graphrec.data.limits import counted_friends
+from graphrec.data.names import is_placeholder
 from graphrec.data.profile import Profile
 from graphrec.models import GraphView
 from graphrec.results import Person, ResultList
@@ -26,13 +27,18 @@ def suggest_friends(
     candidates = list({*neighbours, *closest} - met)
     friends_of = view.friends_of(candidates)
 
+    own = set(profile.plays)
+    if view.level == "artist":  # sharing a placeholder is sharing nothing
+        own -= {item for item, (name, _) in view.describe(own).items() if is_placeholder(name)}
+
     scored = []
     for person in view.profiles(candidates):
-        shared = profile.plays.keys() & person.plays.keys()
+        shared = own & person.plays.keys()
         taste = _cosine(shared, profile.plays, person.plays)
         score = taste + _cosine(mutual[person.id], profile.friends, friends_of[person.id])
         favourites = sorted(shared, key=lambda item: (-profile.plays[item], item))[:3]
-        scored.append((-round(score, 10), person.id, score, taste, favourites))
+        if score:
+            scored.append((-round(score, 10), person.id, score, taste, favourites))
     best = sorted(scored)[:n]
     names = view.describe([item for *_, favourites in best for item in favourites])
     return ResultList(

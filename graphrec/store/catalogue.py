@@ -24,7 +24,22 @@ def read_entries(session: Session, kind: Kind) -> list[Entry]:
     """Every user, artist or song."""
     if kind == "user":
         return [Entry(key, key, 0) for (key,) in session.rows(read_query("read/user_ids"))]
-    rows = session.rows(read_query("read/directory", **schema.blanks_of(kind)))
+    return _read_items(session, "read/directory", kind)
+
+
+def read_items(session: Session, level: Level, ids: Sequence[str]) -> list[Entry]:
+    """The artists or songs with these ids, in their order."""
+    found = _read_items(session, "view/describe", level, ids=list(ids))
+    return sorted(found, key=lambda entry: ids.index(entry.id))
+
+
+def read_named(session: Session, level: Level, name: str) -> list[Entry]:
+    """The artists or songs of exactly this name."""
+    return _read_items(session, "read/named", level, name=name)
+
+
+def _read_items(session: Session, query: str, level: Level, /, **parameters: Any) -> list[Entry]:
+    rows = session.rows(read_query(query, **schema.blanks_of(level)), **parameters)
     return [Entry(key, name or key, count) for key, name, count in rows if key]
 
 

@@ -73,7 +73,9 @@ def load_view(
                 rows = session.similar(schema.SIMILAR[nodes], build)
                 rows = rows.select(pl.col("source", "target").cast(Id), "score")
                 parts[part] = matrix(rows, ids, ids)
-    return MemoryView(data, fitted, visibility, changed)
+    user, artist = pl.col("source").cast(Id), pl.col("target").cast(Id)
+    skips = session.edges(schema.SKIPPED).select("skips", user=user, artist=artist)
+    return MemoryView(data, fitted, visibility, changed, skips)
 
 
 def _rank_edges(edges: csr_array, ids: Vocabulary) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.models.fitted import Arrays
 from graphrec.models.query import Query
-from graphrec.models.view import GraphView, Reached, Weights
+from graphrec.models.view import GraphView, KnownNames, Reached, Weights
 from graphrec.models.visibility import EVERYTHING, Visibility
 from graphrec.runtime.cache import Cache
 from graphrec.similarity.ties import round_scores
@@ -106,6 +106,15 @@ class CypherView(GraphView):
 
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
         return catalogue.read_credits(self.session, songs)
+
+    def known_names(self, user: str) -> KnownNames:
+        def read_pairs(name: str) -> list[tuple[str, Any]]:
+            return [(artist, value) for artist, value in self._run(name, user=user) if artist]
+
+        ((played, hidden),) = self._run("known_artists", user=user)
+        skipped = read_pairs("skipped_artists") if self.session.state.format > 1 else ()
+        songs = read_pairs("known_songs") if self.level == "song" else ()
+        return KnownNames(played or (), hidden or (), skipped, songs)
 
     def location_names(self, locations: Collection[str]) -> dict[str, str]:
         return catalogue.read_names(self.session, schema.LOCATION, locations)

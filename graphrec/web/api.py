@@ -11,7 +11,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 import graphrec
 from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
-from graphrec.results import Match, Recommendation
+from graphrec.results import Match, Recommendation, SimilarItem
 from graphrec.runtime.progress import collect_notices
 from graphrec.web import parameters as params
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
@@ -53,14 +53,14 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
         asked: dict[str, Any] = vars(query) | {"near": query.point()}
         return await answer(lambda: graph.list_for(**asked))
 
-    @route("/artists/{id:text}/similar", list[Match])
+    @route("/artists/{id:text}/similar", list[SimilarItem])
     async def similar_artists(
         id: PathId, query: Annotated[params.SimilarParameters, Query()]
     ) -> Response:
         """The artists most like one, which is given by id or name."""
         return await answer(lambda: graph.alike("artist", id, query.model, query.n))
 
-    @route("/similar", list[Match])
+    @route("/similar", list[SimilarItem])
     async def similar(query: Annotated[params.ItemParameters, Query()]) -> Response:
         """The artists or songs most like one."""
         return await answer(lambda: graph.alike(query.kind, query.id, query.model, query.n))

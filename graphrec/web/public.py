@@ -1,6 +1,7 @@
 """The graph as callers of the API may see it: read-only, with no strangers and no exact places."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from hashlib import sha256
@@ -127,7 +128,7 @@ class PublicGraph(Graph):
             return [_as_fallback(item) for item in found]
         return [_without_narrow_regions(item.without_strangers()) for item in found]
 
-    def alike(self, kind: Level, key: str, model: str | None, n: int) -> list[Match]:
+    def alike(self, kind: Level, key: str, model: str | None, n: int) -> Sequence[Match]:
         """`similar` for items. With no `model`, a built one that compares items answers."""
         if model is None:
             built = _builds(self.store.state(), kind)

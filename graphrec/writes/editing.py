@@ -10,6 +10,8 @@ from graphrec.data.tables import table
 from graphrec.errors import SettingError
 from graphrec.ingest.merging import edits
 from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.matches import read_matches
+from graphrec.results import UnmatchedArtist
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store, Writer
 from graphrec.store.contents import Contents
@@ -48,6 +50,19 @@ class Editor:
             merged = edits.merge_artists(stored.listening, keep, drop)
             change = compute_change("merge-artists", stored, merged)
             building.commit_with_models(writer, change, lambda: merged)
+
+    def merge_matches(self, user: str) -> list[UnmatchedArtist]:
+        """Merge each of a user's unmatched artists into their sure match, and return those."""
+        with self._open_writer() as (writer, _):
+            unmatched = read_matches(writer.session, self.cache, user).unmatched
+            sure = [artist for artist in unmatched if artist.matches and artist.matches[0].sure]
+            if sure:
+                stored = Contents(writer.session)
+                pairs = [(artist.matches[0].id, artist.id) for artist in sure]
+                merged = edits.merge_artist_pairs(stored.listening, pairs)
+                change = compute_change("matches", stored, merged)
+                building.commit_with_models(writer, change, lambda: merged)
+        return sure
 
     def forget(self, user: str) -> None:
         """Remove a user and all that came from them, and fit every model again."""

@@ -11,6 +11,7 @@ from graphrec.ingest.merging import Merged, merge, users_touched
 from graphrec.ingest.merging.counts import CountMode
 from graphrec.ingest.readers.batch import Batch
 from graphrec.ingest.readers.dumps import CrowdSize
+from graphrec.recommend.matches import count_plays, summarise_plays
 from graphrec.results import LoadReport
 from graphrec.runtime import memory
 from graphrec.store import schema
@@ -22,6 +23,7 @@ from graphrec.writes.building import commit_with_models, refit
 
 # Past this many users, one scan of everybody's plays is quicker than looking each one up.
 _MANY_USERS = 5000
+_MATCHED = ("known", "artists", "plays", "known_plays", "share")
 _BYTES_A_ROW = 200  # at the peak of writing them
 
 
@@ -36,9 +38,9 @@ def load(
     merge_into = partial(merge, batch=batch, prefix=prefix, counts=counts)
     if dry_run:
         try:
-            _, merged = store.read(lambda session: _merge(session, batch, prefix, merge_into))
+            stored, merged = store.read(lambda session: _merge(session, batch, prefix, merge_into))
         except NoGraphError:
-            merged = merge_into(Listening())
+            stored, merged = None, merge_into(Listening())
     else:
         with store.writing() as writer:
             stored, merged = _merge(writer.session, batch, prefix, merge_into)
@@ -55,7 +57,7 @@ def load(
         merged.stored,
         dict(merged.skipped.most_common()),
         [asdict(row) for row in batch.bad_rows],
-        {user: {"known": known, "artists": of} for user, (known, of) in merged.matched.items()},
+        _report_matched(stored, merged),
         merged.raised,
         merged.lowered,
         merged.examples,
@@ -73,6 +75,16 @@ def bound_crowd(store: Store, listeners: int, prefix: str | None) -> CrowdSize:
         return CrowdSize(int(listeners))
     own = users.filter(users.str.starts_with(prefix or "")).str.strip_prefix(prefix or "")
     return CrowdSize(int(listeners), own.to_list())
+
+
+def _report_matched(stored: Contents | None, merged: Merged) -> dict[str, dict[str, float]]:
+    if not merged.matched:
+        return {}
+    plays = count_plays(stored, merged.listening, merged.matched)
+    return {
+        user: dict(zip(_MATCHED, (*artists, *summarise_plays(plays, user)), strict=True))
+        for user, artists in merged.matched.items()
+    }
 
 
 def _merge_whole_graph(

@@ -125,7 +125,11 @@ def test_one_persons_export_meets_the_crowd(tmp_path, shared_data):
     with graphrec.open() as graph:
         graph.load(shared_data / "hetrec-lastfm")
         graph.build("user")
-    assert "already knew: 4 of 5" in run("load", tmp_path / "history.json", "--user", "me").stderr
+        for text, name in (("bjork", "Björk"), ("rem", "R.E.M."), ("killers", "The Killers")):
+            assert graph.search("artist", text)[0].name == name
+    assert (
+        "have heard: 4 of 5 (80%)" in run("load", tmp_path / "history.json", "--user", "me").stderr
+    )
     found = [item["name"] for item in run_json("recommend", "me", "-m", "user")]
     assert "Radiohead" in found
     assert "Portishead" not in found

@@ -129,17 +129,18 @@ def test_a_user_who_knows_many_items_is_offered_none_of_them(graph, tmp_path):
 
 def test_similar_things_by_id_and_by_name(graph, tmp_path):
     rows = [("u", "311", "Low"), ("u", "7", "311"), ("v", "7", "311"), ("v", "8", "Björk")]
+    rows += [("w", "311", "Low"), ("x", "8", "Björk")]
     graph.load(write_table(tmp_path / "l.csv", "user,artist_id,artist", rows))
     assert ids(graph.similar("artist", "BJÖRK")) == ["7"]
     assert ids(graph.similar("artist", "311")) == ["7"]
     assert ids(graph.similar("artist", "name:311")) == ["311", "8"]
     assert ids(graph.recommend(like=["311"], model="item")) == ["311", "8"]
     assert ids(graph.recommend(like=["id:311"], model="item", fallback=False)) == ["7"]
-    assert [(match.id, match.score) for match in graph.similar("user", "u")] == [
-        ("v", pytest.approx(0.5))
-    ]
+    assert {match.id: match.score for match in graph.similar("user", "u")}["v"] == pytest.approx(
+        0.5
+    )
     with pytest.raises(NotFoundError, match="Closest: 'Björk'"):
-        graph.similar("artist", "Bjork")
+        graph.similar("artist", "Bjorg")
     with pytest.raises(SettingError, match="could be"):
         graph.merge_artists("311", "8")
 

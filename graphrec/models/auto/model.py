@@ -55,6 +55,8 @@ class Auto(Model[AutoSettings]):
                     explain(scoring, best, retriever) if query.explain else ([] for _ in best),
                     features.listeners[best].tolist(),
                 )
+        for item in found:  # such as what one stranger in the same country heard
+            item.fallback = [why.kind for why in item.because] == ["popular"]
         return found or _score_by_new_listens(view, query)
 
     def score_block(

@@ -1,0 +1,154 @@
+"""What may be offered as new to a listener, and which of their items lead anywhere."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Self
+
+from graphrec.data.names import bare_title, is_placeholder, loose_keys
+from graphrec.data.profile import Profile
+from graphrec.models import Candidate, GraphView
+from graphrec.models.popular import popular_reason
+from graphrec.models.query import LONGEST_LIST
+from graphrec.models.view import KnownNames
+
+FEWEST_SKIPS = 2
+
+
+class Familiar:
+    """One listener's artists and songs, under any spelling. Threads may share it."""
+
+    def __init__(self, names: KnownNames) -> None:
+        self._played = _keys_of(names.played)
+        skipped = _keys_of(name for name, skips in names.skipped if skips >= FEWEST_SKIPS)
+        self._unwanted = _keys_of(names.hidden) | (skipped - self._played)
+        self._titles: dict[str, list[str]] = defaultdict(list)  # by their artist's keys
+        for artist, titles in names.songs:
+            for key in _artist_keys(artist):
+                self._titles[key] += filter(None, titles)
+        self._title_keys: dict[str, set[str]] = {}  # filled as lists meet the artists
+        self.size = 1 + len(self._played) + sum(map(len, self._titles.values()))
+
+    @classmethod
+    def of_items(cls, view: GraphView, items: Collection[str]) -> Self:
+        """For somebody who knows just these items."""
+        names = {item: name for item, (name, _) in view.describe(items).items()}
+        if view.level == "artist":
+            return cls(KnownNames(played=list(names.values())))
+        credits = view.artists_of(list(names)).items()
+        return cls(KnownNames(songs=[(artist, [names[song]]) for song, (_, artist) in credits]))
+
+    def admits_artist(self, name: str) -> bool:
+        """Whether an artist is somebody, and is new and welcome to the listener."""
+        return self._welcomes(name) and self._played.isdisjoint(_artist_keys(name))
+
+    def admits_song(self, artist: str, title: str) -> bool:
+        """Whether a song is new to the listener, and by somebody who is welcome."""
+        for key in _artist_keys(artist):
+            if key in self._titles:
+                if key not in self._title_keys:
+                    self._title_keys[key] = set().union(*map(_title_keys, self._titles[key]))
+                if not self._title_keys[key].isdisjoint(_title_keys(title)):
+                    return False
+        return self._welcomes(artist)
+
+    def _welcomes(self, artist: str) -> bool:
+        return self._unwanted.isdisjoint(_artist_keys(artist)) and not _is_nobody(artist)
+
+
+class Sieve:
+    """Lets through the items that exist and are new, for one list. It keeps the names it read."""
+
+    def __init__(self, view: GraphView, familiar: Familiar) -> None:
+        self._view, self._familiar = view, familiar
+        self.known: dict[str, tuple[str, int]] = {}  # as `describe` gives them
+        self.artists: dict[str, tuple[str, str]] = {}  # as `artists_of` gives them
+
+    def take(
+        self, offer: Callable[[int], Sequence[Candidate]], n: int, enough: int | None = None
+    ) -> list[Candidate]:
+        """The first `n` that pass. It asks `offer` for longer lists until it has `enough`."""
+        view, wanted = self._view, n
+        while True:
+            offered = offer(wanted)
+            unmet = [item.id for item in offered if item.id not in self.known]
+            causes = {
+                why.id
+                for item in offered
+                for why in item.because
+                if why.kind == view.level and not why.name
+            }
+            self.known |= view.describe(causes.union(unmet))
+            if view.level == "song":
+                self.artists |= view.artists_of([i.id for i in offered if i.id not in self.artists])
+            found = [item for item in offered if self._admits(item.id)]
+            if len(found) >= (enough or n) or len(offered) < wanted or wanted == LONGEST_LIST:
+                return found[:n]
+            wanted = min(wanted + max(4 * (n - len(found)), 2 * (wanted - n)), LONGEST_LIST)
+
+    def most_heard(self, excluded: Sequence[str], n: int) -> list[Candidate]:
+        """The `n` most heard that pass, marked as fallback."""
+        return self.take(lambda wanted: list_most_heard(self._view, excluded, wanted), n)
+
+    def _admits(self, item: str) -> bool:
+        if item not in self.known:  # a build may outlive an item
+            return False
+        name = self.known[item][0]
+        if self._view.level == "artist":
+            return self._familiar.admits_artist(name)
+        return item not in self.artists or self._familiar.admits_song(self.artists[item][1], name)
+
+
+def list_most_heard(view: GraphView, excluded: Sequence[str], n: int) -> list[Candidate]:
+    """The items that fill a short list."""
+    return [
+        Candidate(item, 0.0, [popular_reason(listeners, 0.0)], listeners, fallback=True)
+        for item, listeners in view.most_heard(excluded, n).items()
+    ]
+
+
+def drop_dead_ends(view: GraphView, profile: Profile) -> Profile:
+    """The profile, with the plays that say nothing of taste turned into hidden items.
+
+    An item with one listener leads only to the rest of that person's music, and a placeholder to
+    anybody's. A stored user keeps all their plays if one of them leads somewhere.
+    """
+
+    def find_leading(known: dict[str, tuple[str, int]]) -> set[str]:
+        return {
+            item
+            for item, (name, listeners) in known.items()
+            if listeners > 1 and not (view.level == "artist" and _is_nobody(name))
+        }
+
+    items = list(profile.plays)
+    if profile.id and find_leading(view.describe(items[:16])):  # as for nearly everyone
+        return profile
+    known = view.describe(items)
+    leading = find_leading(known)
+    if len(leading) == len(items) or (profile.id and leading):
+        return profile
+    return replace(
+        profile,
+        plays={item: plays for item, plays in profile.plays.items() if item in leading},
+        hidden=[*profile.hidden, *(item for item in items if item not in leading)],
+        # Stored edges lead to those who share a placeholder.
+        built=profile.built and all(listeners < 2 for _, listeners in known.values()),
+    )
+
+
+_is_nobody = lru_cache(20_000)(is_placeholder)
+
+
+@lru_cache(20_000)
+def _artist_keys(name: str) -> tuple[str, ...]:
+    return tuple(loose_keys(name)) if name else ()
+
+
+def _title_keys(title: str) -> set[str]:
+    return loose_keys(bare_title(title))
+
+
+def _keys_of(artists: Iterable[str]) -> set[str]:
+    return {key for name in artists for key in _artist_keys(name)}
