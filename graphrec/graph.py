@@ -84,6 +84,8 @@ class Graph:
         columns: Mapping[str, str] | None = None,
         encoding: str | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
+        timezone: str | None = None,
+        user_case: Literal["merge", "keep"] | None = None,
         prefix: str | None = None,
         counts: Literal["add", "replace"] | None = None,
         listeners: int | None = None,
@@ -100,12 +102,11 @@ class Graph:
             raise SettingError(f"--counts must be add or replace, not {counts!r}.")
         prefix = None if prefix is None else as_text(prefix, "prefix")
         options = {"user": user, "columns": columns, "encoding": encoding, "strict": strict}
+        options |= {"date_order": date_order, "timezone": timezone, "user_case": user_case}
         self.store.exists()  # a wrong password is told before a long read
         writes = self._writes(dry_run)
         listed = [s for each in sources for s in (each if isinstance(each, list) else [each])]
-        return writes.load(
-            listed, options | {"date_order": date_order}, prefix, counts, dry_run, listeners
-        )
+        return writes.load(listed, options, prefix, counts, dry_run, listeners)
 
     def pull(
         self,

@@ -62,6 +62,14 @@ class Reading:
     date_order: Annotated[
         Literal["dmy", "mdy"] | None, Option(help="How to read a date such as 01/02/2024.")
     ] = None
+    timezone: Annotated[
+        str | None,
+        Option(metavar="ZONE", help="That of times that state none, such as Europe/Helsinki."),
+    ] = None
+    user_case: Annotated[
+        Literal["merge", "keep"] | None,
+        Option(help="Whether users such as ann and Ann are one person, or stay two."),
+    ] = None
 
     def to_keywords(self) -> dict[str, Any]:
         """These options as the library takes them."""

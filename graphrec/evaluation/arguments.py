@@ -53,7 +53,7 @@ _SOURCE: Any = Annotated[
 ]
 _SOURCES: Any = _first_of(_SOURCE | Annotated[list[_SOURCE], Field(min_length=1)])
 _MODEL: Any = str | Model | type[Model]
-_READ_OPTIONS = ("user", "columns", "encoding", "date_order", "strict")
+_READ_OPTIONS = ("user", "columns", "encoding", "date_order", "timezone", "user_case", "strict")
 _DATA = "a path, a pandas or Polars frame, or a list of those"
 _A_MODEL = "a spec such as 'item:q=2', or a subclass or instance of Model"
 

@@ -33,6 +33,7 @@ from graphrec.ingest.merging.songs import add_songs
 from graphrec.ingest.merging.totals import with_song_artists
 from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
 from graphrec.ingest.merging.upgrading import upgrade_names
+from graphrec.ingest.merging.user_case import settle_user_case
 from graphrec.ingest.merging.variants import record_variants
 from graphrec.ingest.readers.batch import Batch, Part
 from graphrec.results import CountChange
@@ -76,6 +77,7 @@ def merge(
     parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
     parts = [prepare_dump(part, restored, skipped) for part in parts]
     parts = split_skips(parts, skipped)
+    parts = settle_user_case(parts, restored.users["id"], batch.user_case, skipped)
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)
     restored = upgrade_names(restored) if parts else restored
@@ -175,7 +177,7 @@ def users_touched(
             or ("song_id" in columns and columns & {"song", "artist", "artist_id", "artist_mbid"})
         ):
             return None
-    if batch.backups:
+    if batch.backups or batch.user_case == "merge":
         return None
     users = set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"])
     sources = {part.source for part in batch.parts if "time" in part.rows}

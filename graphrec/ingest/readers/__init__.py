@@ -11,17 +11,26 @@ import polars as pl
 from graphrec.errors import InputError, SettingError
 from graphrec.ingest.readers import dumps, files, formats, frames, headers, limits, owners
 from graphrec.ingest.readers.backup import read_backup
-from graphrec.ingest.readers.batch import BadRow, Batch, Part
+from graphrec.ingest.readers.batch import BadRow, Batch, Part, UserCase
 from graphrec.ingest.readers.checks import check_rows
 from graphrec.ingest.readers.files import File, Found
 from graphrec.ingest.readers.frames import Source, is_frame
-from graphrec.ingest.readers.reading import COMPANION, DateOrder, Frame, Load, UnusableFileError
+from graphrec.ingest.readers.reading import (
+    COMPANION,
+    DateOrder,
+    Frame,
+    Load,
+    UnreadHistoryError,
+    UnusableFileError,
+)
 from graphrec.ingest.readers.spool import Spool
 from graphrec.ingest.readers.text import ENCODING_ADVICE
+from graphrec.ingest.readers.times import check_timezone
 from graphrec.runtime.progress import notice, task
 
 __all__ = ["BadRow", "Batch", "Part", "Source", "is_frame", "read", "read_predictions"]
 
+_NAMED_CAUSES = 3
 _PROGRESS_BAR_BYTES = 16 * limits.MB
 
 
@@ -32,6 +41,8 @@ def read(
     columns: Mapping[str, str] | None = None,
     encoding: str | None = None,
     date_order: DateOrder | None = None,
+    timezone: str | None = None,
+    user_case: UserCase | None = None,
     strict: bool = False,
     crowd: dumps.CrowdSize | None = None,
 ) -> Batch:
@@ -39,11 +50,17 @@ def read(
 
     `user` owns the rows that name no user. `columns` maps our column names to a table's own.
     `encoding` is that of tables that are not Unicode. `strict` stops at the first bad row.
+    `timezone` is that of times that state none. `user_case` is for users such as ann and Ann.
     `crowd` bounds the listeners that ListenBrainz dumps bring.
     """
     _check_options(user, encoding, date_order, strict)
+    if timezone is not None:
+        check_timezone(str(timezone))
+    if user_case not in (None, "merge", "keep"):
+        raise SettingError(f"--user-case must be merge or keep, not {user_case!r}.")
     load = Load([], user and user.strip(), headers.Matcher.of(columns), date_order, strict)
-    return _read_all(sources, encoding, load, crowd)
+    load.timezone = timezone and str(timezone)  # a ZoneInfo spells its own name
+    return replace(_read_all(sources, encoding, load, crowd), user_case=user_case)
 
 
 def read_predictions(
@@ -178,7 +195,7 @@ def _read_path(
 ) -> list[str]:
     """Add the files of one path to `batch`, and return the names of those that are not data."""
     results: list[Batch | None] = []
-    passed_over, causes = [], []
+    passed_over, unread, causes = [], [], []
     for file in inside:
         if not isinstance(file, File):
             if load.columns.predictions:
@@ -193,14 +210,21 @@ def _read_path(
         except UnusableFileError as error:
             if file.direct:
                 raise
-            passed_over.append(PurePath(file.name).name)
-            causes.append(str(error))
+            if isinstance(error, UnreadHistoryError):
+                unread.append(str(error))
+            else:
+                passed_over.append(PurePath(file.name).name)
+                causes.append(str(error))
     own = Batch()
     for result in filter(None, results):
         own.add(result)
     only_companions = results and not any(results)
     if not (own.parts or own.backups or only_companions):
-        raise _explain_no_rows(str(path), own, causes, load)
+        raise _explain_no_rows(str(path), own, unread or causes, load)
+    for cause in unread[:_NAMED_CAUSES]:
+        notice(f"Passed over: {cause}")
+    if more := unread[_NAMED_CAUSES:]:
+        notice(f"More files that were passed over for such causes: {len(more):,}.")
     batch.add(own)
     return passed_over
 
@@ -223,8 +247,10 @@ def _explain_no_rows(name: str, batch: Batch, causes: list[str], load: Load) -> 
     if batch.read:
         reasons = ", ".join(f"{why}: {count:,}" for why, count in batch.skipped.most_common())
         first = [f" The first is {bad.file}, {bad.unit} {bad.line}." for bad in batch.bad_rows[:1]]
-        return InputError(f"{name}: no row is usable ({reasons}).{''.join(first)}")
-    return InputError(" ".join([f"{name} holds no rows of {load.columns.subject}.", *causes[:1]]))
+        outcome = f"{name}: no row is usable ({reasons}).{''.join(first)}"
+    else:
+        outcome = f"{name} holds no rows of {load.columns.subject}."
+    return InputError(" ".join([outcome, *causes[:_NAMED_CAUSES]]))
 
 
 @contextmanager
@@ -239,7 +265,7 @@ def _name_failures(name: str) -> Iterator[None]:
 
 def _report(load: Load, passed_over: list[str]) -> None:
     for ours, theirs in load.columns.chosen.items():
-        if ours not in load.columns_found:
+        if theirs and ours not in load.columns_found:
             advice = f" {ENCODING_ADVICE}" if load.files and not theirs.isascii() else ""
             raise InputError(f"--column {ours}={theirs}: no table has a column '{theirs}'.{advice}")
     if passed_over:

@@ -2,10 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Literal
 
 import polars as pl
 
 from graphrec.data.tables import PLACE, Count, Id, Listening
+
+UserCase = Literal["merge", "keep"]
 
 CREDIT_SEPARATOR = "\x1f"
 _ITEM = dict.fromkeys(["artist_id", "artist", "artist_mbid", "song_id", "song"], Id)
@@ -62,7 +65,8 @@ class Part:
     rows: pl.DataFrame
     file: str
     # The kind of export: "spotify-extended", "spotify-account", "listenbrainz", "lastfm",
-    # "maloja", "rockbox", "table", or the research set's name.
+    # "maloja", "rockbox", "apple", "youtube", "deezer", "pano", "koito", "itunes", "table", or
+    # the research set's name.
     source: str
     # The research set whose ids these are: "hetrec", "taste-profile", "lastfm-360k", ...
     origin: str | None = None
@@ -90,6 +94,7 @@ class Batch:
     read: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     bad_rows: list[BadRow] = field(default_factory=list)  # the first few for each file and reason
+    user_case: UserCase | None = "keep"  # for names that differ only in case; None refuses them
 
     def add(self, other: "Batch") -> None:
         """Take in the parts and counts of another batch."""

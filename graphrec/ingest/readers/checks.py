@@ -96,19 +96,25 @@ class _Checker:
         self.named: Counter[str] = Counter()
         where = f"{file.name}, {reading.unit}"
         self.counts = numbers.Counts(where, reading.separator)
-        self.times = Times(where, load.date_order, export=reading.source != "table")
+        self.new_times = partial(
+            Times, where, load.date_order, not reading.tabular, reading.zone, load.timezone
+        )
+        self.times = self.new_times()
+        self.unplaced: list[int] = []  # the lines of listens whose coordinates are faulty
         self.countries: dict[str, str | None] = {}
         self.float_ids = list(_ID_COLUMNS)  # those that have held nothing else so far
 
     def run(self) -> Batch:
         reading, frames = self.reading, self.reading.frames
-        if reading.source in owners.SERVICES and isinstance(self.file, File):
+        if reading.source in owners.SERVICES:
             frames = owners.add_users(self.file, reading, self.load)
         kept = [self._check_block(frame) for frame in _prefetch(frames) if frame.height]
         if any(frame.height for frame in kept):
             self._add(reading.table, self._combine(kept))
         if kept and reading.private_spans:
-            self._add_spans(reading.private_spans(pl.concat(frames, how="diagonal")))
+            plays, times = pl.concat(frames, how="diagonal"), self.new_times()
+            plays = times.settle(plays.with_columns(times.read(plays["time"], plays["line"])))
+            self._add_spans(reading.private_spans(plays))
         return self.batch
 
     def _add_spans(self, spans: pl.DataFrame) -> None:
@@ -134,6 +140,13 @@ class _Checker:
         unknown = [name for name, code in self.countries.items() if code is None]
         if unknown := sorted(name[:40] for name in unknown if name.lower() not in _UNKNOWN_COUNTRY):
             notice(f"{self.file.name}: these countries are not known: {', '.join(unknown[:5])}.")
+        if self.unplaced:
+            notice(
+                f"{self.file.name}: rows with faulty coordinates are kept without them: "
+                f"{len(self.unplaced):,}. The first is {self.reading.unit} {self.unplaced[0]}."
+            )
+        if self.reading.zone == "local" and "time" in rows and not self.load.timezone:
+            notice(f"{self.file.name} has local times, taken as UTC. --timezone names their zone.")
         return rows
 
     def _check_block(self, frame: pl.DataFrame) -> pl.DataFrame:
@@ -165,6 +178,8 @@ class _Checker:
         for step in (self._check_counts, self._check_scores, self._check_times, self._check_places):
             frame = step(frame, rules)
         frame = self._drop_rejects(frame, rules)
+        if "unplaced" in frame:
+            self.unplaced += frame["line"].filter(frame["unplaced"]).to_list()
         for name in {"artist_mbid", "song_mbid"} & set(frame.columns):
             mbid = pl.col(name).str.to_lowercase()
             frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
@@ -227,28 +242,39 @@ class _Checker:
         return frame
 
     def _check_places(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
-        if "latitude" in frame or "longitude" in frame:
-            for name, bound in (("latitude", 90), ("longitude", 180)):
-                if name not in frame:
-                    frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
-                values, garbled = numbers.parse_degrees(frame[name])
-                frame = frame.with_columns(values.alias(name), garbled.alias(f"bad_{name}"))
-                rules.append((pl.col(f"bad_{name}"), "coordinates not numbers"))
-                rules.append((pl.col(name).abs() > bound, "coordinates out of range"))
-            latitude, longitude = pl.col("latitude"), pl.col("longitude")
-            rules.append((latitude.is_null() != longitude.is_null(), "only one coordinate"))
-            unknown = ((latitude == 0) & (longitude == 0)).fill_null(False)
-            frame = frame.with_columns(pl.when(~unknown).then(c) for c in (latitude, longitude))
         if "country" in frame:
             names = _drop_faulty(frame)["country"].drop_nulls().unique().to_list()
             self.countries |= {n: country_code(n) for n in names if n not in self.countries}
             codes = {name: self.countries[name] for name in names}
             code = pl.col("country").replace_strict(codes, default=None, return_dtype=pl.String)
             frame = frame.with_columns(code)
+        if "latitude" in frame or "longitude" in frame:
+            frame = self._check_coordinates(frame, rules)
         if self.reading.table == "homes":
             absent = (pl.col(name).is_null() for name in ("latitude", "country") if name in frame)
             frame = frame.with_columns(placeless=pl.all_horizontal(pl.lit(True), *absent))
         return frame
+
+    def _check_coordinates(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
+        faults: Rules = []
+        for name, bound in (("latitude", 90), ("longitude", 180)):
+            if name not in frame:
+                frame = frame.with_columns(pl.lit(None, pl.String).alias(name))
+            values, garbled = numbers.parse_degrees(frame[name])
+            frame = frame.with_columns(values.alias(name), garbled.alias(f"bad_{name}"))
+            faults.append((pl.col(f"bad_{name}"), "coordinates not numbers"))
+            faults.append((pl.col(name).abs() > bound, "coordinates out of range"))
+        latitude, longitude = pl.col("latitude"), pl.col("longitude")
+        faults.append((latitude.is_null() != longitude.is_null(), "only one coordinate"))
+        frame = frame.with_columns(unplaced=pl.any_horizontal(rule for rule, _ in faults))
+        unplaced = pl.col("unplaced").fill_null(False)
+        # A listen is worth keeping with no place, and a home with only its country.
+        is_kept = pl.lit(self.reading.table == "listens" and not self.load.strict)
+        if "country" in frame and not self.load.strict:
+            is_kept |= pl.col("country").is_not_null()
+        rules += [(rule & ~is_kept, why) for rule, why in faults]
+        unknown = ((latitude == 0) & (longitude == 0)).fill_null(False) | (unplaced & is_kept)
+        return frame.with_columns(pl.when(~unknown).then(c) for c in (latitude, longitude))
 
     def _drop_rejects(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         stated = [name for name in ("fault", "skip") if name in frame]

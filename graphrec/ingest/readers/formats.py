@@ -1,13 +1,15 @@
 """Telling a file's format from its content."""
 
 import re
-from pathlib import PurePath
 
 from graphrec.ingest.readers import (
     hetrec,
+    itunes,
+    koito,
     lastfm,
     lastfm_1k,
     lastfm_360k,
+    lfm,
     limits,
     listenbrainz,
     maloja,
@@ -17,6 +19,7 @@ from graphrec.ingest.readers import (
     spotify,
     table,
     taste_profile,
+    youtube,
 )
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Load, Reading, UnusableFileError
@@ -36,39 +39,45 @@ KNOWN_FORMATS = (
     lastfm_1k.recognise,
     mmtd.recognise,
     musicmicro.recognise,
+    lfm.recognise,
     rockbox.recognise,
     spotify.recognise,
     listenbrainz.recognise,
+    koito.recognise,
     maloja.recognise,
+    youtube.recognise,
+    itunes.recognise,
     lastfm.recognise_json,
 )
 # These may have been through a spreadsheet. Our own tables are the least strict, so they come last.
 TABLES = (lastfm.recognise_csv, table.recognise)
-# Documents and programs beside the data may quote a table, but are none.
-_DOCUMENT = re.compile(
-    r"(readme|licen[cs]e).*|.*\.(md|rst|html?|pdf|py|ipynb|jpe?g|png|mp[34]|flac)"
-)
+# Files that no option would make readable, by how they start.
+_OTHER_KINDS = {
+    rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a document, or a workbook that is locked or not .xlsx. "
+    "Save the table as .xlsx or CSV.",
+    rb"\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x04\x22M\x18": "packed as xz, 7z, RAR or LZ4. Unpack it.",
+    rb"SQLite format 3\0": "an SQLite database. Export its table as CSV.",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|ID3[\2-\4]|fLaC|OggS|\0...ftyp": "a PDF, a picture or a track.",
+}
 
 
 def recognise(file: File, load: Load) -> Reading:
     """How to read the file. Raises `UnusableFileError` if it is in no format of ours."""
-    start = file.read_start(4)
-    if start == b"PAR1":
+    start = file.read_start(16)
+    if start.startswith(b"PAR1"):
         from graphrec.ingest.readers import parquet  # Arrow is slow to import
 
         return parquet.read(file, load)
-    if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        raise UnusableFileError(
-            f"{file.name} is a document, or a workbook that is locked or not .xlsx. Save the table "
-            "as .xlsx or CSV."
-        )
-    head = Head(file)
-    if file.direct or not _DOCUMENT.fullmatch(PurePath(file.name).name.lower()):
-        utf8 = Head(assume_utf8(file))
-        readers = [(one, utf8) for one in KNOWN_FORMATS] + [(one, head) for one in TABLES]
-        for reader, seen in [(table.recognise, head)] if load.columns.predictions else readers:
-            if reading := reader(seen, load):
-                return reading
+    for pattern, what in _OTHER_KINDS.items():
+        if re.match(pattern, start, re.DOTALL):
+            raise UnusableFileError(f"{file.name} is {what}")
+    head, utf8 = Head(file), Head(assume_utf8(file))
+    readers = [(one, utf8) for one in KNOWN_FORMATS] + [(one, head) for one in TABLES]
+    for reader, seen in [(table.recognise, head)] if load.columns.predictions else readers:
+        if reading := reader(seen, load):
+            return reading
+    if re.match(r"\s*<(?:[?!]|\w+[ >])", head.text):
+        raise UnusableFileError(f"{file.name} is XML or HTML, but no library of iTunes or Music.")
     if file.direct:
         if not head.text.strip():
             raise UnusableFileError(f"{file.name} is empty.")

@@ -1,7 +1,7 @@
 """Tables whose columns have types: pandas and Polars frames, and the blocks of a Parquet file."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
@@ -11,11 +11,13 @@ import polars as pl
 
 from graphrec.data.tables import Id
 from graphrec.errors import InputError
-from graphrec.ingest.readers import limits, table
+from graphrec.ingest.readers import limits
 from graphrec.ingest.readers.batch import COLUMNS
+from graphrec.ingest.readers.columns import Plan, plan_table
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Frame, Load, Reading, UnusableFileError
 from graphrec.ingest.readers.text import UNREADABLE
+from graphrec.ingest.readers.unused import Content, guess_content
 
 BLOCK_ROWS = 250_000
 _LONGEST_CELL = 10 * limits.TEXT_CHARACTERS
@@ -49,33 +51,43 @@ def read(frame: Frame, load: Load) -> Reading:
     names = data.collect_schema().names() if is_polars else [name for name, _ in columns]
     if not names:
         raise UnusableFileError(f"{frame.name} is empty.")
-    kind = table.classify_columns(frame, names, load)
-    positions = table.locate_columns(frame, names, kind, load)
-    used = sorted(set(positions.values()))
+
+    def look(at: int) -> Content | None:
+        if not is_polars:
+            return guess_content(
+                _spell_all(sys.modules["pandas"].Series(columns[at][1]).head(20).dropna())
+            )
+        if isinstance(data, pl.DataFrame):
+            return guess_content(_spell_all(data.to_series(at).head(20)))
+        kind = data.collect_schema().dtypes()[at]  # its values would have to be computed
+        return "time" if kind.is_temporal() else "number" if kind.is_numeric() else "text"
+
+    plan = plan_table(frame, names, load, look)
+    used = sorted(set(plan.positions.values()))
     if is_polars:
         rows = data.lazy().select(pl.nth(used)).collect()
     else:
         rows = pl.DataFrame({names[at]: _from_pandas(columns[at][1]) for at in used})
-    chosen = {ours: names[at] for ours, at in positions.items()}
-    return read_blocks(frame, kind, chosen, rows.iter_slices(BLOCK_ROWS))
+    return read_blocks(frame, plan, names, rows.iter_slices(BLOCK_ROWS))
 
 
 def read_blocks(
-    source: File | Frame, kind: str, names: Mapping[str, str], blocks: Iterable[pl.DataFrame]
+    source: File | Frame, plan: Plan, names: Sequence[str], blocks: Iterable[pl.DataFrame]
 ) -> Reading:
-    """A table of `kind` from blocks of typed rows. `names` maps our columns to theirs."""
+    """A table from blocks of typed rows. `names` are those of all its columns."""
 
     def convert() -> Iterator[pl.DataFrame]:
         first = 1
         for rows in blocks:
             cells = {}
-            for ours, theirs in names.items():
-                _check_type(source.name, rows[theirs], is_id=COLUMNS[kind].get(ours) == Id)
-                cells[ours] = _to_cells(rows[theirs], ours)
-            yield table.merge_date_and_time(pl.DataFrame(cells).with_row_index("line", first))
+            for ours, at in plan.positions.items():
+                values = rows[names[at]]
+                _check_type(source.name, values, is_id=COLUMNS[plan.table].get(ours) == Id)
+                cells[ours] = _to_cells(values, ours)
+            yield pl.DataFrame(cells).with_row_index("line", first)
             first += rows.height
 
-    return Reading(kind, "table", convert(), unit="row")
+    return plan.read(convert(), unit="row")
 
 
 def _check_type(source: str, values: pl.Series, is_id: bool) -> None:

@@ -22,6 +22,7 @@ ALIASES = {
     "plays": "plays playcount count listens listencount scrobbles weight",
     "time": "time timestamp uts datetime listenedat playedat ts utctime endtime",
     "date": "date",
+    "length": "msplayed",  # how long it was played, in milliseconds
     "latitude": "latitude lat",
     "longitude": "longitude lon lng long",
     "country": "country countrycode countryname",
@@ -51,7 +52,7 @@ def simplify(name: str) -> str:
 class Matcher:
     """Finds our columns among a table's, by their aliases and by the caller's choices."""
 
-    chosen: Mapping[str, str] = field(default_factory=dict)  # our name -> the table's
+    chosen: Mapping[str, str] = field(default_factory=dict)  # our name -> the table's, or ""
     predictions: bool = False  # the caller asks for predictions, not for listening data
 
     @classmethod
@@ -96,6 +97,7 @@ class Matcher:
         """The position of each of our columns that the header has."""
         names = [simplify(name) or name for name in header]
         wanted = {ours: simplify(theirs) or theirs for ours, theirs in self.chosen.items()}
+        wanted = {ours: theirs for ours, theirs in wanted.items() if theirs}
         found = {ours: names.index(theirs) for ours, theirs in wanted.items() if theirs in names}
         taken = set(found.values())
         free = {name: at for at, name in reversed(list(enumerate(names))) if at not in taken}

@@ -1,4 +1,4 @@
-"""What the Last.fm exporters write: three kinds of CSV, and the API's pages as JSON."""
+"""What the Last.fm exporters write: three kinds of CSV, and two of JSON."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,10 @@ _COLUMNS = ("artist", "artist_mbid", "song", "song_mbid", "album")
 
 
 def recognise_json(head: Head, load: Load) -> Reading | None:
-    """How to read the file, if it holds pages or tracks of Last.fm's API."""
+    """How to read the file, if it holds pages or tracks of Last.fm's API, or is lastfmstats'."""
+    if records.has_keys(head, "username", "scrobbles", "track", "artist", "date"):
+        plays = records.read(head, _pick_lastfmstats)
+        return Reading("listens", "lastfm", plays, unit=records.get_unit(head))
     if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
         return None
     owner = records.find_value(head, "user")
@@ -72,6 +75,16 @@ def _add_owners(frames: Iterator[pl.DataFrame], owner: str) -> Iterator[pl.DataF
         frame = frame.with_columns(owner=named.forward_fill().fill_null(owner))
         owner = frame["owner"][-1] if frame.height else owner
         yield frame.filter(named.is_null())
+
+
+def _pick_lastfmstats(record: Record) -> Record:
+    return {
+        "artist": record.get("artist"),
+        "song": record.get("track"),
+        "album": record.get("album"),
+        "time": record.get("date"),
+        "owner": dig(record, records.PAGE, "user"),
+    }
 
 
 def pick_scrobble(record: Record) -> Record:

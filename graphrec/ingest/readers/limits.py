@@ -17,6 +17,7 @@ LINES_ABOVE_HEADER = 50
 
 JSON_DEPTH = 64
 JSON_BYTES = 2_000 * MB  # one document; JSON Lines is streamed
+XML_BYTES = 1_000 * MB  # a library of 100,000 tracks takes about 200 MB
 
 WORKBOOK_BYTES = 1_000 * MB  # unpacked; a full sheet of 20 columns takes about 800 MB
 SHEET_ROWS = 2**20  # as in Excel

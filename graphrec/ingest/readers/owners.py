@@ -13,9 +13,8 @@ import polars as pl
 from graphrec.errors import InputError
 from graphrec.ingest.readers.batch import Part
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import Frame, Load, Reading, add_columns
+from graphrec.ingest.readers.reading import DAY, Frame, Load, Reading, add_columns
 from graphrec.ingest.readers.text import UNREADABLE
-from graphrec.ingest.readers.times import DAY
 
 # The sources whose exports carry usernames. One person has another name on each service.
 SERVICES = {
@@ -23,6 +22,7 @@ SERVICES = {
     "spotify-account": "Spotify",
     "listenbrainz": "ListenBrainz",
     "lastfm": "Last.fm",
+    "koito": "Koito",
 }
 # How far back from its last play a whole download is sure to reach.
 _REACH = {"spotify-extended": 100 * 365 * DAY, "spotify-account": 330 * DAY}
@@ -49,11 +49,11 @@ def get_sole_user(file: File | Frame, reading: Reading, load: Load) -> str:
     advice = ", or name its user column with --column user=HEADER"
     raise InputError(
         f"{file.name} does not say whose it is. Add --user NAME"
-        f"{advice if reading.source == 'table' else ''}. Load one person's files at a time."
+        f"{advice if reading.tabular else ''}. Load one person's files at a time."
     )
 
 
-def add_users(file: File, reading: Reading, load: Load) -> list[pl.DataFrame]:
+def add_users(file: File | Frame, reading: Reading, load: Load) -> list[pl.DataFrame]:
     """The frames of a service's export. `user` is null where it could be one of several."""
     owner = normalise_username(pl.col("owner"))
     owner = pl.when(owner != "", ~owner.str.contains(UNREADABLE, literal=True)).then(owner)
@@ -64,6 +64,9 @@ def add_users(file: File, reading: Reading, load: Load) -> list[pl.DataFrame]:
     ]
     if not frames:
         return []
+    if "user" in frames[0]:  # someone has joined several people's exports into one table
+        named = normalise_username(pl.col("user"))
+        return list(add_columns(frames, user=pl.when(named != "").then(named)))
     names = pl.concat(frame["owner"] for frame in frames).drop_nulls().unique().sort().to_list()
     if load.user:
         for name in names or filter(None, [reading.owner or reading.account]):
@@ -77,7 +80,7 @@ def add_users(file: File, reading: Reading, load: Load) -> list[pl.DataFrame]:
     return list(add_columns(frames, user=normalise_username(user)))
 
 
-def _note_account(service: str, name: str, file: File, load: Load) -> None:
+def _note_account(service: str, name: str, file: File | Frame, load: Load) -> None:
     first, first_file = load.accounts.setdefault(service, (name, file.name))
     if first.casefold() != name.casefold():
         _refuse(

@@ -12,10 +12,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from graphrec.errors import InputError
-from graphrec.ingest.readers import frames, limits, table
+from graphrec.ingest.readers import frames, limits
+from graphrec.ingest.readers.columns import plan_table
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Load, Reading
 from graphrec.ingest.readers.text import BLOCK_BYTES
+from graphrec.ingest.readers.unused import Content
 
 _COPIES = 8
 # Arrow cannot read text in these encodings as a dictionary.
@@ -27,20 +29,23 @@ def read(file: File, load: Load) -> Reading:
     with name_damage(file), file.open() as stream:
         source = pq.ParquetFile(stream, arrow_extensions_enabled=False)
         schema, footer = source.schema_arrow, source.metadata
-    kind = table.classify_columns(file, schema.names, load)
-    positions = table.locate_columns(file, schema.names, kind, load)
-    for field in map(schema.field, positions.values()):
+    plan = plan_table(file, schema.names, load, lambda at: _guess_content(schema.field(at).type))
+    for field in map(schema.field, plan.positions.values()):
         if pa.types.is_nested(field.type):
             raise InputError(f"{file.name}: the column '{field.name}' is nested.")
-    names = {ours: schema.names[position] for ours, position in positions.items()}
+    names = sorted({schema.names[position] for position in plan.positions.values()})
 
     def decode() -> Iterator[pl.DataFrame]:
         with name_damage(file):
-            yield from _read_blocks(
-                file, footer, sorted(set(names.values())), Allowance(file, load)
-            )
+            yield from _read_blocks(file, footer, names, Allowance(file, load))
 
-    return frames.read_blocks(file, kind, names, decode())
+    return frames.read_blocks(file, plan, schema.names, decode())
+
+
+def _guess_content(kind: pa.DataType) -> Content:
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "time"
+    return "number" if pa.types.is_primitive(kind) else "text"
 
 
 @contextmanager

@@ -17,14 +17,20 @@ UNREADABLE_TEXT = "unreadable text"
 MBID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 SHA1 = "[0-9a-f]{40}"
 DAY = 86_400
-SHORTEST_PLAY_MS = 30_000
 
 DateOrder = Literal["dmy", "mdy"]
+# What a file's times are in: UTC; the zone that each states, or else the user's; or the user's
+# zone even if they look like Unix time.
+Zone = Literal["utc", "stated", "local"]
 T = TypeVar("T")
 
 
 class UnusableFileError(InputError):
     """An error for a file that the user named. In a folder or an archive it is passed over."""
+
+
+class UnreadHistoryError(UnusableFileError):
+    """The file seems to hold listens, so its cause is told even when it is passed over."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +59,9 @@ class Reading:
     owner: str | None = None  # the username that an export carries outside its rows
     account: str | None = None  # a username that only tells two people's exports apart
     separator: str | None = None  # of a table that a person may have saved, in any locale
-    # Makes the table "private_spans" from all the frames, once they have a `user`.
+    tabular: bool = False  # a spreadsheet may have rewritten its times
+    zone: Zone = "utc"
+    # Makes the table "private_spans" from all the frames, with a `user` and `time` in seconds.
     private_spans: Callable[[pl.DataFrame], pl.DataFrame] | None = None
 
 
@@ -70,6 +78,7 @@ class Load:
     columns: Matcher
     date_order: DateOrder | None
     strict: bool
+    timezone: str | None = None
     user_was_needed: bool = False
     renamed: set[str] = field(default_factory=set)  # owners whom `user` overrode
     accounts: dict[str, tuple[str, str]] = field(default_factory=dict)  # service: name and file
@@ -116,12 +125,3 @@ def add_columns(frames: Iterable[pl.DataFrame], **columns: pl.Expr) -> Iterator[
 def flag(condition: pl.Expr, words: str) -> pl.Expr:
     """`words` in the rows where `condition` holds, and null in the others."""
     return pl.when(condition).then(pl.lit(words))
-
-
-def measure_play(milliseconds: pl.Expr) -> dict[str, pl.Expr]:
-    """The columns `seconds` and `skipped`, from how long each track was played."""
-    played = milliseconds.cast(pl.Float64, strict=False).fill_nan(None)
-    return {
-        "seconds": (played / 1000).clip(0, DAY).round().cast(pl.Int64),
-        "skipped": pl.when(played < SHORTEST_PLAY_MS).then(True),
-    }

@@ -173,9 +173,14 @@ def _unwrap(values: Iterable[Any], page: Any = None) -> Iterator[Any]:
         if isinstance(value, list):
             yield from _unwrap(value, page)
         elif key := _get_page_key(value):
-            yield from _unwrap([value[key]], value.get("@attr") or page)
+            yield from _unwrap([value[key]], value.get("@attr") or _get_owner(value) or page)
         else:
             yield {PAGE: page} | value if page and isinstance(value, dict) else value
+
+
+def _get_owner(page: Record) -> Record | None:
+    name = page.get("username") or page.get("user")
+    return {"user": name} if isinstance(name, str) else None
 
 
 def _get_page_key(value: Any) -> str | None:

@@ -15,7 +15,8 @@ def recognise(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it is a scrobbler log."""
     if not head.header()[0].startswith("#audioscrobbler/"):
         return None
-    return Reading("listens", "rockbox", _read_plays(head))
+    is_utc = any(line.upper().startswith("#TZ/UTC") for _, line in head.lines)
+    return Reading("listens", "rockbox", _read_plays(head), zone="utc" if is_utc else "local")
 
 
 def _read_plays(head: Head) -> Iterator[pl.DataFrame]:

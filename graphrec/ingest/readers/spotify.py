@@ -3,37 +3,46 @@
 Only the fields named here leave the file: never an address, a platform or a user agent.
 """
 
-from collections.abc import Iterator
 from pathlib import PurePath
 
 import polars as pl
 
 from graphrec.ingest.readers import records
-from graphrec.ingest.readers.reading import Load, Reading, add_columns, flag, measure_play
-from graphrec.ingest.readers.records import Record
+from graphrec.ingest.readers.layout import Frames, Layout, measure_plays
+from graphrec.ingest.readers.reading import DAY, Load, Reading, add_columns, flag
 from graphrec.ingest.readers.text import Head
-from graphrec.ingest.readers.times import DAY, Times
 
 _PRIVATE = "private session"
 _SPOTIFY_OPENED = 1_199_145_600  # 2008
+_TELLING_TIMES = 4
+# A spreadsheet writes these in its own language.
+_TRUE = "true t yes y 1 1.0 wahr vrai vero verdadero verdadeiro waar sant sann sand tosi prawda "
+_TRUE += "pravda igaz истина doğru"
+_FALSE = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz nepravda "
+_FALSE += "hamis ложь yanlış"
+_MISSING = "na n/a nan null none <na> \\n"
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
-    """How to read either of Spotify's histories, if the file is one."""
-    # A table of the user's own making may have kept these two keys.
-    if records.has_keys(head, "ts", "ms_played") and not records.has_keys(head, "artist"):
-        source, pick, spans = "spotify-extended", _pick_extended, _find_private_spans
+    """How to read either of Spotify's histories, if the file is one as JSON."""
+    # With other keys for its artists it is a table of the user's own making.
+    if any(records.has_keys(head, key) for key in ("artist", "artist_name")):
+        return None
+    if records.has_keys(head, "ts", "ms_played"):
+        layout = EXTENDED
     elif records.has_keys(head, "endTime", "msPlayed"):
-        source, pick, spans = "spotify-account", _pick_account, None
+        layout = ACCOUNT
     else:
         return None
+    keys = layout.columns.items()
+    plays = records.read(head, lambda record: {ours: record.get(key) for ours, key in keys})
     return Reading(
         "listens",
-        source,
-        _mark_skips(records.read(head, pick)),
+        layout.source,
+        layout.convert(plays),
         unit=records.get_unit(head),
         account=load.find_nearest(head.file, _find_username),
-        private_spans=spans,
+        private_spans=layout.private_spans,
     )
 
 
@@ -42,37 +51,45 @@ def _find_username(head: Head) -> str | None:
     return records.find_value(head, "username") if is_account else None
 
 
-def _mark_skips(frames: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    artist, song = pl.col("artist"), pl.col("song")
-    return add_columns(
-        frames,
-        **measure_play(pl.col("length")),
-        began=_parse_offline_start(),
-        skip=pl.coalesce(
-            flag(artist.is_null() & song.is_null(), "not music"),
-            flag(_is_true("private"), _PRIVATE),
-            flag((artist == "Unknown Artist") & (song == "Unknown Track"), "unknown track"),
-        ),
+def _is_one_of(name: str, words: str) -> pl.Expr:
+    return pl.col(name).str.to_lowercase().is_in(words.split())
+
+
+def _mark_music(frames: Frames) -> Frames:
+    is_other = [_is_one_of(name, _MISSING).fill_null(True) for name in ("artist", "song")]
+    is_unknown = (pl.col("artist") == "Unknown Artist") & (pl.col("song") == "Unknown Track")
+    skip = pl.coalesce(
+        flag(pl.all_horizontal(is_other), "not music"),
+        pl.col("^skip$"),
+        flag(is_unknown, "unknown track"),
     )
+    return measure_plays(add_columns(frames, skip=skip))
 
 
-def _is_true(name: str) -> pl.Expr:
-    return pl.col(name).str.to_lowercase().is_in(["true", "1"])
+def _mark_private(frames: Frames) -> Frames:
+    is_unclear = ~_is_one_of("private", f"{_TRUE} {_FALSE} {_MISSING}")
+    marked = add_columns(
+        frames,
+        began=_parse_offline_start(),
+        skip=flag(_is_one_of("private", _TRUE), _PRIVATE),
+        fault=pl.coalesce("fault", flag(is_unclear, "incognito_mode not understood")),
+    )
+    return _mark_music(marked)
 
 
 def _parse_offline_start() -> pl.Expr:
     """When an offline play began. Other plays have the key too, with times that mean nothing."""
-    stamp = pl.col("offline_time").cast(pl.Float64, strict=False)
-    began = pl.when(stamp < 1e11).then(stamp).otherwise(stamp / 1000).cast(pl.Int64, strict=False)
-    return pl.when(_is_true("offline"), began >= _SPOTIFY_OPENED).then(began)
+    # A spreadsheet's 1.7E+12 has lost the time of day.
+    stamp = pl.col("offline_time").str.extract(r"^(\d+)(?:[.,]\d+)?$").cast(pl.Int64, strict=False)
+    began = pl.when(stamp < 10**11).then(stamp).otherwise(stamp // 1000)
+    return pl.when(_is_one_of("offline", _TRUE), began >= _SPOTIFY_OPENED).then(began)
 
 
 def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     """When the private plays of an extended history ran."""
-    times = Times("", "dmy", export=True).read(plays["time"].str.strip_chars(), plays["line"])
     timings = plays.select(
         "user",
-        end=times["time"],
+        end="time",
         seconds=pl.col("seconds").fill_null(0),
         offline="began",
         private=pl.col("skip") == _PRIVATE,
@@ -87,7 +104,9 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     # A paused play began earlier than its length says, but not before the previous one ended.
     reach = pl.col("previous").fill_null(start - DAY)
     earliest = pl.when(is_offline).then(start).otherwise(pl.min_horizontal(start, reach))
-    logged = private.select("user", earliest=earliest, start=start, end=end)
+    # Where a spreadsheet has cut off the seconds, a play ended up to a minute later.
+    slack = 59 * (ends.height >= _TELLING_TIMES and (ends["end"] % 60 == 0).all())
+    logged = private.select("user", earliest=earliest, start=start, end=end + slack)
     # An offline play is logged when the device next connects, but scrobbled as it began.
     heard = private.filter(is_offline).select(
         "user", earliest=offline, start=offline, end=offline + seconds
@@ -95,26 +114,29 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([logged, heard])
 
 
-def _pick_extended(record: Record) -> Record:
-    return {
-        "artist": record.get("master_metadata_album_artist_name"),
-        "song": record.get("master_metadata_track_name"),
-        "album": record.get("master_metadata_album_album_name"),
-        "time": record.get("ts"),
-        "country": record.get("conn_country"),
-        "length": record.get("ms_played"),
-        "private": record.get("incognito_mode"),
-        "offline": record.get("offline"),
-        "offline_time": record.get("offline_timestamp"),
-        "owner": record.get("username"),
-    }
-
-
-def _pick_account(record: Record) -> Record:
-    return {
-        "artist": record.get("artistName"),
-        "song": record.get("trackName"),
-        "time": record.get("endTime"),
-        "length": record.get("msPlayed"),
-        **dict.fromkeys(["private", "offline", "offline_time"]),
-    }
+EXTENDED = Layout(
+    "spotify-extended",
+    "Spotify's extended history",
+    [("incognito_mode",), ("master_metadata_album_artist_name",)],
+    {
+        "artist": "master_metadata_album_artist_name",
+        "song": "master_metadata_track_name",
+        "album": "master_metadata_album_album_name",
+        "time": "ts",
+        "country": "conn_country",
+        "length": "ms_played",
+        "private": "incognito_mode",
+        "offline": "offline",
+        "offline_time": "offline_timestamp",
+        "owner": "username",
+    },
+    _mark_private,
+    private_spans=_find_private_spans,
+)
+ACCOUNT = Layout(
+    "spotify-account",
+    "Spotify's account data",
+    [("endTime", "msPlayed")],
+    {"artist": "artistName", "song": "trackName", "time": "endTime", "length": "msPlayed"},
+    _mark_music,
+)

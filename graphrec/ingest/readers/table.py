@@ -1,18 +1,17 @@
-"""Our own tables, as CSV, TSV or JSON, and what their columns say in any form."""
+"""Tables as CSV, TSV or JSON."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 
 import polars as pl
 
-from graphrec.errors import InputError
-from graphrec.ingest.readers import cells, records
-from graphrec.ingest.readers.batch import COLUMNS
-from graphrec.ingest.readers.files import File
+from graphrec.ingest.readers import cells, columns, records
 from graphrec.ingest.readers.headers import Matcher, simplify
-from graphrec.ingest.readers.reading import Frame, Load, Reading, UnusableFileError
+from graphrec.ingest.readers.reading import Load, Reading, UnreadHistoryError, UnusableFileError
 from graphrec.ingest.readers.text import (
     UNREADABLE,
     EncodingError,
@@ -20,9 +19,16 @@ from graphrec.ingest.readers.text import (
     assume_utf8,
     explain_encoding,
 )
+from graphrec.ingest.readers.unused import guess_content
 
 SEPARATORS = ",;\t|"
-_LIST_COLUMNS = {"rank", "score", "fallback", "because"}  # of the lists that graphrec saves
+_SAMPLE = 20  # cells, by which to tell what a column holds
+_LAYOUT_KEYS = {simplify(key) for layout in columns.LAYOUTS for key in layout.columns.values()}
+# These may quote a table, but are one only if they start with its header.
+_DOCUMENT = re.compile(
+    r"(?i)(?:^|[/\\])(?:readme|licen[cs]e)(?:\.txt)?$|\.(?:md|rst|html?|pdf|py)$"
+)
+_NESTED = "{nested}"
 _THEIRS = "column:"  # keeps a JSON key such as `line` apart from our own columns
 
 
@@ -47,8 +53,10 @@ def find_header(head: Head, matcher: Matcher) -> Header | None:
             while names and not names[-1]:
                 names.pop()
             found = matcher.match(names)
-            score = (matcher.classify(found, True) is not None, len(set(found.values())), -line[0])
-            if found and (best is None or score > best_score):
+            layout = columns.find_layout(names, matcher)
+            is_table = bool(layout or matcher.classify(found, True))
+            score = (is_table, len(names if layout else set(found.values())), -line[0])
+            if (found or layout) and (best is None or score > best_score):
                 best, best_score = Header(line, separator, names, found), score
     return best
 
@@ -58,29 +66,42 @@ def recognise(head: Head, load: Load) -> Reading | None:
     if records.is_json(head):
         return _recognise_json(head, load)
     header = find_header(head, load.columns)
-    # One familiar word is too little to tell a table from the other files of a folder.
-    if header is None or (len(header.found) < 2 and not head.file.direct):
+    if header is None:
         return None
-    if UNREADABLE in header.line[1] and (
-        head.file.direct or load.columns.classify(header.found, has_owner=True)
+    is_layout = columns.find_layout(header.names, load.columns) is not None
+    is_table = is_layout or load.columns.classify(header.found, has_owner=True)
+    # One familiar word is too little to tell a table from prose, unless the file starts with it.
+    is_slight = len(header.found) < 2 and not is_layout
+    if header.line != head.lines[0] and (
+        (is_slight and is_table) or _DOCUMENT.search(head.file.name)
     ):
+        return None
+    if is_slight and not (head.file.direct or (is_table and load.user)):
+        return None
+    if UNREADABLE in header.line[1] and (head.file.direct or (is_table and not is_slight)):
         raise explain_encoding(head.file, header.line[0])
-    table = classify_columns(head.file, header.names, load)
-    positions = locate_columns(head.file, header.names, table, load)
+    below = (line for number, line in head.lines if number > header.line[0])
+    sample = [cells.split(line[:100_000], header.separator) for line in islice(below, _SAMPLE)]
+    plan = columns.plan_table(
+        head.file,
+        header.names,
+        load,
+        lambda at: guess_content(row[at] for row in sample if at < len(row)),
+    )
     width = len(header.names)
     # With one column there is nothing to separate, and a name may hold a comma.
     separator = header.separator if header.separator in header.line[1] else "\x1f"
     rows = cells.read_rows(
         head.file,
-        positions,
+        plan.positions,
         separator=separator,
         quoted=True,
         header=header.line,
         width=(width, width),
     )
-    if set(header.names) >= _LIST_COLUMNS:
+    if set(header.names) >= columns.LIST_COLUMNS:
         rows = map(_unescape_formulas, rows)
-    return Reading(table, "table", map(merge_date_and_time, rows), separator=separator)
+    return plan.read(rows, separator=separator)
 
 
 def _unescape_formulas(rows: pl.DataFrame) -> pl.DataFrame:
@@ -92,10 +113,11 @@ def _recognise_json(head: Head, load: Load) -> Reading | None:
     file, keys = head.file, _Keys(load.columns)
     if records.is_lines(head):
         frames: Iterator[pl.DataFrame] = map(keys.pick_from_lines, records.read_lines(file))
-    elif file.direct or file.name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson")):
+    # A folder's other documents are not worth parsing, nor stopping for if they are damaged.
+    elif file.direct or keys.may_be_table(re.findall(r'"([^"\n]{1,60})"\s*:', head.text)):
         frames = records.read(head, keys.pick)
     else:
-        return None  # exports come with other JSON files that name artists or a user's country
+        return None
     try:
         first = next((frame for frame in frames if frame.height), None)
     except EncodingError:
@@ -104,21 +126,39 @@ def _recognise_json(head: Head, load: Load) -> Reading | None:
         return None
     if first is None:
         return None
-    table = classify_columns(file, list(keys.known), load)
-    has_user = "user" in load.columns.match(list(keys.known))
+    plan = _plan_records(head, keys, first, load)
 
     def rename_keys() -> Iterator[pl.DataFrame]:
         for frame in chain([first], frames):
             names = list(keys.known)
             present = [name for name in names if _THEIRS + name in frame]
-            columns = {"user": pl.lit(None, pl.String)} if has_user else {}
-            for ours, position in locate_columns(file, names, table, load).items():
+            found = {n: pl.lit(None, pl.String) for n in ("user", "length") if n in plan.positions}
+            positions = columns.locate_columns(file, names, plan.table, plan.layout, load)
+            if not plan.layout:
+                columns.note_unused(names, positions, load)
+            for ours, position in positions.items():
                 wanted = simplify(names[position])
                 if spellings := [name for name in present if simplify(name) == wanted]:
-                    columns[ours] = pl.coalesce(frame[_THEIRS + name] for name in spellings)
-            yield merge_date_and_time(frame.select(pl.col("^(line|fault)$"), **columns))
+                    found[ours] = pl.coalesce(frame[_THEIRS + name] for name in spellings)
+            yield frame.select(pl.col("^(line|fault)$"), **found)
 
-    return Reading(table, "table", rename_keys(), unit=records.get_unit(head))
+    return plan.read(rename_keys(), unit=records.get_unit(head))
+
+
+def _plan_records(head: Head, keys: "_Keys", first: pl.DataFrame, load: Load) -> columns.Plan:
+    file, names = head.file, list(keys.known)
+    found = load.columns.match(names)
+    is_home = load.columns.classify(found, has_owner=True) == "homes"
+    if is_home and head.text.lstrip()[0] == "{" and first.height == 1 and len(found) < len(names):
+        raise UnusableFileError(f"{file.name} is an account's profile, not a table.")
+    plan = columns.plan_table(file, names, load, lambda at: guess_content(keys.sample[names[at]]))
+    for ours, at in plan.positions.items():
+        if ours != "album" and set(keys.sample[names[at]]) == {_NESTED}:
+            raise UnreadHistoryError(
+                f"{file.name} is JSON in a layout that is not known: '{names[at][:60]}' holds "
+                "objects or lists, where a table has one value."
+            )
+    return plan
 
 
 @dataclass
@@ -127,12 +167,24 @@ class _Keys:
 
     matcher: Matcher
     known: dict[str, bool] = field(default_factory=dict)
+    sample: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def may_be_table(self, keys: list[str]) -> bool:
+        names = list(set(keys))
+        layout = columns.find_layout(names, self.matcher)
+        # Keys at any depth are among them, so those of a deeper table must not rule it out.
+        found = self.matcher.match(names)
+        return bool(layout or self.matcher.classify(found, True) or "user" in found)
 
     def pick(self, record: records.Record) -> records.Record:
+        for key, value in record.items():
+            if value is not None and len(self.sample[key]) < _SAMPLE:
+                self.sample[key].append(_NESTED if isinstance(value, dict | list) else str(value))
         return {_THEIRS + key: value for key, value in record.items() if self._is_ours(key)}
 
     def pick_from_lines(self, lines: pl.DataFrame) -> pl.DataFrame:
         """Polars reads a sound block quickly. Any other goes line by line."""
+        records.to_frame(records.parse_lines(lines.head(_SAMPLE)), self.pick)
         with suppress(pl.exceptions.PolarsError):
             if lines["text"].str.starts_with("{").all():
                 data = lines["text"].str.join("\n").item().encode()
@@ -146,83 +198,7 @@ class _Keys:
 
     def _is_ours(self, key: str) -> bool:
         if key not in self.known:
-            if key != records.to_cell(key):
+            if key != records.to_cell(key) or key == records.PAGE:
                 return False
-            self.known[key] = bool(self.matcher.match([key]))
+            self.known[key] = bool(self.matcher.match([key])) or simplify(key) in _LAYOUT_KEYS
         return self.known[key]
-
-
-def classify_columns(source: File | Frame, names: Sequence[str], load: Load) -> str:
-    """Which of our tables has these columns. Raises `UnusableFileError` if none does."""
-    simple = set(map(simplify, names))
-    if simple >= _LIST_COLUMNS and not load.columns.predictions:
-        raise UnusableFileError(f"{source.name} is a list of recommendations, not of listens.")
-    if "incognitomode" in simple:
-        raise InputError(
-            f"{source.name} has Spotify's incognito_mode column, and as a plain table its private "
-            "plays would be stored. Load the JSON files of the extended history instead."
-        )
-    found = load.columns.match(names)
-    table = load.columns.classify(found, has_owner=load.user is not None)
-    if table is None or (table == "homes" and "user" not in found and not source.direct):
-        raise _explain_columns(source, names, load.columns)
-    return table
-
-
-def _explain_columns(source: File | Frame, names: Sequence[str], matcher: Matcher) -> InputError:
-    lacking, ours, theirs = "an artist, a song or a friend", "artist", "HEADER"
-    if matcher.predictions:
-        ordered = matcher.match(names).keys() & {"score", "rank"}
-        lacking, ours = ("an item", "item") if ordered else ("a score or a rank", "score")
-    elif items := [name for name in names if simplify(name) in ("item", "itemid")]:
-        ours, theirs = "artist_id", items[0]
-    advice = f"columns={{'{ours}': '{theirs}'}}"
-    if matcher.predictions:
-        advice = f"read_options={{'columns': {{'{ours}': '{theirs}'}}}}"
-    if isinstance(source, File):
-        advice = f"--column {ours}={theirs} (in Python, {advice})"
-        names = [name for name in names if not any(map(str.isdigit, name))]  # maybe a row's cells
-    return UnusableFileError(
-        f"{source.name}: none of its columns ({', '.join(name[:30] for name in names[:12])}) names "
-        f"{lacking}. Say which does, as in {advice}{', or song_id' * (ours == 'artist_id')}."
-    )
-
-
-def locate_columns(
-    source: File | Frame, names: Sequence[str], table: str, load: Load
-) -> Mapping[str, int]:
-    """Where the columns of `table` are among `names`. Those left over are noted in `load`."""
-    found, chosen = load.columns.match(names), load.columns.chosen
-    wanted = {*COLUMNS[table], "date"} if table == "listens" else set(COLUMNS[table])
-    if table == "tags" and "plays" in found:
-        found.setdefault("count", found["plays"])
-    positions = {ours: position for ours, position in found.items() if ours in wanted}
-    for position in positions.values():
-        if list(names).count(names[position]) > 1:
-            raise InputError(f"{source.name} has two columns called '{names[position]}'.")
-    present, used = set(map(simplify, names)), set(positions.values())
-    load.columns_found |= {ours for ours, theirs in chosen.items() if simplify(theirs) in present}
-    if not present >= _LIST_COLUMNS:
-        unused = (name for at, name in enumerate(names) if name and at not in used)
-        load.columns_ignored |= dict.fromkeys(unused)
-    if "rank" in positions and "score" in positions:
-        # The rank is the order that was meant: scores tie, and a fallback's have another scale.
-        del positions["rank" if "score" in chosen and "rank" not in chosen else "score"]
-    return positions
-
-
-def merge_date_and_time(frame: pl.DataFrame) -> pl.DataFrame:
-    """A `date` column is the time, or the first half of it where `time` holds only a clock."""
-    if "date" not in frame:
-        return frame
-    if "time" not in frame:
-        return frame.rename({"date": "time"})
-    if frame.schema["time"] != pl.String and not frame["time"].has_nulls():
-        return frame
-    time = pl.col("time").cast(pl.String).fill_null("")
-    clock_only = time.str.contains(r"^\s*(?:\d{1,2}:\d\d|$)")
-    # pandas holds a date as its midnight, whose place the clock takes.
-    day = pl.col("date").str.replace(r"[ T]00:00:00(?:\.0+)?(?:Z|[-+][\d:]+)?\s*$", "")
-    zone = pl.col("date").str.extract(r"[ T]00:00:00(?:\.0+)?(Z|[-+][\d:]+)\s*$").fill_null("")
-    joined = pl.when(time.str.contains(":")).then(day + " " + time + zone).otherwise("date")
-    return frame.with_columns(time=pl.when(clock_only).then(joined).otherwise(time))

@@ -1,4 +1,4 @@
-"""Times in their many spellings, as Unix seconds. A time with no zone counts as UTC."""
+"""Times in their many spellings, as Unix seconds. With no zone given, a time is UTC."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,9 +6,9 @@ from functools import partial
 
 import polars as pl
 
-from graphrec.errors import InputError
+from graphrec.errors import InputError, SettingError
 from graphrec.ingest.readers.numbers import null_placeholders
-from graphrec.ingest.readers.reading import DAY, DateOrder
+from graphrec.ingest.readers.reading import DAY, DateOrder, Zone
 
 _FIRST_YEAR = 365 * DAY  # exporters number their undated plays 0, 1, 2, ...
 _YEAR_1000 = -30_610_224_000
@@ -30,9 +30,14 @@ _ZONE_HOURS |= {"est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\b\.?)?"
 _ZERO_CLOCK = r"(?i)[ t](?:0?0:00(?::00(?:[.,]0+)?)?|12:00(?::00)? ?a\.?m\.?)(?:$|[^:.,\d])"
 _ZONED = r"(?i)^\d{9}|:\d\d[.\d]* ?(?:z|[a-z]{3}|[-+]\d)"
+# A clock with nothing after it, Excel's day number, or 20240102030405.
+_ZONELESS = rf"(?i)^[^:]*{_CLOCK}$|^\d{{5}}(?:[.,]\d+)?$|^(?:19|20)\d{{12}}$"
 
 # What `read` notes about each row for `settle`.
-UNSETTLED = {"month_first": pl.Int64(), "midnight": pl.Boolean(), "zoned": pl.Boolean()}
+UNSETTLED = {
+    "month_first": pl.Int64(),
+    **dict.fromkeys(["midnight", "zoned", "local"], pl.Boolean()),
+}
 
 
 @dataclass
@@ -42,6 +47,8 @@ class Times:
     where: str  # "plays.csv, line", to which a message adds the number
     order: DateOrder | None
     export: bool
+    zone: Zone = "utc"
+    timezone: str | None = None  # the user's
     proven: set[str] = field(default_factory=set)
     doubt: tuple[int, str] | None = None
 
@@ -67,6 +74,8 @@ class Times:
         )
         if not self.export:
             frame = frame.with_columns(_mark_midnights(cells, frame["time"]))
+        if self.timezone and self.zone != "utc":
+            frame = frame.with_columns(local=self.zone == "local" or _mark_zoneless(cells))
         return frame if other is None else frame.with_columns(month_first=other)
 
     def settle(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -87,6 +96,12 @@ class Times:
             padded = rows["midnight"].sum() == dated.sum() and not is_moment
             date_only = dated if padded else rows["date_only"].fill_null(False)
             rows = rows.with_columns(date_only=date_only if date_only.any() else None)
+        if self.timezone and "local" in rows:
+            # A date with no clock names the same day everywhere.
+            is_day = pl.coalesce(pl.col("^date_only$").cast(pl.Boolean), False)
+            moved = _convert_to_utc(pl.col("time"), self.timezone)
+            offset = pl.when("local", ~is_day).then(pl.col("time") - moved)
+            rows = rows.with_columns(time=pl.col("time") - offset.fill_null(0), utc_offset=offset)
         return rows
 
     def _parse_numbers(self, cells: pl.Series) -> pl.Series:
@@ -130,6 +145,34 @@ class Times:
             return dmy.fill_null(mdy), None
         self.doubt = self.doubt or (lines.filter(doubtful)[0], cells.filter(doubtful)[0])
         return dmy.fill_null(mdy), mdy
+
+
+def _mark_zoneless(cells: pl.Series) -> pl.Series | bool:
+    if cells.dtype == pl.String:
+        return cells.str.contains(_ZONELESS)
+    return isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone is None
+
+
+def _convert_to_utc(seconds: pl.Expr, timezone: str) -> pl.Expr:
+    """An hour that comes twice is the first. One that was left out is on a clock not yet moved."""
+
+    def convert(clock: pl.Expr) -> pl.Expr:
+        times = (clock * 1000).cast(pl.Datetime("ms")).dt
+        return times.replace_time_zone(
+            timezone, ambiguous="earliest", non_existent="null"
+        ).dt.epoch("s")
+
+    return convert(seconds).fill_null(convert(seconds - DAY) + DAY)
+
+
+def check_timezone(timezone: str) -> None:
+    """Raise `SettingError` unless this names a zone."""
+    try:
+        pl.select(_convert_to_utc(pl.lit(0, pl.Int64), timezone or "?"))
+    except pl.exceptions.PolarsError:
+        raise SettingError(
+            f"--timezone {timezone[:60]} is not known. Give a name such as Europe/Helsinki or UTC."
+        ) from None
 
 
 def _mark_midnights(cells: pl.Series, seconds: pl.Series) -> list[pl.Series]:

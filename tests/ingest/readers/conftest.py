@@ -10,7 +10,7 @@ import pytest
 from graphrec.ingest.readers import is_frame, read
 
 # Left out of `rows`. Tests ask for these by `column`.
-DETAILS = pl.col("^(song_mbid|album|credit|seconds|began|skipped)$")
+DETAILS = pl.col("^(song_mbid|album|credit|seconds|began|skipped|utc_offset)$")
 
 
 def as_bytes(content):

@@ -173,3 +173,36 @@ def test_musicmicro(load, zipped):
     heard = ("7", "20", "30", 35.25, 139.5)
     assert load(zipped(files), strict=True).rows == [("20", "Air"), (*heard, "JP"), ("30", "Alone")]
     assert load(listens).rows == [heard]
+
+
+def test_lfm_1b(load, zipped):
+    files = {
+        "LFM-1b_LEs.txt": "1\t2\t3\t4\t1385212958\n",
+        "LFM-1b_albums.txt": "4\tAn Album\t2\n",
+        "LFM-1b_artists.txt": '2\t"Air\n',
+        "LFM-1b_tracks.txt": "4\tAlone\t2\n",
+        "LFM-1b_artist_genres_allmusic.txt": "311\t4\n",
+        "LFM-1b_UGP_noPC_allmusic.txt": "user_id\trock\tcountry\tjazz\n1\t5\t0\t2\n",
+        "LFM-1b_users.txt": "user_id\tcountry\tage\tgender\tplaycount\tregistered_unixtime\n"
+        "1\tNO\t30\tf\t99\t1185212958\n",
+    }
+    batch = load(zipped(files), strict=True)
+    assert batch.rows == [
+        ("1", "2", "4", 1385212958),
+        ("2", '"Air'),
+        ("4", "Alone", "2"),
+        ("1", "NO"),
+    ]
+    assert {part.origin for part in batch.parts} == {"lfm-1b"}
+
+
+def test_lfm_2b(load, zipped):
+    files = {
+        "albums.tsv": "album_id\talbum_name\tartist_name\n5\tMoon\tAir\n",
+        "events.tsv": "user_id\ttrack_id\talbum_id\ttimestamp\n1\t4\t5\t2013-11-23 13:22:38\n",
+        "tracks.tsv": 'track_id\tartist_name\ttrack_name\n4\tAir\t"Alone"\n',
+        "users.tsv": "user_id\tcountry\tage\tgender\tcreation_time\n1\tNO\t30\tf\t2007-01-01\n",
+    }
+    batch = load(zipped(files), strict=True, timezone="Asia/Tokyo")
+    assert batch.rows == [("1", "4", 1385212958), ("4", '"Alone"', "Air"), ("1", "NO")]
+    assert {part.origin for part in batch.parts} == {"lfm-2b"}

@@ -106,10 +106,6 @@ def test_whatever_the_csv_module_writes_is_read_back(
         ("ann,Air,1.5,2,3", "plays not a whole number"),
         ("ann,Air,inf,2,3", "plays too large"),
         (f"ann,Air,{10**30},2,3", "plays too large"),
-        ("ann,Air,1,90.5,3", "coordinates out of range"),
-        ("ann,Air,1,2,-181", "coordinates out of range"),
-        ("ann,Air,1,north,3", "coordinates not numbers"),
-        ("ann,Air,1,2,", "only one coordinate"),
     ],
 )
 def test_a_bad_row_between_good_ones_is_named(load, row, reason):
@@ -119,6 +115,25 @@ def test_a_bad_row_between_good_ones_is_named(load, row, reason):
     assert (batch.bad, batch.skipped) == ([(7, reason)], {reason: 1})
     with pytest.raises(InputError, match=rf"data, line 7: {reason}\.$"):
         load(content, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("place", "reason"),
+    [
+        ("90.5,3", "coordinates out of range"),
+        ("2,-181", "coordinates out of range"),
+        ("north,3", "coordinates not numbers"),
+        ("2,", "only one coordinate"),
+    ],
+)
+def test_faulty_coordinates_cost_only_the_place(load, notices, place, reason):
+    listens = f"user,artist,lat,lng\nann,Air,2,3\nbob,Air,{place}\n"
+    assert load(listens).rows == [("ann", "Air", 2, 3), ("bob", "Air", None, None)]
+    assert "kept without them: 1. The first is line 3" in notices.text
+    with pytest.raises(InputError, match=f"line 3: {reason}"):
+        load(listens, strict=True)
+    homes = load(f"user,country,lat,lng\nann,NO,{place}\nbob,,{place}\n")
+    assert (homes.rows, homes.bad) == ([("ann", "NO")], [(3, reason)])
 
 
 def stray_quotes(columns, opening, closing, apart, separator=","):

@@ -1,0 +1,57 @@
+"""Apple Music's Play Activity, which logs events: a play is one or several of them."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from graphrec.ingest.readers.layout import Frames, Layout, measure_plays, parse_length
+from graphrec.ingest.readers.reading import flag
+
+
+def _find_plays(frames: Frames) -> Iterator[pl.DataFrame]:
+    if not (blocks := list(frames)):
+        return
+    length, event = parse_length(pl.col("length")), pl.col("event").str.to_uppercase()
+    ended = pl.col("ended").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", strict=False)
+    start = (ended.dt.epoch("ms") - length.cast(pl.Int64, strict=False)).cast(pl.String)
+    # The type is often blank, and then only a length shows that something was played.
+    is_play = pl.when(event.is_null()).then(length != 0).otherwise(event == "PLAY_END")
+    events = pl.concat(blocks, how="diagonal").with_columns(
+        time=pl.coalesce("time", start, "ended"),
+        skip=pl.coalesce(
+            flag(~is_play.fill_null(False), "not a play"),
+            flag(pl.col("artist").is_null(), "no artist"),
+        ),
+    )
+    yield _join_resumed(*measure_plays([events]))
+
+
+def _join_resumed(events: pl.DataFrame) -> pl.DataFrame:
+    """A pause or a seek ends an event, and the next one takes the song up where it stood."""
+    is_sound = pl.col("skip").is_null() & pl.col("fault").is_null()
+    song, length = pl.struct("artist", "song"), parse_length(pl.col("length"))
+    resumed = ((song == song.shift()) & (parse_length(pl.col("position")) > 0)).fill_null(False)
+    plays = events.filter(is_sound).sort("time", "line").with_columns(resumed=resumed)
+    total = pl.when(length.is_not_null()).then(length.sum().over((~pl.col("resumed")).cum_sum()))
+    plays = plays.with_columns(
+        length=total.cast(pl.Int64, strict=False),
+        skip=flag(pl.col("resumed"), "rest of a paused play"),
+    )
+    rows = [*measure_plays([plays]), events.filter(~is_sound)]
+    return pl.concat(rows, how="diagonal_relaxed").sort("line")
+
+
+PLAY_ACTIVITY = Layout(
+    "apple",
+    "Apple Music's Play Activity",
+    [("Play Duration Milliseconds", "Event Start Timestamp")],
+    {
+        "song": "Content Name",
+        "time": "Event Start Timestamp",
+        "ended": "Event End Timestamp",
+        "event": "Event Type",
+        "length": "Play Duration Milliseconds",
+        "position": "Start Position In Milliseconds",
+    },
+    _find_plays,
+)
