@@ -26,14 +26,17 @@ MAPPED_SHARE, JOINT_SHARE = 0.85, 0.1
 END, DAY = 1_780_000_000, 86_400
 ROWS_A_MEMBER = 1_000_000
 
-# The columns are decoded and let go, a member at a time.
+# The columns are decoded and let go, a Parquet file or 16 MB of lines at a time.
 _BARE_READ = """
 import sys, tarfile, polars as pl, pyarrow as pa
 rows = 0
 with pa.input_stream(sys.argv[1]) as stream:
     for member in (tar := tarfile.open(fileobj=stream, mode="r|", bufsize=1 << 20)):
-        read = {"listens": pl.read_ndjson, "parquet": pl.read_parquet}.get(member.name[-7:])
-        rows += read(tar.extractfile(member).read()).height if read else 0
+        file = tar.extractfile(member)
+        if member.name.endswith(".parquet"):
+            rows += pl.read_parquet(file.read()).height
+        while block := file.read(1 << 24) + file.readline():
+            rows += pl.read_ndjson(block).height
 print(rows)
 """
 _OUR_READ = "import sys; from graphrec.ingest.readers import read; print(read(sys.argv[1]).read)"
