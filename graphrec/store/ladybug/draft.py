@@ -37,6 +37,7 @@ class Draft:
         self.from_scratch = not (live and live.file.sealed) or change.erases or drops_nodes
         self.counts: dict[str, int] = {}
         self.connection: Any = None
+        self.one_thread: Any = None
 
     def write(self) -> dict[str, int]:
         """Write the file, and return how many rows each table that it touched should hold."""
@@ -52,6 +53,7 @@ class Draft:
             task("Writing the graph", len(schema.TABLES) + 2) as advance,
             open_database(self.path, size, read_only=False) as database,
             connect(database) as self.connection,
+            connect(database, threads=1) as self.one_thread,
         ):
             for table in schema.TABLES.values():
                 self._write_table(table, deltas.get(table))
@@ -142,7 +144,9 @@ class Draft:
         if rows.is_empty():
             return
         kind = "nodes" if isinstance(table, NodeTable) else "edges"
-        self._run(read_query(f"ladybug/copy_{kind}", **table.blanks), rows)
+        # Two threads that fill the index of a large table of nodes can deadlock.
+        connection = self.one_thread if kind == "nodes" else self.connection
+        self._run(read_query(f"ladybug/copy_{kind}", **table.blanks), rows, connection)
         self.counts[table.name] += rows.height
 
     def _update(self, table: NodeTable, rows: pl.DataFrame) -> None:
@@ -155,9 +159,11 @@ class Draft:
         if self._run(text, rows) != [[rows.height]]:
             raise StoreError(f"not every {table.name} was updated")
 
-    def _run(self, text: str, rows: pl.DataFrame | None = None) -> list[list[Any]]:
+    def _run(
+        self, text: str, rows: pl.DataFrame | None = None, connection: Any = None
+    ) -> list[list[Any]]:
         parameters = {} if rows is None else {"rows": _to_arrow(rows)}
-        with self.connection.execute(text, parameters) as result:
+        with (connection or self.connection).execute(text, parameters) as result:
             return result.get_all()
 
 
