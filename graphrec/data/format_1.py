@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from graphrec.data.tables import TIMING, Count, Duplicates, Text, table
+from graphrec.data.tables import REPORT, Count, Duplicates, Text, table
 
 
 def upgrade_table(name: str, rows: pl.DataFrame) -> pl.DataFrame:
@@ -16,12 +16,13 @@ def upgrade_table(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.with_row_index()
     pieces = pl.col("source").cast(Text).str.split("+")
     stamp = pl.col("source").str.split("@")
-    timing = dict.fromkeys(TIMING) | {"time": pl.col("time") + stamp.list.last().cast(Count)}
+    time = pl.col("time") + stamp.list.last().cast(Count)
+    report = dict.fromkeys(REPORT) | {"time": time, "source": stamp.list.first()}
     duplicates = (
         rows.filter(pieces.list.len() > 1)
         .select("index", "time", pieces.list.slice(1))
         .explode("source")
-        .select("index", duplicates=pl.struct(source=stamp.list.first(), **timing))
+        .select("index", duplicates=pl.struct(**report))
         .group_by("index")
         .agg("duplicates")
         .cast({"duplicates": Duplicates})

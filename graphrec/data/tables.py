@@ -24,7 +24,16 @@ TIMING: dict[str, pl.DataType] = {
     "began": Count,  # its start, if the source states that apart from `time`
     "utc_offset": pl.Int32(),  # of the zone in which a local clock was read, if one was given
 }
-Duplicates = pl.List(pl.Struct({"source": Text, **TIMING}))
+# What one source says of a listen.
+REPORT: dict[str, pl.DataType] = {
+    **TIMING,
+    "source": Id,
+    "album": Id,
+    "has_seconds": pl.Boolean(),  # its file's times do. Format 1 did not record this.
+    "lead_unknown": pl.Boolean(),  # it credits several artists, in no telling order
+    "recredited": pl.Boolean(),  # its own credit gave way to another source's
+}
+Duplicates = pl.List(pl.Struct({name: Text if of == Id else of for name, of in REPORT.items()}))
 SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # `origin` is the research set that gave the id, if one did. A user's place is their home.
     "users": {"id": Id, "origin": Text, **PLACE},
@@ -39,11 +48,9 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "artist": Id,
         "song": Id,
         "plays": Count,
-        **TIMING,
-        "source": Id,
+        **REPORT,
         **PLACE,
-        "album": Id,
-        "duplicates": Duplicates,  # the same listen in other sources
+        "duplicates": Duplicates,  # the other reports of the same listen
     },
     # Plays that were cut short, once for each source. `title` is a checksum: a skip makes no song.
     "skips": {"user": Id, "artist": Id, "title": Count, **TIMING, "source": Id},

@@ -5,8 +5,10 @@ from collections import Counter
 import polars as pl
 
 from graphrec.data.tables import PLACE, Listening
+from graphrec.data.vocabulary import LEVELS
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.directory import Directory
+from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.folding import fold_artists
 from graphrec.ingest.merging.frames import (
     anti_join,
@@ -28,9 +30,11 @@ from graphrec.ingest.merging.ids import (
 )
 from graphrec.ingest.merging.people import TAGGING, add_pulls
 from graphrec.ingest.merging.recordings import expand_recordings, settle_recordings
+from graphrec.ingest.merging.recrediting import recredit
+from graphrec.ingest.merging.skips import drop_repeated_skips
 from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.spellings import IS_NAME, compact_spellings, expand_spellings
-from graphrec.ingest.merging.totals import recompute_totals
+from graphrec.ingest.merging.totals import loaded_counts, recompute_totals
 from graphrec.ingest.merging.upgrading import upgrade_names
 
 
@@ -140,7 +144,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     users = stack([graph.users, backup.users]).sort(homeless, maintain_order=True)
     users = users.group_by("id").agg(pl.col("origin").max(), pl.col(*PLACE).first())
 
-    raw = _union_of_listens(graph, backup)
+    raw, displaced = recredit(_union_of_listens(graph, backup), graph)
     artists = stack([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
     files = stack([graph.count_files, backup.count_files])
     places = filter_null(graph.listens, "time")
@@ -148,13 +152,11 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     taggings = stack([graph.taggings, backup.taggings]).group_by(TAGGING)
     both = graph.replace(
         users=users,
-        song_plays=max_counts([graph.song_plays, backup.song_plays], "song"),
-        artist_plays=max_counts([graph.artist_plays, backup.artist_plays], "artist"),
         listens=stack([timed.pack(timed.drop_repeats(raw)), places, more_places]),
         friendships=stack([graph.friendships, backup.friendships]).unique(),
         taggings=taggings.agg(pl.col("count").max()),
         hides=stack([graph.hides, backup.hides]).unique(),
-        skips=stack([graph.skips, backup.skips]).unique(),
+        skips=drop_repeated_skips(stack([graph.skips, backup.skips])),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
         recordings=stack([graph.recordings, backup.recordings]).unique(),
         variants=stack([graph.variants, backup.variants]).unique(),
@@ -162,7 +164,15 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         count_files=files.unique(["user", "digest"], keep="first"),
         spellings=stack([expand_spellings(side, artists) for side in (graph, backup)]),
     )
-    return recompute_totals(both, compact_spellings(both))
+    # Each side's totals go with its own listens, some of which may now count for another item.
+    counts = {
+        f"{level}_plays": max_counts(
+            [loaded_counts(side, level) for side in (graph, backup)], level
+        )
+        for level in LEVELS
+    }
+    after = recompute_totals(Listening(**counts), compact_spellings(both))
+    return drop_traces(after, displaced, origin=None) if displaced.height else after
 
 
 def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:

@@ -84,7 +84,8 @@ def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:
 def _match_listens(graph: Listening, source: str, rows: pl.DataFrame) -> pl.DataFrame:
     """A move for each listen that the same source gave before, under another artist."""
     stored = timed.unpack(graph.listens.filter(is_in("user", rows["user"].unique())))
-    stored = stored.filter(source=source).select(*_ITEM, "time").drop_nulls()
+    stored = stored.filter(pl.col("recredited").is_null(), source=source)
+    stored = stored.select(*_ITEM, "time").drop_nulls()
     rows = anti_join(rows.select(stored.columns).drop_nulls(), stored, stored.columns)
     pairs = stored.join(rows.rename(_NEW), ["user", "time"]).select(_MOVE).unique()
     keys = [_with_key(graph, pairs, column)["key"] for column in ("song", "new_song")]

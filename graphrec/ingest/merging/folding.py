@@ -116,10 +116,7 @@ def recount_artists(graph: Listening, artists: pl.Series) -> Listening:
     users = graph.listens.filter(affected)["user"].unique()
 
     def recount(before: Listening, _: pl.Expr) -> Listening:
-        listens = [
-            recount_merged(before.listens.filter(affected)),
-            before.listens.filter(~affected),
-        ]
-        return recompute_totals(before, before.replace(listens=stack(listens)))
+        listens = recount_merged(before.listens, affected)
+        return recompute_totals(before, before.replace(listens=listens))
 
     return change_in_slices(graph, users, recount) if len(users) else graph

@@ -8,7 +8,7 @@ import polars as pl
 
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
-from graphrec.ingest.merging import count_files, private, reasons, timed
+from graphrec.ingest.merging import count_files, private, reasons
 from graphrec.ingest.merging.artists import add_artists
 from graphrec.ingest.merging.backups import add_backup
 from graphrec.ingest.merging.corrections import find_moves
@@ -17,7 +17,7 @@ from graphrec.ingest.merging.credits import with_lead_artists
 from graphrec.ingest.merging.crowd import prepare_dump
 from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.folding import move_plays
-from graphrec.ingest.merging.frames import anti_join, distinct, filter_not_null
+from graphrec.ingest.merging.frames import anti_join, distinct, filter_not_null, stack
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
 from graphrec.ingest.merging.people import (
     add_friendships,
@@ -27,9 +27,10 @@ from graphrec.ingest.merging.people import (
     add_users,
     users_in,
 )
-from graphrec.ingest.merging.plays import add_plays
+from graphrec.ingest.merging.plays import add_plays, flag_reports
 from graphrec.ingest.merging.skips import add_skips, split_skips
 from graphrec.ingest.merging.songs import add_songs
+from graphrec.ingest.merging.sources import EXTENDED
 from graphrec.ingest.merging.totals import with_song_artists
 from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
 from graphrec.ingest.merging.upgrading import upgrade_names
@@ -76,7 +77,7 @@ def merge(
 
     parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
     parts = [prepare_dump(part, restored, skipped) for part in parts]
-    parts = split_skips(parts, skipped)
+    parts = split_skips(parts)
     parts = settle_user_case(parts, restored.users["id"], batch.user_case, skipped)
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)
@@ -89,32 +90,32 @@ def merge(
         for part in parts
     ]
     parts = [
-        count_files.flag_rows(part, file, restored, counts)
+        flag_reports(count_files.flag_rows(part, file, restored, counts))
         for part, file in zip(parts, files, strict=True)
     ]
 
     graph, resolved, moves, catalogued = _resolve(start, parts, users["id"])
     hidden = private.find_private(old, restored, graph, resolved)
-    erased = 0
     if hidden.height:  # again, so that nothing is learned from the private rows
         parts = private.drop_private_rows(parts, resolved, graph, hidden, skipped)
+        hidden = private.add_former_items(hidden, moves)
         graph, resolved, moves, catalogued = _resolve(start, parts, users["id"])
     skipped.update(catalogued)
+    graph, erased = private.erase_private(graph, hidden)
 
     def of(name: str) -> list[Part]:
         return [part for part in resolved if part.table == name and part.rows.height]
 
-    graph = add_plays(graph, of("listens"), users["id"], rule, skipped)
-    graph = add_skips(graph, of("skips"))
+    graph, displaced = add_plays(graph, of("listens"), users["id"], rule, skipped)
+    graph = add_skips(graph, of("skips"), skipped)
     graph = add_friendships(graph, of("friendships"), skipped)
     graph = add_pulls(graph, [part.rows for part in of("pulls")])
     graph = add_homes(graph, of("homes"), skipped)
     graph = add_tags(graph, of("tags"), rule, skipped)
     rule.refuse_lowering(graph)
-    if moves.height:
-        graph = drop_traces(graph, moves, origin=None)
-    if hidden.height:
-        graph, erased = private.erase_private(graph, hidden)
+    removed = stack([rows.select(displaced.columns) for rows in (moves, displaced, erased)])
+    if removed.height:
+        graph = drop_traces(graph, removed, origin=None)
     graph = drop_unplayed(count_files.record_files(graph, files, rule), resolved)
     if parts and 0 < skipped[reasons.UNKNOWN_ARTIST] == sum(part.rows.height for part in parts):
         raise InputError(
@@ -134,8 +135,8 @@ def merge(
         rule.changes.height - rule.lowered.height,
         rule.lowered.height,
         describe(rule.changes, graph),
-        erased,
-        bool(erased or moves.height) or _drops_items(old, graph),
+        erased.height,
+        bool(removed.height) or _drops_items(old, graph),
     )
 
 
@@ -181,7 +182,7 @@ def users_touched(
         return None
     users = set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"])
     sources = {part.source for part in batch.parts if "time" in part.rows}
-    if timed.SPOTIFY_FORMS[0] in sources and not users.isdisjoint(with_sessions):
+    if EXTENDED in sources and not users.isdisjoint(with_sessions):
         return None
     return sorted(users.union(with_sessions) if sources else users)
 

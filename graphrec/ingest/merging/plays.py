@@ -21,6 +21,7 @@ from graphrec.ingest.merging.frames import (
     sum_counts,
 )
 from graphrec.ingest.merging.ids import is_personal
+from graphrec.ingest.merging.recrediting import recredit
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.tallies import add_tallies
 from graphrec.ingest.merging.totals import (
@@ -41,8 +42,12 @@ def add_plays(
     users: pl.Series,
     rule: CountRule,
     skipped: Counter[str],
-) -> Listening:
-    """The parts hold ids in `artist` and `song`, and the flags of `count_files.flag_rows`."""
+) -> tuple[Listening, pl.DataFrame]:
+    """The graph with the parts' plays, and the users and items that lost a listen to another.
+
+    The parts hold ids in `artist` and `song`, and the flags of `count_files.flag_rows`.
+    """
+    displaced = [table("listens").select(timed.SAME_ITEM)]
 
     def add(before: Listening, chosen: pl.Expr) -> Listening:
         theirs = [replace(part, rows=part.rows.filter(chosen)) for part in parts]
@@ -50,13 +55,24 @@ def add_plays(
             _listens(filter_not_null(part.rows, "time"), part.source, before) for part in theirs
         ]
         listens, single = add_tallies(filter_not_null(before.listens, "time"), files, rule, skipped)
-        listens = _add_timed(listens, table("listens", single), skipped)
+        listens, lost = _add_timed(listens, table("listens", single), before, skipped)
+        displaced.append(lost)
         after = before.replace(listens=stack([listens, filter_null(before.listens, "time")]))
         for level in ("song", "artist"):
             after = _add_counts(before, after, theirs, level, rule, skipped)
         return after
 
-    return change_in_slices(graph, users, add) if parts else graph
+    return change_in_slices(graph, users, add) if parts else graph, stack(displaced)
+
+
+def flag_reports(part: Part) -> Part:
+    """The part with the columns `has_seconds` and `lead_unknown`, if it has timed listens."""
+    if part.table != "listens" or "time" not in part.rows:
+        return part
+    rows = part.rows.with_columns(has_seconds=(pl.col("time") % 60 != 0).any())
+    if "credit" in rows:
+        rows = rows.with_columns(lead_unknown=pl.when(pl.col("credit").is_not_null()).then(True))
+    return replace(part, rows=rows)
 
 
 def _listens(rows: pl.DataFrame, source: str, graph: Listening) -> pl.DataFrame:
@@ -66,17 +82,21 @@ def _listens(rows: pl.DataFrame, source: str, graph: Listening) -> pl.DataFrame:
     return locate(table("listens", rows)).with_columns(**dict(zip(_FLAGS, flags, strict=True)))
 
 
-def _add_timed(stored: pl.DataFrame, given: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+def _add_timed(
+    stored: pl.DataFrame, given: pl.DataFrame, graph: Listening, skipped: Counter[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     if given.is_empty():
-        return stored
-    new, known = timed.drop_repeats(given), timed.unpack(stored)
-    fresh = anti_join(new, known, timed.SAME_LISTEN).height
-    listens = timed.pack(timed.drop_repeats(stack([new, known])) if known.height else new)
+        return stored, given.select(timed.SAME_ITEM)
+    new = timed.drop_repeats(given)
+    reports, displaced = recredit(stack([new, timed.unpack(stored)]), graph)
+    fresh = timed.count_new(reports[: new.height], reports[new.height :])
+    listens = timed.pack(timed.drop_repeats(reports) if stored.height or displaced.height else new)
     gained = min(max(listens.height - stored.height, 0), fresh)
     skipped[reasons.REPEATED] += given.height - new.height
     skipped[reasons.ALREADY_STORED] += new.height - fresh
-    skipped[reasons.OTHER_EXPORT] += fresh - gained
-    return listens
+    is_mixed = fresh > gained and len(timed.find_mixed_users(reports))
+    skipped[reasons.OTHER_EXPORT if is_mixed else reasons.REPEATED] += fresh - gained
+    return listens, displaced
 
 
 def _add_counts(
@@ -110,6 +130,7 @@ def _add_counts(
         earlier = sum_details(before, level).with_columns(-pl.col("plays"))
         totals = [anti_join(stored, counts, pair), counts, sum_details(after, level), earlier]
         counts = sum_counts([*totals, *_find_absorbed(before, parts, level)], level)
+        counts = counts.filter(pl.col("plays") > 0)
     after = with_totals(before, after, level, counts)
 
     if stored.height:

@@ -12,7 +12,7 @@ import polars as pl
 
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging import reasons, timed
-from graphrec.ingest.merging.edits import drop_traces
+from graphrec.ingest.merging.clocks import WINDOW, add_times, count_within
 from graphrec.ingest.merging.frames import (
     anti_join,
     filter_not_null,
@@ -22,12 +22,17 @@ from graphrec.ingest.merging.frames import (
     stack,
 )
 from graphrec.ingest.merging.sessions import Origin, find_private_rows
+from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED, SERVICES, SPOTIFY, is_from
 from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.readers.batch import Part
 
-_IS_PUBLIC = pl.col("source") == timed.SPOTIFY_FORMS[0]
-# A portable player plays no Spotify, and a day's count tells no time.
-_MAY_BE_SPOTIFY = (pl.col("source") != "rockbox") & ~timed.IS_DAY & pl.col("time").is_not_null()
+_IS_PUBLIC = is_from(EXTENDED)
+# Other services and portable players play no Spotify, and a day's count tells no time.
+_MAY_BE_SPOTIFY = (
+    (is_from(*SPOTIFY) | ~is_from(*SERVICES, "rockbox"))
+    & ~timed.IS_DAY
+    & pl.col("time").is_not_null()
+)
 _TELLING_SONGS = 20  # fewer can coincide in two people's histories
 
 
@@ -46,6 +51,7 @@ def find_private(
 ) -> pl.DataFrame:
     """The `timed.SAME_LISTEN` keys of the private plays among a graph's and a load's listens.
 
+    Private skips are among them, with no song.
     `old` is the graph before the load, `restored` has its backups added, and `graph` its spans too.
     """
     if graph.private_spans.is_empty():
@@ -54,24 +60,47 @@ def find_private(
     people |= is_in("user", graph.private_spans["user"].unique())
     given = [_listens_of(part, graph) for part in parts if part.table == "listens"]
     listens = stack([_unpack(graph, people), *(rows.filter(people) for rows in given)])
-    listens = listens.filter(_MAY_BE_SPOTIFY).select(timed.SAME_LISTEN)
+    listens = listens.filter(_MAY_BE_SPOTIFY)
 
     names = _find_names(listens, graph.private_spans["user"].unique())
     theirs = is_in("user", names["user"])
-    listens = listens.filter(theirs).unique().sort("time", "artist", "song")
+    listens = timed.drop_repeats(listens.filter(theirs))
     sides = _unpack(old, theirs), _unpack(restored, theirs)
     listens = _with_origin(listens, *sides, ["user", "source", "time"]).with_row_index("row")
     spans = graph.private_spans
     spans = _with_origin(spans, old.private_spans, restored.private_spans, spans.columns)
 
     private: set[int] = set()
-    by_owner = listens.join(names, "user", maintain_order="left").partition_by(
-        "owner", as_dict=True
-    )
+    by_owner = listens.join(names, "user").partition_by("owner", as_dict=True)
     for owner, own in spans.partition_by("user", as_dict=True).items():
         if owner in by_owner:
-            private.update(find_private_rows(own, by_owner[owner]))
-    return listens[sorted(private)].select(timed.SAME_LISTEN)
+            private.update(find_private_rows(own, _on_one_clock(by_owner[owner])))
+    found = [listens[sorted(private)], _find_private_skips(graph, parts, names)]
+    return stack([rows.select(timed.SAME_LISTEN) for rows in found])
+
+
+def _on_one_clock(listens: pl.DataFrame) -> pl.DataFrame:
+    """One person's listens in order, with times by Spotify's clock."""
+    rows = add_times(listens.with_columns(name="user", user="owner")).with_columns(user="name")
+    # An offline play is heard at one time and logged at another. A scrobble may have either.
+    heard = rows.filter(_IS_PUBLIC, pl.col("began").is_not_null()).with_columns(time="end")
+    return stack([rows.with_columns(time="stamp"), heard]).sort("time", "artist", "song")
+
+
+def _find_private_skips(
+    graph: Listening, parts: Sequence[Part], names: pl.DataFrame
+) -> pl.DataFrame:
+    """The account data's skips in any minute of a private play.
+
+    A public one among them is not lost, since the extended history has it too.
+    """
+    given = [_listens_of(part, graph) for part in parts if part.table == "skips"]
+    skips = stack([table("listens", graph.skips), *given]).filter(is_from(ACCOUNT))
+    spans = graph.private_spans.select("start", owner="user", ended="end").sort("start")
+    spans = spans.with_columns(pl.col("ended").cum_max().over("owner"))
+    skips = skips.join(names, "user").with_columns(start=pl.col("time") + 59).drop_nulls("start")
+    latest = skips.sort("start").join_asof(spans, on="start", by="owner", check_sortedness=False)
+    return latest.filter(pl.col("ended") >= pl.col("time"))
 
 
 def _find_names(listens: pl.DataFrame, owners: pl.Series) -> pl.DataFrame:
@@ -91,20 +120,16 @@ def _find_names(listens: pl.DataFrame, owners: pl.Series) -> pl.DataFrame:
             on="time",
             by="song",
             strategy="nearest",
-            tolerance=timed.WINDOW,
+            tolerance=WINDOW,
             check_sortedness=False,
         )
         by_user = pairs.drop_nulls("played").group_by("user")
         shared = by_user.agg(pl.col("played").n_unique(), songs=pl.col("song").n_unique())
         for user, matches, _ in shared.filter(pl.col("songs") >= _TELLING_SONGS).iter_rows():
             times = others.filter(pl.col("user") == user)["time"].unique(), plays["time"]
-            if 2 * matches > min(_count_within(*times), _count_within(*times[::-1])):
+            if 2 * matches > min(count_within(*times), count_within(*times[::-1])):
                 names.append(pl.DataFrame({"owner": owner, "user": user}, names[0].schema))
     return stack(names)
-
-
-def _count_within(times: pl.Series, period: pl.Series) -> int:
-    return int(times.is_between(period.min(), period.max()).sum())
 
 
 def _unpack(graph: Listening, chosen: pl.Expr) -> pl.DataFrame:
@@ -121,7 +146,7 @@ def drop_private_rows(
     """`parts` without the private rows. `resolved` holds the same rows, with ids for names."""
     kept = []
     for part, twin in zip(parts, resolved, strict=True):
-        if part.table == "listens":
+        if part.table in ("listens", "skips"):
             rows = _listens_of(twin, graph).with_row_index()
             public = anti_join(rows, private, timed.SAME_LISTEN)["index"]
             skipped[reasons.PRIVATE] += rows.height - len(public)
@@ -130,17 +155,29 @@ def drop_private_rows(
     return kept
 
 
-def erase_private(graph: Listening, private: pl.DataFrame) -> tuple[Listening, int]:
-    """The graph without these listens and what only they brought, and how many it held."""
+def add_former_items(private: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
+    """The keys, also as they were before `moves`, which the private rows alone may have caused."""
+    moved = private.rename({"artist": "new_artist", "song": "new_song"})
+    former = moved.join(moves, ["user", "new_artist", "new_song"], nulls_equal=True)
+    return stack([private, former.select(private.columns)])
+
+
+def erase_private(graph: Listening, private: pl.DataFrame) -> tuple[Listening, pl.DataFrame]:
+    """The graph without these listens and skips, and those that it held, for `drop_traces`."""
+    if private.is_empty():
+        return graph, private
     theirs = is_in("user", private["user"].unique())
     known = _unpack(graph, theirs)
-    erased = semi_join(known, private, timed.SAME_LISTEN)
+    erased = semi_join(stack([known, table("listens", graph.skips)]), private, timed.SAME_LISTEN)
     if erased.is_empty():
-        return graph, 0
+        return graph, erased
     public = timed.pack(anti_join(known, private, timed.SAME_LISTEN))
     others = [filter_null(graph.listens.filter(theirs), "time"), graph.listens.filter(~theirs)]
     rest = recompute_totals(graph, graph.replace(listens=stack([public, *others])))
-    return drop_traces(rest, erased, origin=None), erased.height
+    skips = anti_join(
+        graph.skips, filter_null(private, "song"), ["user", "artist", "time", "source"]
+    )
+    return rest.replace(skips=skips), erased
 
 
 def _listens_of(part: Part, graph: Listening) -> pl.DataFrame:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphrec.ingest.merging import timed
+from graphrec.ingest.merging.clocks import WINDOW
+from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
-_EXTENDED, _ACCOUNT = timed.SPOTIFY_FORMS
 _MINUTE = 60  # some exports drop the seconds
 _CLOCK_ERROR = 5  # the next track's scrobble may be this early
 _SHORTEST_SCROBBLE = 30
@@ -46,7 +46,7 @@ class _Session:
 def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[int]:
     """The `row` of each private listen. Both frames have an `origin`, and listens are by time."""
     sessions, ends = _join_spans(spans), sorted(spans["end"])
-    is_public = pl.col("source") == _EXTENDED
+    is_public = pl.col("source") == EXTENDED
     public = _to_listens(listens.filter(is_public))
     histories = listens.filter(~is_public).partition_by("user", "source", as_dict=True)
     for (_, source), rows in histories.items():
@@ -55,7 +55,7 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[in
         starts = [bisect_left(times, session.start - _MINUTE) for session in sessions]
         stops = [bisect_left(times, session.end - _CLOCK_ERROR) for session in sessions]
         # A scrobbler that recorded one private play records the others too, as each begins.
-        scrobbles_private = source != _ACCOUNT and starts != stops
+        scrobbles_private = source != ACCOUNT and starts != stops
         for session, first, last in zip(sessions, starts, stops, strict=True):
             inside = doubtful[first:last]
             yield from (listen.row for listen in inside)
@@ -107,11 +107,11 @@ def _not_played_in_public(
     unpaired = []
     for listen in listens:
         time, ends = listen.time, waiting.get((listen.artist, listen.song), [])
-        if source == _ACCOUNT:
+        if source == ACCOUNT:
             first, last = time, time + _MINUTE - 1
         else:  # a scrobble's play has ended before the next private one does
             following = private_ends[bisect_right(private_ends, time + _MINUTE) :][:1]
-            first, last = time - _MINUTE, min([time + timed.WINDOW, *following])
+            first, last = time - _MINUTE, min([time + WINDOW, *following])
         while ends and ends[-1] < first:
             ends.pop()
         if ends and ends[-1] <= last:

@@ -11,12 +11,13 @@ from graphrec.data.names import bare_title, name_key
 from graphrec.data.tables import Count, Id, Listening, table
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.frames import look_up, stack
+from graphrec.ingest.merging.timed import CLOCK
 from graphrec.ingest.readers.batch import Part
 
 _SONG = ("song", "song_id", "song_mbid")
 
 
-def split_skips(parts: Sequence[Part], skipped: Counter[str]) -> list[Part]:
+def split_skips(parts: Sequence[Part]) -> list[Part]:
     """The parts, with their skips in parts of the table `skips`, which name no songs."""
     split = []
     for part in parts:
@@ -25,7 +26,6 @@ def split_skips(parts: Sequence[Part], skipped: Counter[str]) -> list[Part]:
             continue
         is_skip = part.rows["skipped"].fill_null(False)
         plays, skips = (part.rows.drop("skipped").filter(rows) for rows in (~is_skip, is_skip))
-        skipped[reasons.SKIP_BY_HAND if part.source == "rockbox" else reasons.SKIP] += skips.height
         if "song" in skips:
             skips = skips.with_columns(title=_checksum_titles(skips["song"]))
         split += [
@@ -41,11 +41,22 @@ def _checksum_titles(titles: pl.Series) -> pl.Series:
     return look_up(titles, known, pl.Series(sums, dtype=Count))
 
 
-def add_skips(graph: Listening, parts: Sequence[Part]) -> Listening:
-    """The graph with the parts' skips, which have ids in `artist`."""
-    if not parts:
+def add_skips(graph: Listening, parts: Sequence[Part], skipped: Counter[str]) -> Listening:
+    """The graph with the parts' skips, which have ids in `artist`. None counts as a stored row."""
+    given = []
+    for part in parts:
+        reason = reasons.SKIP_BY_HAND if part.source == "rockbox" else reasons.SKIP
+        skipped[reason] += part.rows.height
+        given.append(table("skips", part.rows.with_columns(source=pl.lit(part.source, Id))))
+    if not given:
         return graph
-    given = [
-        table("skips", part.rows.with_columns(source=pl.lit(part.source, Id))) for part in parts
-    ]
-    return graph.replace(skips=stack([graph.skips, *given]).drop_nulls("artist").unique())
+    return graph.replace(
+        skips=drop_repeated_skips(stack([*given, graph.skips]).drop_nulls("artist"))
+    )
+
+
+def drop_repeated_skips(skips: pl.DataFrame) -> pl.DataFrame:
+    """Each source's skips once. Of equal ones, the first that was read in a given zone stands."""
+    same = pl.struct(pl.exclude("time", "utc_offset"), CLOCK)
+    zoned_first = skips.sort(pl.col("utc_offset").is_null(), maintain_order=True)
+    return zoned_first.filter(same.is_first_distinct())

@@ -1,24 +1,25 @@
 """Count a timed listen once, however many exports hold it.
 
-A stored listen remembers the ones that it absorbed, in its source: `spotify-extended+lastfm@-213`
-was also scrobbled 213 seconds earlier. Each load matches all of them anew, so the outcome depends
-on which exports were loaded and not on their order.
+A report is one source's row for a listen. The stored row is the richest report, with the others
+in `duplicates`. Each load matches all of them anew, so the outcome depends on which exports were
+loaded and not on their order.
 """
 
 from collections.abc import Sequence
-from itertools import groupby
 
 import polars as pl
 
-from graphrec.data.tables import PLACE, TIMING, Count, table
-from graphrec.ingest.merging.frames import stack
+from graphrec.data.tables import PLACE, REPORT, Id, Text, table
+from graphrec.ingest.merging.frames import filter_not_null, filter_null, is_in, stack
+from graphrec.ingest.merging.matching import SAME_ITEM, match_reports
+from graphrec.ingest.merging.sources import EXPORTS, IS_COARSE, IS_DAY, SPOTIFY, is_from
 
-WINDOW = 15 * 60  # seconds; Spotify stamps the end of a play and scrobblers its start
-SPOTIFY_FORMS = ("spotify-extended", "spotify-account")
-SAME_ITEM = ["user", "artist", "song"]
 SAME_LISTEN = [*SAME_ITEM, "time", "source"]
-# A table's count for a whole day, which may have a row for each place.
-IS_DAY = (pl.col("source").eq_missing("table")) & (pl.col("time") % 86_400 == 0)
+# Spotify gives several plays one time, and they differ in their length or their start.
+_TELLING = [pl.when(is_from(*SPOTIFY)).then(name).alias(name) for name in ("seconds", "began")]
+# As the file wrote it, in whichever zone it was then read.
+CLOCK = (pl.col("time") + pl.col("utc_offset").fill_null(0)).alias("clock")
+_FLAGS = ("has_seconds", "lead_unknown", "recredited")
 
 _RICHNESS = [
     pl.col("plays"),
@@ -29,18 +30,47 @@ _RICHNESS = [
 
 
 def unpack(listens: pl.DataFrame) -> pl.DataFrame:
-    """Timed listens, with the absorbed ones as rows of their own again."""
-    packed = listens.drop_nulls("duplicates")
+    """The reports of timed listens, each as a row of its own."""
+    packed = filter_not_null(listens, "duplicates")
     if packed.is_empty():
         return listens
-    absorbed = packed.select(*SAME_ITEM, "album", "duplicates", plays=1).explode("duplicates")
-    kept = table("listens", listens.drop("duplicates"))
-    return stack([kept, table("listens", absorbed.unnest("duplicates"))])
+    others = packed.select(*SAME_ITEM, "duplicates", plays=1).explode("duplicates")
+    richest = table("listens", listens.drop("duplicates"))
+    return stack([richest, table("listens", others.unnest("duplicates"))])
 
 
-def drop_repeats(listens: pl.DataFrame) -> pl.DataFrame:
-    """Of equal listens from one kind of export, the richest. The rows of a day are no repeats."""
-    return stack([keep_richest(listens.filter(~IS_DAY), SAME_LISTEN), listens.filter(IS_DAY)])
+def drop_repeats(reports: pl.DataFrame) -> pl.DataFrame:
+    """Of equal reports from one kind of export, the richest. The rows of a day are no repeats."""
+    rows = _drop_equal(reports.filter(~IS_DAY), CLOCK)
+    if rows["utc_offset"].is_not_null().any():
+        rows = _drop_equal(rows, pl.col("time"))
+    return stack([rows, reports.filter(IS_DAY)])
+
+
+def _drop_equal(reports: pl.DataFrame, time: pl.Expr) -> pl.DataFrame:
+    key = [*map(pl.col, [*SAME_ITEM, "source"]), time]
+    repeated = reports.select(key).is_duplicated()
+    if not repeated.any():
+        return reports
+    zoned, length = pl.col("utc_offset").is_not_null(), _TELLING[0]
+    rows = (
+        reports.filter(repeated)
+        .with_columns(pl.col(_FLAGS).max().over(key))
+        .filter(length.is_not_null() | length.is_null().all().over(key))  # format 1 kept none
+        .sort(
+            zoned, *_RICHNESS, pl.col("album").is_not_null(), descending=True, maintain_order=True
+        )
+        .filter(pl.struct(*key, *_TELLING).is_first_distinct())
+    )
+    return stack([reports.filter(~repeated), rows])
+
+
+def count_new(reports: pl.DataFrame, known: pl.DataFrame) -> int:
+    """How many of the reports are not among those `known`."""
+    if known.is_empty():
+        return reports.height
+    new, old = (rows.select(*SAME_ITEM, "source", CLOCK, *_TELLING) for rows in (reports, known))
+    return new.join(old, new.columns, "anti", nulls_equal=True).height
 
 
 def keep_richest(listens: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
@@ -52,61 +82,37 @@ def keep_richest(listens: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
     return stack([listens.filter(~repeated), best_first.unique(key, keep="first")])
 
 
-def pack(listens: pl.DataFrame) -> pl.DataFrame:
-    """Match listens across kinds of export, one to one, and keep the richest of each match."""
-    if listens["source"].n_unique() < 2:
-        return listens
-    mixed = listens.select(pl.col("source").n_unique().over(SAME_ITEM) > 1).to_series()
-    source = pl.col("source").cast(pl.String).fill_null("table")
-    extended, account = (source == form for form in SPOTIFY_FORMS)
-    rows = (
-        listens.filter(mixed)
-        .with_row_index("item")
-        .with_columns(pl.col("item").min().over(SAME_ITEM), source)
-        .sort("item", ~extended, ~account, "source", "time")
-    )
-    leaders = _match_in_time(
-        rows["item"].to_list(), rows["source"].to_list(), rows["time"].to_list()
-    )
-    matches = (
-        rows.with_columns(leader=pl.Series(leaders, dtype=Count))
-        .sort([*_RICHNESS, extended, ~account, "source"], descending=True)
-        .group_by("leader")
-        .agg(
-            pl.exclude("duplicates").first(),
-            duplicates=pl.struct("source", *TIMING).slice(1).sort(),
-        )
-        .with_columns(pl.when(pl.col("duplicates").list.len() > 0).then("duplicates"))
-    )
-    return stack([listens.filter(~mixed), table("listens", matches)])
+def find_mixed_users(reports: pl.DataFrame) -> pl.Series:
+    """The users with reports from several sources, or from one in two precisions."""
+    kind = pl.col("source").to_physical() * 2 + IS_COARSE
+    kinds = reports.select("user", kind=kind)
+    if kinds["kind"].min() == kinds["kind"].max():
+        return reports["user"].clear()
+    mixed = kinds.group_by("user").agg(pl.col("kind").min() != pl.col("kind").max())
+    return mixed.filter("kind")["user"]
 
 
-def _match_in_time(items: Sequence[int], sources: Sequence[str], times: Sequence[int]) -> list[int]:
-    """For each row, the first row of its match. Rows come by item, then source, then time."""
-    leaders = list(range(len(items)))
-    for _, rows in groupby(range(len(items)), items.__getitem__):
-        earlier: list[int] = []
-        for source, group in groupby(rows, sources.__getitem__):
-            # Only extended history comes before account data, which drops the seconds.
-            before, after = (0, 59) if source == SPOTIFY_FORMS[1] else (WINDOW, WINDOW)
-            unmatched, free = [], 0
-            for row in group:
-                while free < len(earlier) and times[earlier[free]] < times[row] - before:
-                    free += 1
-                if free < len(earlier) and times[earlier[free]] <= times[row] + after:
-                    leaders[row] = earlier[free]
-                    free += 1
-                else:
-                    unmatched.append(row)
-            earlier = sorted(earlier + unmatched, key=times.__getitem__)
-    return leaders
+def pack(reports: pl.DataFrame) -> pl.DataFrame:
+    """One row for each listen. It takes all of a user's reports to tell a source's zone."""
+    doubtful = is_from(*EXPORTS) | is_in("user", find_mixed_users(reports))
+    if (rows := reports.filter(doubtful)).is_empty():
+        return reports
+    rows = match_reports(rows).sort([*_RICHNESS, -pl.col("row").cast(pl.Int64)], descending=True)
+    is_richest = pl.col("listen").is_first_distinct()
+    others = rows.filter(~is_richest).sort("row").cast({Id: Text}).group_by("listen")
+    duplicates = others.agg(duplicates=pl.struct(*REPORT))
+    listens = rows.filter(is_richest).drop("duplicates").join(duplicates, "listen", "left")
+    return stack([reports.filter(~doubtful), table("listens", listens)])
 
 
-def recount_merged(listens: pl.DataFrame) -> pl.DataFrame:
-    """Stored listens, matched and added up anew after a merge gave several the same item."""
-    rows = unpack(listens.drop_nulls("time"))
-    timed = [keep_richest(rows.filter(~IS_DAY), SAME_LISTEN), sum_by_place(rows.filter(IS_DAY))]
-    return stack([pack(stack(timed)), sum_by_place(listens.filter(pl.col("time").is_null()))])
+def recount_merged(listens: pl.DataFrame, merged: pl.Expr) -> pl.DataFrame:
+    """Stored listens, matched and added up anew after the `merged` ones were given other items."""
+    merged |= is_in("user", listens.drop_nulls("duplicates")["user"].unique())
+    merged |= is_in("user", find_mixed_users(listens))
+    rows = unpack(listens.filter(merged).drop_nulls("time"))
+    timed = stack([drop_repeats(rows.filter(~IS_DAY)), sum_by_place(rows.filter(IS_DAY))])
+    counts = sum_by_place(filter_null(listens.filter(merged), "time"))
+    return stack([pack(timed), counts, listens.filter(~merged)])
 
 
 def sum_by_place(counts: pl.DataFrame) -> pl.DataFrame:

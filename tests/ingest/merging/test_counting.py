@@ -4,7 +4,7 @@ import pytest
 
 from graphrec.errors import InputError
 from graphrec.ingest.merging import frames
-from graphrec.ingest.merging.timed import WINDOW
+from graphrec.ingest.merging.clocks import WINDOW
 from tests.ingest.merging.loads import NOON, catalogue, export, in_turn, listens, load, part, plays
 
 ADA = ("me", "name:ada")
@@ -52,9 +52,9 @@ def test_located_counts_add_up_and_are_replaced():
     assert (moved.stored, plays(moved.listening)) == (1, {ADA: 7})
 
 
-def test_one_kind_of_export_repeats_only_at_the_same_second():
-    merged = load(heard("lastfm", 0, 1), heard("lastfm", 1))
-    assert (merged.stored, merged.skipped) == (2, {"repeats another row": 1})
+def test_one_kind_of_export_repeats_only_within_seconds():
+    merged = load(heard("lastfm", 1, 2, 31), heard("lastfm", 2))
+    assert (merged.stored, merged.skipped) == (2, {"repeats another row": 2})
 
 
 @pytest.mark.parametrize(

@@ -41,9 +41,9 @@ def test_merged_artists_stay_summed_whichever_file_is_loaded_again():
 def test_merging_joins_songs_and_counts_a_shared_listen_once():
     files = [
         export("spotify-extended", ("Ada", "One", 200), ("Ada", "Two", 400)),
-        export("lastfm", ("Ada Band", "ONE", 0), ("Ada Band", "Three", 900)),
+        export("lastfm", ("Her Band", "ONE", 0), ("Her Band", "Three", 900)),
     ]
-    graph = merge_artists(in_turn(*files), "name:ada", "name:ada band")
+    graph = merge_artists(in_turn(*files), "name:ada", "name:her band")
     check_sound(graph)
     assert sorted(graph.songs["title"]) == ["One", "Three", "Two"]
     assert plays(graph) == {("me", "name:ada"): 3}

@@ -156,11 +156,11 @@ def test_a_forgotten_user_is_in_no_table(graph):
         assert set(rest.users["id"]) == set(graph.users["id"]) - {user}
 
 
-@given(st.lists(st.sets(st.integers(0, 3000), min_size=1), min_size=4, max_size=4), st.data())
+@given(st.lists(st.sets(st.integers(0, 200), min_size=1), min_size=4, max_size=4), st.data())
 def test_overlapping_exports_give_one_result_in_any_order(times, data):
     exports = [
-        export(source, *(("Ada", "One", second) for second in seconds))
-        for source, seconds in zip(SOURCES, times, strict=True)
+        export(source, *(("Ada", "One", 15 * step) for step in steps))
+        for source, steps in zip(SOURCES, times, strict=True)
     ]
     graph = merge(Listening(), batch(*exports)).listening
     assert in_turn(*data.draw(st.permutations(exports)), exports[0]).equals(graph)

@@ -1,0 +1,122 @@
+"""When each reported listen ran, on one clock for all of a user's sources."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from graphrec.ingest.merging import sources
+from graphrec.ingest.merging.sources import is_from
+
+WINDOW = 15 * 60  # seconds: the longest play or pause that is assumed
+SLACK = 65  # a dropped minute, and clocks that differ a little
+_HALF_HOUR, _DAY = 1800, 86_400
+_FARTHEST_ZONE = 28  # half hours
+_TELLING_LISTENS, _TELLING_SONGS = 10, 5  # fewer may be music that was played again
+_VOTES_A_DAY = 20  # of one song, so that a song on repeat makes few pairs
+
+
+def add_times(reports: pl.DataFrame) -> pl.DataFrame:
+    """The reports with the columns below. Times are corrected for a source in another zone.
+
+    `family` is the source, with Spotify's two forms as one, and `kind` tells its `coarse` times
+    from the others. Both are lower for better clocks. `stamp` is `time`; `start` and `end` bound
+    the play; and another source's stamp for it lies between `earliest` and `latest`.
+    """
+    time, start, end = pl.col("time"), pl.col("start"), pl.col("end")
+    length = pl.col("seconds").cast(pl.Int64).fill_null(0)
+    spotify = is_from(*sources.SPOTIFY)
+    family = pl.when(spotify).then(0).otherwise(sources.rank_source((*sources.EXPORTS, "table")))
+    rows = reports.with_columns(
+        family=family,
+        coarse=sources.IS_COARSE,
+        start=pl.coalesce("began", time - length * spotify),
+        stamp=time,
+    ).with_columns(kind=2 * pl.col("family") + pl.col("coarse"), end=start + length)
+    for kind in sorted(rows["kind"].unique())[1:]:
+        rows = _correct_zone(rows, kind)
+
+    # Spotify tells when a play ended. It was paused, if at all, after the one before it.
+    exact = spotify & pl.col("seconds").is_not_null()
+    previous = pl.when(spotify).then(end).shift().over("user", "kind", order_by=["end", "start"])
+    paused = pl.when(pl.col("began").is_null()).then(previous.fill_null(start - WINDOW))
+    reach = pl.max_horizontal(WINDOW, length + SLACK)
+    return rows.with_columns(
+        earliest=pl.when(exact)
+        .then(pl.min_horizontal(start, paused.clip(start - WINDOW)) - SLACK)
+        .otherwise(start - reach),
+        latest=pl.when(exact).then(end + SLACK + 59 * pl.col("coarse")).otherwise(start + reach),
+    )
+
+
+def pair_nearby(rows: pl.DataFrame, others: pl.DataFrame, on: list[str], span: int) -> pl.DataFrame:
+    """The join of two frames, with at least the pairs whose `start`s are within `span` seconds."""
+    bucket = pl.col("start") // span
+    around = pl.concat(others.with_columns(bucket=bucket + step) for step in (-1, 0, 1))
+    return rows.with_columns(bucket=bucket).join(around, [*on, "bucket"], suffix="_other")
+
+
+def _correct_zone(rows: pl.DataFrame, kind: int) -> pl.DataFrame:
+    """Shift a user's times of one kind, if most are the same half hours off the better kinds."""
+    rows = rows.with_row_index("voter")
+    voters = rows.filter(pl.col("song").is_not_null(), ~sources.IS_DAY).sort("start")
+    turn = pl.int_range(pl.len()).over("user", "kind", "song", pl.col("start") // _DAY)
+    voters = voters.filter(turn < _VOTES_A_DAY).select(
+        "voter", "user", "kind", "song", "start", "end"
+    )
+    own, better = voters.filter(pl.col("kind") == kind), voters.filter(pl.col("kind") < kind)
+    pairs = pair_nearby(own, better, ["user", "song"], _DAY)
+    gaps = (pl.col("start") - pl.col(f"{edge}_other") + SLACK for edge in ("start", "end"))
+    votes = pl.concat(
+        pairs.filter(gap % _HALF_HOUR <= 2 * SLACK).select(
+            "voter", "user", "song", "start", zone=gap // _HALF_HOUR
+        )
+        for gap in gaps
+    ).filter(pl.col("zone").abs() <= _FARTHEST_ZONE)
+    votes = votes.unique().filter((pl.col("zone") != 0).sum().over("user") >= _TELLING_LISTENS)
+    if not (found := list(_find_zones(votes, own, better))):
+        return rows.drop("voter")
+    nearest = (
+        rows.filter(pl.col("kind") == kind)
+        .select("voter", "user", "start")
+        .sort("start")
+        .join_asof(
+            pl.concat(found).select("user", "start", "zone").sort("start", "zone"),
+            on="start",
+            by="user",
+            strategy="nearest",
+            check_sortedness=False,
+        )
+    )
+    rows = rows.join(nearest.select("voter", "zone"), "voter", "left", maintain_order="left")
+    shift = pl.col("zone").fill_null(0) * _HALF_HOUR
+    return rows.with_columns(pl.col("stamp", "start", "end") - shift).drop("voter", "zone")
+
+
+def _find_zones(
+    votes: pl.DataFrame, own: pl.DataFrame, better: pl.DataFrame
+) -> Iterator[pl.DataFrame]:
+    """For each user whose votes are telling, those for their zone and for its summer time."""
+    zone = pl.col("zone")
+    for (user,), theirs in votes.partition_by("user", as_dict=True).items():
+        tally = dict(theirs["zone"].value_counts().iter_rows())
+        best = max(tally, key=lambda key: (tally[key], -abs(key), key))
+        if 4 * tally.get(0, 0) > tally[best]:  # a playlist on repeat agrees with itself at any lag
+            best = 0
+        chosen = theirs.filter(zone == best)
+        rest = theirs.join(chosen, "voter", "anti")
+        season = max((rest.filter(zone == best + hour) for hour in (-2, 2)), key=len)
+        if _is_telling(season) and 10 * season.height > chosen.height:
+            chosen = pl.concat([chosen, season])
+        times = [side.filter(pl.col("user") == user)["start"] for side in (own, better)]
+        shared = min(count_within(*times, margin=_DAY), count_within(*times[::-1], margin=_DAY))
+        if _is_telling(chosen) and 2 * chosen.height > shared:
+            yield chosen
+
+
+def _is_telling(votes: pl.DataFrame) -> bool:
+    return votes.height >= _TELLING_LISTENS and votes["song"].n_unique() >= _TELLING_SONGS
+
+
+def count_within(times: pl.Series, period: pl.Series, *, margin: int = 0) -> int:
+    """How many of `times` lie between the first and the last of `period`."""
+    return int(times.is_between((period - margin).min(), (period + margin).max()).sum())

@@ -1,0 +1,169 @@
+"""Find one listen under two credits, and give all its reports the better one."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from graphrec.data.names import is_placeholder, name_key
+from graphrec.data.tables import Count, Id, Listening, Text
+from graphrec.ingest.merging import sources, timed
+from graphrec.ingest.merging.clocks import SLACK, pair_nearby
+from graphrec.ingest.merging.frames import is_in, look_up, semi_join
+from graphrec.ingest.merging.matching import match_reports
+from graphrec.ingest.merging.sources import IS_DAY, IS_FORMAT_1, is_from
+from graphrec.ingest.merging.titles import title_keys
+
+_HOUR = 3600
+_CLOCK_ERROR = 5
+_MOMENT = ["user", "source", "clock"]
+
+
+def recredit(reports: pl.DataFrame, graph: Listening) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The reports in their order, some with another artist and song, and the items they had."""
+    rows = _settle_credits(_follow_earlier_loads(reports, graph), graph)
+    moved = rows["artist"].ne_missing(reports["artist"]) | rows["song"].ne_missing(reports["song"])
+    return rows, reports.select(timed.SAME_ITEM).filter(moved).unique()
+
+
+def _look_up_titles(rows: pl.DataFrame, graph: Listening) -> pl.Series:
+    """For each row, a key that its song shares with those of the same title by other artists."""
+    titles = look_up(rows["song"], graph.songs["id"], graph.songs["title"].cast(Id))
+    return title_keys(titles).cast(Text).fill_null(rows["song"].cast(Text)).alias("title")
+
+
+def _is_nobody(name: str | None) -> bool:
+    return name is None or is_placeholder(name)
+
+
+def _is_part_of(name: str | None, credit: str | None) -> bool:
+    words = (" {} ".format(" ".join(re.findall(r"\w+", name_key(n or "")))) for n in (name, credit))
+    return next(words) in next(words)
+
+
+def _are_related(one: str | None, other: str | None) -> bool:
+    return any(_is_nobody(a) or _is_part_of(a, b) for a, b in ((one, other), (other, one)))
+
+
+def _follow_earlier_loads(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
+    """A report that was recredited keeps its new item when it is loaded again."""
+    if not reports["recredited"].any():
+        return reports
+    rows = reports.select(*timed.SAME_ITEM, "source", "recredited", timed.CLOCK).with_row_index(
+        "at"
+    )
+    settled = rows.filter("recredited")
+    rows = semi_join(rows.filter(pl.col("recredited").is_null()), settled, _MOMENT)
+    rows, settled = (side.with_columns(_look_up_titles(side, graph)) for side in (rows, settled))
+    pairs = rows.drop("artist", "song").join(settled, [*_MOMENT, "title"])
+    return _update(
+        reports, pairs.sort("song").unique("at", keep="first").select("at", "artist", "song")
+    )
+
+
+@dataclass
+class _Listen:
+    """The reports that are matched so far: their listens' rows, and a bit for each kind."""
+
+    rows: list[dict[str, Any]]
+    kinds: int
+
+
+def _settle_credits(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
+    mixed = is_in("user", timed.find_mixed_users(reports))
+    rows = reports.with_row_index("at").filter(mixed, ~IS_DAY).drop_nulls("song")
+    if rows.is_empty():
+        return reports
+    names = look_up(rows["artist"], graph.artists["id"], graph.artists["name"])
+    rows = rows.with_columns(_look_up_titles(rows, graph), name=names)
+    shared = rows.filter(pl.col("song").n_unique().over("user", "title") > 1)
+    if shared.is_empty():
+        return reports
+    rows = semi_join(match_reports(rows), shared, ["user", "title"])
+    winners = _choose_winners(_describe_listens(rows))
+    moved = rows.join(winners, "listen", suffix="_other")
+    moved = moved.filter(pl.col("song") != pl.col("song_other"))
+    return _update(
+        reports, moved.select("at", artist="artist_other", song="song_other", recredited=True)
+    )
+
+
+def _describe_listens(rows: pl.DataFrame) -> pl.DataFrame:
+    """The best-timed report of each listen, with the `kinds` and the best credit's `rank`."""
+    guessed = pl.col("lead_unknown").fill_null(is_from("maloja") & IS_FORMAT_1)
+    rank = sources.rank_source(sources.BY_CREDIT) + 100 * guessed
+    facts = rows.group_by("listen").agg(
+        kinds=(2 ** pl.col("kind").unique()).sum(),
+        rank=(rank + 1000 * pl.col("recredited").fill_null(False)).min(),
+        guessed=guessed.any(),
+        albums=pl.col("album").cast(Text).str.to_lowercase().drop_nulls(),
+    )
+    leaders = rows.filter(pl.col("row") == pl.col("listen")).select(
+        *("listen", "user", "artist", "song", "title", "name", "family", "kind", "coarse"),
+        *("stamp", "start", "earliest", "latest"),
+    )
+    return leaders.join(facts, "listen")
+
+
+def _choose_winners(listens: pl.DataFrame) -> pl.DataFrame:
+    """Columns `listen`, `artist` and `song`, for the listens that prove to be one."""
+    start = pl.col("start_other")
+    same_minute = pl.col("stamp") // 60 == pl.col("stamp_other") // 60
+    times = listens.drop("name", "albums", "rank", "guessed")
+    pairs = pair_nearby(times, times, ["user", "title"], _HOUR).filter(
+        pl.col("kind") < pl.col("kind_other"),
+        pl.col("song") != pl.col("song_other"),
+        pl.col("kinds") & pl.col("kinds_other") == 0,
+        pl.when(pl.col("family") == pl.col("family_other"))
+        .then(same_minute)
+        .otherwise(start.is_between("earliest", "latest")),
+    )
+    pairs = pairs.with_columns(gap=(start - pl.col("start")).abs())
+    pairs = pairs.sort("gap", "kind", "kind_other", "start", start, "artist", "artist_other")
+    involved = pl.concat([pairs["listen"], pairs["listen_other"]]).implode()
+    rows = {
+        row["listen"]: row for row in listens.filter(pl.col("listen").is_in(involved)).to_dicts()
+    }
+    joined = {number: _Listen([row], row["kinds"]) for number, row in rows.items()}
+    for first, second, gap in pairs.select("listen", "listen_other", "gap").iter_rows():
+        one, other = joined[first], joined[second]
+        if not one.kinds & other.kinds and _is_one_song(rows[first], rows[second], gap):
+            both = _Listen(one.rows + other.rows, one.kinds | other.kinds)
+            joined |= {row["listen"]: both for row in both.rows}
+    winners = ((number, _choose_credit(listen.rows)) for number, listen in joined.items())
+    return pl.DataFrame(
+        [(number, row["artist"], row["song"]) for number, row in winners],
+        {"listen": Count, "artist": Id, "song": Id},
+        orient="row",
+    )
+
+
+def _is_one_song(one: dict[str, Any], other: dict[str, Any], gap: int) -> bool:
+    """Unrelated artists may have songs of one title, but nobody begins two of them at once."""
+    if one["guessed"] or other["guessed"] or _are_related(one["name"], other["name"]):
+        return True
+    if one["albums"] and other["albums"]:
+        return any(
+            _is_part_of(a, b) or _is_part_of(b, a) for a in one["albums"] for b in other["albums"]
+        )
+    return gap <= (SLACK if one["coarse"] or other["coarse"] else _CLOCK_ERROR)
+
+
+def _choose_credit(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """A name before a placeholder, an artist before their joint credit, then the better source."""
+    named = [row for row in rows if not _is_nobody(row["name"])] or rows
+
+    def is_joint(credit: str) -> bool:
+        names = (row["name"] for row in named if row["rank"] < 100)
+        return any(_is_part_of(name, credit) > _is_part_of(credit, name) for name in names)
+
+    return min(named, key=lambda row: (is_joint(row["name"]), row["rank"], row["song"]))
+
+
+def _update(reports: pl.DataFrame, changes: pl.DataFrame) -> pl.DataFrame:
+    if changes.is_empty():
+        return reports
+    rows = reports.with_row_index("at").update(changes, on="at", include_nulls=True)
+    return rows.drop("at")
