@@ -33,7 +33,7 @@ _BASE_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"}
 )
 _SMALL_WORDS = re.compile(r"\b(?:the|and)\b")
-_ASCII_MARKS = re.compile("[^a-z0-9]+")
+_ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 def _strip_accents(name: str) -> str:
@@ -68,7 +68,7 @@ def loose_keys(name: str) -> set[str]:
 def _keep_letters(text: str) -> str:
     """The letters and digits or, where there are none, all but the spaces."""
     if text.isascii():
-        letters = _ASCII_MARKS.sub("", text)
+        letters = text.encode().translate(None, _ASCII_MARKS).decode()
     else:
         letters = "".join(sign for sign in text if unicodedata.category(sign)[0] in "LMN")
     return letters or text.replace(" ", "")

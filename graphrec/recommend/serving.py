@@ -77,10 +77,10 @@ class Recommender:
         found = pipeline.recommend(self.model, self.view, query, self._familiar(profile))
         if query.beta and not profile.friends:
             notice("β changes nothing here: this listener has no friends in the graph.")
-        if found and found[0].fallback:
-            self._tell_of_fallback()
         if query.like and self.model.needs_shared_items:
             self._tell_of_dead_ends(profile)
+        if found and found[0].fallback:
+            self._tell_of_fallback()
         return found
 
     def load_view(self) -> "tuple[Model, MemoryView] | None":
@@ -151,10 +151,8 @@ class Recommender:
     def _tell_of_dead_ends(self, profile: Profile) -> None:
         dropped = self.view.describe(drop_dead_ends(self.view, profile).hidden)
         if names := sorted(repr(name[:100]) for name, _ in dropped.values()):
-            notice(
-                f"Nothing follows from {', '.join(names[:5])}{' and others' * (len(names) > 5)}: "
-                "that takes two listeners, and a name that is no placeholder."
-            )
+            shown = ", ".join(names[:5]) + " and others" * (len(names) > 5)
+            notice(f"Passed over, as a placeholder or for having under two listeners: {shown}.")
 
     def _newcomer(self, query: Query) -> Profile:
         plays = {item: 1 for text in query.like for item in self._find_liked(text)}

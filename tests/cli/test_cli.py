@@ -47,7 +47,8 @@ def test_a_list_as_json_csv_and_a_table(built):
     first_row = run(*asked, db=built).stdout.splitlines()[2]
     assert found[0]["name"] in first_row
     assert found[0]["because"][0]["name"] in first_row
-    assert run_json("similar", "artist", "band 1", db=built)[0].keys() == {"id", "name", "score"}
+    alike = run_json("similar", "artist", "band 1", db=built)
+    assert alike[0].keys() == {"id", "name", "score", "fallback"}
 
 
 @pytest.mark.parametrize(

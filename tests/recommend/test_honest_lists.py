@@ -84,7 +84,7 @@ def test_a_like_with_one_listener_is_nothing_to_go_on(tmp_path):
                 found = graph.list_for(None, like=["Lone"], model=model, level=None, n=7)
             assert [(item.score, item.fallback) for item in found] == [(0, True)] * 7
             assert "Various Artists" not in names(found)
-            assert "nothing to go on" in notices[0] and "'Lone'" in notices[1]
+            assert "nothing to go on" in notices[1] and "'Lone'" in notices[0]
             both = graph.recommend(like=["Lone", "Yew"], model=model, n=5)
             assert both == graph.recommend(like=["Yew"], model=model, n=5) and not both[0].fallback
 
