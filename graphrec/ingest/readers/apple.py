@@ -14,8 +14,9 @@ def _find_plays(frames: Frames) -> Iterator[pl.DataFrame]:
     length, event = parse_length(pl.col("length")), pl.col("event").str.to_uppercase()
     ended = pl.col("ended").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", strict=False)
     start = (ended.dt.epoch("ms") - length.cast(pl.Int64, strict=False)).cast(pl.String)
-    # The type is often blank, and then only a length shows that something was played.
-    is_play = pl.when(event.is_null()).then(length != 0).otherwise(event == "PLAY_END")
+    # The type is often blank, and then only a time and a length show that something was played.
+    is_timed = pl.coalesce("time", "ended").is_not_null()
+    is_play = pl.when(event.is_null()).then(is_timed & (length != 0)).otherwise(event == "PLAY_END")
     events = pl.concat(blocks, how="diagonal").with_columns(
         time=pl.coalesce("time", start, "ended"),
         skip=pl.coalesce(

@@ -1,6 +1,7 @@
 """Telling a file's format from its content."""
 
 import re
+from pathlib import PurePath
 
 from graphrec.ingest.readers import (
     hetrec,
@@ -51,6 +52,8 @@ KNOWN_FORMATS = (
 )
 # These may have been through a spreadsheet. Our own tables are the least strict, so they come last.
 TABLES = (lastfm.recognise_csv, table.recognise)
+# These may quote data, but are data only if they start with it.
+_DOCUMENT = re.compile(r"(?i)(?:readme|licen[cs]e)(?:\.txt)?|.*\.(?:md|rst|html?|py)")
 # Files that no option would make readable, by how they start.
 _OTHER_KINDS = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "a document, or a workbook that is locked or not .xlsx. "
@@ -73,7 +76,12 @@ def recognise(file: File, load: Load) -> Reading:
             raise UnusableFileError(f"{file.name} is {what}")
     head, utf8 = Head(file), Head(assume_utf8(file))
     readers = [(one, utf8) for one in KNOWN_FORMATS] + [(one, head) for one in TABLES]
-    for reader, seen in [(table.recognise, head)] if load.columns.predictions else readers:
+    if load.columns.predictions:
+        readers = [(table.recognise, head)]
+    if _DOCUMENT.fullmatch(PurePath(file.name).name) and not _starts_with_data(head, load):
+        readers = []
+    youtube.refuse_html(head)
+    for reader, seen in readers:
         if reading := reader(seen, load):
             return reading
     if re.match(r"\s*<(?:[?!]|\w+[ >])", head.text):
@@ -91,3 +99,8 @@ def recognise(file: File, load: Load) -> Reading:
         f"{example}; other names can be mapped, as in --column artist=HEADER."
         + (f" {explain_encoding(file, undecoded[0])}" if undecoded else "")
     )
+
+
+def _starts_with_data(head: Head, load: Load) -> bool:
+    header = table.find_header(head, load.columns)
+    return head.text.lstrip().startswith("{") or bool(header and header.line == head.lines[0])

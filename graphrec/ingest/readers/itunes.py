@@ -71,7 +71,7 @@ def _keep_played_music(frames: Frames) -> Frames:
 LIBRARY = Layout(
     "itunes",
     "an iTunes library",
-    [("Name", "Plays", "Date Added", "Kind")],
+    [("Plays", "Date Added", "Kind")],
     {"song": "Name", "plays": "Plays", "genre": "Genre", "kind": "Kind"},
     _keep_played_music,
 )

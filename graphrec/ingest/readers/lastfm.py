@@ -17,7 +17,8 @@ _COLUMNS = ("artist", "artist_mbid", "song", "song_mbid", "album")
 
 def recognise_json(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it holds pages or tracks of Last.fm's API, or is lastfmstats'."""
-    if records.has_keys(head, "username", "scrobbles", "track", "artist", "date"):
+    stats_keys = ("scrobbles", "track", "artist", "date")
+    if any(records.has_keys(head, *stats_keys, key) for key in ("username", "albumId")):
         plays = records.read(head, _pick_lastfmstats)
         return Reading("listens", "lastfm", plays, unit=records.get_unit(head))
     if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
@@ -83,7 +84,7 @@ def _pick_lastfmstats(record: Record) -> Record:
         "song": record.get("track"),
         "album": record.get("album"),
         "time": record.get("date"),
-        "owner": dig(record, records.PAGE, "user"),
+        "owner": record.get("username") or dig(record, records.PAGE, "user"),
     }
 
 

@@ -43,10 +43,12 @@ class Layout:
 
 def parse_length(cells: pl.Expr) -> pl.Expr:
     """Seconds or milliseconds, which a spreadsheet may have grouped or given a comma."""
+    cells = cells.str.normalize("NFKC")
     grouped = cells.str.contains(r"^\s*\d{1,3}(?:[.,'’\s]\d{3})+\s*$")
     plain = pl.when(grouped).then(cells.str.replace_all(r"\D", "")).otherwise(cells)
     plain = plain.str.strip_chars().str.replace(",", ".", literal=True)
-    return plain.cast(pl.Float64, strict=False).fill_nan(None)
+    number = plain.cast(pl.Float64, strict=False)
+    return pl.when(number.is_finite()).then(number)
 
 
 def measure_plays(frames: Frames, unit_ms: int = 1) -> Iterator[pl.DataFrame]:

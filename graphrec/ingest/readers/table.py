@@ -24,10 +24,6 @@ from graphrec.ingest.readers.unused import guess_content
 SEPARATORS = ",;\t|"
 _SAMPLE = 20  # cells, by which to tell what a column holds
 _LAYOUT_KEYS = {simplify(key) for layout in columns.LAYOUTS for key in layout.columns.values()}
-# These may quote a table, but are one only if they start with its header.
-_DOCUMENT = re.compile(
-    r"(?i)(?:^|[/\\])(?:readme|licen[cs]e)(?:\.txt)?$|\.(?:md|rst|html?|pdf|py)$"
-)
 _NESTED = "{nested}"
 _THEIRS = "column:"  # keeps a JSON key such as `line` apart from our own columns
 
@@ -72,9 +68,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
     is_table = is_layout or load.columns.classify(header.found, has_owner=True)
     # One familiar word is too little to tell a table from prose, unless the file starts with it.
     is_slight = len(header.found) < 2 and not is_layout
-    if header.line != head.lines[0] and (
-        (is_slight and is_table) or _DOCUMENT.search(head.file.name)
-    ):
+    if is_slight and is_table and header.line != head.lines[0]:
         return None
     if is_slight and not (head.file.direct or (is_table and load.user)):
         return None

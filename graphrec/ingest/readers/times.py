@@ -62,6 +62,7 @@ class Times:
             )
             if seconds.null_count() > cells.null_count():
                 cells = null_placeholders(cells)
+                seconds = seconds.fill_null(self._parse_numbers(_restore_unix_times(cells)))
                 spelled = cells.set(seconds.is_not_null(), None)
                 day_first, other = self._parse_words(spelled, lines)
                 seconds = seconds.fill_null(day_first)
@@ -105,7 +106,7 @@ class Times:
         return rows
 
     def _parse_numbers(self, cells: pl.Series) -> pl.Series:
-        # A spreadsheet's 1.7E+09 has lost the time of day, so exponents are not read.
+        # A spreadsheet's 1.7E+09 has lost the time of day, so exponents are not read here.
         numeric = cells.str.contains(r"^[0-9]+(?:[.,][0-9]+)?$").fill_null(False)
         if not numeric.any():
             return pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
@@ -145,6 +146,14 @@ class Times:
             return dmy.fill_null(mdy), None
         self.doubt = self.doubt or (lines.filter(doubtful)[0], cells.filter(doubtful)[0])
         return dmy.fill_null(mdy), mdy
+
+
+def _restore_unix_times(cells: pl.Series) -> pl.Series:
+    """The digits of 1,700,000,017 and of 1.700000017E+09, and null for any other cell."""
+    whole = cells.str.extract(r"(?i)^(1(?:[.,' ]\d{3}){3,4}$|1[.,]\d{9})(?:\d*e\+(?:0?9|12))?$")
+    return whole.str.replace_all(r"\D", "").set(
+        cells.str.contains(r"^1[.,]\d+$").fill_null(False), None
+    )
 
 
 def _mark_zoneless(cells: pl.Series) -> pl.Series | bool:

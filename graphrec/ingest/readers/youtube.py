@@ -29,13 +29,18 @@ _VIDEO_NOTE = re.compile(
 _ARTIST_AND_TITLE = re.compile(r"""(.+?) (?:[-–—] (.+)|['‘"“](.+)['’"”])""")
 
 
-def recognise(head: Head, load: Load) -> Reading | None:
-    """How to read the file, if it is a Takeout history."""
-    if "content-cell mdl-cell" in head.text and "youtube.com/watch" in head.text:
+def refuse_html(head: Head) -> None:
+    """Takeout writes the history as a web page unless it is told otherwise."""
+    marks = ("content-cell mdl-cell", "youtube.com/watch")
+    if head.text.startswith("<") and all(mark in head.text for mark in marks):
         raise UnreadHistoryError(
             f"{head.file.name} is a YouTube history as HTML, which is not read. Export it again "
             "from Takeout, with JSON as the format of the history."
         )
+
+
+def recognise(head: Head, load: Load) -> Reading | None:
+    """How to read the file, if it is a Takeout history."""
     if not records.has_keys(head, "header", "title", "time"):
         return None
     return Reading("listens", "youtube", _read_plays(head), unit=records.get_unit(head))

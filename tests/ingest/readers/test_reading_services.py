@@ -34,6 +34,7 @@ def test_apple_events_become_plays_and_skips(load):
         event(51, "", -70_000),
         event(52, "", 0),
         event(53, "", 90_000, artist=""),
+        "Total,,,,,500000,",
         "Air,Again,,2025-04-12T13:57:00.000Z,PLAY_END,60000,0",
     ]
     batch = load("\n".join(lines), user="me", strict=True)
@@ -41,7 +42,7 @@ def test_apple_events_become_plays_and_skips(load):
     assert batch.column("seconds") == [35, 2, 60]
     assert batch.column("skipped") == [None, True, None]
     others = {"rest of a paused play": 1, "negative length": 1, "no artist": 1}
-    assert batch.skipped == {"not a play": 3, **others}
+    assert batch.skipped == {"not a play": 4, **others}
 
 
 def test_apples_layout_with_no_artists_is_refused_for_that(load, write, notices):

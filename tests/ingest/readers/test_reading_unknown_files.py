@@ -86,6 +86,7 @@ def test_a_refusal_names_its_cause_in_a_folder_too(load, write, content, cause):
 def test_what_loads_when_named_loads_in_a_folder(load, write, zipped, name, content):
     path = write(content, f"in/{name}")
     write('{"compilerOptions": {} // not JSON', "in/settings.json")
+    write('# Example\n\n{"user": "bob", "artist": "Blur"}\n', "in/README.md")
     write("To do\n\nArtist\nBuy milk\n", "in/notes.txt")
     rows = load(path, user="me").rows
     assert len(rows) == 1

@@ -179,3 +179,10 @@ def test_counts_with_separators(column, separator, cells, counts):
 def test_an_ambiguous_count_names_line_and_value(column, separator, cells):
     with pytest.raises(InputError, match=r"line 2: the count 2\.000 is ambiguous"):
         column("plays", *cells, separator=separator)
+
+
+def test_a_formatted_unix_time_is_read_if_it_has_kept_its_seconds(load):
+    times = ["1,700,000,017", "1.700.000.017.000", "1.700000017E+09", "1.7E+09", "1.700000017x"]
+    batch = load("artist;time\n" + "".join(f"Air;{time}\n" for time in times), user="me")
+    assert batch.column("time") == [1_700_000_017] * 3
+    assert batch.skipped == {"time not understood": 2}
