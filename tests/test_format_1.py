@@ -1,18 +1,24 @@
 """What the first release stored opens, whole, in every later one. Never make these files again.
 
 They hold `community(users=24)`, which is generated, with one artist hidden and two merged.
-`expected.json` has what that release read from them.
+`expected.json` has what that release read from them. `exports.lbug.gz` and `exports-backup.zip`
+hold what it made of the folder `exports`: it doubled three listens, and lost two.
 """
 
 import gzip
 import json
 from dataclasses import asdict
 from pathlib import Path
+from zipfile import ZipFile
 
+import networkx as nx
+import polars as pl
 import pytest
 
 import graphrec
+from graphrec.ingest.readers.backup import read_backup
 from graphrec.runtime.progress import collect_notices
+from graphrec.store.ledger import Ledger
 
 FOLDER = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -57,3 +63,77 @@ def test_it_takes_new_writes(stored):
 def test_its_backup_loads_to_an_equal_graph(stored, graph):
     graph.load(FOLDER / "backup.zip")
     assert graph.listening().equals(stored.listening())
+
+
+START = 1_700_000_000
+TIMES = """
+    MATCH (:User)-[r:LISTENED_TO|PLAYED]->(item) WHERE item.id STARTS WITH 'name:ada'
+    RETURN item.id AS id, r.first_played - 1700000000 AS first, r.last_played - 1700000000 AS last
+    ORDER BY id
+"""
+
+
+@pytest.fixture
+def with_exports(db, graph, request):
+    """The graph of `exports` in each store, as the first release left it."""
+    if not db.startswith("bolt"):
+        Path(db).parent.mkdir()
+        Path(db).write_bytes(gzip.decompress((FOLDER / "exports.lbug.gz").read_bytes()))
+        return graph
+    graph.load(FOLDER / "exports-backup.zip")
+    run = request.getfixturevalue("neo4j_server").run
+    run("MATCH ()-[r]->() REMOVE r.first_played, r.last_played")
+    run("MATCH (marker:GraphRec) SET marker.format = 1")
+    with ZipFile(FOLDER / "exports-backup.zip") as backup:
+        packed = backup.read("listens.parquet")
+    run("MATCH (p:GraphRecLedger) WHERE p.id STARTS WITH 'listens' SET p.data = $data", data=packed)
+    return graph
+
+
+def read_sources(graph):
+    (page,) = graph.store.read(lambda session: Ledger(session, None)._pages).values()
+    return set(pl.read_parquet(page)["source"])
+
+
+def test_any_write_fills_the_times_and_unpacks_the_sources(with_exports):
+    graph, before = with_exports, with_exports.listening()
+    assert graph.check().whole
+    assert graph.store.state().format == 1
+    assert "spotify-extended+lastfm@-213" in read_sources(graph)
+
+    graph.build("popular")
+    assert graph.store.state().format == 2
+    assert read_sources(graph) == {"spotify-extended", "lastfm", "rockbox"}
+    assert [tuple(row.values()) for row in graph.cypher(TIMES)] == [
+        ("name:ada", 213, 3000),
+        ("name:ada/long", 1600, 3000),
+        ("name:ada/paired", 213, 213),
+    ]
+    assert graph.listening().equals(before)
+    assert graph.check().whole
+
+
+def test_loading_its_exports_again_mends_the_counts(with_exports, tmp_path):
+    graph = with_exports
+    graph.load(FOLDER / "exports", user="me", timezone="Europe/Helsinki")
+    listening = graph.listening()
+    assert dict(listening.song_plays.select("song", "plays").rows()) == {
+        "name:ada/paired": 1,
+        "name:ada/long": 1,
+        "name:bo/sampled": 1,
+        "name:bo/portable": 1,
+        "name:bo/offline": 3,
+    }
+    assert graph.cypher(
+        "MATCH ()-[r:SKIPPED]->(a) RETURN a.name AS a, a.listeners AS n, r.skips AS s"
+    ) == [{"a": "Cy", "n": 0, "s": 1}]
+    assert graph.load(FOLDER / "exports", user="me").stored == 0
+    graph.export(tmp_path / "backup")
+    assert read_backup(tmp_path / "backup").equals(listening)
+
+    graph.merge_artists("Ada", "Cy")
+    graph.export(tmp_path / "all.graphml", graphml=True)
+    edge = nx.read_graphml(tmp_path / "all.graphml").edges["User:me", "Artist:name:ada"]
+    times = {"first_played": START + 213, "last_played": START + 3000}
+    assert edge == {"kind": "LISTENED_TO", "plays": 2, "skips": 1, **times}
+    assert graph.check().whole

@@ -30,7 +30,7 @@ from graphrec.ingest.merging.ids import (
 )
 from graphrec.ingest.merging.people import TAGGING, add_pulls
 from graphrec.ingest.merging.recordings import expand_recordings, settle_recordings
-from graphrec.ingest.merging.recrediting import recredit
+from graphrec.ingest.merging.recrediting import join_reports
 from graphrec.ingest.merging.skips import drop_repeated_skips
 from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.spellings import IS_NAME, compact_spellings, expand_spellings
@@ -144,7 +144,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     users = stack([graph.users, backup.users]).sort(homeless, maintain_order=True)
     users = users.group_by("id").agg(pl.col("origin").max(), pl.col(*PLACE).first())
 
-    raw, displaced = recredit(_union_of_listens(graph, backup), graph)
+    reports, _, displaced = join_reports(*_choose_reports(graph, backup), graph)
     artists = stack([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
     files = stack([graph.count_files, backup.count_files])
     places = filter_null(graph.listens, "time")
@@ -152,7 +152,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     taggings = stack([graph.taggings, backup.taggings]).group_by(TAGGING)
     both = graph.replace(
         users=users,
-        listens=stack([timed.pack(timed.drop_repeats(raw)), places, more_places]),
+        listens=stack([timed.pack(reports), places, more_places]),
         friendships=stack([graph.friendships, backup.friendships]).unique(),
         taggings=taggings.agg(pl.col("count").max()),
         hides=stack([graph.hides, backup.hides]).unique(),
@@ -175,7 +175,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     return drop_traces(after, displaced, origin=None) if displaced.height else after
 
 
-def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:
+def _choose_reports(graph: Listening, backup: Listening) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The timed listens of both. Of two counts for one day the larger stands, with its places."""
     rows = stack(
         [
@@ -187,4 +187,5 @@ def _union_of_listens(graph: Listening, backup: Listening) -> pl.DataFrame:
     totals = days.group_by(*timed.SAME_LISTEN, "side").agg(pl.col("plays").sum())
     larger = totals.sort(-pl.col("plays"), "side").unique(timed.SAME_LISTEN, keep="first")
     days = semi_join(days, larger, [*timed.SAME_LISTEN, "side"])
-    return stack([rows.filter(~timed.IS_DAY), days]).drop("side")
+    rows = stack([rows.filter(~timed.IS_DAY), days])
+    return rows.filter(side=0).drop("side"), rows.filter(side=1).drop("side")

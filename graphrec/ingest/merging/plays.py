@@ -21,7 +21,7 @@ from graphrec.ingest.merging.frames import (
     sum_counts,
 )
 from graphrec.ingest.merging.ids import is_personal
-from graphrec.ingest.merging.recrediting import recredit
+from graphrec.ingest.merging.recrediting import join_reports
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.tallies import add_tallies
 from graphrec.ingest.merging.totals import (
@@ -88,9 +88,8 @@ def _add_timed(
     if given.is_empty():
         return stored, given.select(timed.SAME_ITEM)
     new = timed.drop_repeats(given)
-    reports, displaced = recredit(stack([new, timed.unpack(stored)]), graph)
-    fresh = timed.count_new(reports[: new.height], reports[new.height :])
-    listens = timed.pack(timed.drop_repeats(reports) if stored.height or displaced.height else new)
+    reports, fresh, displaced = join_reports(new, timed.unpack(stored), graph)
+    listens = timed.pack(reports)
     gained = min(max(listens.height - stored.height, 0), fresh)
     skipped[reasons.REPEATED] += given.height - new.height
     skipped[reasons.ALREADY_STORED] += new.height - fresh

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from graphrec.data.names import is_placeholder, name_key
 from graphrec.data.tables import Count, Id, Listening, Text
 from graphrec.ingest.merging import sources, timed
 from graphrec.ingest.merging.clocks import SLACK, pair_nearby
-from graphrec.ingest.merging.frames import is_in, look_up, semi_join
+from graphrec.ingest.merging.frames import is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.matching import match_reports
 from graphrec.ingest.merging.sources import IS_DAY, IS_FORMAT_1, is_from
 from graphrec.ingest.merging.titles import title_keys
@@ -21,11 +21,27 @@ _CLOCK_ERROR = 5
 _MOMENT = ["user", "source", "clock"]
 
 
-def recredit(reports: pl.DataFrame, graph: Listening) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The reports in their order, some with another artist and song, and the items they had."""
-    rows = _settle_credits(_follow_earlier_loads(reports, graph), graph)
-    moved = rows["artist"].ne_missing(reports["artist"]) | rows["song"].ne_missing(reports["song"])
-    return rows, reports.select(timed.SAME_ITEM).filter(moved).unique()
+class Joined(NamedTuple):
+    """The outcome of `join_reports`."""
+
+    reports: pl.DataFrame  # each once
+    fresh: int  # how many of them were not known
+    displaced: pl.DataFrame  # the users and items whose reports now have another artist or song
+
+
+def join_reports(new: pl.DataFrame, known: pl.DataFrame, graph: Listening) -> Joined:
+    """Add reports to the known ones, with one credit for each listen. Neither frame has repeats."""
+    given = stack([new, known])
+    followed = _follow_earlier_loads(given, graph)
+    fresh = timed.count_new(followed[: new.height], followed[new.height :])
+    reports = timed.drop_repeats(followed) if known.height else followed
+    settled = _settle_credits(reports, graph)
+    displaced = stack([_list_changed(given, followed), _list_changed(reports, settled)])
+    return Joined(timed.drop_repeats(settled) if displaced.height else settled, fresh, displaced)
+
+
+def _list_changed(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    return old.select(timed.SAME_ITEM).filter(old["song"].ne_missing(new["song"])).unique()
 
 
 def _look_up_titles(rows: pl.DataFrame, graph: Listening) -> pl.Series:
