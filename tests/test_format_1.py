@@ -132,7 +132,7 @@ def test_loading_its_exports_again_mends_the_counts(with_exports, tmp_path):
     assert read_backup(tmp_path / "backup").equals(listening)
 
     graph.merge_artists("Ada", "Cy")
-    graph.export(tmp_path / "all.graphml", graphml=True)
+    graph.export_graphml(tmp_path / "all.graphml")
     edge = nx.read_graphml(tmp_path / "all.graphml").edges["User:me", "Artist:name:ada"]
     times = {"first_played": START + 213, "last_played": START + 3000}
     assert edge == {"kind": "LISTENED_TO", "plays": 2, "skips": 1, **times}

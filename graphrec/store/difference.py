@@ -160,5 +160,7 @@ def _symmetric_difference(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     if old.is_empty() or new is old:
         return new.clear() if new is old else new
     signed = pl.concat([old.with_columns(sign=-1), new.with_columns(sign=1)])
-    balance = signed.group_by(old.columns).agg(pl.col("sign").sum())
-    return balance.filter(pl.col("sign") != 0).drop("sign")
+    filled = [name for name in old.columns if signed[name].null_count() < signed.height]
+    balance = signed.group_by(filled).agg(pl.col("sign").sum())
+    changed = balance.filter(pl.col("sign") != 0).drop("sign")
+    return pl.concat([old.clear(), changed], how="diagonal")

@@ -107,7 +107,7 @@ def _merge(
     if users is not None and len(users) < _MANY_USERS:
         stored = Contents(session, users)
         merged = merge_into(stored.listening)
-        if not merged.needs_everyone:
+        if not merged.needs_everyone or set(stored.listening.users["id"]) <= set(users):
             return stored, merged
     stored = Contents(session)
     return stored, merge_into(stored.listening)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -54,9 +55,13 @@ def _is_nobody(name: str | None) -> bool:
     return name is None or is_placeholder(name)
 
 
+@lru_cache(maxsize=4096)
+def _list_words(name: str | None) -> str:
+    return " ".join(["", *re.findall(r"\w+", name_key(name or "")), ""])
+
+
 def _is_part_of(name: str | None, credit: str | None) -> bool:
-    words = (" {} ".format(" ".join(re.findall(r"\w+", name_key(n or "")))) for n in (name, credit))
-    return next(words) in next(words)
+    return _list_words(name) in _list_words(credit)
 
 
 def _are_related(one: str | None, other: str | None) -> bool:
