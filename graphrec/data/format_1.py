@@ -17,12 +17,13 @@ def upgrade_table(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     pieces = pl.col("source").cast(Text).str.split("+")
     stamp = pl.col("source").str.split("@")
     time = pl.col("time") + stamp.list.last().cast(Count)
-    report = dict.fromkeys(REPORT) | {"time": time, "source": stamp.list.first()}
+    known = {"time": time, "source": stamp.list.first()}
+    report = [known.get(name, pl.lit(None)).alias(name) for name in REPORT]
     duplicates = (
         rows.filter(pieces.list.len() > 1)
         .select("index", "time", pieces.list.slice(1))
         .explode("source")
-        .select("index", duplicates=pl.struct(**report))
+        .select("index", duplicates=pl.struct(report))
         .group_by("index")
         .agg("duplicates")
         .cast({"duplicates": Duplicates})

@@ -7,7 +7,7 @@ import polars as pl
 
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
-from graphrec.store.change import Change, compute_delta
+from graphrec.store.change import Change, Delta, compute_delta
 from graphrec.store.contents import Contents
 from graphrec.store.derived import derive_plays
 
@@ -29,4 +29,4 @@ def add_migration(change: Change, session: Session) -> None:
     written = {blobs.name_of(key) for rows in own for key in rows["id"]}
     pages = stored.ledger.replace_listens(listens, packed)
     more = stored.ledger.compute_delta({page: pages[page] for page in pages.keys() - written})
-    change.put(schema.LEDGER, own._make(map(pl.concat, zip(own, more, strict=True))))
+    change.put(schema.LEDGER, Delta(*(pl.concat(both) for both in zip(own, more, strict=True))))

@@ -23,6 +23,15 @@ def add_tallies(
     if given.filter(from_table).is_empty():
         return stored, given
     known = timed.unpack(stored)
+    zones = stack(
+        [
+            rows.drop_nulls("utc_offset").filter(from_table).select(*_KEY, "source", "utc_offset")
+            for rows in (given, known)
+        ]
+    )
+    if zones.height:
+        given, known = _move_to_zones(given, zones), _move_to_zones(known, zones)
+        stored = timed.pack(known) if known.height else stored
     is_tally = timed.IS_DAY | (from_table & (pl.col("plays") > 1))
     keys = stack([rows.filter(is_tally).select(timed.SAME_LISTEN) for rows in (known, given)])
     tallies = semi_join(given, keys, timed.SAME_LISTEN)
@@ -34,12 +43,28 @@ def add_tallies(
     outcome = rule.reconcile(old.group_by(_KEY).agg(pl.col("plays").sum()), [rows], _KEY)
     located = rule.place_rows(old.filter(_LOCATED), rows.filter(_LOCATED), outcome, _KEY)
     new = _as_listens(outcome.counts, located)
+    offsets = rows.drop_nulls("utc_offset").select(*_KEY, "utc_offset").unique(_KEY)
+    new = new.drop("utc_offset").join(offsets, _KEY, "left", nulls_equal=True).select(new.columns)
 
     changed = anti_join(new, old, new.columns)
     skipped[reasons.REPEATED] += tallies.height - rows.height
     skipped[reasons.ALREADY_STORED] += anti_join(rows, changed, _KEY).height
     listens = timed.pack(stack([anti_join(known, rows, timed.SAME_LISTEN), new]))
     return listens, anti_join(given, keys, timed.SAME_LISTEN)
+
+
+def _move_to_zones(rows: pl.DataFrame, zones: pl.DataFrame) -> pl.DataFrame:
+    """The rows, each read in the zone that the first of `zones` with its clock was read in."""
+    key = [*timed.SAME_ITEM, "source", "clock"]
+    zones = (
+        zones.with_columns(timed.CLOCK).unique(key, keep="first").select(*key, zone="utc_offset")
+    )
+    moved = rows.with_columns(timed.CLOCK).join(
+        zones, key, "left", nulls_equal=True, maintain_order="left"
+    )
+    offset = pl.coalesce("zone", "utc_offset")
+    moved = moved.with_columns(time=pl.col("clock") - offset.fill_null(0), utc_offset=offset)
+    return moved.select(rows.columns)
 
 
 def _drop_repeats(rows: pl.DataFrame, rule: CountRule) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from graphrec.data.tables import Listening
 from graphrec.ingest.merging import merge
 from graphrec.ingest.merging.edits import merge_artists, without_user
 from graphrec.store.derived import count_skips
-from tests.ingest.merging.loads import NOON, backup, in_turn, listens, load, part, plays
+from tests.ingest.merging.loads import MIDNIGHT, NOON, backup, in_turn, listens, load, part, plays
 
 EXTENDED, ACCOUNT, HOUR = "spotify-extended", "spotify-account", 3600
 
@@ -64,15 +64,28 @@ CASES = {
     "a second apart": (1, heard("maloja", 1, 2, 4)),
     "repeats do not chain": (3, heard("maloja", *range(1, 42, 10))),
     "a table's own rows": (2, heard("table", 1, 2)),
-    "Spotify's repeated row": (1, heard(EXTENDED, 58, 61, seconds=200), heard(ACCOUNT, 0, 60, seconds=200)),
+    "Spotify's repeated row": (
+        1,
+        heard(EXTENDED, 58, 61, seconds=200),
+        heard(ACCOUNT, 0, 60, seconds=200),
+    ),
     "lengths that differ": (
         2,
         heard(ACCOUNT, {"time": 0, "seconds": 200}, {"time": 0, "seconds": 41}),
         heard(EXTENDED, {"time": 5, "seconds": 200}, {"time": 46, "seconds": 41}),
     ),
-    "offline": (3, offline(1, 201, 401), heard("lastfm", 1, 201), heard(ACCOUNT, 9000, seconds=200)),
+    "offline": (
+        3,
+        offline(1, 201, 401),
+        heard("lastfm", 1, 201),
+        heard(ACCOUNT, 9000, seconds=200),
+    ),
     "offline and scrobbled late": (1, offline(1), heard("lastfm", 8801)),
-    "two services in turn": (2, heard(EXTENDED, 201, seconds=200), heard("apple", 301, seconds=200)),
+    "two services in turn": (
+        2,
+        heard(EXTENDED, 201, seconds=200),
+        heard("apple", 301, seconds=200),
+    ),
     "a service and its scrobble": (1, heard("youtube", 1), heard("pano", 9)),
     "a log read in its zone": (
         1,
@@ -80,7 +93,7 @@ CASES = {
         heard("rockbox", 1, utc_offset=2 * HOUR),
         heard("lastfm", 1),
     ),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -97,6 +110,14 @@ def test_a_scrobble_before_another_song_was_not_paused():
 def test_a_log_that_is_read_in_another_zone_moves():
     graph = in_turn(*(heard("rockbox", 1 - k * HOUR, utc_offset=k * HOUR) for k in (2, 3)))
     assert graph.listens["time"].to_list() == [NOON + 1 - 3 * HOUR]
+
+
+@pytest.mark.parametrize(("local", "number"), [(NOON + 1, 3), (MIDNIGHT, 1), (MIDNIGHT + HOUR, 1)])
+def test_a_table_that_is_read_in_its_zone_adds_no_count(local, number):
+    plain = heard("table", local - NOON, plays=number)
+    zoned = heard("table", local - NOON - HOUR, plays=number, utc_offset=HOUR)
+    for graph in (in_turn(plain, zoned), in_turn(zoned, plain)):
+        assert graph.listens.select("time", "plays").rows() == [(local - HOUR, number)]
 
 
 @pytest.mark.parametrize(
