@@ -18,6 +18,7 @@ import pytest
 import graphrec
 from graphrec.ingest.readers.backup import read_backup
 from graphrec.runtime.progress import collect_notices
+from graphrec.store.invariants import find_stale_totals
 from graphrec.store.ledger import Ledger
 
 FOLDER = Path(__file__).with_name("format_1")
@@ -137,3 +138,11 @@ def test_loading_its_exports_again_mends_the_counts(with_exports, tmp_path):
     times = {"first_played": START + 213, "last_played": START + 3000}
     assert edge == {"kind": "LISTENED_TO", "plays": 2, "skips": 1, **times}
     assert graph.check().whole
+
+
+def test_times_that_differ_from_the_listens_are_noticed(neo4j_db, neo4j_server):
+    with graphrec.open(neo4j_db) as graph:
+        graph.load(FOLDER / "exports-backup.zip")
+        neo4j_server.run("MATCH ()-[r:PLAYED]->({id: 'name:ada/long'}) SET r.last_played = 1")
+        problems = graph.store.read(lambda session: list(find_stale_totals(session)))
+    assert problems == ["1 PLAYED edges differ from the ledger."]
