@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from graphrec.data.tables import REPORT, Count, Duplicates, Text, table
+from graphrec.data.duplicates import nest_duplicates
+from graphrec.data.tables import Count, Text, table
 
 
 def upgrade_table(name: str, rows: pl.DataFrame) -> pl.DataFrame:
@@ -11,22 +12,15 @@ def upgrade_table(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     Format 1 packed a listen's duplicates into its source: `spotify-extended+lastfm@-213` was also
     scrobbled 213 seconds earlier.
     """
-    if name != "listens" or "duplicates" in rows or rows.is_empty():
+    if name != "listens" or "has_seconds" in rows or rows.is_empty():
         return table(name, rows)
-    rows = rows.with_row_index()
     pieces = pl.col("source").cast(Text).str.split("+")
+    packed = rows.with_row_index("listen").filter(pieces.list.len() > 1)
+    if packed.is_empty():
+        return table(name, rows)
     stamp = pl.col("source").str.split("@")
-    time = pl.col("time") + stamp.list.last().cast(Count)
-    known = {"time": time, "source": stamp.list.first()}
-    report = [known.get(name, pl.lit(None)).alias(name) for name in REPORT]
-    duplicates = (
-        rows.filter(pieces.list.len() > 1)
-        .select("index", "time", pieces.list.slice(1))
-        .explode("source")
-        .select("index", duplicates=pl.struct(report))
-        .group_by("index")
-        .agg("duplicates")
-        .cast({"duplicates": Duplicates})
+    reports = packed.select("listen", "time", pieces.list.slice(1)).explode("source")
+    reports = reports.with_columns(
+        time=pl.col("time") + stamp.list.last().cast(Count), source=stamp.list.first()
     )
-    rows = rows.join(duplicates, "index", "left", maintain_order="left")
-    return table(name, rows.with_columns(pieces.list.first()))
+    return nest_duplicates(rows.with_columns(pieces.list.first()), reports)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import polars as pl
 import pyarrow.parquet as pq
 
+from graphrec.data.duplicates import nest_duplicates, split_duplicates
 from graphrec.data.format_1 import upgrade_table
 from graphrec.data.tables import PROVENANCE, SCHEMAS, Listening
 from graphrec.errors import InputError, StoreError
@@ -21,7 +22,8 @@ from graphrec.runtime.overwriting import hash_file
 
 FORMAT = 2
 MANIFEST = "graphrec-backup.json"
-FILES = {MANIFEST, *(f"{name}.parquet" for name in SCHEMAS)}
+_TABLES = (*SCHEMAS, "duplicates")
+FILES = {MANIFEST, *(f"{name}.parquet" for name in _TABLES)}
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _DAMAGE = (OSError, *_MALFORMED, pl.exceptions.PolarsError)
 
@@ -69,12 +71,16 @@ def read_backup(folder: Traversable) -> Listening:
                 f"up to {FORMAT}. Upgrade graphrec."
             )
         tables = {}
-        for name in SCHEMAS:
-            if manifest["format"] > 1 or name not in PROVENANCE:
+        for name in _TABLES:
+            if manifest["format"] > 1 or name not in (*PROVENANCE, "duplicates"):
                 data = _read(folder, file := f"{name}.parquet")
                 if sha256(data).hexdigest() != manifest["sha256"][file]:
                     raise ValueError(f"{file} is not as it was written")
-                tables[name] = upgrade_table(name, _unpack(data, f"{folder}/{file}"))
+                tables[name] = _unpack(data, f"{folder}/{file}")
+        duplicates = tables.pop("duplicates", pl.DataFrame())
+        tables = {name: upgrade_table(name, rows) for name, rows in tables.items()}
+        if duplicates.height:
+            tables["listens"] = nest_duplicates(tables["listens"], duplicates)
     except _DAMAGE as error:
         raise InputError(f"The backup in {folder} is damaged: {error}") from error
     return Listening(**tables)
@@ -116,7 +122,9 @@ def _unpack(data: bytes, name: str) -> pl.DataFrame:
 def _write_tables(listening: Listening, folder: Path, origin: Origin) -> None:
     folder.mkdir(mode=0o700)
     checksums = {}
-    for name, rows in listening.tables().items():
+    listens, duplicates = split_duplicates(listening.listens)
+    tables = listening.tables() | {"listens": listens, "duplicates": duplicates}
+    for name, rows in tables.items():
         path = folder / f"{name}.parquet"
         path.touch(mode=0o600)
         rows.lazy().cast({pl.Categorical: pl.String}).sink_parquet(path)
