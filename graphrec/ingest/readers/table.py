@@ -142,8 +142,20 @@ def _recognise_json(head: Head, load: Load) -> Reading | None:
 def _plan_records(head: Head, keys: "_Keys", first: pl.DataFrame, load: Load) -> columns.Plan:
     file, names = head.file, list(keys.known)
     found = load.columns.match(names)
-    is_home = load.columns.classify(found, has_owner=True) == "homes"
-    if is_home and head.text.lstrip()[0] == "{" and first.height == 1 and len(found) < len(names):
+    table = load.columns.classify(found, has_owner=True)
+    nested = [name[:60] for name in names if _NESTED in keys.sample[name]]
+    if nested and not (table or columns.find_layout(names, load.columns)):
+        raise UnusableFileError(
+            f"{file.name} is JSON in a layout that is not known, with objects or lists under "
+            f"{', '.join(nested[:5])}. A table is an array of records that have keys such as "
+            "user, artist and plays."
+        )
+    if (
+        table == "homes"
+        and head.text.lstrip()[0] == "{"
+        and first.height == 1
+        and len(found) < len(names)
+    ):
         raise UnusableFileError(f"{file.name} is an account's profile, not a table.")
     plan = columns.plan_table(file, names, load, lambda at: guess_content(keys.sample[names[at]]))
     for ours, at in plan.positions.items():

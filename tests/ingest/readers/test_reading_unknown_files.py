@@ -56,6 +56,7 @@ def test_columns_about_other_things_do_no_harm(load):
         ("Title,Date\nA Film,2025-04-12\n", "may not be music"),
         ("album_id\talbum_name\tartist_name\n1\tMoon\tAir\n", "list of albums"),
         ([{"artist": {"label": "Air"}, "time": STAMP}], "'artist' holds objects"),
+        ({"user": "ann", "history": [{"artist": "Air"}]}, "lists under history"),
         ({"username": "ann", "country": "SE", "gender": "f"}, "account's profile"),
         ('<div class="content-cell mdl-cell">youtube.com/watch?v=', "with JSON as the format"),
         ("<?xml version='1.0'?><playlist/>", "is XML"),
