@@ -20,6 +20,7 @@ from graphrec.ingest.readers.backup import read_backup
 from graphrec.runtime.progress import collect_notices
 from graphrec.store.invariants import find_stale_totals
 from graphrec.store.ledger import Ledger
+from tests.samples import from_files
 
 FOLDER = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -146,3 +147,12 @@ def test_times_that_differ_from_the_listens_are_noticed(neo4j_db, neo4j_server):
         neo4j_server.run("MATCH ()-[r:PLAYED]->({id: 'name:ada/long'}) SET r.last_played = 1")
         problems = graph.store.read(lambda session: list(find_stale_totals(session)))
     assert problems == ["1 PLAYED edges differ from the ledger."]
+
+
+def test_joint_credits_placeholders_and_namesakes_count_once_when_loaded_again(graph):
+    """That release made `credits/backup.zip` from `credits/exports`."""
+    graph.load(FOLDER / "credits/backup.zip")
+    graph.load(FOLDER / "credits/exports")
+    found, expected = graph.listening(), from_files([FOLDER / "credits/exports"])
+    for name in ("artist_plays", "song_plays", "artists", "songs"):
+        assert set(getattr(found, name).rows()) == set(getattr(expected, name).rows()), name

@@ -11,9 +11,10 @@ from graphrec.data.names import is_placeholder, lead_artist
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging import timed
 from graphrec.ingest.merging.frames import anti_join, ids, is_in, look_up, semi_join, stack
-from graphrec.ingest.merging.ids import is_personal
+from graphrec.ingest.merging.ids import is_made_column, is_personal
 from graphrec.ingest.merging.namesakes import is_certain
 from graphrec.ingest.merging.titles import name_keys, title_keys
+from graphrec.ingest.merging.upgrading import find_placeholder_mbids
 from graphrec.ingest.readers.batch import Part
 
 _ITEM = ["user", "artist", "song"]
@@ -47,10 +48,15 @@ def find_moves(
     return moves
 
 
+def select_vacated(moves: pl.DataFrame) -> pl.DataFrame:
+    """The items that may go once the moves leave them unused: those with no id from a file."""
+    return moves.select("user", *(pl.when(is_made_column(level)).then(level) for level in _NEW))
+
+
 def _find_former_artists(
     before: Listening, graph: Listening, part: Part, rows: pl.DataFrame
 ) -> pl.DataFrame:
-    """The load's rows, each with a played `artist` who bears its name as it was written."""
+    """The load's rows, each with a played `artist` who answered to its name as it was written."""
     rows = rows.select(*_ITEM, name=part.rows["artist"], certain=is_certain(part))
     if "artist_id" in part.rows:
         rows = rows.filter(part.rows["artist_id"].is_null())
@@ -58,7 +64,9 @@ def _find_former_artists(
     names = rows.select("name", "new_artist").drop_nulls().unique()
     names = names.with_columns(name_keys(names["name"]))
     played = graph.artists.filter(is_in("id", graph.artist_plays["artist"].unique()))
-    bearers = played.select(name_keys(played["name"]), artist="id")
+    joined = semi_join(before.aliases, find_placeholder_mbids(before), ["artist"])
+    bearers = stack([played.select("name", artist="id"), joined.select("name", "artist")])
+    bearers = bearers.select(name_keys(bearers["name"]), "artist")
     names = names.join(bearers, "key").filter(pl.col("artist") != pl.col("new_artist"))
     rows = (
         semi_join(rows, names, ["name", "new_artist"]).unique().join(names, ["name", "new_artist"])
@@ -68,7 +76,7 @@ def _find_former_artists(
         rows.filter("certain"), before.spellings.filter("trusted"), ["user", "artist"]
     )
     credits = (name for name in names["name"] if is_placeholder(name) or lead_artist(name) != name)
-    reread = rows.filter(is_in("name", ids(credits)))
+    reread = rows.filter(is_in("name", ids(credits)) | is_in("artist", joined["artist"]))
     return reread if part.origin else stack([reread, unsure])
 
 

@@ -145,6 +145,8 @@ class Directory:
         mbid = mention.mbid or ""
         by_mbid = self._by_mbid.get(mbid, [])
         by_name = self._by_name.get(name_key(mention.name), []) if mention.name else []
+        if by_name and is_placeholder(mention.name or ""):
+            by_name = []
         if mbid and trusted:
             by_mbid = [c for c in by_mbid if mbid in (self._trusted[c.id] or [mbid])]
             by_name = [c for c in by_name if not self._trusted[c.id]]
@@ -198,7 +200,7 @@ class Directory:
         origin = self.artists[key].origin
         for record in records:
             candidate = Namesake(key, record.name or "", origin)
-            if record.name is not None and not is_placeholder(record.name):
+            if record.name is not None:
                 self._by_name[name_key(record.name)].append(candidate)
             if record.mbid:
                 self._by_mbid[record.mbid].append(candidate)

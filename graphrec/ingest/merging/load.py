@@ -11,7 +11,7 @@ from graphrec.errors import InputError
 from graphrec.ingest.merging import count_files, private, reasons
 from graphrec.ingest.merging.artists import add_artists
 from graphrec.ingest.merging.backups import add_backup
-from graphrec.ingest.merging.corrections import find_moves
+from graphrec.ingest.merging.corrections import find_moves, select_vacated
 from graphrec.ingest.merging.counts import CountMode, CountRule, describe
 from graphrec.ingest.merging.credits import with_lead_artists
 from graphrec.ingest.merging.crowd import prepare_dump
@@ -81,8 +81,9 @@ def merge(
     parts = settle_user_case(parts, restored.users["id"], batch.user_case, skipped)
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)
-    restored = upgrade_names(restored) if parts else restored
-    start = private.add_spans(add_users(restored, users), parts)
+    start = private.add_spans(
+        add_users(upgrade_names(restored) if parts else restored, users), parts
+    )
     files = [
         count_files.describe_file(part, restored, counts)
         if remember_files
@@ -94,12 +95,12 @@ def merge(
         for part, file in zip(parts, files, strict=True)
     ]
 
-    graph, resolved, moves, catalogued = _resolve(start, parts, users["id"])
+    graph, resolved, moves, catalogued = _resolve(restored, start, parts, users["id"])
     hidden = private.find_private(old, restored, graph, resolved)
     if hidden.height:  # again, so that nothing is learned from the private rows
         parts = private.drop_private_rows(parts, resolved, graph, hidden, skipped)
         hidden = private.add_former_items(hidden, moves)
-        graph, resolved, moves, catalogued = _resolve(start, parts, users["id"])
+        graph, resolved, moves, catalogued = _resolve(restored, start, parts, users["id"])
     skipped.update(catalogued)
     graph, erased = private.erase_private(graph, hidden)
 
@@ -113,7 +114,8 @@ def merge(
     graph = add_homes(graph, of("homes"), skipped)
     graph = add_tags(graph, of("tags"), rule, skipped)
     rule.refuse_lowering(graph)
-    removed = stack([rows.select(displaced.columns) for rows in (moves, displaced, erased)])
+    vacated = select_vacated(moves)
+    removed = stack([rows.select(displaced.columns) for rows in (vacated, displaced, erased)])
     if removed.height:
         graph = drop_traces(graph, removed, origin=None)
     graph = drop_unplayed(count_files.record_files(graph, files, rule), resolved)
@@ -141,17 +143,17 @@ def merge(
 
 
 def _resolve(
-    before: Listening, parts: Sequence[Part], users: pl.Series
+    stored: Listening, start: Listening, parts: Sequence[Part], users: pl.Series
 ) -> tuple[Listening, list[Part], pl.DataFrame, Counter[str]]:
-    """The graph with the parts' artists and songs, and the parts with their ids.
+    """`start` with the parts' artists and songs, and the parts with their ids.
 
     Also returns the stored plays that this moved to another artist, and the idle rows.
     """
     skipped: Counter[str] = Counter()
-    credited = with_lead_artists(before, parts)
-    graph, resolved = add_artists(before, credited, users, skipped)
+    credited = with_lead_artists(start, parts)
+    graph, resolved = add_artists(start, credited, users, skipped)
     graph, resolved = add_songs(graph, resolved, users, skipped)
-    moves = find_moves(before, graph, parts, resolved)
+    moves = find_moves(stored, graph, parts, resolved)
     return record_variants(move_plays(graph, moves), credited, resolved), resolved, moves, skipped
 
 

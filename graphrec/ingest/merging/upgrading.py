@@ -20,6 +20,8 @@ from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.titles import bare_titles, song_ids
 from graphrec.ingest.merging.variants import respell
 
+_IS_SPECIAL = pl.col("mbid").is_in(PLACEHOLDER_MBIDS).fill_null(False)
+
 
 def upgrade_names(graph: Listening) -> Listening:
     """The graph with the ids that its names would get if loaded now. Ids from files stay."""
@@ -29,15 +31,19 @@ def upgrade_names(graph: Listening) -> Listening:
     return join_songs(graph, artists.unique()) if len(artists) else graph
 
 
+def find_placeholder_mbids(graph: Listening) -> pl.DataFrame:
+    """A column `artist`: those who were stored with the MBID of a placeholder."""
+    records = graph.artists.select("mbid", artist="id"), graph.aliases.select("mbid", "artist")
+    return stack(records).filter(_IS_SPECIAL).select("artist")
+
+
 def _drop_placeholder_mbids(graph: Listening) -> Listening:
     """With them go the names that they joined to an artist."""
-    is_special = pl.col("mbid").is_in(PLACEHOLDER_MBIDS).fill_null(False)
-    holders = [graph.artists.filter(is_special)["id"], graph.aliases.filter(is_special)["artist"]]
-    if not any(map(len, holders)):
+    if (holders := find_placeholder_mbids(graph)["artist"]).is_empty():
         return graph
-    was_joined = is_in("artist", pl.concat(holders)) & pl.col("id").cast(str).str.ends_with(LEARNED)
-    was_joined &= pl.col("mbid").is_null() | is_special
-    mbid = pl.when(~is_special).then("mbid")
+    was_joined = is_in("artist", holders) & pl.col("id").cast(str).str.ends_with(LEARNED)
+    was_joined &= pl.col("mbid").is_null() | _IS_SPECIAL
+    mbid = pl.when(~_IS_SPECIAL).then("mbid")
     return graph.replace(
         artists=graph.artists.with_columns(mbid),
         aliases=graph.aliases.filter(~was_joined).with_columns(mbid),

@@ -26,10 +26,11 @@ SOURCES = ["spotify-extended", "spotify-account", "lastfm", "maloja"]
 VALUES = {
     "user": ["u", "v", "w"],
     "friend": ["a", "z"],
-    "artist": ["Ada", "ADA", "Bo, Cy", "Bo Cy", "1"],
+    "artist": ["Ada", "ADA", "Bo, Cy", "Bo Cy", "1", "Ada ft. Bo", "[unknown]"],
     "artist_id": ["1", "2", "name:ada"],
     "artist_mbid": [None, "m1", "m2"],
-    "song": ["One", "one", "Two"],
+    "song": ["One", "one", "Two", "Two (feat. Bo)"],
+    "song_mbid": [None, "r1", "r2"],
     "song_id": ["S1", "S2"],
     "plays": [1, 2, 7, None],
     "count": [1, 3],
@@ -43,6 +44,7 @@ VALUES = {
 SHAPES = [
     ("listens", "user artist song time country"),
     ("listens", "user artist artist_mbid song time"),
+    ("listens", "user artist song song_mbid time"),
     ("listens", "user artist plays country"),
     ("listens", "user artist song plays"),
     ("listens", "user artist_id plays"),
