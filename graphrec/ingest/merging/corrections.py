@@ -71,13 +71,14 @@ def _find_former_artists(
     rows = (
         semi_join(rows, names, ["name", "new_artist"]).unique().join(names, ["name", "new_artist"])
     )
-    # What a research set or the user's own MBID gave to one namesake is not the other's.
-    unsure = anti_join(
-        rows.filter("certain"), before.spellings.filter("trusted"), ["user", "artist"]
-    )
+    new_names = look_up(rows["new_artist"], graph.artists["id"], graph.artists["name"])
+    people = graph.users.filter(pl.col("origin").is_null())["id"]
+    namesakes = rows.filter("certain", name_keys(new_names) == pl.col("key"), is_in("user", people))
+    # What the user's own MBID gave to one namesake is not the other's.
+    unsure = anti_join(namesakes, before.spellings.filter("trusted"), ["user", "artist"])
     credits = (name for name in names["name"] if is_placeholder(name) or lead_artist(name) != name)
     reread = rows.filter(is_in("name", ids(credits)) | is_in("artist", joined["artist"]))
-    return reread if part.origin else stack([reread, unsure])
+    return stack([reread, unsure])
 
 
 def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:

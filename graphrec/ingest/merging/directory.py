@@ -133,12 +133,13 @@ class Directory:
 
     def list_namesakes(self) -> pl.DataFrame:
         """Columns `artist` and `other`: those of one name whom a trusted MBID keeps apart."""
-        groups = ({found.id for found in group} for group in self._by_name.values() if group[1:])
-        pairs = {
-            pair
-            for group in groups
-            for pair in permutations((key for key in group if self._trusted[key]), 2)
-        }
+        groups = (
+            {found.id for found in group}
+            for name, group in self._by_name.items()
+            if group[1:] and not is_placeholder(name)
+        )
+        kept_apart = (group for group in groups if any(map(self.get_mbids, group)))
+        pairs = {pair for group in kept_apart for pair in permutations(group, 2)}
         return pl.DataFrame(list(pairs), {"artist": Id, "other": Id}, orient="row")
 
     def _find(self, mention: Artist, trusted: bool) -> str | None:
@@ -154,10 +155,10 @@ class Directory:
             by_name = [
                 c for c in by_name if not (self.artists[c.id].mbid and self.artists[c.id].origin)
             ]
-        elif {c.id for c in by_mbid} & {c.id for c in by_name} - self._played:
-            by_mbid = [
-                c for c in by_name if c.id in self._played and self._trusted[c.id]
-            ] or by_mbid
+        elif by_mbid and by_name:  # a guess only chooses among those whom the name may mean
+            heard = [c for c in by_name if c.id in self._played and self._trusted[c.id]]
+            holders = {c.id for c in by_mbid}
+            by_mbid = [c for c in heard or by_name if c.id in holders] or heard
         candidates = by_mbid or by_name
         return choose_namesake(candidates, mention.name or "", self._played) if candidates else None
 

@@ -6,8 +6,10 @@ from dataclasses import replace
 import polars as pl
 
 from graphrec.data.tables import Listening, Text
-from graphrec.ingest.merging.frames import anti_join, is_in, stack
+from graphrec.ingest.merging.frames import anti_join, is_in, semi_join, stack
 from graphrec.ingest.merging.ids import trusts_mbids
+from graphrec.ingest.merging.recordings import list_other_titles
+from graphrec.ingest.merging.timed import unpack
 from graphrec.ingest.merging.titles import title_keys
 from graphrec.ingest.readers.batch import Part
 
@@ -24,39 +26,47 @@ def assign_by_song(
 ) -> list[Part]:
     """`resolved`, where a row whose artist lacks its song goes to a namesake who has it.
 
-    `namesakes` has the columns `artist` and `other`.
+    `namesakes` has the columns `artist` and `other`. A row that was loaded before stays put.
     """
-    has_namesake, settled = is_in("artist", namesakes["artist"]), list(resolved)
     titled = [
         at for at, part in enumerate(resolved) if {"artist", "song"} <= set(part.rows.columns)
     ]
     if namesakes.is_empty() or not titled:
-        return settled
-
-    def list_songs(rows: pl.DataFrame) -> pl.DataFrame:
-        rows = rows.filter(has_namesake).select("artist", "song").drop_nulls().unique()
-        return rows.with_columns(title_keys(rows["song"]))
-
-    certain = {at: is_certain(parts[at]) for at in titled}
-    stored = list_songs(graph.songs.rename({"title": "song"})).drop("song")
-    loaded = stack(
-        [list_songs(resolved[at].rows.filter(certain[at])).drop("song") for at in titled]
-    )
+        return list(resolved)
+    has_namesake = is_in("artist", namesakes["artist"])
+    sure, unsure = [], {}
     for at in titled:
-        rows = resolved[at].rows
-        wanted, moves = list_songs(rows.filter(~certain[at])), []
-        for owners in (loaded, stored):
-            wanted = anti_join(wanted, owners, owners.columns)
-            found = wanted.join(namesakes, "artist").join(
-                owners.rename({"artist": "other"}), ["other", "key"]
-            )
-            moves.append(
-                found.sort(pl.col("other").cast(Text)).unique(["artist", "song"], keep="first")
-            )
-            wanted = anti_join(wanted, found, ["artist", "song"])
-        if (moved := stack(moves)).height:
-            pair = ["artist", "song"]
-            other = rows.select(pair).join(moved, pair, "left", maintain_order="left")["other"]
-            artist = pl.coalesce(pl.when(~certain[at]).then(other), "artist")
-            settled[at] = replace(resolved[at], rows=rows.with_columns(artist=artist))
+        rows = resolved[at].rows.with_columns(certain=is_certain(parts[at])).with_row_index()
+        rows = rows.filter(has_namesake).drop_nulls("song")
+        rows = rows.with_columns(title_keys(rows["song"]))
+        sure.append(rows.filter("certain").select("artist", "key").unique())
+        unsure[at] = rows.filter(~pl.col("certain"))
+
+    songs = graph.songs.filter(has_namesake)
+    titles = songs.select("artist", title_keys(songs["title"]), song="id")
+    titles = stack([titles, list_other_titles(graph).filter(has_namesake)])
+    listens = unpack(graph.listens.filter(has_namesake)).select("user", "time", "song")
+    heard = (rows.join(titles, "song") for rows in (listens, graph.song_plays.drop("plays")))
+    by_id = songs.select("artist", song_id="id")
+    owners = [rows.drop("song", strict=False) for rows in (by_id, *heard, stack(sure), titles)]
+
+    settled = list(resolved)
+    for at, wanted in unsure.items():
+        if (moved := _find_owners(wanted, owners, namesakes)).height:
+            rows = resolved[at].rows.with_row_index().update(moved, on="index").drop("index")
+            settled[at] = replace(resolved[at], rows=rows)
     return settled
+
+
+def _find_owners(
+    wanted: pl.DataFrame, owners: Sequence[pl.DataFrame], namesakes: pl.DataFrame
+) -> pl.DataFrame:
+    """The `index` and new `artist` of the rows to move. The first of `owners` that fits decides."""
+    moves = []
+    for known in (rows for rows in owners if set(rows.columns) <= set(wanted.columns)):
+        wanted = anti_join(wanted, known, known.columns)
+        options = wanted.join(namesakes, "artist").with_columns(artist="other")
+        found = semi_join(options, known, known.columns).sort(pl.col("artist").cast(Text))
+        moves.append(found.unique("index", keep="first").select("index", "artist"))
+        wanted = anti_join(wanted, found, ["index"])
+    return stack(moves)
