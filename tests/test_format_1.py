@@ -156,3 +156,9 @@ def test_joint_credits_placeholders_and_namesakes_count_once_when_loaded_again(g
     found, expected = graph.listening(), from_files([FOLDER / "credits/exports"])
     for name in ("artist_plays", "song_plays", "artists", "songs"):
         assert set(getattr(found, name).rows()) == set(getattr(expected, name).rows()), name
+
+
+def test_its_backup_adds_no_listens_to_the_same_exports():
+    fresh = from_files([FOLDER / "credits/exports/listens.jsonl"])
+    both = from_files([FOLDER / "credits/backup.zip"], into=fresh)
+    assert set(both.song_plays.filter(user="me").rows()) == set(fresh.song_plays.rows())

@@ -7,9 +7,10 @@ import polars as pl
 from graphrec.data.tables import PLACE, Listening
 from graphrec.data.vocabulary import LEVELS
 from graphrec.ingest.merging import reasons, timed
+from graphrec.ingest.merging.corrections import find_backup_moves, select_vacated
 from graphrec.ingest.merging.directory import Directory
 from graphrec.ingest.merging.edits import drop_traces
-from graphrec.ingest.merging.folding import fold_artists
+from graphrec.ingest.merging.folding import fold_artists, move_plays
 from graphrec.ingest.merging.frames import (
     anti_join,
     filter_not_null,
@@ -48,7 +49,11 @@ def add_backup(
         return backup
     _refuse_clashes(graph, backup)
     backup = _with_namesakes_apart(graph, backup)
-    merged = _union(*_with_one_catalogue(upgrade_names(graph), upgrade_names(backup)))
+    ours, theirs = _with_one_catalogue(upgrade_names(graph), upgrade_names(backup))
+    moves = find_backup_moves(theirs, ours)
+    merged = _union(ours, move_plays(theirs, moves))
+    if moves.height:
+        merged = drop_traces(merged, select_vacated(moves), origin=None)
     stored = graph.tables()
     new = sum(
         anti_join(rows, stored[name], rows.columns).height for name, rows in merged.tables().items()

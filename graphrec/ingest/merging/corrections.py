@@ -8,11 +8,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphrec.data.names import is_placeholder, lead_artist
-from graphrec.data.tables import Id, Listening, table
-from graphrec.ingest.merging import timed
+from graphrec.data.tables import Count, Id, Listening, Text, table
 from graphrec.ingest.merging.frames import anti_join, ids, is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.ids import is_made_column, is_personal
 from graphrec.ingest.merging.namesakes import is_certain
+from graphrec.ingest.merging.sources import EXPORTS, is_from
+from graphrec.ingest.merging.timed import unpack
 from graphrec.ingest.merging.titles import name_keys, title_keys
 from graphrec.ingest.merging.upgrading import find_placeholder_mbids
 from graphrec.ingest.readers.batch import Part
@@ -37,15 +38,33 @@ def find_moves(
         for part, twin in zip(parts, resolved, strict=True)
         if part.table == "listens" and "artist" in part.rows and graph.artist_plays.height
     ]
-    found = [pl.DataFrame(schema=dict.fromkeys(_MOVE, Id))]
-    for part, rows in loads:
-        found.append(_match_songs(graph, _find_former_artists(before, graph, part, rows)))
-        if is_personal(part):
-            found.append(_match_listens(graph, part.source, rows))
-    moves = stack(found).unique(_ITEM, keep="first", maintain_order=True)
-    for _, rows in loads:  # the load itself says that these are right
-        moves = anti_join(moves, rows, _ITEM)
-    return moves
+    return _list_moves(
+        [_match_songs(graph, _find_former_artists(before, graph, *load)) for load in loads],
+        [_match_listens(graph, part.source, rows) for part, rows in loads if is_personal(part)],
+        [rows for _, rows in loads],
+    )
+
+
+def find_backup_moves(backup: Listening, graph: Listening) -> pl.DataFrame:
+    """The moves that give a backup's listens the artists under whom the graph has them."""
+    reports = unpack(graph.listens.filter(is_in("user", backup.listens["user"].unique())))
+    exports = reports.filter(is_from(*EXPORTS)).partition_by("source", as_dict=True)
+    matches = [_match_listens(backup, source, rows) for (source,), rows in exports.items()]
+    return _list_moves([], matches, [reports])
+
+
+def _list_moves(
+    items: Sequence[pl.DataFrame], listens: Sequence[pl.DataFrame], right: Sequence[pl.DataFrame]
+) -> pl.DataFrame:
+    """A listen takes all plays of its song along, unless some of those are known to be `right`."""
+    none = pl.DataFrame(schema=dict.fromkeys(_MOVE, Id) | {"time": Count, "stamp": Count})
+    single = stack([none, *listens])
+    whole = stack([*items, single.select(_MOVE)]).unique(_ITEM, keep="first", maintain_order=True)
+    for rows in right:
+        whole = anti_join(whole, rows, _ITEM)
+        single = anti_join(single, rows.with_columns(stamp="time"), [*_ITEM, "stamp"])
+    single = anti_join(single, whole, _ITEM).unique([*_ITEM, "time"]).drop("stamp")
+    return pl.concat([whole, single], how="diagonal")
 
 
 def select_vacated(moves: pl.DataFrame) -> pl.DataFrame:
@@ -91,12 +110,17 @@ def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _match_listens(graph: Listening, source: str, rows: pl.DataFrame) -> pl.DataFrame:
-    """A move for each listen that the same source gave before, under another artist."""
-    stored = timed.unpack(graph.listens.filter(is_in("user", rows["user"].unique())))
-    stored = stored.filter(pl.col("recredited").is_null(), source=source)
-    stored = stored.select(*_ITEM, "time").drop_nulls()
-    rows = anti_join(rows.select(stored.columns).drop_nulls(), stored, stored.columns)
-    pairs = stored.join(rows.rename(_NEW), ["user", "time"]).select(_MOVE).unique()
+    """A move for each listen that the same source gave before, at `stamp`, under another artist."""
+    stored = graph.listens.filter(is_in("user", rows["user"].unique())).drop_nulls(["song", "time"])
+    others = stored.drop_nulls("duplicates").select(*_ITEM, "duplicates", kept="time")
+    others = others.explode("duplicates").unnest("duplicates")
+    columns = [*_ITEM, "time", "kept"]
+    is_earlier = (pl.col("source").cast(Text) == source) & pl.col("recredited").is_null()
+    reports = (stored.with_columns(kept="time"), others)
+    stored = stack([side.filter(is_earlier).select(columns) for side in reports])
+    rows = anti_join(rows.select(*_ITEM, "time").drop_nulls(), stored, [*_ITEM, "time"])
+    pairs = stored.join(rows.rename(_NEW), ["user", "time"])
+    pairs = pairs.select(*_MOVE, time="kept", stamp="time").unique()
     keys = [_with_key(graph, pairs, column)["key"] for column in ("song", "new_song")]
     return pairs.filter(keys[0] == keys[1], pl.col("artist") != pl.col("new_artist"))
 

@@ -88,24 +88,29 @@ def fold_songs(graph: Listening, into: Mapping[str, str]) -> Listening:
 def move_plays(graph: Listening, moves: pl.DataFrame) -> Listening:
     """Hand each `user`'s plays of an `artist` and `song` to a `new_artist` and `new_song`.
 
-    A row with no song stands for the plays that name the artist alone.
+    A row with no song stands for the plays that name the artist alone, and one with a `time` for
+    just that listen.
     """
     if moves.is_empty():
         return graph
 
-    def move(rows: pl.DataFrame) -> pl.DataFrame:
-        found = rows.join(moves, SAME_ITEM, "left", nulls_equal=True)
+    whole, single = filter_null(moves, "time"), filter_not_null(moves, "time")
+
+    def move(rows: pl.DataFrame, by: pl.DataFrame, *key: str) -> pl.DataFrame:
+        found = rows.join(by, [*SAME_ITEM, *key], "left", nulls_equal=True)
         new = {level: pl.coalesce(f"new_{level}", level) for level in ("artist", "song")}
         return found.with_columns(**new).select(rows.columns)
 
+    if single.height:
+        graph = recompute_totals(graph, graph.replace(listens=move(graph.listens, single, "time")))
     songs = with_song_artists(graph.song_plays, graph.songs)
     of_songs = filter_not_null(songs, "artist").with_columns(-pl.col("plays"))
     alone = sum_counts([graph.artist_plays, of_songs], "artist").filter(pl.col("plays") > 0)
-    plays = move(pl.concat([alone, songs], how="diagonal"))
+    plays = move(pl.concat([alone, songs], how="diagonal"), whole)
     graph = graph.replace(
         artist_plays=sum_counts([plays.drop_nulls("artist")], "artist"),
         song_plays=sum_counts([plays.drop_nulls("song")], "song"),
-        listens=move(graph.listens),
+        listens=move(graph.listens, whole),
     )
     return recount_artists(graph, moves["new_artist"].unique())
 

@@ -112,6 +112,14 @@ def test_namesakes_stay_apart_and_a_bare_name_follows_its_song():
         assert titles_by_artist(graph) == [[("Napoli", 2)], [("Rain", 1)]]
 
 
+def test_a_bare_name_stays_with_its_namesake_when_the_other_gets_that_title():
+    known = tagged(("Juno", "m1", "Rain", 0), ("Juno", "m2", "Napoli", 1), user="u")
+    mine = listens("user artist song plays", ("me", "Juno", "Intro", 4))
+    later = tagged(("Juno", "m2", "Intro", 2), user="u")
+    graph = in_turn(known, mine, later)
+    assert load(mine, later, into=graph).listening.equals(graph)
+
+
 def test_namesakes_may_share_a_title_and_only_one_joins_the_crowds_artist():
     files = [tagged(("Juno", mbid, "Intro", hour)) for hour, mbid in enumerate(["m1", "m2"])]
     for graph in in_every_order(*files, catalogue(("7", "Juno"))):
