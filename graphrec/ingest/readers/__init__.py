@@ -213,7 +213,7 @@ def _read_path(
             if isinstance(error, UnreadHistoryError):
                 unread.append(str(error))
             else:
-                passed_over.append(PurePath(file.name).name)
+                passed_over.append(file.name.removeprefix(f"{path}/"))
                 causes.append(str(error))
     own = Batch()
     for result in filter(None, results):

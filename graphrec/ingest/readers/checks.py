@@ -233,6 +233,10 @@ class _Checker:
     def _check_times(self, frame: pl.DataFrame, rules: Rules) -> pl.DataFrame:
         if "time" not in frame:
             return frame
+        if frame.schema["time"] == pl.String:
+            is_rounded = pl.col("time").str.contains(r"^1(?:[.,]\d{1,8})?E\+(?:09|12)$")
+            frame = frame.with_columns(rounded_time=is_rounded)
+            rules.append((pl.col("rounded_time"), "time rounded by a spreadsheet"))
         rules.append((pl.col("bad_time"), "time not understood"))
         frame = frame.with_columns(self.times.read(frame["time"], frame["line"]))
         if "began" in frame:  # a device's clock may be far ahead

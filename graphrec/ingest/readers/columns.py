@@ -21,7 +21,7 @@ from graphrec.ingest.readers.reading import (
     UnusableFileError,
     Zone,
 )
-from graphrec.ingest.readers.unused import Content, advise_column, refuse_losses
+from graphrec.ingest.readers.unused import Content, advise_column, find_likely, refuse_losses
 
 LAYOUTS = (
     spotify.EXTENDED,
@@ -91,12 +91,14 @@ def _classify_columns(source: File | Frame, names: Sequence[str], load: Load) ->
     # Exports come with an address or a profile, which is not the home of whoever loads them.
     is_profile = table == "homes" and "user" not in found and len(found) < len(simple)
     if table is None or is_profile:
-        raise _explain_columns(source, names, load.columns)
+        raise explain_columns(source, names, load.columns)
     return table
 
 
-def _explain_columns(source: File | Frame, names: Sequence[str], matcher: Matcher) -> InputError:
-    lacking, ours, theirs = "an artist, a song or a friend", "artist", "HEADER"
+def explain_columns(source: File | Frame, names: Sequence[str], matcher: Matcher) -> InputError:
+    """The error for a header that is that of no table of ours."""
+    likely = None if matcher.predictions else find_likely("artist", (name[:60] for name in names))
+    lacking, ours, theirs = "an artist, a song or a friend", "artist", likely or "HEADER"
     if matcher.predictions:
         ordered = matcher.match(names).keys() & {"score", "rank"}
         lacking, ours = ("an item", "item") if ordered else ("a score or a rank", "score")
@@ -107,9 +109,10 @@ def _explain_columns(source: File | Frame, names: Sequence[str], matcher: Matche
         advice = re.sub(r"columns=(\{.*\})", r"read_options={'columns': \1}", advice)
     if isinstance(source, File):
         names = [name for name in names if not any(map(str.isdigit, name))]  # maybe a row's cells
-    return UnusableFileError(
-        f"{source.name}: none of its columns ({', '.join(name[:30] for name in names[:12])}) names "
-        f"{lacking}. Say which does, as in {advice}{', or song_id' * (ours == 'artist_id')}."
+    return (UnreadHistoryError if likely else UnusableFileError)(
+        f"{source.name}: none of its columns ({', '.join(name[:30] for name in names[:12])}) is "
+        f"known to name {lacking}. Say which does, as in {advice}"
+        f"{', or song_id' * (ours == 'artist_id')}."
     )
 
 

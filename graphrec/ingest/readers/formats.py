@@ -86,6 +86,8 @@ def recognise(file: File, load: Load) -> Reading:
             return reading
     if re.match(r"\s*<(?:[?!]|\w+[ >])", head.text):
         raise UnusableFileError(f"{file.name} is XML or HTML, but no library of iTunes or Music.")
+    if readers and not load.columns.predictions:
+        table.refuse_unknown(head, load)
     if file.direct:
         if not head.text.strip():
             raise UnusableFileError(f"{file.name} is empty.")

@@ -55,10 +55,10 @@ def read(frame: Frame, load: Load) -> Reading:
     def look(at: int) -> Content | None:
         if not is_polars:
             return guess_content(
-                _spell_all(sys.modules["pandas"].Series(columns[at][1]).head(20).dropna())
+                _spell_all(sys.modules["pandas"].Series(columns[at][1]).dropna().head(20))
             )
         if isinstance(data, pl.DataFrame):
-            return guess_content(_spell_all(data.to_series(at).head(20)))
+            return guess_content(_spell_all(data.to_series(at).drop_nulls().head(20)))
         kind = data.collect_schema().dtypes()[at]  # its values would have to be computed
         return "time" if kind.is_temporal() else "number" if kind.is_numeric() else "text"
 

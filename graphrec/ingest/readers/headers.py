@@ -10,7 +10,7 @@ from graphrec.errors import SettingError
 
 # Compared without case, spaces or punctuation. Where a file has several, the earliest wins.
 ALIASES = {
-    "user": "user userid username listener listenerid user1 usera",
+    "user": "user userid username listener listenerid listenername user1 usera",
     "friend": "friend friendid friendname user2 userb",
     "artist": "artist artistname band",
     "artist_id": "artistid",
@@ -22,7 +22,8 @@ ALIASES = {
     "plays": "plays playcount count listens listencount scrobbles weight",
     "time": "time timestamp uts datetime listenedat playedat ts utctime endtime",
     "date": "date",
-    "length": "msplayed",  # how long it was played, in milliseconds
+    # How long it was played, in milliseconds.
+    "length": "msplayed playedms playdurationms streamdurationms consumptiondurationms",
     "latitude": "latitude lat",
     "longitude": "longitude lon lng long",
     "country": "country countrycode countryname",

@@ -17,7 +17,7 @@ from graphrec.ingest.readers.columns import plan_table
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Load, Reading
 from graphrec.ingest.readers.text import BLOCK_BYTES
-from graphrec.ingest.readers.unused import Content
+from graphrec.ingest.readers.unused import Content, guess_content
 
 _COPIES = 8
 # Arrow cannot read text in these encodings as a dictionary.
@@ -29,7 +29,7 @@ def read(file: File, load: Load) -> Reading:
     with name_damage(file), file.open() as stream:
         source = pq.ParquetFile(stream, arrow_extensions_enabled=False)
         schema, footer = source.schema_arrow, source.metadata
-    plan = plan_table(file, schema.names, load, lambda at: _guess_content(schema.field(at).type))
+    plan = plan_table(file, schema.names, load, lambda at: _guess_content(schema.field(at), footer))
     for field in map(schema.field, plan.positions.values()):
         if pa.types.is_nested(field.type):
             raise InputError(f"{file.name}: the column '{field.name}' is nested.")
@@ -42,10 +42,18 @@ def read(file: File, load: Load) -> Reading:
     return frames.read_blocks(file, plan, schema.names, decode())
 
 
-def _guess_content(kind: pa.DataType) -> Content:
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+def _guess_content(field: pa.Field, footer: pq.FileMetaData) -> Content:
+    if pa.types.is_timestamp(field.type) or pa.types.is_date(field.type):
         return "time"
-    return "number" if pa.types.is_primitive(kind) else "text"
+    # Text and numbers may be times too. The footer has their bounds, so nothing is unpacked.
+    for at in range(footer.num_columns if footer.num_row_groups else 0):
+        column = footer.row_group(0).column(at)
+        if column.path_in_schema == field.name and column.is_stats_set:
+            bounds = (column.statistics.min_raw, column.statistics.max_raw)
+            cells = (b.decode(errors="replace") if isinstance(b, bytes) else str(b) for b in bounds)
+            if all(guess_content([cell]) == "time" for cell in cells):
+                return "time"
+    return "number" if pa.types.is_primitive(field.type) else "text"
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from graphrec.ingest.readers.text import (
     assume_utf8,
     explain_encoding,
 )
-from graphrec.ingest.readers.unused import guess_content
+from graphrec.ingest.readers.unused import advise_column, find_likely, guess_content, list_subjects
 
 SEPARATORS = ",;\t|"
 _SAMPLE = 20  # cells, by which to tell what a column holds
@@ -74,8 +74,10 @@ def recognise(head: Head, load: Load) -> Reading | None:
         return None
     if UNREADABLE in header.line[1] and (head.file.direct or (is_table and not is_slight)):
         raise explain_encoding(head.file, header.line[0])
-    below = (line for number, line in head.lines if number > header.line[0])
-    sample = [cells.split(line[:100_000], header.separator) for line in islice(below, _SAMPLE)]
+    below = head.text.partition(header.line[1])[2].splitlines()
+    # Spread out, since a column may be empty in the first rows.
+    lines = below[:_SAMPLE] + below[: _SAMPLE - 1 : -(len(below) // (10 * _SAMPLE) + 1)]
+    sample = [cells.split(line[:100_000], header.separator) for line in lines]
     plan = columns.plan_table(
         head.file,
         header.names,
@@ -96,6 +98,21 @@ def recognise(head: Head, load: Load) -> Reading | None:
     if set(header.names) >= columns.LIST_COLUMNS:
         rows = map(_unescape_formulas, rows)
     return plan.read(rows, separator=separator)
+
+
+def refuse_unknown(head: Head, load: Load) -> None:
+    """Name the cause if a file that no reader took starts with a foreign header, or with none."""
+    if not head.lines or UNREADABLE in head.lines[0][1] or records.is_json(head):
+        return
+    first = max((cells.split(head.lines[0][1][:2000], one) for one in SEPARATORS), key=len)
+    contents = [guess_content([cell]) for cell in first]
+    if "time" in contents and contents.count("text") > 1:
+        raise UnreadHistoryError(
+            f"{head.file.name} seems to have no header. Add a first row that names its columns, "
+            "such as artist,album,track,time for a Last.fm export."
+        )
+    if len(first) > 1 and find_likely("artist", (cell for cell in first if len(cell) < 20)):
+        raise columns.explain_columns(head.file, first, load.columns)
 
 
 def _unescape_formulas(rows: pl.DataFrame) -> pl.DataFrame:
@@ -157,14 +174,34 @@ def _plan_records(head: Head, keys: "_Keys", first: pl.DataFrame, load: Load) ->
         and len(found) < len(names)
     ):
         raise UnusableFileError(f"{file.name} is an account's profile, not a table.")
-    plan = columns.plan_table(file, names, load, lambda at: guess_content(keys.sample[names[at]]))
+    flat = {name: [cell for cell in keys.sample[name] if cell != _NESTED] for name in names}
+    nested = [name for name in names if keys.sample[name] and not flat[name]]
+    if table == "listens" and not columns.find_layout(names, load.columns):
+        used = {names[at] for at in found.values()}
+        _refuse_nested_losses(head, keys, [name for name in nested if name not in used])
+    plan = columns.plan_table(file, names, load, lambda at: guess_content(flat[names[at]]))
     for ours, at in plan.positions.items():
-        if ours != "album" and set(keys.sample[names[at]]) == {_NESTED}:
-            raise UnreadHistoryError(
-                f"{file.name} is JSON in a layout that is not known: '{names[at][:60]}' holds "
-                "objects or lists, where a table has one value."
-            )
+        if ours != "album" and names[at] in nested:
+            raise _explain_nested(head, names[at])
     return plan
+
+
+def _refuse_nested_losses(head: Head, keys: "_Keys", unused: list[str]) -> None:
+    """`--column` cannot reach into an object or a list."""
+    has = list_subjects([*keys.matcher.match(list(keys.known)), *keys.matcher.chosen])
+    for name in unused:
+        inside = list_subjects(keys.matcher.match(list(keys.inner[name])))
+        for ours in ("artist", "song", "time"):
+            if ours not in has and (ours in inside or find_likely(ours, [name])):
+                waiver = advise_column(head.file, ours, "")
+                raise _explain_nested(head, name, f" To load it with no {ours}s, add {waiver}.")
+
+
+def _explain_nested(head: Head, key: str, advice: str = "") -> UnreadHistoryError:
+    return UnreadHistoryError(
+        f"{head.file.name} is JSON in a layout that is not known: '{key[:60]}' holds objects or "
+        f"lists, where a table has one value.{advice}"
+    )
 
 
 @dataclass
@@ -174,6 +211,7 @@ class _Keys:
     matcher: Matcher
     known: dict[str, bool] = field(default_factory=dict)
     sample: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    inner: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # objects' keys
 
     def may_be_table(self, keys: list[str]) -> bool:
         names = list(set(keys))
@@ -186,11 +224,13 @@ class _Keys:
         for key, value in record.items():
             if value is not None and len(self.sample[key]) < _SAMPLE:
                 self.sample[key].append(_NESTED if isinstance(value, dict | list) else str(value))
+                self.inner[key].update(value if isinstance(value, dict) else ())
         return {_THEIRS + key: value for key, value in record.items() if self._is_ours(key)}
 
     def pick_from_lines(self, lines: pl.DataFrame) -> pl.DataFrame:
         """Polars reads a sound block quickly. Any other goes line by line."""
-        records.to_frame(records.parse_lines(lines.head(_SAMPLE)), self.pick)
+        spread = lines.gather_every(lines.height // (10 * _SAMPLE) + 1)
+        records.to_frame(records.parse_lines(pl.concat([lines.head(_SAMPLE), spread])), self.pick)
         with suppress(pl.exceptions.PolarsError):
             if lines["text"].str.starts_with("{").all():
                 data = lines["text"].str.join("\n").item().encode()

@@ -44,6 +44,10 @@ def _write_lines(name: str, sheet: Any) -> Iterator[bytes]:
         # A row ends at its last cell that was ever touched.
         width = max(width, len(row))
         line = io.StringIO()
+        if width == 1 and row and re.search("[,;]", text := _spell(row[0])):
+            # A CSV file that was opened with the wrong separator has each line in one cell.
+            yield f"{text}\n".encode(errors="replace")
+            continue
         csv.writer(line).writerow([*map(_spell, row), *[""] * (width - len(row))] if row else [])
         yield line.getvalue().encode(errors="replace")
     if next(rows, None) is not None:

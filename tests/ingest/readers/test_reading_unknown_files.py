@@ -25,6 +25,10 @@ STAMP = "2025-04-12 13:47:00"
         ("user,country,Interpret\nann,NO,Air\n", "artist", "Interpret"),
         ([{"user": "ann", "artist": "Air", "startedAt": 1744465620}] * 2, "time", "startedAt"),
         ("artist,Anzahl\nAir,2\n", "plays", "Anzahl"),
+        ("user,artist,times_played\nann,Air,2\n", "plays", "times_played"),
+        ("artist,song,Date Added,Track Play Count\nAir,Alone,,2\n", "plays", "Track Play Count"),
+        ("user,artist,plays,morceau\nann,Air,2,Alone\n", "song", "morceau"),
+        ("user,artist,plays,楽曲名\nann,Air,2,Alone\n", "song", "楽曲名"),
     ],
 )
 def test_no_column_of_artists_songs_or_times_is_dropped(load, content, ours, theirs):
@@ -32,6 +36,77 @@ def test_no_column_of_artists_songs_or_times_is_dropped(load, content, ours, the
         load(content, user="me")
     assert all(load(content, user="me", columns={ours: theirs}).column(ours))
     assert not any(load(content, user="me", columns={ours: ""}).column(ours))
+
+
+@pytest.mark.parametrize("time", [STAMP, "2025년 4월 12일", "20250412", "45759.5743"])
+def test_a_column_that_starts_empty_is_guarded_too(load, time):
+    rows = pl.DataFrame({"user": "ann", "artist": "Air", "t": [None] * 500 + [time] * 20})
+    for source in (rows.write_csv(), rows.write_ndjson(), rows, rows.to_pandas()):
+        with pytest.raises(InputError, match="no times, which its column 't'"):
+            load(source)
+
+
+@pytest.mark.parametrize("time", [STAMP, 1744465620])
+def test_parquet_may_hold_its_times_as_text_or_numbers(load, tmp_path, time):
+    rows = {"user": "ann", "artist": "Air", "size": [7, 1744465620], "t": time}
+    pl.DataFrame(rows).write_parquet(tmp_path / "rows")
+    with pytest.raises(InputError, match="no times, which its column 't'"):
+        load(tmp_path / "rows")
+
+
+def test_songs_inside_an_object_are_dropped_only_when_told(load):
+    records = [{"user": "ann", "artist": "Air", "info": {"title": "Alone"}}]
+    with pytest.raises(InputError, match=r"'info' holds objects.*--column song= "):
+        load(records)
+    assert load(records, columns={"song": ""}).rows == [("ann", "Air")]
+
+
+def test_two_people_do_not_become_one_for_a_foreign_header(load):
+    content = "Benutzer,artist,plays\nann,Air,2\nbob,Air,1\n"
+    with pytest.raises(InputError, match="--column user=Benutzer"):
+        load(content, user="me")
+    assert load(content, user="me", columns={"user": "Benutzer"}).column("user") == ["ann", "bob"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("artist,time", f"Air,{STAMP}"),
+        ("user,song,plays", "ann,Alone,2"),
+        ("user,artist,plays", "ann,Air,2"),
+    ],
+)
+def test_everyday_extra_columns_change_nothing(load, header, row):
+    extra = "id,genre,notes,rating,source,city,liked,top_track,birthday,phone"
+    cells = "a1,pop,seen live,5,radio,Oslo,TRUE,Run,1990-01-31,1612345678"
+    plain = load(f"{header}\n{row}\n", user="me").rows
+    assert load(f"{header},{extra}\n{row},{cells}\n", user="me").rows == plain
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"Datum;Interpret;Titel\n{STAMP};Air;Alone\n", "--column artist=Interpret"),
+        ("user,Künstler,plays\nann,Air,2\n", "--column artist=Künstler"),
+        ("Air;Moon;Alone;12.04.2025 13:47\n", "no header"),
+    ],
+)
+def test_a_history_beside_others_is_passed_over_with_its_cause(
+    load, write, notices, content, cause
+):
+    write("user,artist\nann,Air\n", "in/plays.csv")
+    assert load(write(content, "in/other.csv").parent).rows == [("ann", "Air")]
+    assert cause in notices.text
+
+
+def test_a_sheet_with_each_line_in_one_cell_is_a_table(load, workbook):
+    path = workbook({"Plays": [["user,artist,plays"], ['ann,"Earth, Wind & Fire",2']]})
+    assert load(path).rows == [("ann", "Earth, Wind & Fire", 2)]
+
+
+def test_a_short_stream_of_another_service_is_a_skip(load):
+    content = f"artist,time,stream_duration_ms\nAir,{STAMP},200000\nBlur,{STAMP},2000\n"
+    assert load(content, user="me").column("skipped") == [None, True]
 
 
 def test_typed_tables_are_guarded_too(load, tmp_path):
@@ -43,8 +118,8 @@ def test_typed_tables_are_guarded_too(load, tmp_path):
 
 
 def test_columns_about_other_things_do_no_harm(load):
-    header = "user,artist,plays,genre,track_count,last_played,release_date,Display Name,apple_id"
-    row = f"ann,Air,2,pop,12,{STAMP},{STAMP},Ann,1744465620"
+    header = "user,artist,plays,track_count,last_played,release_date,created,Display Name,apple_id"
+    row = f"ann,Air,2,12,{STAMP},{STAMP},{STAMP},Ann,1744465620"
     assert load(f"{header}\n{row}\n").rows == [("ann", "Air", 2)]
 
 
@@ -53,6 +128,8 @@ def test_columns_about_other_things_do_no_harm(load):
     [
         (f"Track Name,Artist Name(s),Added At\nAlone,Air,{STAMP}\n", "playlist.*no history"),
         ("Track name,Artist name,Playlist name\nAlone,Air,Mine\n", "playlist.*no history"),
+        ("user,artist,year,month,day\nann,Air,2025,4,12\n", "dates in three columns"),
+        ([{"artists": ["Air"], "song": "Alone", "time": STAMP}], "'artists' holds objects"),
         ("Title,Date\nA Film,2025-04-12\n", "may not be music"),
         ("album_id\talbum_name\tartist_name\n1\tMoon\tAir\n", "list of albums"),
         ([{"artist": {"label": "Air"}, "time": STAMP}], "'artist' holds objects"),

@@ -142,7 +142,6 @@ def test_the_last_row_can_settle_the_order_of_dates(column, monkeypatch, last, m
         "2024-02-30",
         "2024-03-22 25:00",
         "16:55",
-        "1.7E+09",
         "9" * 30,
         "0001-01-01",
         "March 2024",
@@ -185,4 +184,4 @@ def test_a_formatted_unix_time_is_read_if_it_has_kept_its_seconds(load):
     times = ["1,700,000,017", "1.700.000.017.000", "1.700000017E+09", "1.7E+09", "1.700000017x"]
     batch = load("artist;time\n" + "".join(f"Air;{time}\n" for time in times), user="me")
     assert batch.column("time") == [1_700_000_017] * 3
-    assert batch.skipped == {"time not understood": 2}
+    assert batch.skipped == {"time rounded by a spreadsheet": 1, "time not understood": 1}
