@@ -22,7 +22,7 @@ class NotFoundError(GraphrecError):
 
 
 class ServiceError(GraphrecError):
-    """Last.fm or ListenBrainz cannot be reached, or refuses a request."""
+    """Last.fm, ListenBrainz or a music server cannot be reached, or refuses a request."""
 
 
 class StoreError(GraphrecError):

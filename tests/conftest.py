@@ -40,10 +40,11 @@ def _no_graph_of_the_users(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     for name in ("GRAPHREC_DB", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("LASTFM_API_KEY", "LISTENBRAINZ_TOKEN"):
+    for name in ("LASTFM_API_KEY", "LISTENBRAINZ_TOKEN", "SUBSONIC_USERNAME", "SUBSONIC_PASSWORD"):
         monkeypatch.delenv(name, raising=False)
     for name in ("GRAPHREC_LASTFM_URL", "GRAPHREC_LISTENBRAINZ_URL"):
         monkeypatch.setenv(name, "nowhere")  # no test may reach the real services
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
 @pytest.fixture(scope="session")
@@ -61,6 +62,22 @@ def neo4j_db(neo4j_server, monkeypatch, _no_graph_of_the_users):
     monkeypatch.setenv("NEO4J_USERNAME", neo4j_server.username)
     monkeypatch.setenv("NEO4J_PASSWORD", neo4j_server.password)
     return neo4j_server.uri
+
+
+@pytest.fixture(scope="session")
+def supysonic(tmp_path_factory):
+    from tests.subsonic_servers import running_supysonic
+
+    with running_supysonic(tmp_path_factory.mktemp("supysonic")) as server:
+        yield server
+
+
+@pytest.fixture
+def navidrome():
+    from tests.subsonic_servers import standing_in_for_navidrome
+
+    with standing_in_for_navidrome() as server:
+        yield server
 
 
 @pytest.fixture(params=["embedded", "neo4j"])

@@ -110,7 +110,6 @@ def standing_in(monkeypatch):
         for name in ("LASTFM", "LISTENBRAINZ"):
             monkeypatch.setenv(f"GRAPHREC_{name}_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("LASTFM_API_KEY", KEY)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
         try:
             yield services
         finally:

@@ -1,0 +1,1 @@
+"""Weekly playlists, and the Subsonic servers that play them."""
