@@ -29,7 +29,7 @@ class Services:
             return fault
         if path == "/2.0/":
             return *self.lastfm(asked), {}
-        *_, name, route = map(unquote, path.split("/"))
+        name, route = map(unquote, path.removeprefix("/1/user/").split("/"))
         return *self.listenbrainz(name, route, asked), {"X-RateLimit-Remaining": "9"}
 
     def find(self, name):

@@ -23,7 +23,7 @@ from graphrec.writes.building import commit_with_models, refit
 
 # Past this many users, one scan of everybody's plays is quicker than looking each one up.
 _MANY_USERS = 5000
-_MATCHED = ("known", "artists", "plays", "known_plays", "share")
+MATCHED = ("known", "artists", "plays", "known_plays", "share")
 _BYTES_A_ROW = 200  # at the peak of writing them
 
 
@@ -82,7 +82,7 @@ def _report_matched(stored: Contents | None, merged: Merged) -> dict[str, dict[s
         return {}
     plays = count_plays(stored, merged.listening, merged.matched)
     return {
-        user: dict(zip(_MATCHED, (*artists, *summarise_plays(plays, user)), strict=True))
+        user: dict(zip(MATCHED, (*artists, *summarise_plays(plays, user)), strict=True))
         for user, artists in merged.matched.items()
     }
 

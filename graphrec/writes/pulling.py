@@ -9,16 +9,18 @@ import polars as pl
 
 from graphrec.data.tables import Listening, table
 from graphrec.errors import NoGraphError, ServiceError, SettingError, TooLargeError
+from graphrec.ingest.merging.frames import is_in
 from graphrec.ingest.pulls import open_service
 from graphrec.ingest.pulls.history import NOTHING, Pulled, check_listens, fetch_history
 from graphrec.ingest.pulls.service import MOST_FRIENDS, NoHistoryError, Service
 from graphrec.ingest.readers import Batch, Part, limits
 from graphrec.ingest.readers.records import Record
+from graphrec.recommend.matches import count_plays, summarise_plays
 from graphrec.results import LoadReport
 from graphrec.runtime.progress import notice, task
-from graphrec.store.base import Store
+from graphrec.store.base import Session, Store
 from graphrec.store.contents import Contents
-from graphrec.writes.loading import load
+from graphrec.writes.loading import MATCHED, load
 
 # A write takes about a second. Between two, the graph is free for others.
 _LISTENS_A_WRITE, _SECONDS_A_WRITE = 100_000, 60
@@ -46,7 +48,7 @@ def pull(
                 notice("What was fetched is stored. The same command goes on from there.")
             raise
         job.write()
-    return _sum_reports(job.reports, owner)
+    return _sum_reports(job.reports, _report_matched(store, owner, known))
 
 
 class _Pull:
@@ -60,20 +62,29 @@ class _Pull:
             for account, *times in rows.select("account", *Pulled._fields).rows()
             if not everything
         }
-        self._taken = {user.casefold() for user in known.users["id"]}
+        self._stored = set(known.users["id"])
+        self._taken = {user.casefold(): user for user in sorted(self._stored)}
         self._listens: dict[str, list[Record]] = defaultdict(list)
         self._friendships: list[tuple[str, str]] = []
         self._written = monotonic()
         self.reports: list[LoadReport] = []
 
     def add_own_history(self, account: str, user: str | None) -> str:
-        owner = self._users.setdefault(account.casefold(), user or account)
+        name = user or account
+        if name not in self._stored:
+            name = self._taken.get(name.casefold(), name)
+        owner = self._users.setdefault(account.casefold(), name)
+        if user not in (None, name):
+            raise SettingError(
+                f"The users {name!r} and {user!r} differ only in case. Give --user the first if "
+                "they are one person, or else another name."
+            )
         if user not in (None, owner):
             raise SettingError(
                 f"The {self._service.title} account {account!r} is already the user {owner!r}. "
                 f"Leave out --user, or forget {owner!r} first."
             )
-        self._taken.add(owner.casefold())
+        self._taken[owner.casefold()] = owner
         self._add_history(account)
         return owner
 
@@ -105,7 +116,7 @@ class _Pull:
             if user != account:
                 notice(f"There is a user {account!r} already, so that friend is {user!r}.")
             self._users[account.casefold()] = user
-            self._taken.add(user.casefold())
+            self._taken[user.casefold()] = user
             self._advance(account, NOTHING, [])  # so that a private friend keeps this name
 
     def _befriend(self, account: str, names: list[str]) -> None:
@@ -149,13 +160,26 @@ def _is_name(text: str) -> bool:
     return 0 < len(text.strip()) <= limits.TEXT_CHARACTERS and text.isprintable()
 
 
-def _sum_reports(reports: list[LoadReport], owner: str) -> LoadReport:
-    matches = [report.matched[owner] for report in reports if owner in report.matched]
+def _report_matched(store: Store, owner: str, before: Listening) -> dict[str, dict[str, float]]:
+    """Counted once all is stored, as any later write may bring their plays or a friend's."""
+
+    def count(session: Session) -> pl.DataFrame:
+        stored = Contents(session, [owner])
+        return count_plays(stored, stored.listening, [owner])
+
+    if (plays := store.read(count)).is_empty():
+        return {}
+    known = plays.filter(pl.col("others") | is_in("artist", before.artists["id"]))
+    figures = known.height, plays.height, *summarise_plays(plays, owner)
+    return {owner: dict(zip(MATCHED, figures, strict=True))}
+
+
+def _sum_reports(reports: list[LoadReport], matched: dict[str, dict[str, float]]) -> LoadReport:
     return LoadReport(
         sum(report.read for report in reports),
         sum(report.stored for report in reports),
         dict(sum((Counter(report.skipped) for report in reports), Counter())),
         [row for report in reports for row in report.bad_rows],
-        {owner: matches[0]} if matches else {},
+        matched,
         private_removed=sum(report.private_removed for report in reports),
     )

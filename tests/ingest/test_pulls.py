@@ -1,5 +1,7 @@
 """Paging, limits and errors, against stand-ins."""
 
+import logging
+import os
 from contextlib import closing
 from itertools import islice
 
@@ -147,3 +149,26 @@ def test_what_the_environment_lacks_is_named(monkeypatch):
         open_service("spotify")
     with pytest.raises(ServiceError, match="GRAPHREC_LISTENBRAINZ_URL"):
         fetch("listenbrainz")
+
+
+def test_a_program_that_logs_everything_never_logs_the_key(services, caplog):
+    services.listens["ann"] = history(2)
+    with caplog.at_level(logging.DEBUG):
+        assert fetch("lastfm")[0] == history(2)
+    assert caplog.text and KEY not in caplog.text
+
+
+@pytest.mark.parametrize(("name", "end"), [("lastfm", "/2.0/"), ("listenbrainz", "/1")])
+def test_an_address_may_end_in_the_version(services, monkeypatch, name, end):
+    setting = f"GRAPHREC_{name.upper()}_URL"
+    monkeypatch.setenv(setting, os.environ[setting] + end)
+    services.listens["ann"] = history(2)
+    assert fetch(name)[0] == history(2)
+
+
+def test_a_second_that_overflows_a_page_is_told_of(services, monkeypatch, caplog):
+    monkeypatch.setattr(listenbrainz, "_PAGE", 2)
+    services.listens["ann"] = history(4)
+    with caplog.at_level(logging.INFO, "graphrec"):
+        assert len(fetch("listenbrainz")[0]) == 3
+    assert caplog.text.count("in one second") == 1

@@ -89,3 +89,22 @@ def test_an_unknown_account_leaves_no_graph(embedded, services):
     with pytest.raises(ServiceError, match="no user 'nobody'"):
         embedded.pull("lastfm", "nobody", friends=True)
     assert not embedded.store.exists()
+
+
+def test_the_share_covers_every_write_of_a_pull(embedded, services, monkeypatch):
+    monkeypatch.setattr(pulling, "_LISTENS_A_WRITE", 200)
+    newer = [(at + 10**6 + 1, artist, title) for at, artist, title in history("Low", 225)]
+    services.listens = {"ann": history("Air", 75) + newer, "bob": history("Air", 1)}
+    services.befriend("ann", "bob")
+    matched = embedded.pull("lastfm", "ann", friends=True).matched["ann"]
+    assert matched == {"known": 1, "artists": 2, "plays": 300, "known_plays": 75, "share": 0.25}
+
+
+def test_an_account_finds_its_user_in_any_case(embedded, services, tmp_path):
+    embedded.load(write_table(tmp_path / "local.csv", "user,artist", [("ann", "Low")]))
+    services.listens["ann"] = history("Air", 2)
+    with pytest.raises(SettingError, match="differ only in case"):
+        embedded.pull("lastfm", "ann", user="ANN")
+    assert not services.requests
+    embedded.pull("lastfm", "Ann")
+    assert plays(embedded) == {("ann", "name:low"): 1, ("ann", "name:air"): 2}

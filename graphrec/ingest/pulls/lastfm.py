@@ -1,9 +1,11 @@
 """Last.fm's API."""
 
+import logging
 import os
 from collections.abc import Iterator
 from itertools import count, islice
 from typing import Any
+from urllib.parse import quote_plus
 
 from graphrec.errors import ServiceError, SettingError
 from graphrec.ingest.pulls.service import (
@@ -27,7 +29,7 @@ class LastFm(Service):
     """Needs an API key in the environment."""
 
     source, title, home = "lastfm", "Last.fm", "https://ws.audioscrobbler.com"
-    interval = 0.21
+    version, interval = "2.0", 0.21
 
     def __init__(self) -> None:
         self._key = os.environ.get(KEY, "").strip()
@@ -37,6 +39,15 @@ class LastFm(Service):
                 "https://www.last.fm/api/account/create."
             )
         super().__init__()
+        # httpx logs each address, and the key is part of it.
+        logging.getLogger("httpx").addFilter(self._lacks_key)
+
+    def close(self) -> None:
+        super().close()
+        logging.getLogger("httpx").removeFilter(self._lacks_key)
+
+    def _lacks_key(self, record: logging.LogRecord) -> bool:
+        return f"api_key={quote_plus(self._key)}" not in record.getMessage()
 
     def walk_back(self, account: str, before: int) -> Iterator[Page]:
         return self._read_scrobbles(account, {"to": before})
@@ -65,9 +76,7 @@ class LastFm(Service):
     ) -> Iterator[Any]:
         asked = {"method": method, "user": account, "api_key": self._key, "format": "json"}
         for number in count(1):
-            page = self._get(
-                "2.0/", asked | bounds | {"limit": _PAGE, "page": number}, account, key
-            )
+            page = self._get("", asked | bounds | {"limit": _PAGE, "page": number}, account, key)
             yield page
             if number >= (as_number(dig(page, "@attr", "totalPages")) or 0):
                 return

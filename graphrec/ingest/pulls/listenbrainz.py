@@ -9,6 +9,7 @@ from graphrec.errors import ServiceError, SettingError
 from graphrec.ingest.pulls.service import NoHistoryError, Page, Service, as_list, as_number
 from graphrec.ingest.readers.listenbrainz import pick_listen
 from graphrec.ingest.readers.records import dig
+from graphrec.runtime.progress import notice
 
 TOKEN = "LISTENBRAINZ_TOKEN"
 _PAGE = 1000
@@ -18,6 +19,7 @@ class ListenBrainz(Service):
     """Listens are public. A token in the environment is sent along."""
 
     source, title, home = "listenbrainz", "ListenBrainz", "https://api.listenbrainz.org"
+    version = "1"
 
     def __init__(self) -> None:
         token = os.environ.get(TOKEN, "").strip()
@@ -56,12 +58,17 @@ class ListenBrainz(Service):
                 yield Page([pick_listen(one) for _, one in new], [at for at, _ in new])
             elif len(timed) < _PAGE:
                 return
+            if edge == time + step and len(timed) == _PAGE:
+                notice(
+                    f"{account!r} has {_PAGE:,} listens or more in one second. "
+                    "ListenBrainz gives no more than that of them."
+                )
             seen = [listen for at, listen in timed if at == edge]
             time = edge if edge == time + step else edge - step
 
     def _get_of(self, account: str, route: str, parameters: dict[str, int], key: str) -> Any:
         name = quote(account, safe="").replace(".", "%2E")
-        return self._get(f"1/user/{name}/{route}", parameters, account, key)
+        return self._get(f"user/{name}/{route}", parameters, account, key)
 
     def _check(self, status: int, body: Any, account: str) -> None:
         if status == 404 and dig(body, "error"):

@@ -42,11 +42,13 @@ class Service(ABC):
     source: ClassVar[str]
     title: ClassVar[str]
     home: ClassVar[str]
+    version: ClassVar[str]  # the first step of every path
     interval: ClassVar[float] = 0  # the fewest seconds between two requests
 
     def __init__(self, headers: Mapping[str, str] | None = None) -> None:
         self._setting = f"GRAPHREC_{self.source.upper()}_URL"
-        self._url = os.environ.get(self._setting) or self.home
+        root = os.environ.get(self._setting, "").strip() or self.home
+        self._url = f"{root.rstrip('/').removesuffix(f'/{self.version}')}/{self.version}/"
         agent = {"User-Agent": f"graphrec/{graphrec.__version__}"}
         self._client = httpx.Client(headers={**agent, **(headers or {})}, timeout=60)
         self._ready = 0.0  # when the next request may go
@@ -89,8 +91,7 @@ class Service(ABC):
     def _request(self, path: str, parameters: Mapping[str, Any], account: str, key: str) -> Any:
         self._ready, data = monotonic() + self.interval, bytearray()
         try:
-            url = f"{self._url.rstrip('/')}/{path}"
-            with self._client.stream("GET", url, params=parameters) as answer:
+            with self._client.stream("GET", self._url + path, params=parameters) as answer:
                 for block in answer.iter_bytes():
                     data += block
                     if len(data) > _LONGEST_ANSWER:
@@ -109,7 +110,8 @@ class Service(ABC):
         if status == 200 and isinstance(body, dict) and isinstance(body.get(key), dict | list):
             return body[key]
         kind = PassingError if status in (200, 429) or status >= 500 else ServiceError
-        raise kind(f"{self.title} answered with status {status}, and not with the {key}.")
+        what = f"no {key!r}" if status == 200 else f"status {status}"
+        raise kind(f"{self.title} answered with {what}.")
 
 
 def as_number(text: Any) -> int | None:
