@@ -136,6 +136,13 @@ def test_an_archive_is_streamed_and_equals_its_folder_and_its_files(tmp_path, fo
         assert load(*loads).equals(graph)
 
 
+@both_forms
+def test_a_folder_of_downloads_loads_with_its_checksums(tmp_path, form):
+    archive = write(tmp_path, form, [listen()])
+    (tmp_path / f"{archive.name}.sha256").write_text("ab" * 32 + "\n")
+    assert load(tmp_path).equals(load(archive))
+
+
 def test_a_dump_loads_beside_an_export_and_never_takes_its_user(tmp_path):
     (tmp_path / "part.jsonl").write_bytes(to_lines([listen(2)]))
     (tmp_path / "mine.csv").write_text("artist,plays\nGlass Otter,3\n")
@@ -301,8 +308,11 @@ def test_a_download_that_was_cut_short_is_refused(tmp_path, form):
     if form == "spark":
         with tarfile.open(path) as archive:
             ends = [archive.getmembers()[-1].offset + extra for extra in (0, 100, 1000)]
-    for end in ends:
-        path.write_bytes(whole[:end])
+    cut = [whole[:end] for end in ends]
+    if form == "spark":  # a downloader may reserve the room first
+        cut.append(cut[-1].ljust(len(whole), b"\0"))
+    for content in cut:
+        path.write_bytes(content)
         with pytest.raises(InputError, match="damaged"):
             read(path)
 

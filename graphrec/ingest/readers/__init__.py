@@ -110,6 +110,7 @@ def _read_all(
     batch, passed_over = Batch(), []
     with closing(Spool()) as spool:
         found = _find([source for source in given if isinstance(source, Path)], spool)
+        sizes = {path: len(inside) for path, inside in found.items()}
         if not load.columns.predictions:
             batch.add(_read_dumps(found, load, crowd))
         load.files = [one for inside in found.values() for one in inside if isinstance(one, File)]
@@ -117,7 +118,9 @@ def _read_all(
             if isinstance(source, Frame):
                 batch.add(_read_frame(source, load))
             elif source in found:
-                passed_over += _read_path(source, found.pop(source), encoding, load, batch)
+                inside = found.pop(source)
+                had_dump = len(inside) < sizes[source]
+                passed_over += _read_path(source, inside, had_dump, encoding, load, batch)
     if not (batch.read or batch.parts or batch.backups):
         raise InputError(f"{', '.join(map(str, given)) or 'No path given'}: nothing to load.")
     if load.user:
@@ -167,8 +170,6 @@ def _read_dumps(found: dict[Path, list[Found]], load: Load, crowd: dumps.CrowdSi
     for path, inside in list(found.items()):
         with _name_failures(str(path)):
             own, found[path] = dumps.separate(inside)
-        if own and not found[path]:
-            del found[path]
         taken += own
     if not taken:
         if crowd:
@@ -191,7 +192,7 @@ def _read_frame(frame: Frame, load: Load) -> Batch:
 
 
 def _read_path(
-    path: Path, inside: list[Found], encoding: str | None, load: Load, batch: Batch
+    path: Path, inside: list[Found], had_dump: bool, encoding: str | None, load: Load, batch: Batch
 ) -> list[str]:
     """Add the files of one path to `batch`, and return the names of those that are not data."""
     results: list[Batch | None] = []
@@ -219,7 +220,7 @@ def _read_path(
     for result in filter(None, results):
         own.add(result)
     only_companions = results and not any(results)
-    if not (own.parts or own.backups or only_companions):
+    if not (own.parts or own.backups or only_companions or had_dump):
         raise _explain_no_rows(str(path), own, unread or causes, load)
     for cause in unread[:_NAMED_CAUSES]:
         notice(f"Passed over: {cause}")

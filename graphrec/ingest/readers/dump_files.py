@@ -82,6 +82,8 @@ def _open_member(
         most = limits.DUMP_PARQUET_BYTES // limits.MB
         raise InputError(f"{name}/{member.name} is past the limit of {most:,} MB. Unpack it first.")
     data = content.read()  # Parquet is read from its end
+    if not data.endswith(b"PAR1"):  # as when a download that stopped had reserved its room
+        raise tarfile.ReadError(f"{member.name[:200]} does not end as a Parquet file does")
     return find_form(io.BytesIO(data)), io.BytesIO(data)
 
 
