@@ -106,7 +106,23 @@ class Lookup:
                 keys = (lambda name: {name}) if exact else loose_keys
                 artist = keys(text[: dash.start()])
                 found += (e for e in titled if e.id in artists and artist & keys(artists[e.id]))
+        if not (found or exact) and kind == "artist":
+            found = self._find_by_alias(text)
         return _most_heard_first(found)
+
+    def _find_by_alias(self, text: str) -> list[Entry]:
+        """After a merge, people still type the name that their own player shows."""
+
+        def read() -> dict[str, set[str]]:
+            artists = defaultdict(set)
+            for name, artist in catalogue.read_aliases(self._session):
+                for key in loose_keys(name):
+                    artists[key].add(artist)
+            return dict(artists)
+
+        aliases = self._cache.get(("aliases",), self._session.state.token, read)
+        ids = sorted({artist for key in loose_keys(text) for artist in aliases.get(key, ())})
+        return catalogue.read_items(self._session, "artist", ids) if ids else []
 
     def _titled(self, kind: Kind, name: str, exact: bool) -> list[Entry]:
         # Reading every name pays only where more requests follow.

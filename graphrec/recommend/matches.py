@@ -126,8 +126,8 @@ def _find_shared_songs(songs: pl.DataFrame, own: list[str], crowd: Collection[st
     titles = songs.select("artist", title).drop_nulls().filter(~numbered).unique()
     is_own = pl.col("artist").is_in(own)
     mine = titles.filter(is_own)
-    theirs = titles.filter(~is_own).join(mine, on="title", how="semi")
-    theirs = theirs.filter(pl.len().over("title") <= _ARTISTS_A_TITLE)
+    theirs = titles.join(mine, on="title", how="semi")
+    theirs = theirs.filter(pl.len().over("title") <= _ARTISTS_A_TITLE, ~is_own)
     pairs = mine.join(theirs, on="title").group_by("artist", "artist_right").len()
     shared: dict[str, dict[str, int]] = defaultdict(dict)
     for artist, other, count in pairs.iter_rows():

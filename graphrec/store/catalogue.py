@@ -1,10 +1,11 @@
 """Names, credits and regions, read from the graph. None of it depends on a model."""
 
 from collections.abc import Collection, Sequence
+from io import BytesIO
 from typing import Any, Literal, NamedTuple
 
 from graphrec.data.vocabulary import Level
-from graphrec.store import schema
+from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.queries import read_query
 from graphrec.store.saved import SavedQuery
@@ -36,6 +37,19 @@ def read_items(session: Session, level: Level, ids: Sequence[str]) -> list[Entry
 def read_named(session: Session, level: Level, name: str) -> list[Entry]:
     """The artists or songs of exactly this name."""
     return _read_items(session, "read/named", level, name=name)
+
+
+def read_aliases(session: Session) -> list[tuple[str, str]]:
+    """Artists' other names, such as those merged away, each with its artist's id."""
+    pieces = blobs.filter_pieces(blobs.stored_ids(session, schema.LEDGER), "aliases")
+    if not pieces:
+        return []
+    from pyarrow.parquet import ParquetFile  # slow to import
+
+    data = blobs.read(session, schema.LEDGER, pieces)["aliases"]
+    with blobs.detect_damage(session, schema.LEDGER):
+        rows = ParquetFile(BytesIO(data)).read(["name", "artist"]).to_pylist()
+    return [(row["name"], row["artist"]) for row in rows if row["name"]]
 
 
 def _read_items(session: Session, query: str, level: Level, /, **parameters: Any) -> list[Entry]:

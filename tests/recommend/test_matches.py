@@ -61,6 +61,8 @@ def test_matches_are_listed_and_only_the_sure_ones_merged(graph, tmp_path):
     assert {artist.name for artist in after.merged} == {case[0] for case in CASES if case[4]}
     assert (after.plays, after.known_plays) == (164, 10 + sum(a.plays for a in after.merged))
     assert graph.load(mine).matched["me"]["share"] == after.share
+    assert graph.search("artist", "밤배")[0].name == "Night Ferry"
+    assert graph.hide("a", "glas otter")
     with pytest.raises(NotFoundError, match="no user 'you'"):
         graph.matches("you")
 
@@ -76,3 +78,11 @@ def test_a_load_points_to_the_command(tmp_path):
     done = run("matches", "me", "--apply", "--json", db=db)
     assert "BIGBANG is now part of Big Bang." in done.stderr
     assert len(json.loads(done.stdout)["unmatched"]) == 6
+
+
+def test_a_title_of_many_of_the_listeners_own_artists_is_no_evidence(tmp_path):
+    names = ["Air", "Birch", "Cove", "Dune", "Elm", "Fjord"]
+    rows = [("me", name, song) for name in names for song in SONGS] + [("a", "Air", "Salt")]
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.load(write_table(tmp_path / "all.csv", "user,artist,song", rows))
+        assert [artist.matches for artist in graph.matches("me").unmatched] == [[]] * 5
