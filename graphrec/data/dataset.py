@@ -141,12 +141,12 @@ class Dataset:
     @cached_property
     def tag_names(self) -> ColumnVocabulary:
         """The columns of `tags`."""
-        return ColumnVocabulary.of(self.listening.taggings["tag"])
+        return ColumnVocabulary.of(self.listening.tags()["tag"])
 
     @cached_property
     def tags(self) -> csr_array:
         """items × tags: how often each was given. A song has its artist's."""
-        counts = self.listening.taggings.select("artist", "tag", "count")
+        counts = self.listening.tags().select("artist", "tag", "count")
         if self.level == "song":
             counts = counts.join(self.listening.songs, on="artist").select("id", "tag", "count")
         return matrix(counts, self.items, self.tag_names)

@@ -10,6 +10,7 @@ from graphrec.data.vocabulary import Level
 # Four bytes a cell. All categoricals share one dictionary, so cast to String before saving one.
 Id = pl.Categorical()
 Text, Count, Degrees, Flag = pl.String(), pl.Int64(), pl.Float64(), pl.Boolean()
+Bytes = pl.Binary()  # a file's name need not be valid text
 
 PLACE: dict[str, pl.DataType] = {
     "latitude": Degrees,
@@ -81,9 +82,34 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "pulls": {"user": Id, "service": Id, "account": Id, "oldest": Count, "newest": Count},
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
+    # The library: a row for each audio file, and each song of a server. See `merging.library`.
+    "tracks": {
+        "source": Bytes,  # the folder's path, or the server's address
+        "location": Bytes,  # the file's path, or the song's id on the server
+        "stamp": Count,  # changes when the file does
+        "fault": Text,  # why it is of no use. It then has no tags.
+        "credit": Text,  # the artists, as tagged
+        "lead": Text,
+        "lead_mbid": Text,
+        "title": Text,
+        "album": Text,
+        "seconds": Count,
+        "mbid": Text,  # of the recording
+        "genres": Text,  # joined by semicolons
+        "artist": Id,
+        "song": Id,
+        "own_artist": Flag,  # nothing but the library brought it
+        "own_song": Flag,
+    },
+    # The folders that a scan went through, to tell an unmounted one from an emptied one.
+    "folders": {"source": Bytes, "location": Bytes, "inode": pl.UInt64(), "is_mount": Flag},
+    # How many of an artist's albums in the library have each genre.
+    "genres": {"artist": Id, "tag": Id, "count": Count},
 }
-# No model reads them, and format 1 has none of them.
+LIBRARY = ("tracks", "folders", "genres")
+# Format 1 has none of them, and no model reads any but the genres.
 PROVENANCE = (
+    *LIBRARY,
     "skips",
     "spellings",
     "recordings",
@@ -130,6 +156,9 @@ class Listening:
     count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
     pulls: pl.DataFrame = field(default_factory=lambda: table("pulls"))
     private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
+    tracks: pl.DataFrame = field(default_factory=lambda: table("tracks"))
+    folders: pl.DataFrame = field(default_factory=lambda: table("folders"))
+    genres: pl.DataFrame = field(default_factory=lambda: table("genres"))
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """Every table, by its name."""
@@ -138,6 +167,10 @@ class Listening:
     def plays(self, level: Level) -> pl.DataFrame:
         """The totals at one level, as columns `user`, `item` and `plays`."""
         return getattr(self, f"{level}_plays").rename({level: "item"})
+
+    def tags(self) -> pl.DataFrame:
+        """`taggings`, with the library's genres as tags that nobody in particular gave."""
+        return pl.concat([self.taggings, table("taggings", self.genres)])
 
     def default_level(self) -> Level:
         """The artist level, unless only songs have plays."""

@@ -87,11 +87,12 @@ def _drop_clues(train: Listening) -> Listening:
         return rows.filter(pl.col(column).is_in(pl.concat(map(distinct_ids, used)).implode()))
 
     songs = keep(train.songs, "id", train.song_plays["song"])
-    referring = (train.artist_plays, songs, train.taggings, train.hides)
+    referring = (train.artist_plays, songs, train.tags(), train.hides)
     artists = keep(train.artists, "id", *(rows["artist"] for rows in referring))
     return train.replace(
         artists=artists,
         songs=songs,
+        taggings=train.tags(),
         aliases=keep(train.aliases, "artist", artists["id"]),
         **{name: table(name) for name in PROVENANCE},
     )

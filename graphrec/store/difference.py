@@ -45,7 +45,7 @@ class _ChangeBuilder:
             changed = _symmetric_difference(getattr(self.old, name), getattr(new, name))
             if changed.height or name in stored.orphans["table"]:
                 pages[name] = getattr(new, name)
-        if "taggings" in pages:
+        if "taggings" in pages or "genres" in pages:
             self._diff_tags()
         if "skips" in pages:
             self._put(schema.SKIPPED, stored.session.edges(schema.SKIPPED), count_skips(new.skips))
@@ -145,7 +145,7 @@ class _ChangeBuilder:
 
     def _diff_tags(self) -> None:
         session = self.stored.session
-        counts = self.new.taggings.group_by("artist", "tag").agg(pl.col("count").sum())
+        counts = self.new.tags().group_by("artist", "tag").agg(pl.col("count").sum())
         self._put(schema.TAG, session.nodes(schema.TAG), counts.select(pl.col("tag").unique()))
         tagged = self._put(schema.TAGGED, session.edges(schema.TAGGED), counts)
         self._count("tags", tagged.size, max(counts.height, self.new.artists.height))

@@ -1,0 +1,69 @@
+"""What can be played, read from the ledger without Polars."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from graphrec.data.vocabulary import Level
+from graphrec.store import blobs
+from graphrec.store.base import Session
+from graphrec.store.schema import LEDGER
+
+
+class Track(NamedTuple):
+    """One playable copy of a song, with its own tags: a file, or a song on a Subsonic server."""
+
+    artist: str
+    title: str
+    album: str | None
+    seconds: int | None
+    mbid: str | None  # of the recording
+    path: str | None  # absolute. Bytes that are not valid text are escaped as by `os.fsdecode`.
+    server: str | None  # its address
+    server_id: str | None  # the song's id there
+
+
+def read_playable(session: Session, level: Level) -> frozenset[str]:
+    """The ids of the artists or songs that have a track."""
+    (ids,) = read_columns(session, "tracks", [level])
+    return frozenset(filter(None, ids))
+
+
+def read_tracks(session: Session, song_ids: Collection[str]) -> dict[str, list[Track]]:
+    """The tracks of those of the songs that have any. Files come first."""
+    names = ["song", "source", "location", "credit", "title", "album", "seconds", "mbid"]
+    found = defaultdict(list)
+    for song, source, location, *tags in zip(
+        *read_columns(session, "tracks", names, song_ids), strict=True
+    ):
+        if is_server(source):
+            place = [None, source.decode(), location.decode()]
+        else:
+            place = [os.fsdecode(location), None, None]
+        found[song].append(Track(*tags, *place))
+    return {song: sorted(rows, key=lambda row: not row.path) for song, rows in found.items()}
+
+
+def is_server(source: bytes) -> bool:
+    """Whether a source of tracks is a server's address, and not a folder's path."""
+    return source.startswith((b"http://", b"https://"))
+
+
+def read_columns(
+    session: Session, table: str, names: Sequence[str], songs: Collection[str] | None = None
+) -> list[list[Any]]:
+    """Some columns of one of the ledger's whole tables, perhaps only in the rows of `songs`."""
+    pieces = blobs.filter_pieces(blobs.stored_ids(session, LEDGER), table)
+    if not pieces:
+        return [[] for _ in names]
+    import pyarrow as pa  # the door to Arrow
+    import pyarrow.parquet as pq
+
+    data = blobs.read(session, LEDGER, pieces)[table]
+    with blobs.detect_damage(session, LEDGER):
+        rows = pq.ParquetFile(pa.BufferReader(data)).read(list(names))
+    if songs is not None:
+        wanted = set(songs)
+        rows = rows.filter(pa.array([song in wanted for song in rows["song"].to_pylist()]))
+    return [rows[name].to_pylist() for name in names]
