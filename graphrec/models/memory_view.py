@@ -66,7 +66,7 @@ class MemoryView(GraphView):
         return _ids(self.data.items, self._best(edges, excluded, limit)[0])
 
     def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
-        rows = self.data.most_heard(self._rows(excluded), limit)
+        rows = self.data.most_heard(self._barred_rows(excluded), limit)
         return _by_id(self.data.items, rows, self.data.listeners[rows])
 
     def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
@@ -140,11 +140,13 @@ class MemoryView(GraphView):
 
     def _best(self, edges: Entries, excluded: Sequence[str], limit: int) -> tuple[NDArray, NDArray]:
         sums = np.bincount(edges.columns, edges.values)
-        rows = best_rows(sums, self._rows(excluded), self.data.listeners, limit)
+        rows = best_rows(sums, self._barred_rows(excluded), self.data.listeners, limit)
         return rows, sums[rows]
 
-    def _rows(self, items: Sequence[str]) -> NDArray:
-        rows = self.data.items.rows(items)
+    def _barred_rows(self, excluded: Sequence[str]) -> NDArray:
+        rows = self.data.items.rows(excluded)
+        if not self.allowed.admits_all:
+            rows = np.append(rows, np.flatnonzero(~self.allowed.mask(self.data.items)))
         return rows[rows >= 0]
 
     def _columns_of(

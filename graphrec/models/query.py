@@ -1,6 +1,6 @@
 """All that a request for a list can say."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from graphrec.data.profile import Profile
 from graphrec.errors import SettingError
+from graphrec.models.item_filter import ANY_ITEM, ItemFilter
 
 LONGEST_LIST = 100_000
 
@@ -20,6 +21,14 @@ class Query:
     like: Sequence[str] = ()
     near: tuple[float, float] | None = None
     country: str | None = None
+    unlike: Sequence[str] = ()
+    tag: Sequence[str] = ()  # an item needs any one of these
+    not_tag: Sequence[str] = ()
+    since: int | None = None  # Unix seconds: taste comes from the listens after this
+    in_library: bool = False
+    # Item ids. The view applies `allowed`, and `exclude` joins what the profile hides.
+    allowed: ItemFilter = ANY_ITEM
+    exclude: Collection[str] = ()
     level: str | None = None  # by default, the graph's
     n: int = 10
     beta: float = 0.0  # how much friends count

@@ -148,7 +148,7 @@ class UserNeighbours(Model[UserSettings]):
             for user in batch:
                 if len(offered) < n:
                     taken.append(user)
-                    offered.update(set(heard[user]) - excluded)
+                    offered.update(i for i in set(heard[user]) - excluded if i in view.allowed)
         return taken
 
     def _break_ties(self, people: People, users: NDArray, weights: csr_array) -> csr_array:

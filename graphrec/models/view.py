@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level, Vocabulary
 from graphrec.errors import SettingError
 from graphrec.models.fitted import ITEM_EDGES, USER_EDGES, Arrays
+from graphrec.models.item_filter import ANY_ITEM, ItemFilter
 from graphrec.models.query import Query
 from graphrec.models.visibility import Visibility
 from graphrec.results import Reason
@@ -62,6 +64,15 @@ class GraphView(ABC):
     visibility: Visibility
     user_parts: Collection[str]  # the names of the fitted edges between users
     item_parts: Collection[str]
+    allowed: ItemFilter = ANY_ITEM  # traversals, `top_items` and `most_heard` give no others
+
+    def limit_to(self, allowed: ItemFilter) -> Self:
+        """This view with another filter."""
+        if allowed is self.allowed:
+            return self
+        view = copy(self)
+        view.allowed = allowed
+        return view
 
     def heard_by(self, weights: Weights, query: Query) -> list[Candidate]:
         """Each item scores the summed weights of those of these users who heard it."""
@@ -95,6 +106,8 @@ class GraphView(ABC):
             raise SettingError("top_items was given a score that is not a number.")
         listeners, excluded = self.arrays["listeners"], self.items.rows(query.profile.excluded)
         floor = -np.inf if lowest < 0 else 0
+        if not self.allowed.admits_all:
+            scores = np.where(self.allowed.mask(self.items), scores, -np.inf)
         best = best_rows(scores, excluded[excluded >= 0], listeners, query.n, floor)
         return [
             Candidate(self.items.ids[row], float(scores[row]), listeners=int(listeners[row]))

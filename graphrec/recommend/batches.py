@@ -33,6 +33,7 @@ def recommend_each(
     model: Model, view: MemoryView, query: Query
 ) -> Iterator[tuple[str, Sequence[Recommendation]]]:
     """Every user with their list, in order of their ids."""
+    view = view.limit_to(query.allowed)  # once, as a view keeps what it has worked out
     with task("Recommending", len(view.data.users)) as advance:
         for user in view.data.users.ids:
             with collect_notices():  # each is about one user

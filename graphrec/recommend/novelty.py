@@ -92,7 +92,8 @@ class Sieve:
         return self.take(lambda wanted: list_most_heard(self._view, excluded, wanted), n)
 
     def _admits(self, item: str) -> bool:
-        if item not in self.known:  # a build may outlive an item
+        # A build may outlive an item, and an outside model may pass the view by.
+        if item not in self.known or item not in self._view.allowed:
             return False
         name = self.known[item][0]
         if self._view.level == "artist":

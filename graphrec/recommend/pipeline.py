@@ -23,6 +23,10 @@ def recommend(
     """The list for `query.profile`, with names and reasons, and without what is `familiar`."""
     if model.needs_shared_items:
         query = replace(query, profile=drop_dead_ends(view, query.profile))
+    if query.exclude:
+        hidden = [*query.profile.hidden, *query.exclude]
+        query = replace(query, profile=replace(query.profile, hidden=hidden))
+    view = view.limit_to(query.allowed)
     pool, sieve = pool_size(model, view.level, query), Sieve(view, familiar)
     # A pool that lacks a few is not worth scoring again.
     enough = max(query.n, pool * 3 // 4)

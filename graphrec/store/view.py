@@ -1,7 +1,7 @@
 """The graph as one list sees it, through Cypher that both stores share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -26,6 +26,7 @@ Records = Sequence[Sequence[Any]]
 
 # Ladybug searches a list parameter from its start for every row, so longer ones are cut here.
 _EXCLUDED_IN_CYPHER = 256
+_ALL_ROWS = 1 << 30
 
 
 @dataclass
@@ -85,7 +86,8 @@ class CypherView(GraphView):
 
     def ids_heard_by(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
         if self._heavy.find_among(self.session, weights):
-            return [row[0] for row in _keep_best(self._sum_in_python(weights), excluded, limit)]
+            sums = self._sum_in_python(weights)
+            return [row[0] for row in self._keep_best(sums, excluded, limit)]
         return [item for (item,) in self._traverse("ids_heard_by", weights, excluded, limit)]
 
     def ids_similar_to(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
@@ -95,8 +97,11 @@ class CypherView(GraphView):
 
     def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
         barred = set(excluded)
-        rows = self._run("popular", most=limit + len(barred))
-        return dict([(item, listeners) for item, listeners in rows if item not in barred][:limit])
+        rows = self._run("popular", most=self._count_needed(limit + len(barred)))
+        kept = [
+            (item, count) for item, count in rows if item not in barred and item in self.allowed
+        ]
+        return dict(kept[:limit])
 
     def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
         if known := self.session.dialect == "ladybug" and self._index.by_id:
@@ -182,17 +187,18 @@ class CypherView(GraphView):
         excluded = query.profile.excluded
         # Exclusions cost less among the few best than among all that is reached. Ladybug sorts
         # everything unless the limit is written out, and powers of two keep the statements few.
-        most = 1 << (query.n + len(excluded)).bit_length()
+        needed = self._count_needed(query.n + len(excluded))
+        most = min(1 << needed.bit_length(), _ALL_ROWS)
         if self._heavy.find_among(self.session, weights):
             sums = self._sum_in_python(weights)
         elif self._has_index():
-            sums = self._sum_by_offset(weights, most, query.n + len(excluded))
+            sums = self._sum_by_offset(weights, most, needed)
         else:
             text = queries.read_query("view/heard_by", most=str(most), **self._blanks)
             sums = self.session.rows(text, seeds=_to_seeds(weights))
         return [
             Reached(item, listeners, score, {user: weights[user] for user in via})
-            for item, listeners, score, via in _keep_best(sums, excluded, query.n)
+            for item, listeners, score, via in self._keep_best(sums, excluded, query.n)
         ]
 
     def _sum_in_python(self, weights: Weights) -> Records:
@@ -258,18 +264,24 @@ class CypherView(GraphView):
         if not weights:
             return []
         rest = set(excluded[_EXCLUDED_IN_CYPHER:])
-        parameters |= {"excluded": list(excluded[:_EXCLUDED_IN_CYPHER]), "most": limit + len(rest)}
+        most = self._count_needed(limit + len(rest))
+        parameters |= {"excluded": list(excluded[:_EXCLUDED_IN_CYPHER]), "most": most}
         rows = self._run(name, seeds=_to_seeds(weights), **parameters)
-        return [row for row in rows if row[0] not in rest][:limit]
+        return [row for row in rows if row[0] not in rest and row[0] in self.allowed][:limit]
 
+    def _count_needed(self, rows: int) -> int:
+        """How many rows to ask for, so that this many pass the filter if they can."""
+        return rows + len(self.allowed.without) if self.allowed.only is None else _ALL_ROWS
 
-def _keep_best(sums: Iterable[Sequence[Any]], excluded: Sequence[str], limit: int) -> Records:
-    """The best rows that are not excluded. Each begins with an id, listeners and a score."""
-    barred = set(excluded)
-    rows = [row for row in sums if row[2] > 0 and row[0] not in barred]
-    keys = round_scores([row[2] for row in rows]).tolist()
-    order = sorted(range(len(rows)), key=lambda at: (-keys[at], -rows[at][1], rows[at][0]))
-    return [rows[at] for at in order[:limit]]
+    def _keep_best(self, sums: Records, excluded: Sequence[str], limit: int) -> Records:
+        """The best rows that may be listed. Each begins with an id, listeners and a score."""
+        barred = set(excluded)
+        rows = [row for row in sums if row[2] > 0 and row[0] not in barred]
+        if not self.allowed.admits_all:
+            rows = [row for row in rows if row[0] in self.allowed]
+        keys = round_scores([row[2] for row in rows]).tolist()
+        order = sorted(range(len(rows)), key=lambda at: (-keys[at], -rows[at][1], rows[at][0]))
+        return [rows[at] for at in order[:limit]]
 
 
 def _to_seeds(weights: Weights) -> list[dict[str, object]]:

@@ -93,7 +93,11 @@ class ViewRetriever(Retriever):
     def _excluded_rows(self) -> NDArray:
         """Of those that arrays or friends can offer. Traversals leave out the rest by id."""
         known = (self.artifacts.items.row, self._newer)
-        return np.array([rows[key] for rows in known for key in rows.keys() & self._excluded], int)
+        barred = [rows[key] for rows in known for key in rows.keys() & self._excluded]
+        if (allowed := self.view.allowed).admits_all:
+            return np.array(barred, int)
+        barred += [row for key, row in self._newer.items() if key not in allowed]
+        return np.append(np.flatnonzero(~allowed.mask(self.artifacts.items)), np.array(barred, int))
 
     def _stored(self, part: str) -> Weighted:
         edges = self.view.neighbours(self.profile.id, part)
