@@ -43,7 +43,7 @@ def _read_headed(head: Head, table: str, origin: str) -> Reading:
     header = head.header()
     positions = {"user": 0, "country": 1} if table == "homes" else Matcher().match(header)
     rows = cells.read_rows(head.file, positions, header=head.lines[0], width=(len(header),) * 2)
-    return Reading(table, origin, rows, origin)
+    return Reading(table, origin, rows, origin, tabular=True)  # any table may have this header
 
 
 def _recognise_headerless(head: Head, load: Load) -> Reading | None:

@@ -150,7 +150,7 @@ class Times:
 
 def _restore_unix_times(cells: pl.Series) -> pl.Series:
     """The digits of 1,700,000,017 and of 1.700000017E+09, and null for any other cell."""
-    whole = cells.str.extract(r"(?i)^(1(?:[.,' ]\d{3}){3,4}$|1[.,]\d{9})(?:\d*e\+(?:0?9|12))?$")
+    whole = cells.str.extract(r"(?i)^(1(?:[.,'’\s]\d{3}){3,4}$|1[.,]\d{9})(?:\d*e\+(?:0?9|12))?$")
     return whole.str.replace_all(r"\D", "").set(
         cells.str.contains(r"^1[.,]\d+$").fill_null(False), None
     )

@@ -206,3 +206,8 @@ def test_lfm_2b(load, zipped):
     batch = load(zipped(files), strict=True, timezone="Asia/Tokyo")
     assert batch.rows == [("1", "4", 1385212958), ("4", '"Alone"', "Air"), ("1", "NO")]
     assert {part.origin for part in batch.parts} == {"lfm-2b"}
+
+
+def test_lfm_2b_keeps_times_that_a_spreadsheet_made_day_numbers(load):
+    batch = load("user_id\ttrack_id\talbum_id\ttimestamp\n1\t10\t5\t45244.75\n")
+    assert batch.column("time") == [1_699_984_800]

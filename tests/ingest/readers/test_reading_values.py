@@ -182,6 +182,7 @@ def test_an_ambiguous_count_names_line_and_value(column, separator, cells):
 
 def test_a_formatted_unix_time_is_read_if_it_has_kept_its_seconds(load):
     times = ["1,700,000,017", "1.700.000.017.000", "1.700000017E+09", "1.7E+09", "1.700000017x"]
+    times.append("1\u202f700\xa0000\xa0017")
     batch = load("artist;time\n" + "".join(f"Air;{time}\n" for time in times), user="me")
-    assert batch.column("time") == [1_700_000_017] * 3
+    assert batch.column("time") == [1_700_000_017] * 4
     assert batch.skipped == {"time rounded by a spreadsheet": 1, "time not understood": 1}
