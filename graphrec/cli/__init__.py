@@ -1,7 +1,5 @@
 """The `graphrec` command. Commands import what they need when they run, so help is quick."""
 
-import atexit
-import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -11,7 +9,18 @@ from typing import Annotated, NoReturn
 import typer
 
 import graphrec
-from graphrec.cli import cypher, data, demo, editing, lists, options, output, research, serve
+from graphrec.cli import (
+    cypher,
+    data,
+    demo,
+    editing,
+    lists,
+    options,
+    output,
+    research,
+    serve,
+    startup,
+)
 
 app = typer.Typer(
     help="Explainable music recommendations from a graph of listeners, friends and places.",
@@ -59,14 +68,11 @@ def _options(
 def main() -> None:
     """Run the command. Whatever the machine does to it ends in one line, and no traceback."""
     output.prepare_streams()
-    # Looking for garbage among the modules, as they load and at exit, is a fifth of a list's time.
-    gc.set_threshold(20_000)
-    atexit.register(gc.freeze)
-    # Once glibc has freed a block this large, it reuses smaller ones in place of mapping each anew.
-    bytes(30 << 20)
+    startup.prepare_process()
     try:
         try:
             with _stop_on_signals(), output.reporting():
+                startup.prepare_command(app, sys.argv[1:])
                 app(prog_name="graphrec")
         finally:
             sys.stdout.flush()  # at exit, a failure could no longer be reported

@@ -7,15 +7,13 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass, is_dataclass
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 from rich import box
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 from typer import Option
@@ -161,30 +159,9 @@ def reporting() -> Iterator[None]:
         progress.logger.removeHandler(handler)
 
 
-@cache
-def _get_bars() -> Progress:
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeElapsedColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-    )
-
-
-@contextmanager
-def _show_bar(label: str, total: int | None) -> Iterator[progress.Advance]:
+def _show_bar(label: str, total: int | None) -> AbstractContextManager[progress.Advance]:
     if not sys.stderr.isatty():
-        yield lambda steps: None
-        return
-    bars = _get_bars()
-    bars.start()
-    task = bars.add_task(_format_cell(label), total=total)
-    try:
-        yield lambda steps: bars.advance(task, steps)
-    finally:
-        bars.remove_task(task)
-        if not bars.tasks:
-            bars.stop()
+        return nullcontext(lambda steps: None)
+    from graphrec.cli.bars import show_bar  # the door to rich.progress, which no list needs
+
+    return show_bar(_format_cell(label), total)

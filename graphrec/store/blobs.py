@@ -1,9 +1,9 @@
 """Bytes of any length as numbered nodes, each small enough for one transaction."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from graphrec.store.schema import ARRAYS, NodeTable
 from graphrec.store.state import BuildInfo
 
 PIECE = 4 << 20  # bytes
+_ALIGNMENT = 64
 _LONGEST_HEADER = 10_240  # of a .npy file that NumPy will read
 
 
@@ -43,30 +44,39 @@ def stored_ids(session: Session, table: NodeTable) -> list[str]:
 
 def read(session: Session, table: NodeTable, ids: Iterable[str]) -> dict[str, bytes]:
     """Read the pieces with these ids, and join them into blobs by name."""
-    return {name: bytes(data) for name, data in _join_pieces(session, table, ids).items()}
-
-
-def _join_pieces(session: Session, table: NodeTable, ids: Iterable[str]) -> dict[str, bytearray]:
-    text, blobs = read_query("read/blob", **table.blanks), defaultdict[str, bytearray](bytearray)
-    for key in sorted(ids):
-        rows = session.rows(text, id=key)  # one at a time, so that each reuses the last's memory
-        with detect_damage(session, table):
-            blobs[name_of(key)] += rows[0][0]
-    return blobs
+    return {
+        name: b"".join(_read_piece(session, table, key) for key in pieces)
+        for name, pieces in groupby(sorted(ids), name_of)
+    }
 
 
 def read_arrays(session: Session, built: BuildInfo) -> dict[str, Any]:
     """The arrays of a stored build, by name."""
-    stored = _join_pieces(session, ARRAYS, built.arrays).items()
-    with detect_damage(session, ARRAYS):
-        return {name.partition("/")[2]: _view_array(data) for name, data in stored}
+    # NumPy asks for huge pages for one large block, and those fill far quicker than small ones.
+    block, end, arrays = np.empty(len(built.arrays) * (PIECE + _ALIGNMENT), np.uint8), 0, {}
+    for name, pieces in groupby(sorted(built.arrays), name_of):
+        start = end = end + -end % _ALIGNMENT
+        for key in pieces:
+            piece = np.frombuffer(_read_piece(session, ARRAYS, key), np.uint8)
+            block[end : end + len(piece)] = piece
+            end += len(piece)
+        with detect_damage(session, ARRAYS):
+            arrays[name.partition("/")[2]] = _view_array(block[start:end])
+    return arrays
 
 
-def _view_array(data: bytearray) -> NDArray:
+def _read_piece(session: Session, table: NodeTable, key: str) -> bytes:
+    """One piece a query, so that each reuses the memory of the last."""
+    rows = session.rows(read_query("read/blob", **table.blanks), id=key)
+    with detect_damage(session, table):
+        return bytes(rows[0][0])
+
+
+def _view_array(data: NDArray) -> NDArray:
     """The array of a .npy file. `np.load` would copy it, and a first list would wait."""
-    header = BytesIO(data[:_LONGEST_HEADER])
+    header = BytesIO(data[:_LONGEST_HEADER].tobytes())
     if npy.read_magic(header) != (1, 0):
-        return np.load(BytesIO(data), allow_pickle=False)
+        return np.load(BytesIO(data.tobytes()), allow_pickle=False)
     shape, is_fortran, dtype = npy.read_array_header_1_0(header)
     values = np.frombuffer(data, dtype, offset=header.tell())
     return values.reshape(shape, order="F" if is_fortran else "C")
