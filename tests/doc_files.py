@@ -5,6 +5,8 @@ import zipfile
 
 import polars as pl
 
+from tests.ingest.test_dumps import listen, pack, to_parquet
+
 FAMOUS = ("Portishead", "Air", "Radiohead", "Radio Head", "Massive Attack")
 OTHER_SYSTEM = """
 import sys
@@ -42,8 +44,16 @@ def write_all(folder, generated):
         ):
             archive.writestr(name, _tabs(header, rows))
 
+    crowd = [listen(user, at, artists[artist]) for at, (user, artist) in enumerate(plays)]
+    pack(folder / "listenbrainz-spark-dump-1-incremental.tar", {"1.parquet": to_parquet(crowd)})
+
     history = [
-        {"endTime": f"2025-04-12 13:{n}0", "artistName": name, "trackName": "T", "msPlayed": 90_000}
+        {
+            "endTime": f"2025-04-12 13:{n}0",
+            "artistName": name,
+            "trackName": "Low Tide",
+            "msPlayed": 90_000,
+        }
         for n, name in enumerate(FAMOUS[:2])
     ]
     with zipfile.ZipFile(folder / "my_spotify_data.zip", "w") as archive:

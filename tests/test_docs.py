@@ -74,6 +74,7 @@ class Reader:
 
     def type(self, line):
         words = shlex.split(line, comments=True)
+        words = [str(each) for w in words for each in (Path().glob(w) if "-*" in w else [w])]
         if not words or line.startswith(tuple(RUN_ELSEWHERE)):
             return
         if words[0] == "export":

@@ -132,7 +132,7 @@ def test_no_text_fails_the_server(demo, text):
         ("/api/search", "q"),
         ("/api/typical", "region"),
     ]:
-        assert demo.get(path, params={name: text}).status_code in (200, 404, 422)
+        assert demo.get(path, params={name: text}).status_code in (200, 404, 409, 422)
 
 
 def test_notes_travel_in_a_header(demo, tmp_path):

@@ -74,9 +74,11 @@ class Allowance:
 
     @property
     def left(self) -> int:
+        """The bytes that the file may still take."""
         return self.own + limits.ANY_RATIO_BYTES - self.load.parquet_excess
 
     def require(self, size: int) -> None:
+        """Raise `InputError` if that many bytes are too many."""
         if size > self.left:
             raise InputError(
                 f"{self.file.name} is past the limit on unpacked size: {limits.PACKING_RATIO} "
@@ -84,6 +86,7 @@ class Allowance:
             )
 
     def spend(self, size: int) -> None:
+        """Require that many bytes, and charge the load for those past the file's own."""
         self.require(size)
         self.load.parquet_excess += max(0, size - self.own)
         self.own = max(0, self.own - size)
