@@ -300,6 +300,20 @@ def test_a_bad_line_costs_only_itself(tmp_path, monkeypatch, block_bytes):
 
 
 @both_forms
+def test_each_row_of_a_repeated_track_is_accounted_for(tmp_path, form):
+    long = "x" * 501
+    rows = [listen(None), listen(1, 1, song=long), listen(1, -NOW), listen(1, 2), listen(1, 3)]
+    rows += [listen(1, 4, song=long), listen(2, 5, song=long), listen(1, 6, "Low Tide", "Otter")]
+    batch = read(path := write(tmp_path, form, rows), crowd=CrowdSize(1))
+    assert batch.read == 8 and [bad.line for bad in batch.bad_rows] == [1, 2, 3, 6]
+    assert batch.skipped[dumps.NOT_CHOSEN] == 1
+    kept = batch.parts[0].rows.sort("time").select("artist", "song").rows()
+    assert kept == [("Glass Otter", "Low Tide")] * 2 + [("Low Tide", "Otter")]
+    with pytest.raises(InputError, match="1: no user"):
+        read(path, strict=True)
+
+
+@both_forms
 def test_a_download_that_was_cut_short_is_refused(tmp_path, form):
     members = ([listen(user, n, msid=str(hash((user, n)))) for n in range(900)] for user in (1, 2))
     path = write(tmp_path, form, *members)

@@ -180,7 +180,7 @@ class _Checker:
         frame = self._drop_rejects(frame, rules)
         if "unplaced" in frame:
             self.unplaced += frame["line"].filter(frame["unplaced"]).to_list()
-        for name in {"artist_mbid", "song_mbid"} & set(frame.columns):
+        for name in {"artist_mbid", "song_mbid"} & set(cells):
             mbid = pl.col(name).str.to_lowercase()
             frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
         schema = self.schema | UNSETTLED

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import PurePath
 from typing import IO
 
@@ -26,6 +27,7 @@ TOO_OLD = f"older than the listener's latest {LISTENS_A_LISTENER:,}"
 NOT_CHOSEN = "listener past --listeners"
 REPEATED = "repeats another row"
 
+_TRACK = ("artist", "artist_mbid", "lead_mbid", "song", "song_mbid", "album")
 _FIRST_DAY = 365 * DAY  # importers number their undated plays 0, 1, 2, ...
 _ROWS_BETWEEN_TRIMS = 5_000_000
 _BYTES_A_LISTEN = 600  # at the peak of merging and storing it
@@ -62,7 +64,9 @@ def read(files: Sequence[File], load: Load, size: CrowdSize | None) -> Batch:
     chosen = None if size is None else _choose_listeners(files, replace(load), size)
     batch, kept, trimmed = Batch(), [pl.DataFrame()], 0
     for file, unit, blocks in _read_members(files, load, "Reading the dump"):
-        frames = (_prepare(block, chosen) for block in blocks)
+        frames = chain.from_iterable(
+            _check_tracks(file, _prepare(block, chosen), load) for block in blocks
+        )
         checked = check_rows(file, Reading("listens", SOURCE, frames, SOURCE, unit), load)
         kept += [part.rows for part in checked.parts]
         batch.add(replace(checked, parts=[]))
@@ -143,17 +147,35 @@ def _choose_listeners(files: Sequence[File], load: Load, size: CrowdSize) -> pl.
 def _prepare(block: pl.LazyFrame, chosen: pl.Series | None) -> pl.DataFrame:
     """The block as `check_rows` takes it."""
     listener, msid = pl.col("listener"), pl.col("recording_msid")
-    if chosen is not None:
-        block = block.with_columns(skip=flag(~listener.is_in(chosen.implode()), NOT_CHOSEN))
+    is_chosen = pl.lit(True) if chosen is None else listener.is_in(chosen.implode())
     # A listen with no time would be a count, and counts of two dumps cannot be told apart.
     is_dated = pl.col("time").is_between(_FIRST_DAY, 2**32).fill_null(False)
     return block.with_columns(
         user=(USER_PREFIX + listener.cast(pl.String)).cast(Id),
         time=pl.from_epoch(pl.when(is_dated).then("time")),
         fault=pl.coalesce(pl.col("^fault$"), flag(~is_dated, "no time")),
+        skip=flag(~is_chosen, NOT_CHOSEN),
         # ListenBrainz gives one MSID to each set of submitted names, in both forms.
         submission=pl.coalesce(msid, "song").hash(),
     ).collect()
+
+
+def _check_tracks(file: File, rows: pl.DataFrame, load: Load) -> Iterator[pl.DataFrame]:
+    """Most rows repeat a track, whose texts are checked once. Bad rows follow, as they were."""
+    texts = [name for name in _TRACK if name in rows]
+    rows = rows.with_columns(track=rows.select(texts).hash_rows())
+    first = rows.lazy().filter(pl.col("skip").is_null(), pl.col("user").is_not_null())
+    first = first.filter(pl.col("track").is_first_distinct())
+    frame = first.select("line", "user", *texts, submission="track").collect()
+    reading = Reading("listens", SOURCE, [frame], SOURCE)
+    for part in check_rows(file, reading, replace(load, strict=False)).parts:
+        tracks = part.rows.drop("user").rename({"submission": "track"}).with_columns(sound=True)
+        joined = rows.drop(texts).join(tracks, "track", "left", maintain_order="left")
+        is_bad = joined["sound"].is_null() & joined["skip"].is_null()
+        is_bad |= joined["fault"].is_not_null() | joined["user"].is_null()
+        yield joined.filter(~is_bad)
+        rows = rows.filter(is_bad)
+    yield rows
 
 
 def _trim(frames: Sequence[pl.DataFrame], batch: Batch) -> pl.DataFrame:
@@ -162,15 +184,22 @@ def _trim(frames: Sequence[pl.DataFrame], batch: Batch) -> pl.DataFrame:
     listen = ["user", "time", "submission"]
     unmapped = pl.col("artist_mbid").is_null() if "artist_mbid" in rows else pl.lit(True)
     order = rows.select(pl.col("user").to_physical(), -pl.col("time"), "submission", unmapped)
-    order = order.with_row_index().sort(order.columns)
+    # Only the rows that may repeat another, or be past the limit, are worth sorting.
+    hashes = order.select(listen).hash_rows()
+    ordered = hashes.sort()
+    is_repeated = hashes.is_in(ordered.filter(ordered == ordered.shift()).implode())
+    heavy = order["user"].value_counts().filter(pl.col("count") > LISTENS_A_LISTENER)["user"]
+    doubtful = is_repeated | order["user"].is_in(heavy.implode())
+    order = order.with_row_index().filter(doubtful).sort(order.columns)
     once = order.filter(pl.any_horizontal(pl.col(listen).ne_missing(pl.col(listen).shift())))
     latest = once.filter(pl.int_range(pl.len()).over("user") < LISTENS_A_LISTENER)
-    batch.skipped[REPEATED] += rows.height - once.height
+    batch.skipped[REPEATED] += order.height - once.height
     batch.skipped[TOO_OLD] += once.height - latest.height
+    rows = rows.filter(~doubtful.scatter(latest["index"], False))
     fitting = int(memory.available() / _BYTES_A_LISTEN / LISTENS_A_LISTENER)
     memory.require(
-        latest.height * _BYTES_A_LISTEN,
-        f"A crowd of {latest.height:,} listens or more",
+        rows.height * _BYTES_A_LISTEN,
+        f"A crowd of {rows.height:,} listens or more",
         f"Bound it, as in --listeners {max(fitting, 1)}.",
     )
-    return rows[latest["index"]]
+    return rows
