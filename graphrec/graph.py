@@ -20,19 +20,21 @@ from graphrec.recommend.serving import Recommender
 from graphrec.results import (
     CheckReport,
     Community,
+    LibrarySource,
     LoadReport,
     Match,
     MatchReport,
     Person,
     Recommendation,
     ResultList,
+    ScanReport,
     SimilarItem,
     Stats,
 )
 from graphrec.runtime.arguments import as_path, as_text
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.overwriting import check_target
-from graphrec.store import builds, checking, open_store, stats
+from graphrec.store import builds, checking, library, open_store, stats
 from graphrec.store.base import Session
 from graphrec.store.catalogue import Kind
 
@@ -128,6 +130,26 @@ class Graph:
     def add(self, listening: Listening) -> LoadReport:
         """Add tables as `listening()` gives them, in the way that `load` adds a backup."""
         return self._writes().add(listening)
+
+    def library_scan(self, folder: PathLike, *, prune: bool = False) -> ScanReport:
+        """Add a folder's audio files to the library, or bring them up to date.
+
+        Tracks in a subfolder that is unreadable or not mounted stay, unless `prune`.
+        """
+        return self._writes().library.scan(as_path(folder, "folder"), bool(prune))
+
+    def library_subsonic(self, url: str) -> ScanReport:
+        """Do the same for a server's songs, with SUBSONIC_USERNAME and SUBSONIC_PASSWORD."""
+        return self._writes().library.list_server(as_text(url, "url"))
+
+    def library_list(self) -> ResultList[LibrarySource]:
+        """The library's folders and servers."""
+        return self.store.read(library.read_sources)
+
+    def library_remove(self, source: PathLike) -> int:
+        """Take a folder or a server out of the library, and return how many tracks it had."""
+        as_path(source, "source")
+        return self._writes().library.remove(os.fspath(source))
 
     def listening(self) -> Listening:
         """All that the graph knows, as tables."""

@@ -237,6 +237,35 @@ class LoadReport:
 
 
 @dataclass(frozen=True)
+class ScanReport:
+    """`tracks` equals those `added`, `changed`, `unchanged` and `out_of_reach`."""
+
+    source: str  # the folder or the server
+    tracks: int
+    added: int
+    changed: int
+    removed: int
+    unchanged: int
+    out_of_reach: int  # kept, though their files could not be looked at
+    known: int  # tracks whose song the graph has apart from the library
+    by_known_artists: int
+    skipped: dict[str, int]  # files and folders, by reason
+    bad_files: list[dict[str, str]]  # the `file` and `reason` of the first few
+
+
+@dataclass(frozen=True)
+class LibrarySource:
+    """A folder or a server in the library. The last two counts are those of a `ScanReport`."""
+
+    source: str
+    kind: str  # "folder" or "subsonic"
+    tracks: int
+    artists: int
+    known: int
+    by_known_artists: int
+
+
+@dataclass(frozen=True)
 class CheckReport:
     """`whole` is true if there are no `problems`."""
 

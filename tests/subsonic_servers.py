@@ -14,6 +14,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from graphrec.playlists.subsonic import Login, Subsonic
+from tests.audio_files import write_audio
 from tests.loopback_proxy import in_background
 
 PASSWORDS = {"ann": "ann's pass&word é", "bob": "b0b-s3cret", "house": "enc:shared-secret"}
@@ -24,7 +25,6 @@ SONGS = [
     for band in range(12)
     for song in range(3)
 ]
-_SILENT_FRAME = b"\xff\xfb\x10\xc0".ljust(104, b"\0")  # 26 ms of MP3
 
 
 @dataclass
@@ -61,7 +61,6 @@ def running_supysonic(home):
 
 
 def _serve_supysonic(home):
-    from mediafile import MediaFile
     from supysonic.config import IniConfig
     from supysonic.db import close_connection, open_connection
     from supysonic.managers.folder import FolderManager
@@ -72,11 +71,7 @@ def _serve_supysonic(home):
 
     for artist, title, album, genre in SONGS:
         path = home / "music" / artist / f"{title}.mp3"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(_SILENT_FRAME * 80)
-        audio = MediaFile(path)
-        audio.update({"artist": artist, "title": title, "album": album, "genre": genre})
-        audio.save()
+        write_audio(path, artist, title, album=album, genre=genre)
     settings = home / "supysonic.conf"
     settings.write_text(
         f"[base]\ndatabase_uri = sqlite:///{home}/supysonic.db\n"

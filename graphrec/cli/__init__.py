@@ -14,6 +14,7 @@ from graphrec.cli import (
     data,
     demo,
     editing,
+    library,
     lists,
     options,
     output,
@@ -47,6 +48,11 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
 for _panel, _commands in _PANELS.items():
     for _command in _commands:
         app.command(rich_help_panel=_panel)(options.expand_groups(_command))
+
+_library = typer.Typer(help="Tell graphrec which music can be played.", no_args_is_help=True)
+for _command in (library.scan, library.subsonic, library.list_sources, library.remove):
+    _library.command(_command.__name__.removesuffix("_sources"))(options.expand_groups(_command))
+app.add_typer(_library, name="library", rich_help_panel="Data")
 
 
 def _print_version(asked: bool) -> None:

@@ -20,3 +20,8 @@ def as_path(value: Any, name: str) -> Path:
     if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise SettingError(f"{name} must be a path, not {value!r:.60}.")
     return Path(value)
+
+
+def show_path(path: bytes) -> str:
+    """A path as text that can be printed and saved, whatever its bytes."""
+    return path.decode(errors="backslashreplace")

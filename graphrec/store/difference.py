@@ -81,6 +81,8 @@ class _ChangeBuilder:
             listeners += pl.col("before").fill_null(0) - pl.col("gone").fill_null(0)
         items = items.with_columns(listeners=listeners)
         self._put(heard.target, stored, items.select(*heard.target.columns))
+        if level == "artist":
+            self.heard_artists = items.filter(pl.col("listeners") > 0)["id"]
         self._count(level, plays.size, int(items["listeners"].sum()))
         if old.is_empty():
             return new["user"].unique()
@@ -148,7 +150,11 @@ class _ChangeBuilder:
         counts = self.new.tags().group_by("artist", "tag").agg(pl.col("count").sum())
         self._put(schema.TAG, session.nodes(schema.TAG), counts.select(pl.col("tag").unique()))
         tagged = self._put(schema.TAGGED, session.edges(schema.TAGGED), counts)
-        self._count("tags", tagged.size, max(counts.height, self.new.artists.height))
+        # No model learns from the tags of an artist whom nobody has heard.
+        heard = self.heard_artists.cast(pl.String).implode()
+        changed = sum(int(rows["source"].is_in(heard).sum()) for rows in tagged)
+        size = int(counts["artist"].is_in(self.heard_artists.implode()).sum())
+        self._count("tags", changed, max(size, len(self.heard_artists)))
 
 
 def _count_listeners(plays: pl.DataFrame) -> pl.DataFrame:

@@ -14,8 +14,9 @@ _ENOUGH_EDGES = 4
 
 
 def dropped_items(change: Change, level: Level) -> list[str]:
-    """The ids of the artists or songs that `change` removes."""
-    return change.delta_of(schema.HEARD[level].target).dropped["id"].to_list()
+    """The ids of the artists or songs that `change` removes, and that somebody heard."""
+    dropped = change.delta_of(schema.HEARD[level].target).dropped
+    return dropped.filter(pl.col("listeners").ne_missing(0))["id"].to_list()
 
 
 def can_still_serve(built: BuildInfo, change: Change, session: Session) -> bool:

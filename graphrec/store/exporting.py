@@ -22,7 +22,8 @@ def export(store: Store, folder: Path, force: bool) -> None:
     """Write a backup. Without `force`, the folder must be new, empty or this graph's backup."""
     listening, state = store.read(lambda session: (Contents(session).listening, session.state))
     origin = Origin(state.graph_id, state.revision)
-    if listening.users.is_empty():  # it would replace an earlier backup with nothing
+    if listening.users.is_empty() and listening.tracks.is_empty():
+        # It would replace an earlier backup with nothing.
         raise DataError("The graph holds no users, so there is nothing to export.")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. A backup needs a new or empty folder.")

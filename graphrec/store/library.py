@@ -6,9 +6,13 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from graphrec.data.vocabulary import Level
+from graphrec.results import LibrarySource, ResultList
+from graphrec.runtime.arguments import show_path
 from graphrec.store import blobs
 from graphrec.store.base import Session
 from graphrec.store.schema import LEDGER
+
+SCHEMES = b"http://", b"https://"
 
 
 class Track(NamedTuple):
@@ -45,9 +49,24 @@ def read_tracks(session: Session, song_ids: Collection[str]) -> dict[str, list[T
     return {song: sorted(rows, key=lambda row: not row.path) for song, rows in found.items()}
 
 
+def read_sources(session: Session) -> ResultList[LibrarySource]:
+    """The library's folders and servers."""
+    names = ["source", "artist", "own_song", "own_artist"]
+    by_source = defaultdict[bytes, list[tuple[str, ...]]](list)
+    for source, artist, *own in zip(*read_columns(session, "tracks", names), strict=True):
+        by_source[source] += [(artist, *own)] if artist else []
+    sources = ResultList(of=LibrarySource)
+    for source, rows in sorted(by_source.items()):
+        kind = "subsonic" if is_server(source) else "folder"
+        artists = len({row[0] for row in rows})
+        known = (sum(not row[column] for row in rows) for column in (1, 2))
+        sources.append(LibrarySource(show_path(source), kind, len(rows), artists, *known))
+    return sources
+
+
 def is_server(source: bytes) -> bool:
     """Whether a source of tracks is a server's address, and not a folder's path."""
-    return source.startswith((b"http://", b"https://"))
+    return source.startswith(SCHEMES)
 
 
 def read_columns(

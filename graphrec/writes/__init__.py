@@ -1,7 +1,7 @@
 """The write path: each job reads the tables, works out the new ones and commits the difference."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphrec.cluster import on_cluster
 from graphrec.data.tables import Listening
@@ -16,12 +16,22 @@ from graphrec.store.base import Store
 from graphrec.writes import building, loading
 from graphrec.writes.editing import Editor
 
+if TYPE_CHECKING:
+    from graphrec.writes.library import Librarian
+
 
 class Writes:
     """Every change that `Graph` makes, behind one import."""
 
     def __init__(self, store: Store, cache: Cache) -> None:
         self._store, self.editor = store, Editor(store, cache)
+
+    @property
+    def library(self) -> "Librarian":
+        """What changes the library."""
+        from graphrec.writes.library import Librarian  # the door to HTTPX and tinytag
+
+        return Librarian(self._store)
 
     def load(
         self,

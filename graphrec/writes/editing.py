@@ -9,6 +9,7 @@ import polars as pl
 from graphrec.data.tables import table
 from graphrec.errors import SettingError
 from graphrec.ingest.merging import edits
+from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.matches import read_matches
 from graphrec.results import UnmatchedArtist
@@ -70,7 +71,8 @@ class Editor:
             stored = Contents(writer.session)
             orphans = stored.orphans.filter(pl.col("user") == user)
             if orphans.height:  # their node was deleted in Browser
-                rest = edits.drop_traces(stored.listening, orphans, origin=None)
+                rest = edits.drop_traces(detach_library(stored.listening), orphans, origin=None)
+                rest = attach_library(rest, stored.listening)
             else:
                 rest = edits.without_user(stored.listening, lookup.user(user))
             change = compute_change("forget", stored, rest)

@@ -12,6 +12,7 @@ from graphrec.ingest.merging.directory import Alias, Directory
 from graphrec.ingest.merging.folding import fold_artists, rename_songs
 from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, semi_join, stack
 from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made, made_song_ids
+from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.ingest.merging.recordings import find_new_titles, withdraw_recordings
 from graphrec.ingest.merging.titles import title_keys
 from graphrec.ingest.merging.variants import respell
@@ -39,10 +40,22 @@ def merge_artist_pairs(listening: Listening, pairs: Iterable[tuple[str, str]]) -
         keep, drop = into.get(keep, keep), into.get(drop, drop)
         if keep != drop:
             into = {old: keep if new == drop else new for old, new in into.items()} | {drop: keep}
+    library, listening = listening, detach_library(listening, keep={*into, *into.values()})
     dropped = listening.artists.filter(is_in("id", ids(into)))
     listening = spellings.with_names_kept(listening, dropped.drop_nulls("origin"))
     aliases = table("aliases", dropped.with_columns(artist="id"))
-    return fold_artists(listening.replace(aliases=stack([listening.aliases, aliases])), into)
+    merged = fold_artists(listening.replace(aliases=stack([listening.aliases, aliases])), into)
+    return attach_library(merged, library)
+
+
+def replace_library(graph: Listening, library: Listening) -> Listening:
+    """The graph with the tracks and folders of `library`, less what only other tracks brought."""
+    new = attach_library(detach_library(graph), library)
+    left = [
+        anti_join(graph.tracks.filter(f"own_{level}"), new.tracks, [level])[level]
+        for level in ("song", "artist")
+    ]
+    return without_unused(new, *left) if any(map(len, left)) else new
 
 
 def without_user(listening: Listening, user: str) -> Listening:
@@ -53,6 +66,7 @@ def without_user(listening: Listening, user: str) -> Listening:
     row = listening.users.filter(pl.col("id") == user)
     if row.is_empty():
         raise NotFoundError(f"No user has the id {user!r}.")
+    library, listening = listening, detach_library(listening)
     theirs = is_in("user", ids([user]))
     tables = {name: rows for name, rows in listening.tables().items() if "user" in rows}
     own = pl.concat([rows.filter(theirs) for rows in tables.values()], how="diagonal")
@@ -62,7 +76,7 @@ def without_user(listening: Listening, user: str) -> Listening:
         users=rest.users.filter(pl.col("id") != user),
         friendships=rest.friendships.filter(pl.col("friend") != user),
     )
-    return drop_traces(rest, own, row["origin"][0])
+    return attach_library(drop_traces(rest, own, row["origin"][0]), library)
 
 
 def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> Listening:

@@ -19,6 +19,7 @@ from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.folding import move_plays
 from graphrec.ingest.merging.frames import anti_join, distinct, filter_not_null, stack
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
+from graphrec.ingest.merging.library import add_libraries, attach_library, detach_library
 from graphrec.ingest.merging.people import (
     add_friendships,
     add_homes,
@@ -71,9 +72,11 @@ def merge(
     Without `counts`, a load that would lower a stored count raises `InputError`. Tables that no
     later load will add to are made sooner without `remember_files`.
     """
+    whole, old = old, detach_library(old)
     restored, skipped, rule = old, Counter(batch.skipped), CountRule(counts)
     for backup in batch.backups:
-        restored = add_backup(restored, backup, prefix, skipped)
+        restored = add_backup(restored, detach_library(backup), prefix, skipped)
+    library = add_libraries(whole, batch.backups, skipped)
 
     parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
     parts = [prepare_dump(part, restored, skipped) for part in parts]
@@ -129,8 +132,9 @@ def merge(
             f"{rule.absorbed:,} stored counts are above the plays that this load gives for them, "
             "and are taken to include those. For a new period, load it again with --counts add."
         )
+    linked = attach_library(graph, library)
     return Merged(
-        graph,
+        linked,
         batch.read - skipped.total(),
         +skipped,
         _count_known_artists(graph, resolved, restored.artists["id"]),
@@ -138,7 +142,7 @@ def merge(
         rule.lowered.height,
         describe(rule.changes, graph),
         erased.height,
-        bool(removed.height) or _drops_items(old, graph),
+        bool(removed.height) or drops_items(old, graph) or drops_items(whole, linked),
     )
 
 
@@ -157,7 +161,8 @@ def _resolve(
     return record_variants(move_plays(graph, moves), credited, resolved), resolved, moves, skipped
 
 
-def _drops_items(old: Listening, new: Listening) -> bool:
+def drops_items(old: Listening, new: Listening) -> bool:
+    """Whether an artist or a song of `old` is not in `new`."""
     pairs = (old.artists, new.artists), (old.songs, new.songs)
     return any(anti_join(before, after, ["id"]).height for before, after in pairs)
 

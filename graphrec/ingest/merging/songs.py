@@ -42,7 +42,7 @@ def add_songs(
     titled = mentions.filter(pl.col("id").is_null(), pl.col("title").is_not_null())
     if titled.height:
         played = set(graph.song_plays.filter(is_in("user", users))["song"].unique())
-        titled, own = _find_titles(graph, titled, played)
+        titled, own = find_titles(graph, titled, played)
         graph = graph.replace(songs=_with_titled(graph.songs, own))
 
     resolved = with_resolved(with_songs, stack([declared, titled]), COLUMNS, "song")
@@ -52,7 +52,7 @@ def add_songs(
     return graph, [replacements.get(id(part), part) for part in parts]
 
 
-def _find_titles(
+def find_titles(
     graph: Listening, titled: pl.DataFrame, played: set[str]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The mentions with an `id`, and the songs of those whose own title made that id."""

@@ -111,8 +111,10 @@ def _unpack(data: bytes, name: str) -> pl.DataFrame:
     pages = sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))
     if pages + footer.num_rows * limits.PARQUET_ROW_BYTES <= room:
         rows = pl.read_parquet(data)
-        texts = (column for column in rows if column.dtype == pl.String)
-        if sum(text.str.len_bytes().cast(pl.Int64).sum() for text in texts) <= room:
+        texts = (
+            column.cast(pl.Binary) for column in rows if column.dtype in (pl.String, pl.Binary)
+        )
+        if sum(text.bin.size().cast(pl.Int64).sum() for text in texts) <= room:
             return rows
     raise InputError(
         f"{name} is past the limit on unpacked size: {limits.BACKUP_PACKING_RATIO:,} times its own."
