@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from datetime import date, timedelta
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
@@ -31,7 +32,7 @@ from graphrec.results import (
     SimilarItem,
     Stats,
 )
-from graphrec.runtime.arguments import as_path, as_text
+from graphrec.runtime.arguments import as_moment, as_path, as_text, as_texts
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.overwriting import check_target
 from graphrec.store import builds, checking, library, open_store, stats
@@ -50,6 +51,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
+Since = str | date | timedelta | None
 
 
 class Graph:
@@ -188,6 +190,11 @@ class Graph:
         user: str | None = None,
         *,
         like: Iterable[str] = (),
+        unlike: Iterable[str] = (),
+        tag: Iterable[str] = (),
+        not_tag: Iterable[str] = (),
+        since: Since = None,
+        in_library: bool = False,
         near: tuple[float, float] | None = None,
         country: str | None = None,
         model: ModelLike = DEFAULT_MODEL,
@@ -197,11 +204,15 @@ class Graph:
         level: str | None = None,
         fallback: bool = True,
     ) -> ResultList[Recommendation]:
-        """A list for a stored user, or for a newcomer's likes and place."""
-        like = like if isinstance(like, Iterable) and not isinstance(like, str) else [like]
+        """A list for a stored user, or for a newcomer's likes and place.
+
+        `like` counts as much as a user's history, and `unlike` pushes down what is close. An item
+        needs one `tag` and no `not_tag`. Taste comes from listens `since` a date, or "30d" ago.
+        """
         query = Query(
             user=None if user is None else as_text(user, "user"),
-            like=[as_text(text, "like") for text in like if text is not None],
+            like=as_texts(like, "like"),
+            **_as_steering(unlike, tag, not_tag, since, in_library),
             near=None if near is None else _as_point(near),
             country=None if country is None else as_text(country, "country"),
             level=level,
@@ -210,8 +221,15 @@ class Graph:
             discover=discover,
             fallback=fallback,
         )
-        if (user is None) != bool(query.like or near is not None or country is not None):
-            raise SettingError("Give either a user, or any of --like, --near and --country.")
+        placed = near is not None or country is not None
+        if user is None and not (query.like or query.tag or placed):
+            raise SettingError(
+                "Give either a user, or any of --like, --near and --country, or --tag."
+            )
+        if user is not None and placed:
+            raise SettingError("Give either a user, or a newcomer's --near and --country.")
+        if user is None and since is not None:
+            raise SettingError("--since needs a user: a newcomer has no listens.")
         wanted = models.resolve(model)
         wanted.check(query)
         return self._ask(wanted, level, Recommender.recommend, query)
@@ -226,6 +244,11 @@ class Graph:
         self,
         out: PathLike | None = None,
         *,
+        unlike: Iterable[str] = (),
+        tag: Iterable[str] = (),
+        not_tag: Iterable[str] = (),
+        since: Since = None,
+        in_library: bool = False,
         model: ModelLike = DEFAULT_MODEL,
         n: int = 10,
         beta: float = 0.0,
@@ -240,14 +263,15 @@ class Graph:
         """
         from graphrec.recommend.batches import recommend_each, to_frame
 
-        query = Query(level=level, n=n, beta=beta, discover=discover, fallback=fallback)
+        steering = _as_steering(unlike, tag, not_tag, since, in_library)
+        query = Query(level=level, n=n, beta=beta, discover=discover, fallback=fallback, **steering)
         wanted = models.resolve(model)
         wanted.check(query)
         if out is not None:
             out = as_path(out, "out")
             saving.check_suffix(out, ".csv", ".parquet")
             check_target(out, saving.LIST, force)
-        lists = recommend_each(*self._ask(wanted, level, Recommender.load_view), query)
+        lists = recommend_each(*self._ask(wanted, level, Recommender.load_view, query), query)
         if out is None:
             return to_frame(lists)
         saving.save_lists(lists, out, force)
@@ -421,6 +445,12 @@ def _plain(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 def _as_users(one: Any, other: Any) -> tuple[str, str]:
     return as_text(one, "A user"), as_text(other, "A user")
+
+
+def _as_steering(unlike: Any, tag: Any, not_tag: Any, since: Since, in_library: bool) -> dict:
+    lists = {"unlike": unlike, "tag": tag, "not_tag": not_tag}
+    moment = None if since is None else as_moment(since, "--since")
+    return {**lists, "since": moment, "in_library": in_library}
 
 
 def _as_point(near: Any) -> tuple[float, float]:

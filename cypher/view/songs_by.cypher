@@ -1,4 +1,4 @@
 UNWIND $artists AS id
 MATCH (a:Artist {id: id})
 OPTIONAL MATCH (a)<-[:`BY`]-(s:Song)
-RETURN s.id, s.listeners
+RETURN a.id, collect(s.id), collect(coalesce(s.listeners, 0))

@@ -20,9 +20,6 @@ _NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything
 
 def recommend(
     user: Annotated[str | None, Argument(help="A user's id.")] = None,
-    like: Annotated[
-        list[str] | None, Option(metavar="ARTIST", help="For a newcomer. Repeat for more.")
-    ] = None,
     near: Annotated[str | None, Option(metavar="LAT,LON", help="Where a newcomer listens.")] = None,
     country: Annotated[str | None, Option(metavar="CODE", help="A newcomer's country.")] = None,
     model: Annotated[
@@ -39,12 +36,14 @@ def recommend(
     force: options.Force = False,
     db: options.Db = None,
     *,
+    steer: options.Steer,
     output: Format,
 ) -> None:
     """Recommend artists or songs, with the reasons for each."""
     asked: dict[str, Any] = {"model": model, "n": n, "beta": beta, "discover": discover}
+    asked |= vars(steer)
     if everyone:
-        if out is None or user or like or near or country:
+        if out is None or user or asked.pop("like") or near or country:
             raise SettingError("--all takes --out FILE, and no user, likes or place.")
         with graphrec.open(db) as graph:
             graph.recommend_all(out, level=level, force=force, **asked)
@@ -58,7 +57,7 @@ def recommend(
         check_target(out, saving.LIST, force)
     with graphrec.open(db) as graph:
         found = graph.recommend(
-            user, like=like or (), near=_parse_point(near), country=country, level=level, **asked
+            user, near=_parse_point(near), country=country, level=level, **asked
         )
     if out:
         if not found:

@@ -78,6 +78,31 @@ class Reading:
         return keywords | {"columns": {ours: theirs.strip() for ours, theirs in pairs.items()}}
 
 
+@dataclass(frozen=True)
+class Steer:
+    """What steers a list. The fields are the library's keywords."""
+
+    like: Annotated[
+        list[str] | None,
+        Option(metavar="ARTIST", help="More like this: as much as all of a history. Repeatable."),
+    ] = None
+    unlike: Annotated[
+        list[str] | None, Option(metavar="ARTIST", help="Not this, and less like it. Repeatable.")
+    ] = None
+    tag: Annotated[
+        list[str] | None,
+        Option("--tag", metavar="TAG", help="Only this tag. Repeat for any of several."),
+    ] = None
+    not_tag: Annotated[
+        list[str] | None, Option(metavar="TAG", help="Nothing with this tag. Repeatable.")
+    ] = None
+    since: Annotated[
+        str | None,
+        Option(metavar="DATE|30d", help="Take taste from the listens since then."),
+    ] = None
+    in_library: Annotated[bool, Option("--in-library", help="Only what can be played.")] = False
+
+
 def parse_pairs(texts: list[str] | None, option: str, example: str) -> dict[str, str]:
     """The values of a repeated `NAME=VALUE` option, by name."""
     pairs = {}

@@ -16,6 +16,7 @@ class Profile:
     regions: dict[str, int] = field(default_factory=dict)  # Location id → plays
     # Whether the stored edges that leave this user were built from this very profile.
     built: bool = False
+    loved: Sequence[str] = ()  # item ids. The pipeline adds them to the plays.
 
     @property
     def excluded(self) -> list[str]:

@@ -72,7 +72,9 @@ class MemoryView(GraphView):
     def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
         rows, listeners = self.data.items.row, self.data.listeners
         return {
-            item: (self._names[item], int(listeners[rows[item]])) for item in items if item in rows
+            item: (self._names[item], int(listeners[rows[item]]) if item in rows else 0)
+            for item in items
+            if item in self._names
         }
 
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -115,6 +117,14 @@ class MemoryView(GraphView):
             Profile(found.id, found.plays, mixture=found.mixture, regions=found.regions)
             for found in filter(None, map(self._profile, users))
         ]
+
+    def _songs_by(self, artists: Sequence[str]) -> dict[str, dict[str, int]]:
+        songs = self.data.listening.songs.filter(pl.col("artist").is_in(artists))
+        listeners = self.describe(songs["id"].to_list())
+        found: dict[str, dict[str, int]] = {}
+        for song, artist in songs.select("id", "artist").iter_rows():
+            found.setdefault(artist, {})[song] = listeners[song][1]
+        return found
 
     def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]:
         ids = self.data.users if between_users else self.data.items

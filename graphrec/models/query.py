@@ -9,6 +9,7 @@ import numpy as np
 from graphrec.data.profile import Profile
 from graphrec.errors import SettingError
 from graphrec.models.item_filter import ANY_ITEM, ItemFilter
+from graphrec.runtime.arguments import as_texts
 
 LONGEST_LIST = 100_000
 
@@ -17,8 +18,8 @@ LONGEST_LIST = 100_000
 class Query:
     """Who asks for a list, and how they want it. Making one checks its values."""
 
-    user: str | None = None  # a stored user, or else a newcomer with any of the next three
-    like: Sequence[str] = ()
+    user: str | None = None  # a stored user, or else a newcomer with likes, a place or tags
+    like: Sequence[str] = ()  # names or ids, as they were typed
     near: tuple[float, float] | None = None
     country: str | None = None
     unlike: Sequence[str] = ()
@@ -43,8 +44,11 @@ class Query:
             raise SettingError(f"β (--beta) must be at least 0 and below 1, not {self.beta!r}.")
         if not (isinstance(self.discover, Real) and 0 <= self.discover <= 1):
             raise SettingError(f"--discover must be from 0 to 1, not {self.discover!r}.")
-        if not isinstance(self.fallback, bool | np.bool_):
-            raise SettingError(f"fallback must be True or False, not {self.fallback!r}.")
+        for name in ("fallback", "in_library"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise SettingError(f"{name} must be True or False, not {value!r}.")
+        for name in ("like", "unlike", "tag", "not_tag"):
+            vars(self)[name] = as_texts(getattr(self, name), name)
         # A store takes no NumPy numbers.
         vars(self).update(n=as_length(self.n), beta=float(self.beta), discover=float(self.discover))
 

@@ -23,6 +23,8 @@ from graphrec.similarity.ties import round_scores
 T = TypeVar("T")
 Weights = Mapping[str, float]
 
+_SONGS_FOR_AN_ARTIST = 5
+
 
 @dataclass(slots=True)
 class Candidate:
@@ -148,6 +150,14 @@ class GraphView(ABC):
         self._require(part, self.item_parts)
         return self._edges_of(item, part, between_users=False)
 
+    def best_songs_by(self, artists: Sequence[str]) -> list[str]:
+        """The songs that stand for these artists in a profile: the most heard of each."""
+        return [
+            song
+            for _, songs in sorted(self._songs_by(artists).items())
+            for song in sorted(songs, key=lambda song: (-songs[song], song))[:_SONGS_FOR_AN_ARTIST]
+        ]
+
     @abstractmethod
     def load_arrays(self, read: Callable[[Arrays], T]) -> T:
         """`read(fitted.arrays)`, worked out once for each fit and process."""
@@ -197,6 +207,9 @@ class GraphView(ABC):
 
     @abstractmethod
     def _profiles(self, users: Sequence[str]) -> list[Profile]: ...
+
+    @abstractmethod
+    def _songs_by(self, artists: Sequence[str]) -> dict[str, dict[str, int]]: ...
 
     @abstractmethod
     def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]: ...

@@ -17,8 +17,9 @@ from graphrec.models.fitting import data_for
 from graphrec.models.memory_view import MemoryView
 from graphrec.recommend import pipeline
 from graphrec.recommend.novelty import Familiar
+from graphrec.recommend.steering import Steering
 from graphrec.results import Recommendation
-from graphrec.runtime.progress import collect_notices, task
+from graphrec.runtime.progress import collect_notices, notice, task
 
 
 class Lists(NamedTuple):
@@ -30,15 +31,19 @@ class Lists(NamedTuple):
 
 
 def recommend_each(
-    model: Model, view: MemoryView, query: Query
+    model: Model, view: MemoryView, steering: Steering, query: Query
 ) -> Iterator[tuple[str, Sequence[Recommendation]]]:
-    """Every user with their list, in order of their ids."""
-    view = view.limit_to(query.allowed)  # once, as a view keeps what it has worked out
-    with task("Recommending", len(view.data.users)) as advance:
-        for user in view.data.users.ids:
+    """Every user with their list, in order of their ids. With `since`, the recent ones only."""
+    view = view.limit_to(steering.allowed)  # once, as a view keeps what it has worked out
+    users = [key for key in view.data.users.ids if not steering.recent or key in steering.recent]
+    if idle := len(view.data.users) - len(users):
+        notice(f"Users with no listens since then, who get no list: {idle:,}.")
+    with task("Recommending", len(users)) as advance:
+        for user in users:
             with collect_notices():  # each is about one user
                 familiar = Familiar(view.known_names(user))
-                found = pipeline.recommend(model, view, _for_user(query, view, user), familiar)
+                theirs = _for_user(query, view, user)
+                found = pipeline.recommend(model, view, theirs, familiar, steering)
             yield user, found
             advance(1)
 

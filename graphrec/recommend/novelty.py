@@ -60,7 +60,7 @@ class Familiar:
 class Sieve:
     """Lets through the items that exist and are new, for one list. It keeps the names it read."""
 
-    def __init__(self, view: GraphView, familiar: Familiar) -> None:
+    def __init__(self, view: GraphView, *familiar: Familiar) -> None:
         self._view, self._familiar = view, familiar
         self.known: dict[str, tuple[str, int]] = {}  # as `describe` gives them
         self.artists: dict[str, tuple[str, str]] = {}  # as `artists_of` gives them
@@ -97,8 +97,10 @@ class Sieve:
             return False
         name = self.known[item][0]
         if self._view.level == "artist":
-            return self._familiar.admits_artist(name)
-        return item not in self.artists or self._familiar.admits_song(self.artists[item][1], name)
+            return all(each.admits_artist(name) for each in self._familiar)
+        return item not in self.artists or all(
+            each.admits_song(self.artists[item][1], name) for each in self._familiar
+        )
 
 
 def list_most_heard(view: GraphView, excluded: Sequence[str], n: int) -> list[Candidate]:

@@ -1,41 +1,60 @@
 """From a model's candidates to a finished list: novelty, discovery, the fill, variety and names."""
 
+import sys
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
+from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.models import Candidate, GraphView, Model, Query
+from graphrec.models.query import LONGEST_LIST
 from graphrec.recommend.novelty import Familiar, Sieve, drop_dead_ends, list_most_heard
+from graphrec.recommend.reranking import favour_rare, fuse, rescale
+from graphrec.recommend.steering import Steering
+from graphrec.recommend.tagging import add_tag_reasons, rank_by_tags
 from graphrec.results import Reason, Recommendation, ResultList
-from graphrec.similarity.ties import round_scores
 
 # Steps that reorder a list choose from at least this many of the model's best.
 POOL = 200
+_REORDERED = 30  # the same for steering, which must not take much longer than a plain list
 
 
 def recommend(
-    model: Model, view: GraphView, query: Query, familiar: Familiar
+    model: Model, view: GraphView, query: Query, familiar: Familiar, steering: Steering
 ) -> ResultList[Recommendation]:
     """The list for `query.profile`, with names and reasons, and without what is `familiar`."""
-    if model.needs_shared_items:
-        query = replace(query, profile=drop_dead_ends(view, query.profile))
+    view = view.limit_to(steering.allowed)
+    profile = steering.steer_profile(query.profile)
     if query.exclude:
-        hidden = [*query.profile.hidden, *query.exclude]
-        query = replace(query, profile=replace(query.profile, hidden=hidden))
-    view = view.limit_to(query.allowed)
-    pool, sieve = pool_size(model, view.level, query), Sieve(view, familiar)
+        profile = replace(profile, hidden=[*profile.hidden, *query.exclude])
+    queries = [replace(query, profile=profile)]
+    if profile.id and steering.liked:
+        # The likes get a list of their own, so they weigh alike for any model and any history.
+        likes = dict.fromkeys(steering.liked, 1)
+        others = [item for item in profile.excluded if item not in likes]
+        queries.insert(0, replace(query, beta=0.0, profile=Profile("", likes, hidden=others)))
+    if model.needs_shared_items:
+        queries = [replace(each, profile=drop_dead_ends(view, each.profile)) for each in queries]
+    query = queries[-1]
+    pool, sieve = pool_size(model, view.level, query), Sieve(view, familiar, *steering.named)
     # A pool that lacks a few is not worth scoring again.
     enough = max(query.n, pool * 3 // 4)
-    found = sieve.take(lambda n: model.best_candidates(view, replace(query, n=n)), pool, enough)
+    found = sieve.take(partial(_offer, model, view, queries, steering), pool, enough)
     known, artists = sieve.known, sieve.artists
     for item in found:
         item.listeners = known[item.id][1] if item.listeners is None else item.listeners
 
+    if query.fallback and len(found) < pool and view.allowed.only and steering.tag_index:
+        rest = view.allowed.only.difference(query.profile.excluded, (item.id for item in found))
+        taste = Profile("", dict.fromkeys(steering.liked, sys.maxsize) | query.profile.plays)
+        weights = steering.weigh(view, rest - view.allowed.without)
+        ranked = rank_by_tags(view, steering.tag_index, taste, weights)
+        found += sieve.take(lambda n: ranked[:n], pool - len(found))
     listed = finish(found, model, view, query, sieve)
+    if steering.tags and steering.tag_index:
+        add_tag_reasons(listed, view, steering.tag_index, steering.tags)
     reasons = [reason for item in listed for reason in item.because]
     names = {
         view.level: {key: name for key, (name, _) in known.items()},
@@ -66,6 +85,23 @@ def recommend(
     )
 
 
+def _offer(
+    model: Model, view: GraphView, queries: Sequence[Query], steering: Steering, n: int
+) -> list[Candidate]:
+    """The model's best `n` for one query or for several together, after the unlikes."""
+    reordered = len(queries) > 1 or steering.tags
+    depth = min(max(n, _REORDERED if reordered else 0) + len(steering.factors), LONGEST_LIST)
+    found, *others = (model.best_candidates(view, replace(query, n=depth)) for query in queries)
+    if others:
+        # Or a like of Miles Davis would bring The Beatles, whom his listeners also play.
+        found = fuse([favour_rare(found, 0.5), *others], set(queries[-1].profile.friends))
+    if steering.factors or steering.tags:
+        found = rescale(found, steering.weigh(view, [item.id for item in found]).values())
+    if view.allowed.only is not None:  # tags make a better fill than popularity does
+        found = [item for item in found if not item.fallback]
+    return found[:n]
+
+
 def reorders(model: Model, level: Level, query: Query) -> bool:
     """Whether `finish` may change the model's order."""
     return bool(query.discover or (level == "song" and model.settings.per_artist))
@@ -84,16 +120,9 @@ def finish(
     Evaluation has no `sieve`: it goes by ids alone, as the peers that it is compared with do.
     """
     if query.discover and found:
-        factors = np.maximum([item.listeners or 0 for item in found], 1) ** -float(query.discover)
-        for item, factor in zip(found, factors.tolist(), strict=True):
-            if item.score < 0:  # shrinking it would lift a popular item
-                factor = 1 / factor
-            item.score *= factor
-            for reason in item.because:
-                reason.contribution *= factor
-        order = np.argsort(-round_scores([item.score for item in found]), kind="stable")
-        found = [found[at] for at in order.tolist()]
-    if query.fallback and (missing := pool_size(model, view.level, query) - len(found)):
+        found = favour_rare(found, query.discover)
+    missing = pool_size(model, view.level, query) - len(found)
+    if query.fallback and missing and view.allowed.only is None:
         taken = [*query.profile.excluded, *(item.id for item in found)]
         fill = sieve.most_heard if sieve else partial(list_most_heard, view)
         found = found + fill(taken, missing)

@@ -1,5 +1,6 @@
 """Answering with one model, from one revision of the graph."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import starmap
@@ -10,22 +11,22 @@ from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError, SettingError
 from graphrec.models import Candidate, Model, Query
 from graphrec.models.fingerprint import fingerprint
+from graphrec.models.view import KnownNames
 from graphrec.models.visibility import Visibility
 from graphrec.recommend import pipeline, social
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.novelty import Familiar, Sieve, drop_dead_ends
+from graphrec.recommend.steering import Steering, SteeringReader
 from graphrec.results import Match, Person, Recommendation, ResultList, SimilarItem
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
-from graphrec.store import builds, catalogue
+from graphrec.store import builds
 from graphrec.store.base import Session
 from graphrec.store.view import CypherView
 
 if TYPE_CHECKING:
     from graphrec.models.memory_view import MemoryView
 
-# At the song level, liking an artist stands for their most heard songs.
-_SONGS_FOR_AN_ARTIST = 5
 _NAMES_KEPT = 200_000  # about 20 MB
 
 
@@ -70,28 +71,39 @@ class Recommender:
 
     def recommend(self, query: Query) -> ResultList[Recommendation] | None:
         """The list for a stored user or a newcomer."""
-        profile = self._newcomer(query) if query.user is None else self._profile(query.user)
+        stored = None if query.user is None else self._profile(query.user)
+        steering = self._steer(query)
+        profile = stored or self._newcomer(query, steering.liked)
         if not self.ready:
             return None
         query = replace(query, level=self.level, profile=profile)
-        found = pipeline.recommend(self.model, self.view, query, self._familiar(profile))
+        familiar = self._familiar(profile)
+        found = pipeline.recommend(self.model, self.view, query, familiar, steering)
         if query.beta and not profile.friends:
             notice("β changes nothing here: this listener has no friends in the graph.")
         if query.like and self.model.needs_shared_items:
-            self._tell_of_dead_ends(profile)
-        if found and found[0].fallback:
-            self._tell_of_fallback()
+            self._tell_of_dead_ends(Profile("", dict.fromkeys(steering.liked, 1)))
+        if steering.allowed.only is None:
+            if found and found[0].fallback:
+                self._tell_of_fallback()
+        elif len(found) < query.n and query.fallback:
+            notice(
+                f"The filters leave {len(found) or 'no'} new {self.level}{'s' * (len(found) != 1)}."
+            )
         return found
 
-    def load_view(self) -> "tuple[Model, MemoryView] | None":
-        """The model, and the whole graph and its build in memory, for the lists of all users."""
+    def load_view(self, query: Query) -> "tuple[Model, MemoryView, Steering] | None":
+        """The model, and all that the lists of all users need, in memory."""
         from graphrec.store.fitted import load_view  # the door to Polars
 
+        steering = self._steer(query)
         if not self.ready:
             return None
         changed = self.view.changed_users()
         view = load_view(self._session, self.level, self.built, self.view.visibility, changed)
-        return self.model, view
+        if steering.tag_index and steering.allowed.only is not None:
+            steering.tag_index.of(view.data.artists.ids)  # the lists outlast the session
+        return self.model, view, steering
 
     def similar_users(self, user: str, n: int) -> ResultList[Match] | None:
         """The users most like one."""
@@ -133,9 +145,12 @@ class Recommender:
     def _profile(self, user: str) -> Profile:
         return self._lookup.profile(self.view, user)
 
+    def _steer(self, query: Query) -> Steering:
+        return SteeringReader(self.view, self._cache, self._lookup).read(query)
+
     def _familiar(self, profile: Profile) -> Familiar:
         if not profile.id:
-            return Familiar.of_items(self.view, profile.plays)
+            return Familiar(KnownNames())  # their likes are in the steering
         kept = self._cache.get(("familiar", self.level), self._session.state.token, _Recent)
         if (familiar := kept.by_user.get(profile.id)) is None:
             familiar = Familiar(self.view.known_names(profile.id))
@@ -154,8 +169,8 @@ class Recommender:
             shown = ", ".join(names[:5]) + " and others" * (len(names) > 5)
             notice(f"Passed over, as a placeholder or for having under two listeners: {shown}.")
 
-    def _newcomer(self, query: Query) -> Profile:
-        plays = {item: 1 for text in query.like for item in self._find_liked(text)}
+    def _newcomer(self, query: Query, liked: Sequence[str]) -> Profile:
+        plays = dict.fromkeys(liked, 1)
         if query.near is None and query.country is None:
             return Profile("", plays)
         from graphrec.geo.newcomers import locate_newcomer  # the door to pycountry
@@ -170,15 +185,6 @@ class Recommender:
                 raise DataError("The graph holds no places. Name a few artists with --like.")
             notice("The graph holds no places, so this list comes from what you like alone.")
         return self.view.visibility.limit_profile(Profile("", plays, (), (), mixture, regions))
-
-    def _find_liked(self, text: str) -> list[str]:
-        levels: list[Level] = ["artist"] if self.level == "artist" else ["artist", "song"]
-        level, item = self._lookup.first_item(levels, text, prefer="name")
-        if level == self.level:
-            return [item]
-        if not (songs := catalogue.read_songs_by(self._session, [item])):
-            raise DataError(f"The graph holds no songs by {text!r}. Try --level artist.")
-        return sorted(songs, key=lambda song: (-songs[song], song))[:_SONGS_FOR_AN_ARTIST]
 
 
 def _best(scores: dict[str, float], n: int) -> dict[str, float]:

@@ -72,8 +72,32 @@ def read_credits(session: Session, songs: Sequence[str]) -> dict[str, tuple[str,
 
 def read_songs_by(session: Session, artists: Sequence[str]) -> dict[str, int]:
     """These artists' songs, with the listeners of each."""
-    rows = session.rows(read_query("view/songs_by"), artists=list(artists))
-    return {song: listeners or 0 for song, listeners in rows if song is not None}
+    found = read_by_artist(session, "songs_by", artists)
+    return {song: listeners for songs in found.values() for song, listeners in songs.items()}
+
+
+def read_by_artist(
+    session: Session, query: Literal["songs_by", "tags_of"], artists: Collection[str]
+) -> dict[str, dict[str, int]]:
+    """Each artist's songs with their listeners, or tags with their counts, if they have any."""
+    rows = session.rows(read_query(f"view/{query}"), artists=list(set(artists))) if artists else ()
+    return {artist: dict(zip(keys, counts, strict=True)) for artist, keys, counts in rows if keys}
+
+
+def read_tag_names(session: Session) -> list[str]:
+    """Every tag."""
+    return session.value(read_query("view/tag_names")) or []
+
+
+def read_tagged(session: Session, tags: Sequence[str]) -> set[str]:
+    """The artists to whom anybody gave one of these tags."""
+    return set(session.value(read_query("view/tagged"), tags=list(tags)) or ())
+
+
+def read_listeners(session: Session, level: Level, item: str, most: int) -> list[str]:
+    """Those of an item's listeners who have the lowest ids."""
+    text = read_query("view/listeners_of", most=str(most), **schema.blanks_of(level))
+    return [user for (user,) in session.rows(text, id=item) if user is not None]
 
 
 def read_regions(session: Session) -> Sequence[Sequence[Any]]:

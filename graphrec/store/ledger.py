@@ -4,7 +4,6 @@ Listens are spread over pages by user, so that one person's export rewrites one 
 """
 
 from collections.abc import Collection, Iterable
-from zlib import crc32
 
 import polars as pl
 
@@ -13,22 +12,17 @@ from graphrec.data.tables import PROVENANCE, Id, table
 from graphrec.store import blobs
 from graphrec.store.base import Session
 from graphrec.store.change import Delta, compute_delta, frame, to_parquet
-from graphrec.store.schema import LEDGER
+from graphrec.store.schema import LEDGER, page_of
 
-_PAGES = 32
 # Each of these tables is one page.
 WHOLE_TABLES = ("taggings", "aliases", *PROVENANCE)
-
-
-def _page_of(user: str) -> str:
-    return f"listens/{crc32(user.encode()) % _PAGES}"
 
 
 class Ledger:
     """The whole tables and the pages of listens that hold `users`, or all if that is None."""
 
     def __init__(self, session: Session, users: Iterable[str] | None) -> None:
-        wanted = None if users is None else {*WHOLE_TABLES, *map(_page_of, users)}
+        wanted = None if users is None else {*WHOLE_TABLES, *map(page_of, users)}
         self._ids = blobs.stored_ids(session, LEDGER)
         ids = [key for key in self._ids if wanted is None or blobs.name_of(key) in wanted]
         self._session, self._pages = session, blobs.read(session, LEDGER, ids)
@@ -45,11 +39,11 @@ class Ledger:
 
     def replace_listens(self, listens: pl.DataFrame, users: pl.Series) -> dict[str, pl.DataFrame]:
         """The pages of these users, with their rows in `listens` in place of the old ones."""
-        pages = {_page_of(user) for user in users}
+        pages = {page_of(user) for user in users}
         theirs = pl.col("user").is_in(users.implode())
         rows = pl.concat([self.rows("listens", pages).filter(~theirs), listens.filter(theirs)])
         owners = rows.select(pl.col("user").unique())
-        owners = owners.with_columns(page=pl.Series(map(_page_of, owners["user"]), dtype=pl.String))
+        owners = owners.with_columns(page=pl.Series(map(page_of, owners["user"]), dtype=pl.String))
         filled = rows.join(owners, on="user").partition_by("page", as_dict=True, include_key=False)
         return {page: filled.get((page,), rows.clear()) for page in pages}
 

@@ -1,10 +1,12 @@
 """The graph's labels, edge types and properties, with Ladybug's names for their types."""
 
 from dataclasses import dataclass, field, replace
+from zlib import crc32
 
 from graphrec.data.vocabulary import Level
 
 FORMAT = 2
+_PAGES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +133,11 @@ _NEW_IN_FORMAT_2 = {SONG: {"mbid"}, LISTENED_TO: set(PLAY_TIMES), PLAYED: set(PL
 def has_column(version: int, table: GraphTable, column: str) -> bool:
     """Whether a graph of this format has the column. Format 1 also lacks all of `SKIPPED`."""
     return version > 1 or column not in _NEW_IN_FORMAT_2.get(table, ())
+
+
+def page_of(user: str) -> str:
+    """The page of the ledger that holds a user's single listens."""
+    return f"listens/{crc32(user.encode()) % _PAGES}"
 
 
 def without_times(heard: EdgeTable) -> EdgeTable:

@@ -167,6 +167,9 @@ class CypherView(GraphView):
             for user, plays in heard.items()
         ]
 
+    def _songs_by(self, artists: Sequence[str]) -> dict[str, dict[str, int]]:
+        return catalogue.read_by_artist(self.session, "songs_by", artists)
+
     def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]:
         nodes = schema.USER if between_users else schema.HEARD[self.level].target
         build = (self.user_parts if between_users else self.item_parts)[part]

@@ -13,6 +13,7 @@ LONGEST_SEARCH = 200
 MOST_LIKES = 50
 
 Id = Annotated[str, Field(max_length=LONGEST_ID)]
+Names = Annotated[list[Id], Field(max_length=MOST_LIKES)]
 Length = Annotated[int, Field(ge=1, le=LONGEST_LIST, description="How many.")]
 Level = Annotated[
     Literal["artist", "song"] | None,
@@ -42,15 +43,20 @@ class ListParameters(Parameters):
         None, description="A built model, such as user:q=2. By default auto, or else a built one."
     )
     level: Level = None
+    like: Names = Field([], description="More like this artist, by name or as id:311.")
+    unlike: Names = Field([], description="Not this artist, and less like them.")
+    tag: Names = Field([], description="Only what has one of these tags.")
+    not_tag: Names = Field([], description="Nothing with this tag.")
+    since: str | None = Field(
+        None, max_length=60, description="Taste from the listens since a date, or since 30d ago."
+    )
+    in_library: bool = Field(False, description="Only what can be played.")
 
 
 class ProfileParameters(ListParameters):
     """How a list is made, and for whom: a stored listener or a newcomer."""
 
     user: Id | None = Field(None, description="A stored listener.")
-    like: list[Id] = Field(
-        [], max_length=MOST_LIKES, description="A newcomer's artist, by name or as id:311."
-    )
     near: str | None = Field(None, max_length=60, description="A newcomer's LAT,LON.")
     country: str | None = Field(None, max_length=100, description="A newcomer's country.")
 

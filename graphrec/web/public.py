@@ -20,8 +20,9 @@ from graphrec.models.visibility import Visibility
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.regions import Place, Region, Typical
 from graphrec.results import Match, Recommendation
+from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
-from graphrec.store import builds, stats
+from graphrec.store import builds, catalogue, schema, stats
 from graphrec.store.base import Session
 from graphrec.store.state import BuildInfo, State
 from graphrec.store.view import CypherView
@@ -117,7 +118,7 @@ class PublicGraph(Graph):
         try:
             found = self.recommend(user, model=model, level=level, near=near, **asked)
         except NotFoundError:
-            if user is None:
+            if user is None or self._read(_has_user, user):  # an artist or a tag, then
                 raise
             raise _no_user(user) from None
         if unbuilt:
@@ -224,6 +225,10 @@ def _check_work(spec: str) -> None:
         raise SettingError(
             f"model: friends takes at most neighbours={MOST_FRIENDS_OF_FRIENDS} in a request."
         )
+
+
+def _has_user(session: Session, _: Cache, user: str) -> bool:
+    return bool(catalogue.read_names(session, schema.USER, [user]))
 
 
 def _no_user(user: str) -> NotFoundError:

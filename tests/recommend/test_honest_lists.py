@@ -12,6 +12,7 @@ from graphrec.models import Query
 from graphrec.models.fitting import fit_model
 from graphrec.models.memory_view import MemoryView
 from graphrec.recommend.batches import recommend_each
+from graphrec.recommend.steering import Steering
 from graphrec.runtime.progress import collect_notices
 from graphrec.web.public import PublicGraph
 from tests.samples import from_files, write_table
@@ -93,7 +94,7 @@ def recommend_in_memory(spec, rows, **place):
     frame = pl.DataFrame([{"user": u, "artist_id": a, "artist": a, **place} for u, a in rows])
     model, data = models.parse(spec), Dataset(from_files([frame]), "artist")
     view = MemoryView(data, fit_model(model, data), model.visibility)
-    return dict(recommend_each(model, view, Query()))
+    return dict(recommend_each(model, view, Steering(), Query()))
 
 
 @pytest.mark.parametrize("spec", COLLABORATIVE)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from graphrec.models.auto.array_retriever import ArrayRetriever
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.explain import explain
 from graphrec.models.auto.matrix_retriever import MatrixRetriever, read_context
@@ -42,7 +43,10 @@ class Auto(Model[AutoSettings]):
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
         artifacts = view.load_arrays(Artifacts)
-        retriever = ViewRetriever(view, artifacts, query.profile, self._with_friends(query))
+        # A filter would have Cypher give back all that it reaches, and likes make a second list.
+        steered = not view.allowed.admits_all or (query.user and not query.profile.id)
+        kind = ArrayRetriever if steered else ViewRetriever
+        retriever = kind(view, artifacts, query.profile, self._with_friends(query))
         found: list[Candidate] = []
         with one_thread():
             context = retriever.read_context()

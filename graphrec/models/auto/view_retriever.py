@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -60,7 +61,7 @@ class ViewRetriever(Retriever):
             pick_favourites(
                 artifacts.items.rows([*profile.plays]), np.array([*profile.plays.values()])
             ),
-            self._excluded_rows(),
+            self._excluded_rows,
             self._stored(TASTE) if profile.built else None,
             artifacts.users.rows(self.friends),
             Entries(source, items, np.ones(len(items))),
@@ -90,6 +91,7 @@ class ViewRetriever(Retriever):
             rows[at] = self._newer.setdefault(ids[at], self.artifacts.blank + len(self._newer))
         return rows
 
+    @cached_property
     def _excluded_rows(self) -> NDArray:
         """Of those that arrays or friends can offer. Traversals leave out the rest by id."""
         known = (self.artifacts.items.row, self._newer)

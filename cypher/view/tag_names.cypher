@@ -1,0 +1,2 @@
+MATCH (t:Tag)
+RETURN collect(t.name)

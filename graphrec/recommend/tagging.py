@@ -1,0 +1,155 @@
+"""Which tags describe an artist, and which items a listener's tags lead to."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from heapq import nlargest
+
+from graphrec.data.names import letters_key
+from graphrec.data.profile import Profile
+from graphrec.errors import DataError, NotFoundError
+from graphrec.models import Candidate, GraphView
+from graphrec.models.popular import popular_reason
+from graphrec.results import Reason
+from graphrec.runtime.cache import Cache
+from graphrec.store import catalogue
+from graphrec.store.base import Session
+from graphrec.store.library import read_columns
+
+LEAST_SHARE = 0.25  # of the count of the artist's first tag
+_FAVOURITES = 100  # whose tags stand for a listener's taste
+
+Tags = dict[str, tuple[str, float]]  # by key: a spelling, and a weight from 0 to 1
+
+
+def choose_tags(counts: Mapping[str, int], genres: Mapping[str, int]) -> Tags:
+    """Those of an artist's tags that describe them. `counts` include the library's `genres`.
+
+    A genre always does. Another tag needs a share of the first one's count, and a count of 1 is
+    enough only where no tag has more.
+    """
+    given = {tag: count - genres.get(tag, 0) for tag, count in counts.items()}
+    top = max([1, *given.values()])
+    least = max(min(top, 2), LEAST_SHARE * top)
+    kept = [(count / top, tag) for tag, count in given.items() if count >= least]
+    kept += ((1.0, tag) for tag in genres)
+    return {letters_key(tag): (tag, weight) for weight, tag in sorted(kept)}
+
+
+class TagIndex:
+    """The tags of one revision, read as requests need them. Two spellings share a key."""
+
+    def __init__(self, session: Session, cache: Cache) -> None:
+        self._session, self._cache = session, cache
+        self._of_artists: dict[str, Tags] = cache.get("artists' tags", session.state.token, dict)
+
+    def find_key(self, text: str) -> str:
+        """The key of a tag. Raises `NotFoundError`, with the closest, if there is no such tag."""
+        if (key := letters_key(text)) in self._spellings:
+            return key
+        if not self._spellings:
+            raise DataError("The graph holds no tags. Load some, or scan a library with genres.")
+        from rapidfuzz import fuzz, process  # a list starts sooner without it
+
+        keys = list(self._spellings)
+        near = process.extract(key[:200], keys, scorer=fuzz.ratio, limit=5, score_cutoff=60)
+        closest = ", ".join(repr(self._spellings[key][0][:100]) for key, _, _ in near)
+        raise NotFoundError(
+            f"There is no tag {text[:200]!r}." + f" Closest: {closest}." * bool(near)
+        )
+
+    def find_artists(self, keys: Collection[str]) -> list[str]:
+        """Those whom any of these tags describes."""
+        names = [name for key in keys for name in self._spellings[key]]
+        tagged = self.of(catalogue.read_tagged(self._session, names))
+        return [artist for artist, tags in tagged.items() if not tags.keys().isdisjoint(keys)]
+
+    def of(self, artists: Collection[str]) -> dict[str, Tags]:
+        """The tags that describe each of these artists."""
+        known = self._of_artists
+        if unmet := [artist for artist in artists if artist not in known]:
+            counts = catalogue.read_by_artist(self._session, "tags_of", unmet)
+            genres = self._genres
+            known |= {a: choose_tags(counts.get(a, {}), genres.get(a, {})) for a in unmet}
+        return {artist: known[artist] for artist in artists}
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        def read() -> dict[str, list[str]]:
+            spellings = defaultdict(list)
+            for name in sorted(catalogue.read_tag_names(self._session)):
+                spellings[letters_key(name)].append(name)
+            return dict(spellings)
+
+        return self._cache.get("tags", self._session.state.token, read)
+
+    @property
+    def _genres(self) -> dict[str, dict[str, int]]:
+        def read() -> dict[str, dict[str, int]]:
+            genres: dict[str, dict[str, int]] = defaultdict(dict)
+            columns = read_columns(self._session, "genres", ["artist", "tag", "count"])
+            for artist, tag, count in zip(*columns, strict=True):
+                genres[artist][tag] = count
+            return dict(genres)
+
+        return self._cache.get("genres", self._session.state.token, read)
+
+
+def find_artists_of(view: GraphView, items: Iterable[str]) -> dict[str, str]:
+    """The artist of each item that has one. An artist is their own."""
+    if view.level == "artist":
+        return {item: item for item in items}
+    return {song: artist for song, (artist, _) in view.artists_of(list(items)).items()}
+
+
+def rank_by_tags(
+    view: GraphView, index: TagIndex, profile: Profile, weights: Mapping[str, float]
+) -> list[Candidate]:
+    """The items that fill a list from a limited choice, whether or not anybody has heard them.
+
+    Those come first whose artist or tags the listener plays most, and then the most heard.
+    Both count by the item's weight.
+    """
+    plays = profile.plays
+    favourites = find_artists_of(view, nlargest(_FAVOURITES, sorted(plays), key=plays.__getitem__))
+    known = view.describe(weights)
+    artists = find_artists_of(view, known)
+    tags = index.of({*favourites.values(), *artists.values()})
+    taste: dict[str, float] = defaultdict(float)
+    for artist in sorted(favourites.values()):
+        for key, (_, weight) in tags[artist].items():
+            taste[key] += weight / len(favourites)
+    played = {artist: item for item, artist in reversed(favourites.items())}
+
+    ranked: list[tuple[float, Candidate]] = []
+    listed: Counter[str] = Counter()
+    for item in sorted(known, key=lambda item: (-known[item][1] * weights[item], item)):
+        artist, listeners = artists.get(item, ""), known[item][1]
+        theirs = tags.get(artist, {})
+        shared = [(taste[key] * w, tag) for key, (tag, w) in theirs.items() if key in taste]
+        fit = sum(share for share, _ in shared) / math.hypot(1, *(w for _, w in theirs.values()))
+        because = [Reason("tag", tag, tag, 0.0) for _, tag in nlargest(2, shared)]
+        if artist in played:
+            fit += 1
+            because.append(Reason(view.level, played[artist], "", 0.0))
+        if listeners and not because:
+            because.append(popular_reason(listeners, 0.0))
+        because = because or [Reason("tag", tag, tag, 0.0) for tag, _ in [*theirs.values()][-1:]]
+        listed[artist] += 1  # or one artist's songs would all come together
+        fit *= weights[item] / listed[artist]
+        ranked.append((fit, Candidate(item, 0.0, because, listeners, fallback=True)))
+    return [item for _, item in sorted(ranked, key=lambda pair: -pair[0])]
+
+
+def add_tag_reasons(
+    found: Collection[Candidate], view: GraphView, index: TagIndex, keys: Collection[str]
+) -> None:
+    """Name the tags that were asked for among each item's reasons. They add nothing to a score."""
+    artists = find_artists_of(view, (item.id for item in found))
+    tags = index.of(artists.values())
+    for item in found:
+        named = {letters_key(why.id) for why in item.because if why.kind == "tag"}
+        for key, (tag, _) in tags[artists[item.id]].items():
+            if key in keys and key not in named:
+                item.because.append(Reason("tag", tag, tag, 0.0))
