@@ -31,6 +31,7 @@ from graphrec.results import (
     ScanReport,
     SimilarItem,
     Stats,
+    UnmatchedArtist,
 )
 from graphrec.runtime.arguments import as_moment, as_path, as_text, as_texts
 from graphrec.runtime.cache import Cache
@@ -138,6 +139,8 @@ class Graph:
 
         Tracks in a subfolder that is unreadable or not mounted stay, unless `prune`.
         """
+        if folder == "":  # as from a variable that is not set. It would be the working directory.
+            raise SettingError("The folder's name is empty.")
         return self._writes().library.scan(as_path(folder, "folder"), bool(prune))
 
     def library_subsonic(self, url: str) -> ScanReport:
@@ -147,6 +150,17 @@ class Graph:
     def library_list(self) -> ResultList[LibrarySource]:
         """The library's folders and servers."""
         return self.store.read(library.read_sources)
+
+    def library_matches(self, *, apply: bool = False) -> ResultList[UnmatchedArtist]:
+        """The library's artists whom nobody has heard, but who may go by another name.
+
+        `apply` merges the sure ones for good, and returns those.
+        """
+        from graphrec.recommend.matches import read_library_matches  # the door to Polars
+
+        if apply:
+            return ResultList(self._writes().editor.merge_matches(None), of=UnmatchedArtist)
+        return self.store.read(read_library_matches)
 
     def library_remove(self, source: PathLike) -> int:
         """Take a folder or a server out of the library, and return how many tracks it had."""

@@ -163,7 +163,7 @@ class LikelyMatch:
 
 @dataclass(frozen=True)
 class UnmatchedArtist:
-    """An artist whom only one listener has heard."""
+    """An artist whom only one listener has heard, or whom only the library has."""
 
     id: str
     name: str

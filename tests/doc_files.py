@@ -5,6 +5,7 @@ import zipfile
 
 import polars as pl
 
+from tests.audio_files import write_audio
 from tests.ingest.test_dumps import listen, pack, to_parquet
 
 FAMOUS = ("Portishead", "Air", "Radiohead", "Radio Head", "Massive Attack")
@@ -58,6 +59,11 @@ def write_all(folder, generated):
     ]
     with zipfile.ZipFile(folder / "my_spotify_data.zip", "w") as archive:
         archive.writestr("StreamingHistory_music_0.json", json.dumps(history))
+
+    for number, (artist, title) in enumerate(
+        listens.select("artist", "song").unique().sort(pl.all())[::10].rows()
+    ):
+        write_audio(folder / "music" / f"{number}.mp3", artist, title, genre="Jazz")
 
     (folder / "musicmicro").mkdir()
     header = (

@@ -21,6 +21,7 @@ from tests import doc_files
 from tests.dask_cluster import dask_cluster  # noqa: F401 (a fixture)
 from tests.samples import GRAPHREC
 from tests.stand_ins import standing_in
+from tests.subsonic_servers import PASSWORDS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -119,6 +120,9 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
         shutil.copy("default.lbug", "music.lbug")
     if page.name == "cluster.md":
         addresses["tcp://127.0.0.1:8786"] = request.getfixturevalue("dask_cluster").address
+    if page.name == "library.md":
+        addresses["http://localhost:4533"] = request.getfixturevalue("navidrome").url
+        addresses["=secret"] = f"={shlex.quote(PASSWORDS['ann'])}"
     with ExitStack() as servers:
         services = servers.enter_context(standing_in(monkeypatch))
         for account in ("ann", "ann_fm", "bob"):

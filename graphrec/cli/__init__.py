@@ -50,7 +50,13 @@ for _panel, _commands in _PANELS.items():
         app.command(rich_help_panel=_panel)(options.expand_groups(_command))
 
 _library = typer.Typer(help="Tell graphrec which music can be played.", no_args_is_help=True)
-for _command in (library.scan, library.subsonic, library.list_sources, library.remove):
+for _command in (
+    library.scan,
+    library.subsonic,
+    library.list_sources,
+    library.matches,
+    library.remove,
+):
     _library.command(_command.__name__.removesuffix("_sources"))(options.expand_groups(_command))
 app.add_typer(_library, name="library", rich_help_panel="Data")
 

@@ -14,6 +14,7 @@ from graphrec.results import LikelyMatch
 
 _ROWS_SHOWN = 50
 Artist = Annotated[str, Argument(help="An artist's name or id.")]
+Apply = Annotated[bool, Option("--apply", help="Merge the sure matches. This cannot be undone.")]
 
 
 def friend(user: User, other: User, db: options.Db = None) -> None:
@@ -51,9 +52,7 @@ def merge_artists(keep: Artist, drop: Artist, db: options.Db = None) -> None:
 
 def matches(
     user: User,
-    apply: Annotated[
-        bool, Option("--apply", help="Merge the sure matches. This cannot be undone.")
-    ] = False,
+    apply: Apply = False,
     db: options.Db = None,
     *,
     output: Format,
@@ -64,7 +63,7 @@ def matches(
     for artist in report.merged:
         say(f"{artist.name} is now part of {artist.matches[0].name}.")
     rows = [
-        (artist.name, artist.plays, "; ".join(map(_describe_match, artist.matches)))
+        (artist.name, artist.plays, "; ".join(map(describe_match, artist.matches)))
         for artist in report.unmatched
     ]
     hidden = max(len(rows) - _ROWS_SHOWN, 0) * output.is_table
@@ -84,7 +83,8 @@ def describe_share(user: str, known: float, plays: float) -> str:
     return f"Plays of {user} on artists that others have heard: {known:,} of {plays:,}{share}."
 
 
-def _describe_match(match: LikelyMatch) -> str:
+def describe_match(match: LikelyMatch) -> str:
+    """A likely match, for a cell of a table."""
     songs = f", shared songs: {match.shared_songs}" * bool(match.shared_songs)
     return f"{match.name} ({'sure, ' * match.sure}id:{match.id}{songs})"
 

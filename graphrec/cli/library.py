@@ -1,19 +1,19 @@
 """Commands for the music that can be played."""
 
 from dataclasses import astuple
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 import graphrec
 from graphrec.cli import options
+from graphrec.cli.editing import Apply, describe_match
 from graphrec.cli.output import Format, print_json, say
 from graphrec.results import ScanReport
 
 
 def scan(
-    folder: Annotated[Path, Argument(help="A folder of audio files.", readable=False)],
+    folder: Annotated[str, Argument(help="A folder of audio files.")],
     prune: Annotated[
         bool, Option("--prune", help="Also remove the tracks of folders that are out of reach.")
     ] = False,
@@ -44,6 +44,19 @@ def list_sources(db: options.Db = None, *, output: Format) -> None:
         sources = graph.library_list()
     columns = "source", "kind", "tracks", "artists", "known", "by_known_artists"
     output.show(sources, columns, map(astuple, sources))
+
+
+def matches(apply: Apply = False, db: options.Db = None, *, output: Format) -> None:
+    """List the library's artists whom the graph may know by another name."""
+    with graphrec.open(db) as graph:
+        found = graph.library_matches(apply=apply)
+    rows = [
+        (artist.name, "; ".join(map(describe_match, artist.matches[: 1 if apply else None])))
+        for artist in found
+    ]
+    output.show(found, ("artist", "merged into" if apply else "likely matches"), rows)
+    if found and not apply:
+        say("--apply merges the sure matches; merge-artists merges any other pair.")
 
 
 def remove(

@@ -44,6 +44,7 @@ class RemoteSong(NamedTuple):
     seconds: int | None
     mbid: str | None  # of the recording, unchecked
     genres: tuple[str, ...]
+    artists: tuple[str, ...]  # those of the credit, where the server tells them apart
 
 
 class RefusalError(ServiceError):
@@ -173,12 +174,17 @@ def _as_song(record: dict[str, Any]) -> RemoteSong:
     artist, title, album, mbid, genre = (
         _as_text(record.get(key)) for key in ("artist", "title", "album", "musicBrainzId", "genre")
     )
-    listed = record["genres"] if isinstance(record.get("genres"), list) else []
-    named = [_as_text(each.get("name")) for each in listed if isinstance(each, dict)]
     duration = record.get("duration")
     seconds = round(duration) if isinstance(duration, int | float) and 0 < duration < 1e9 else None
-    genres = tuple(filter(None, named or [genre]))
-    return RemoteSong(record["id"], artist, title, album, seconds, mbid, genres)
+    genres = _list_names(record.get("genres")) or tuple(filter(None, [genre]))
+    artists = _list_names(record.get("artists"))
+    return RemoteSong(record["id"], artist, title, album, seconds, mbid, genres, artists)
+
+
+def _list_names(records: Any) -> tuple[str, ...]:
+    listed = records if isinstance(records, list) else []
+    names = (_as_text(each.get("name")) for each in listed if isinstance(each, dict))
+    return tuple(filter(None, names))
 
 
 def _as_text(value: Any) -> str | None:

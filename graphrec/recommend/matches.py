@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from graphrec.data.names import is_placeholder, loose_key, loose_keys, name_key
 from graphrec.data.tables import Id, Listening
 from graphrec.recommend.lookup import Lookup
-from graphrec.results import LikelyMatch, MatchReport, UnmatchedArtist
+from graphrec.results import LikelyMatch, MatchReport, ResultList, UnmatchedArtist
 from graphrec.runtime.cache import Cache
 from graphrec.store import schema
 from graphrec.store.base import Session
@@ -74,7 +74,22 @@ def find_matches(stored: Contents, user: str) -> MatchReport:
     alone = plays.filter(~pl.col("others"), ~pl.col("placeholder"))
     alone = alone.sort("plays", pl.col("artist").cast(str), descending=[True, False])
     counts = dict(alone.select("artist", "plays").iter_rows())
-    heard = stored.nodes[schema.ARTIST].filter(pl.col("listeners") > 0)
+    return MatchReport(user, *summarise_plays(plays, user), _match_artists(stored, counts))
+
+
+def read_library_matches(session: Session) -> ResultList[UnmatchedArtist]:
+    """The library's artists whom nobody has heard, but who have a likely match."""
+    stored = Contents(session, users=[])
+    unheard = stored.nodes[schema.ARTIST].filter(listeners=0)["id"].cast(Id)
+    tracks = stored.listening.tracks.filter(pl.col("artist").is_in(unheard.implode()))
+    found = _match_artists(stored, dict.fromkeys(sorted(tracks["artist"].unique()), 0))
+    return ResultList((artist for artist in found if artist.matches), of=UnmatchedArtist)
+
+
+def _match_artists(stored: Contents, counts: Mapping[str, int]) -> list[UnmatchedArtist]:
+    """The artists that have these plays, each with their likely matches among those heard."""
+    wanted = (pl.col("listeners") > 0) | pl.col("id").is_in(list(counts))
+    heard = stored.nodes[schema.ARTIST].filter(wanted)
     rows = heard.select("id", pl.col("name").fill_null(""), "mbid", "listeners").iter_rows()
     crowd = {row[0]: _Artist(*row) for row in (rows if counts else ())}
     own = [crowd.pop(artist) for artist in counts if artist in crowd]
@@ -88,7 +103,7 @@ def find_matches(stored: Contents, user: str) -> MatchReport:
         unmatched.append(
             UnmatchedArtist(artist.id, artist.name or artist.id, counts[artist.id], likely)
         )
-    return MatchReport(user, *summarise_plays(plays, user), unmatched)
+    return unmatched
 
 
 def _find_spellings(own: list[_Artist], crowd: Iterable[_Artist]) -> dict[str, set[str]]:

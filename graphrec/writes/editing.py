@@ -11,7 +11,7 @@ from graphrec.errors import SettingError
 from graphrec.ingest.merging import edits
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.matches import read_matches
+from graphrec.recommend.matches import read_library_matches, read_matches
 from graphrec.results import UnmatchedArtist
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store, Writer
@@ -52,10 +52,13 @@ class Editor:
             change = compute_change("merge-artists", stored, merged)
             building.commit_with_models(writer, change, lambda: merged)
 
-    def merge_matches(self, user: str) -> list[UnmatchedArtist]:
-        """Merge each of a user's unmatched artists into their sure match, and return those."""
+    def merge_matches(self, user: str | None) -> list[UnmatchedArtist]:
+        """Merge a user's unmatched artists, or the library's, into sure matches. Return them."""
         with self._open_writer() as (writer, _):
-            unmatched = read_matches(writer.session, self.cache, user).unmatched
+            if user is None:
+                unmatched: list[UnmatchedArtist] = read_library_matches(writer.session)
+            else:
+                unmatched = read_matches(writer.session, self.cache, user).unmatched
             sure = [artist for artist in unmatched if artist.matches and artist.matches[0].sure]
             if sure:
                 stored = Contents(writer.session)

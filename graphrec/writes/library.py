@@ -11,7 +11,7 @@ from graphrec.data.tables import Bytes, Listening, table
 from graphrec.errors import NoGraphError, NotFoundError, ServiceError
 from graphrec.ingest.library import tags
 from graphrec.ingest.library.scanning import Scan, scan_folder
-from graphrec.ingest.library.walking import as_prefix
+from graphrec.ingest.library.walking import as_prefix, resolve_path
 from graphrec.ingest.merging.edits import replace_library
 from graphrec.ingest.merging.frames import anti_join, semi_join, stack
 from graphrec.ingest.merging.load import drops_items
@@ -38,7 +38,7 @@ class Librarian:
 
     def scan(self, folder: Path, prune: bool) -> ScanReport:
         """Make the library hold what is in a folder. A known folder's subfolder stays its part."""
-        root = _resolve(folder)
+        root = resolve_path(folder)
         tracks, folders = _read_library(self.store)
         outer = (known for known in tracks["source"].unique() if root.startswith(as_prefix(known)))
         source = min(outer, default=root)
@@ -79,7 +79,7 @@ class Librarian:
             wanted = [normalise_url(name).encode()]
         else:  # as it was typed, as it is shown, or where its links lead
             wanted = [known for known in tracks["source"].unique() if show_path(known) == name]
-            wanted += [_resolve(Path(name))]
+            wanted += [resolve_path(name)]
         inside = pl.col("source") == wanted[0]
         if (old := tracks.filter(inside)).is_empty():
             raise NotFoundError(
@@ -90,12 +90,9 @@ class Librarian:
 
 
 def _to_tags(song: RemoteSong) -> tags.Tags:
-    credit, genres = tags.split_credit((song.artist or "",), ()), tags.split_genres(song.genres)
+    credit = tags.split_credit((song.artist or "", *song.artists), ())
+    genres = tags.split_genres(song.genres)
     return tags.Tags(None, *credit, song.title, song.album, song.seconds, song.mbid, genres)
-
-
-def _resolve(folder: Path) -> bytes:
-    return os.path.realpath(os.fsencode(folder.expanduser()))
 
 
 def _is_from_server() -> pl.Expr:

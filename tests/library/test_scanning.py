@@ -86,6 +86,15 @@ def test_genres_of_unheard_artists_do_not_age_a_model(embedded, music):
     assert embedded.stats().models[0].behind == 0
 
 
+def test_an_artist_under_another_spelling_can_be_merged(embedded, music):
+    embedded.load(HISTORY.with_columns(pl.col("artist").replace("Ada", "Adá")))
+    assert embedded.library_scan(music).known == 0
+    (found,) = embedded.library_matches()
+    assert (found.name, found.matches[0].name, found.matches[0].sure) == ("Ada", "Adá", True)
+    assert embedded.library_matches(apply=True) == [found]
+    assert embedded.library_scan(music).known == 1
+
+
 def test_a_rescan_reads_only_what_changed(music, monkeypatch):
     _, rows = rescan(music)
     path, opened, read_tags = music / "disk/2.flac", [], tags.read_tags
@@ -217,10 +226,11 @@ def test_a_real_server_beside_its_own_folder(embedded, supysonic, monkeypatch, t
 def test_a_server_that_changes_or_fails(embedded, navidrome, monkeypatch):
     navidrome.set_login(monkeypatch)
     embedded.library_subsonic(navidrome.url)
-    navidrome.songs[0]["title"] = "New"
+    navidrome.songs[0] |= {"artist": "Ada • Bo", "artists": [{"name": "Ada"}, {"name": "Bo"}]}
     navidrome.songs[1]["artist"] = "[Unknown Artist]"
     del navidrome.songs[2]
     assert counts(embedded.library_subsonic(navidrome.url)) == (34, 0, 1, 2, 33)
+    assert "name:ada" in embedded.store.read(lambda session: read_playable(session, "artist"))
     state, answer = embedded.store.state(), navidrome.answer
     assert counts(embedded.library_subsonic(navidrome.url)) == (34, 0, 0, 0, 34)
 

@@ -49,6 +49,8 @@ def test_every_format_gives_the_same_track(tmp_path, suffix, id3v23):
         (["AC/DC"], [ADA], ("AC/DC", "AC/DC", ADA)),
         (["Ada/Bo"], [f"{ADA}/{BO}"], ("Ada/Bo", "Ada", ADA)),
         (["Ada", "Bo", "Ada with Bo"], [ADA, BO], ("Ada with Bo", "Ada", ADA)),
+        (["Lowland", "Low", "Cy"], [], ("Lowland; Low; Cy", "Lowland", None)),
+        (["Ash;Oak"], [ADA], ("Ash;Oak", "Ash;Oak", ADA)),
         (["Ada;Bo"], [], ("Ada; Bo", "Ada", None)),
         (["Ada feat. Bo"], [ADA, BO], ("Ada feat. Bo", "Ada feat. Bo", ADA)),
         (["Ada & Bo"], [ADA, BO], ("Ada & Bo", "Ada & Bo", None)),

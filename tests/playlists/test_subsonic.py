@@ -32,7 +32,7 @@ def test_lists_by_album_where_an_empty_search_finds_nothing(supysonic):
 def test_reads_odd_records(navidrome):
     navidrome.songs = [{"id": 7, "title": 1999, "duration": "?"}, {"id": "v", "isVideo": True}]
     with navidrome.log_in("ann") as client:
-        assert list(client.list_songs()) == [("7", None, "1999", None, None, None, ())]
+        assert list(client.list_songs()) == [("7", None, "1999", None, None, None, (), ())]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ UNREADABLE, UNSUPPORTED = "unreadable", "format not supported"
 UNTAGGED, TOO_LONG = "no artist or title", f"text over {limits.TEXT_CHARACTERS} characters"
 
 _MBID = re.compile(MBID, re.IGNORECASE)
-_VALUE_END = re.compile("[\0;]")
+_MOST_NAMES = 50  # in one credit
 _GENRE_END = re.compile(r"[\0;,|\\]|(?<!\bsinger)(?<!\bsinger )/")
 _GENRE_NUMBERS = re.compile(r"^(?:\((?:\d{1,3}|rx|cr)\))+")
 _GENRE_NAMES = {str(number): name.lower() for number, name in enumerate(_ID3._ID3V1_GENRES)}
@@ -107,20 +107,19 @@ def split_credit(values: tuple[str, ...], mbids: tuple[str, ...]) -> tuple[str, 
     Taggers write the credit, and beside it each artist alone and each one's MBID.
     """
     keys = [found[0].lower() for text in mbids for found in _MBID.finditer(text)]
-    names = [name.strip() for value in values for name in _VALUE_END.split(value) if name.strip()]
+    text = "\0".join(values)
+    text = text if len(keys) == 1 else text.replace(";", "\0")
+    names = [name.strip() for name in text.split("\0") if name.strip()][:_MOST_NAMES]
     if not names:
         return "", "", None
     if len(keys) > 1:  # ID3v2.3 joins values with a slash, which may also be part of a name
         split = ([part.strip() for part in name.split("/")] for name in names)
         names += next((parts for parts in split if len(parts) == len(keys)), [])
-    names = list(dict.fromkeys(names))
-    alone = [name for name in names if not any(other in name for other in names if other != name)]
-    credit = next((name for name in names if name not in alone), None)
-    if len(alone) == 1 and credit:  # one artist under two names, not a split credit
-        alone = [names[0]]
-    lead = lead_artist(alone[0])
-    is_split = len(keys) == 1 or len(alone) > 1 or lead != alone[0]
-    return credit or "; ".join(alone), alone[0], keys[0] if keys and is_split else None
+    held = {name: sum(other in name for other in set(names) - {name}) for name in names}
+    alone = [name for name in held if held[name] < 2]
+    credit = next((name for name in held if held[name] >= min(2, len(held) - 1)), "; ".join(alone))
+    is_split = len(keys) == 1 or len(alone) > 1 or lead_artist(alone[0]) != alone[0]
+    return credit, alone[0], keys[0] if keys and is_split else None
 
 
 @lru_cache(maxsize=1024)

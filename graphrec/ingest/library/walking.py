@@ -67,6 +67,11 @@ def walk(root: bytes) -> Walk:
     return found
 
 
+def resolve_path(folder: str | os.PathLike[str]) -> bytes:
+    """The one path by which a folder is stored, however it was typed."""
+    return os.path.realpath(os.path.expanduser(os.fsencode(folder)))
+
+
 def as_prefix(folder: bytes) -> bytes:
     """How the paths inside a folder start."""
     return folder.removesuffix(SEPARATOR) + SEPARATOR
