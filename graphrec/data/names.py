@@ -130,6 +130,16 @@ _OTHER_SENSE = re.compile(
 )
 
 
+# What a shop adds to a title, and a scrobbler may take off again. It names no other performance.
+_EDITION = (
+    r"(?:[\d/ ]+|digital(?:ly)? )*re-?master\w*[^()\[\]-]*|with [^()\[\]]+|from ['\"][^()\[\]]+"
+    r"|(?:album|single|lp|original|mono|stereo|explicit|clean) (?:version|mix)"
+    r"|mono|stereo|explicit|clean|bonus track"
+)
+# For a `name_key`, in Polars.
+EDITION_NOTE = rf" [(\[](?:{_EDITION})[)\]]| - (?:{_EDITION})$"
+
+
 def is_placeholder(name: str) -> bool:
     """Whether an artist's name stands for nobody in particular, as Various Artists does."""
     key = name_key(name)

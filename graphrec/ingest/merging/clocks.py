@@ -13,6 +13,7 @@ _HALF_HOUR, _DAY = 1800, 86_400
 _FARTHEST_ZONE = 28  # half hours
 _TELLING_LISTENS, _TELLING_SONGS = 10, 5  # fewer may be music that was played again
 _VOTES_A_DAY = 20  # of one song, so that a song on repeat makes few pairs
+PLAY_ORDER = pl.col("end"), pl.col("start"), pl.col("song").cast(pl.String)
 
 
 def add_times(reports: pl.DataFrame) -> pl.DataFrame:
@@ -20,7 +21,8 @@ def add_times(reports: pl.DataFrame) -> pl.DataFrame:
 
     `family` is the source, with Spotify's two forms as one, and `kind` tells its `coarse` times
     from the others. Both are lower for better clocks. `stamp` is `time`; `start` and `end` bound
-    the play; and another source's stamp for it lies between `earliest` and `latest`.
+    the play; and another source's stamp for it lies between `earliest` and `latest`. After a long
+    pause, it may be as early as `queued`.
     """
     time, start, end = pl.col("time"), pl.col("start"), pl.col("end")
     length = pl.col("seconds").cast(pl.Int64).fill_null(0)
@@ -37,10 +39,11 @@ def add_times(reports: pl.DataFrame) -> pl.DataFrame:
 
     # Spotify tells when a play ended. It was paused, if at all, after the one before it.
     exact = spotify & pl.col("seconds").is_not_null()
-    previous = pl.when(spotify).then(end).shift().over("user", "kind", order_by=["end", "start"])
-    paused = pl.when(pl.col("began").is_null()).then(previous.fill_null(start - WINDOW))
+    previous = pl.when(spotify).then(end).shift().over("user", "kind", order_by=PLAY_ORDER)
+    paused = pl.when(pl.col("began").is_null()).then(previous.fill_null(start - _DAY))
     reach = pl.max_horizontal(WINDOW, length + SLACK)
     return rows.with_columns(
+        queued=pl.when(exact).then(pl.min_horizontal(start, paused) - SLACK),
         earliest=pl.when(exact)
         .then(pl.min_horizontal(start, paused.clip(start - WINDOW)) - SLACK)
         .otherwise(start - reach),

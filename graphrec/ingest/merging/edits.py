@@ -98,7 +98,9 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
     retitled = find_new_titles(graph, songs)
     new_ids = made_song_ids(retitled["artist"], title_keys(retitled["title"]))
     graph = rename_songs(graph, retitled.with_columns(new=new_ids))
-    return respell(_drop_spellings(graph, distinct([gone["artist"]]).drop_nulls(), withdrawn))
+    after = _drop_spellings(graph, distinct([gone["artist"]]).drop_nulls(), withdrawn)
+    renamed = anti_join(after.artists, graph.artists, ["id"])["id"]
+    return respell(after, distinct([gone["artist"], renamed, songs, new_ids]))
 
 
 def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Listening:

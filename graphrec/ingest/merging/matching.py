@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.ingest.merging import sources
-from graphrec.ingest.merging.clocks import SLACK, WINDOW, add_times
+from graphrec.ingest.merging.clocks import PLAY_ORDER, SLACK, WINDOW, add_times
 from graphrec.ingest.merging.sources import is_from
 
 SAME_ITEM = ["user", "artist", "song"]
@@ -37,12 +37,14 @@ def match_reports(reports: pl.DataFrame) -> pl.DataFrame:
         matcher.join_coarse(family)
     for family in families[1:]:
         matcher.join_family(family)
-    return rows.with_columns(listen=matcher.find_leaders())
+    earliest = _reach_back(matcher.paused)
+    return rows.with_columns(listen=matcher.find_leaders(), earliest=earliest)
 
 
 class _Matcher:
     def __init__(self, rows: pl.DataFrame) -> None:
         self._rows, self._leaders = rows, np.arange(rows.height)
+        self.paused: list[int] = []  # the rows that some source may have stamped long before
 
     def find_leaders(self) -> NDArray:
         while ((next_up := self._leaders[self._leaders]) != self._leaders).any():
@@ -80,6 +82,10 @@ class _Matcher:
             self._pair(better, start - SLACK, end + 5, own, "start")
             return
         taken = self._pair(better, pl.col("earliest"), pl.col("latest"), own, "start")
+        if paused := _find_paused(better, taken):
+            self.paused += paused
+            self._leaders[own["row"].to_numpy()] = own["row"]
+            taken = self._pair(better, _reach_back(paused), pl.col("latest"), own, "start")
         # An offline play may have been scrobbled only when the device next connected.
         offline = better.filter(pl.col("began").is_not_null(), ~pl.col("row").is_in(taken))
         rest = self._select_unmatched().filter(pl.col("family") == family)
@@ -107,3 +113,20 @@ class _Matcher:
                 pairs[position] = leader
         self._leaders[others["row"].to_numpy()[list(pairs)]] = list(pairs.values())
         return list(pairs.values())
+
+
+def _find_paused(plays: pl.DataFrame, taken: list[int]) -> list[int]:
+    """The plays that a source lacks though it has the one before or after, with their repeats.
+
+    It would have those too, so it may have stamped them before a long pause.
+    """
+    rows = plays.filter(pl.col("queued").is_not_null()).sort("user", *PLAY_ORDER)
+    is_taken = pl.col("row").is_in(taken)
+    beside = pl.any_horizontal(is_taken.shift(by).over("user") for by in (-1, 1))
+    is_apart = (pl.col("queued") - pl.col("latest").shift() > 0).fill_null(True)
+    rows = rows.with_columns(lacking=~is_taken & beside, run=is_apart.cum_sum().over("item"))
+    return rows.filter(pl.col("lacking").any().over("item", "run"))["row"].to_list()
+
+
+def _reach_back(paused: list[int]) -> pl.Expr:
+    return pl.when(pl.col("row").is_in(paused)).then("queued").otherwise("earliest")

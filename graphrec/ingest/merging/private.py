@@ -21,8 +21,10 @@ from graphrec.ingest.merging.frames import (
     semi_join,
     stack,
 )
+from graphrec.ingest.merging.recrediting import follow_earlier_loads
 from graphrec.ingest.merging.sessions import Origin, find_private_rows
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED, SERVICES, SPOTIFY, is_from
+from graphrec.ingest.merging.titles import with_titles
 from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.readers.batch import Part
 
@@ -64,9 +66,13 @@ def find_private(
 
     names = _find_names(listens, graph.private_spans["user"].unique())
     theirs = is_in("user", names["user"])
-    listens = timed.drop_repeats(listens.filter(theirs))
-    sides = _unpack(old, theirs), _unpack(restored, theirs)
-    listens = _with_origin(listens, *sides, ["user", "source", "time"]).with_row_index("row")
+    reports = listens.filter(theirs)
+    followed = follow_earlier_loads(reports, graph)
+    listens = with_titles(timed.drop_repeats(followed), graph.songs)
+    known, saved = (with_titles(_unpack(side, theirs), side.songs) for side in (old, restored))
+    listens = _with_origin(
+        listens, known, saved, ["user", "source", "time", "title"]
+    ).with_row_index("row")
     spans = graph.private_spans
     spans = _with_origin(spans, old.private_spans, restored.private_spans, spans.columns)
 
@@ -75,7 +81,8 @@ def find_private(
     for owner, own in spans.partition_by("user", as_dict=True).items():
         if owner in by_owner:
             private.update(find_private_rows(own, _on_one_clock(by_owner[owner])))
-    found = [listens[sorted(private)], _find_private_skips(graph, parts, names)]
+    hidden = semi_join(followed.with_row_index(), listens[sorted(private)], timed.SAME_LISTEN)
+    found = [reports[hidden["index"]], _find_private_skips(graph, parts, names)]
     return stack([rows.select(timed.SAME_LISTEN) for rows in found])
 
 

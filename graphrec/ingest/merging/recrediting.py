@@ -15,7 +15,7 @@ from graphrec.ingest.merging.clocks import SLACK, pair_nearby
 from graphrec.ingest.merging.frames import is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.matching import match_reports
 from graphrec.ingest.merging.sources import IS_DAY, IS_FORMAT_1, is_from
-from graphrec.ingest.merging.titles import title_keys
+from graphrec.ingest.merging.titles import with_titles
 
 _HOUR = 3600
 _CLOCK_ERROR = 5
@@ -33,22 +33,18 @@ class Joined(NamedTuple):
 def join_reports(new: pl.DataFrame, known: pl.DataFrame, graph: Listening) -> Joined:
     """Add reports to the known ones, with one credit for each listen. Neither frame has repeats."""
     given = stack([new, known])
-    followed = _follow_earlier_loads(given, graph)
+    followed = follow_earlier_loads(given, graph)
     fresh = timed.count_new(followed[: new.height], followed[new.height :])
     reports = timed.drop_repeats(followed) if known.height else followed
     settled = _settle_credits(reports, graph)
+    if settled is not reports:  # the listens just joined can show that one beside them was paused
+        settled = _settle_credits(settled, graph)
     displaced = stack([_list_changed(given, followed), _list_changed(reports, settled)])
     return Joined(timed.drop_repeats(settled) if displaced.height else settled, fresh, displaced)
 
 
 def _list_changed(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     return old.select(timed.SAME_ITEM).filter(old["song"].ne_missing(new["song"])).unique()
-
-
-def _look_up_titles(rows: pl.DataFrame, graph: Listening) -> pl.Series:
-    """For each row, a key that its song shares with those of the same title by other artists."""
-    titles = look_up(rows["song"], graph.songs["id"], graph.songs["title"].cast(Id))
-    return title_keys(titles).cast(Text).fill_null(rows["song"].cast(Text)).alias("title")
 
 
 def _is_nobody(name: str | None) -> bool:
@@ -68,7 +64,7 @@ def _are_related(one: str | None, other: str | None) -> bool:
     return any(_is_nobody(a) or _is_part_of(a, b) for a, b in ((one, other), (other, one)))
 
 
-def _follow_earlier_loads(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
+def follow_earlier_loads(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
     """A report that was recredited keeps its new item when it is loaded again."""
     if not reports["recredited"].any():
         return reports
@@ -77,7 +73,7 @@ def _follow_earlier_loads(reports: pl.DataFrame, graph: Listening) -> pl.DataFra
     )
     settled = rows.filter("recredited")
     rows = semi_join(rows.filter(pl.col("recredited").is_null()), settled, _MOMENT)
-    rows, settled = (side.with_columns(_look_up_titles(side, graph)) for side in (rows, settled))
+    rows, settled = (with_titles(side, graph.songs) for side in (rows, settled))
     pairs = rows.drop("artist", "song").join(settled, [*_MOMENT, "title"])
     return _update(
         reports, pairs.sort("song").unique("at", keep="first").select("at", "artist", "song")
@@ -98,7 +94,7 @@ def _settle_credits(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
     if rows.is_empty():
         return reports
     names = look_up(rows["artist"], graph.artists["id"], graph.artists["name"])
-    rows = rows.with_columns(_look_up_titles(rows, graph), name=names)
+    rows = with_titles(rows, graph.songs).with_columns(name=names)
     shared = rows.filter(pl.col("song").n_unique().over("user", "title") > 1)
     if shared.is_empty():
         return reports
@@ -133,7 +129,9 @@ def _choose_winners(listens: pl.DataFrame) -> pl.DataFrame:
     start = pl.col("start_other")
     same_minute = pl.col("stamp") // 60 == pl.col("stamp_other") // 60
     times = listens.drop("name", "albums", "rank", "guessed")
-    pairs = pair_nearby(times, times, ["user", "title"], _HOUR).filter(
+    key, is_long = ["user", "title"], pl.col("start") - pl.col("earliest") > _HOUR
+    near = pair_nearby(times.filter(~is_long), times, key, _HOUR).drop("bucket")
+    pairs = stack([near, times.filter(is_long).join(times, key, suffix="_other")]).filter(
         pl.col("kind") < pl.col("kind_other"),
         pl.col("song") != pl.col("song_other"),
         pl.col("kinds") & pl.col("kinds_other") == 0,
@@ -142,7 +140,13 @@ def _choose_winners(listens: pl.DataFrame) -> pl.DataFrame:
         .otherwise(start.is_between("earliest", "latest")),
     )
     pairs = pairs.with_columns(gap=(start - pl.col("start")).abs())
-    pairs = pairs.sort("gap", "kind", "kind_other", "start", start, "artist", "artist_other")
+    # The nearest song first. Its repeats pair in their order, as one's end is the next one's start.
+    nearest = pl.col("gap").min()
+    detour = sum(
+        nearest.over(listen, song) - nearest.over(listen)
+        for listen, song in (("listen", "song_other"), ("listen_other", "song"))
+    )
+    pairs = pairs.sort(detour, "kind", "kind_other", "start", start, "artist", "artist_other")
     involved = pl.concat([pairs["listen"], pairs["listen_other"]]).implode()
     rows = {
         row["listen"]: row for row in listens.filter(pl.col("listen").is_in(involved)).to_dicts()

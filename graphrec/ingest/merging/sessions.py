@@ -1,10 +1,12 @@
 """Which of one person's listens fall in their private sessions, judged by time alone."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
@@ -30,6 +32,8 @@ class _Listen(NamedTuple):
     time: int
     artist: str | None
     song: str | None
+    title: str | None
+    coarse: bool
     origin: int
     row: int
 
@@ -51,17 +55,26 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[in
     histories = listens.filter(~is_public).partition_by("user", "source", as_dict=True)
     for (_, source), rows in histories.items():
         doubtful = _not_played_in_public(_to_listens(rows), public, ends, source)
-        times = [listen.time for listen in doubtful]
-        starts = [bisect_left(times, session.start - _MINUTE) for session in sessions]
-        stops = [bisect_left(times, session.end - _CLOCK_ERROR) for session in sessions]
-        # A scrobbler that recorded one private play records the others too, as each begins.
-        scrobbles_private = source != ACCOUNT and starts != stops
-        for session, first, last in zip(sessions, starts, stops, strict=True):
-            inside = doubtful[first:last]
-            yield from (listen.row for listen in inside)
-            if len(inside) < session.plays and (inside or session.plays == 1):
-                beside = doubtful[max(first - 1, 0) : first] + doubtful[last : last + 1]
-                yield from (one.row for one in beside if _may_be(one, session, scrobbles_private))
+        yield from (doubtful[at].row for at in _claim_listens(sessions, doubtful, source))
+
+
+def _claim_listens(sessions: list[_Session], listens: list[_Listen], source: str) -> list[int]:
+    """The positions of the listens within each session, and beside one that lacks a play."""
+    times = [listen.time for listen in listens]
+    spans = [
+        range(bisect_left(times, one.start - _MINUTE), bisect_left(times, one.end - _CLOCK_ERROR))
+        for one in sessions
+    ]
+    # A scrobbler that recorded one private play records the others too, as each begins.
+    scrobbles_private = source != ACCOUNT and any(spans)
+    claims = Counter(chain(*spans))
+    # A listen that two sessions claim may be the other's. Either may be the first to find that.
+    pairs = list(zip(sessions, spans, strict=True))
+    for session, inside in pairs[::-1] + pairs:
+        if sum(claims[at] == 1 for at in inside) < session.plays and (inside or session.plays == 1):
+            beside = (at for at in (inside.start - 1, inside.stop) if 0 <= at < len(listens))
+            claims.update(at for at in beside if _may_be(listens[at], session, scrobbles_private))
+    return list(claims)
 
 
 def _may_be(listen: _Listen, session: _Session, scrobbles_private: bool) -> bool:
@@ -71,7 +84,8 @@ def _may_be(listen: _Listen, session: _Session, scrobbles_private: bool) -> bool
     """
     if listen.origin == session.origin != Origin.FILE:
         return False  # it was stored beside this very session, and so judged public already
-    if not session.earliest - _CLOCK_ERROR <= listen.time <= session.end + _MINUTE:
+    error = _CLOCK_ERROR + _MINUTE * listen.coarse
+    if not session.earliest - error <= listen.time <= session.end + _MINUTE:
         return False
     was_next_in_queue = listen.time <= session.earliest + _MINUTE
     return scrobbles_private or was_next_in_queue or listen.time >= session.start - _SHORT_PAUSE
@@ -100,22 +114,38 @@ def _join_spans(spans: pl.DataFrame) -> list[_Session]:
 def _not_played_in_public(
     listens: list[_Listen], public: list[_Listen], private_ends: list[int], source: str
 ) -> list[_Listen]:
-    """The listens that pair with no public play. Each public play pairs with one at most."""
-    waiting = defaultdict(list)
-    for play in reversed(public):
-        waiting[play.artist, play.song].append(play.time)
-    unpaired = []
-    for listen in listens:
-        time, ends = listen.time, waiting.get((listen.artist, listen.song), [])
+    """The listens that pair with no public play. Each public play pairs with one at most.
+
+    Those that are left try again `loosely`: under any credit, and after a pause of any length.
+    """
+    public_ends = [play.time for play in public]
+
+    def find_ends(time: int, loosely: bool) -> tuple[int, int]:
+        """When the play may have ended of which a source gives this time."""
         if source == ACCOUNT:
-            first, last = time, time + _MINUTE - 1
-        else:  # a scrobble's play has ended before the next private one does
-            following = private_ends[bisect_right(private_ends, time + _MINUTE) :][:1]
-            first, last = time - _MINUTE, min([time + WINDOW, *following])
-        while ends and ends[-1] < first:
-            ends.pop()
-        if ends and ends[-1] <= last:
-            ends.pop()
-        else:
-            unpaired.append(listen)
-    return unpaired
+            return time, time + _MINUTE - 1
+        # A long or paused play is the next to end, and none outlasts the next private one.
+        last = max([time + WINDOW, *_find_next(public_ends, time + _MINUTE) * loosely])
+        return time - _MINUTE, min([last, *_find_next(private_ends, time + _MINUTE)])
+
+    for loosely, key in ((False, attrgetter("artist", "song")), (True, attrgetter("title"))):
+        waiting = defaultdict(list)
+        for play in reversed(public):
+            waiting[key(play)].append(play)
+        unpaired, passed = [], []
+        for listen in listens:
+            (first, last), plays = find_ends(listen.time, loosely), waiting[key(listen)]
+            while plays and plays[-1].time < first:
+                passed.append(plays.pop())
+            if plays and plays[-1].time <= last:
+                plays.pop()
+            else:
+                unpaired.append(listen)
+        listens, public = unpaired, sorted(chain(passed, *waiting.values()), key=attrgetter("time"))
+    return listens
+
+
+def _find_next(times: list[int], after: int) -> list[int]:
+    """The first later time, if there is one."""
+    position = bisect_right(times, after)
+    return times[position : position + 1]

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 import polars as pl
 
-from graphrec.data.names import GUEST_HINT, bare_title, name_key
+from graphrec.data.names import EDITION_NOTE, GUEST_HINT, bare_title, name_key
 from graphrec.data.tables import Id, Text
-from graphrec.ingest.merging.frames import ids, is_in, map_texts
+from graphrec.ingest.merging.frames import ids, is_in, look_up, map_texts
 from graphrec.ingest.merging.ids import Namesake, choose_namesake, is_made_column, made_song_ids
 
 
@@ -18,6 +18,14 @@ def bare_titles(titles: pl.Series) -> pl.Series:
 def title_keys(titles: pl.Series) -> pl.Series:
     """A column of text that is equal for two spellings of one title."""
     return name_keys(bare_titles(titles))
+
+
+def with_titles(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
+    """The rows with a key, `title`, that their song shares with covers and other editions."""
+    songs = songs.filter(is_in("id", rows["song"].unique()))
+    keys = title_keys(songs["title"]).str.replace_all(EDITION_NOTE, "")
+    titles = look_up(rows["song"], songs["id"], keys)
+    return rows.with_columns(title=titles.fill_null(rows["song"].cast(Text)))
 
 
 def name_keys(names: pl.Series) -> pl.Series:

@@ -8,7 +8,7 @@ from graphrec.ingest.merging.credits import find_placeholders
 from graphrec.ingest.merging.directory import Artist, Directory
 from graphrec.ingest.merging.edits import without_unused
 from graphrec.ingest.merging.folding import fold_artists, join_songs, move_plays
-from graphrec.ingest.merging.frames import ids, is_in, stack
+from graphrec.ingest.merging.frames import distinct, ids, is_in, stack
 from graphrec.ingest.merging.ids import (
     LEARNED,
     LEARNED_PRIVATELY,
@@ -108,4 +108,5 @@ def _split_placeholders(graph: Listening) -> Listening:
         songs.select("user", "artist", "song", "new_artist", new_song=new["id"]),
         pairs.select("user", "artist", song=none, new_artist="id", new_song=none),
     ]
-    return respell(without_unused(move_plays(graph, stack(moves)), songs["song"], pairs["artist"]))
+    graph = without_unused(move_plays(graph, stack(moves)), songs["song"], pairs["artist"])
+    return respell(graph, distinct([songs["song"], pairs["artist"]]))

@@ -49,8 +49,11 @@ def _is_variant(name: str, stored: str) -> bool:
     return name_key(name) == name_key(stored) and name.replace(",", "") != stored.replace(",", "")
 
 
-def respell(graph: Listening) -> Listening:
-    """Drop the variants of what their users no longer play, and the spellings that nobody uses."""
+def respell(graph: Listening, touched: pl.Series) -> Listening:
+    """Drop the variants of what their users no longer play, and the spellings that nobody uses.
+
+    Only `touched` artists and songs change theirs, since a user with a variant may use both.
+    """
     if graph.variants.is_empty():
         return graph
     users = {"artist": users_of(graph, graph.variants["artist"]), "song": graph.song_plays}
@@ -58,7 +61,8 @@ def respell(graph: Listening) -> Listening:
     for level, column in _NAME.items():
         rows = semi_join(graph.variants, users[level], ["user", level])
         still_used = anti_join(semi_join(users[level], rows, [level]), rows, ["user", level])
-        choices = anti_join(rows, still_used, [level]).group_by(id=level).agg(choices="name")
+        choices = anti_join(rows.filter(is_in(level, touched)), still_used, [level])
+        choices = choices.group_by(id=level).agg(choices="name")
         items = getattr(graph, f"{level}s")
         unused = items.filter(pl.col("origin").is_null()).join(choices, "id").drop_nulls(column)
         names = [_choose(*row) for row in unused.select(column, "choices").iter_rows()]

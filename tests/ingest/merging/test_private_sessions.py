@@ -80,6 +80,32 @@ def test_listens_between_far_private_plays_stay_if_neither_was_scrobbled():
     assert heard(in_every_order([far], [scrobbles])) == {"vinyl": 1, "radio": 1}
 
 
+def test_a_paused_play_is_found_in_a_source_without_seconds():
+    scrobbles = export("lastfm", ("Secret", "A", 0))
+    assert heard(in_turn(spans((45, HOURS, HOURS + 200)), scrobbles)) == {}
+
+
+def test_the_next_sessions_scrobble_does_not_stand_in_for_a_paused_one():
+    sessions = spans((-HOURS, 400, 630), (630, HOURS, HOURS + 200))
+    scrobbles = export("lastfm", ("Paused", "A", 0), ("Secret", "B", 600))
+    assert heard(in_turn(sessions, scrobbles)) == {}
+
+
+@pytest.mark.parametrize(("artist", "title"), [("Various Artists", "A"), ("Air", "A - Remastered")])
+def test_a_public_play_under_another_credit_does_not_stand_in_for_a_private_one(artist, title):
+    public = export("spotify-extended", (artist, title, 1))
+    ends = export("listenbrainz", ("Air", "A", 1), ("Secret", "B", 201))
+    graph = load(public, spans((1, 1, 201)), ends).listening
+    assert (heard(graph), graph.songs["title"].to_list()) == ({"air": 1}, ["A"])
+
+
+def test_loading_again_brings_none_from_the_minute_of_a_public_play():
+    public = export("spotify-extended", ("Air", "A", 40))
+    scrobbles = export("lastfm", ("Air", "A", 0), ("Secret", "B", 0))
+    graph = load(public, spans((40, 300, 500)), scrobbles).listening
+    assert heard(graph) == heard(in_turn(scrobbles, into=graph)) == {"air": 1}
+
+
 def test_a_span_that_two_downloads_hold_is_one_play():
     scrobbles = export("lastfm", ("Vinyl", "A", -300), ("Secret", "B", 0))
     downloads = [spans((-86_400, 0, 200))], [spans((-900, 0, 200))]

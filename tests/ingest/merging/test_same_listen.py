@@ -107,6 +107,45 @@ def test_a_scrobble_before_another_song_was_not_paused():
     assert plays(in_turn(spotify, heard("lastfm", 1)), "song")["me", "name:ada/one"] == 2
 
 
+@pytest.mark.parametrize(("artist", "repeats"), [("Ada", 2), ("Various Artists", 1)])
+def test_a_long_pause_in_a_history_that_is_scrobbled(artist, repeats):
+    starts, ends = [1, 5 * HOUR][:repeats], [5 * HOUR - 1, 5 * HOUR + 200][:repeats]
+    spotify = heard(EXTENDED, {"time": 1, "song": "Two"}, *ends, seconds=200, artist=artist)
+    graph = load(spotify, heard("lastfm", {"time": -199, "song": "Two"}, *starts)).listening
+    assert (names(graph), count(graph)) == (["Ada"], 1 + repeats)
+
+
+def test_an_earlier_scrobble_is_no_pause_if_the_source_lacks_the_plays_around_it():
+    spotify = heard(EXTENDED, {"time": 1, "song": "Two"}, 5 * HOUR, seconds=200)
+    assert count(in_turn(spotify, heard("lastfm", HOUR + 1))) == 3
+
+
+def test_repeats_under_two_credits_pair_in_their_order():
+    spotify = heard(EXTENDED, 201, 401, 601, seconds=200, artist="Various Artists")
+    graph = in_turn(spotify, heard("listenbrainz", 201, 401, 601))
+    assert plays(graph) == {("me", "name:ada"): 3}
+
+
+@pytest.mark.parametrize(
+    ("title", "total"),
+    [
+        ("One - 2011 Remaster", 1),
+        ("One (with Bo) [Remastered 2009]", 1),
+        ("One - Live", 2),
+        ("One - Live at the Pier / Remastered", 2),
+    ],
+)
+def test_a_scrobbler_may_drop_the_edition_from_a_title(title, total):
+    assert count(in_turn(heard(EXTENDED, 201, seconds=200, song=title), heard("pano", 1))) == total
+
+
+def test_loading_again_keeps_one_of_a_users_two_spellings():
+    spotify = heard(EXTENDED, 201, seconds=200, artist="Various Artists")
+    spellings = heard("lastfm", 1, {"time": 901, "artist": "ADA"})
+    graph = load(spotify, spellings).listening
+    assert load(spotify, into=graph).listening.equals(graph)
+
+
 def test_a_log_that_is_read_in_another_zone_moves():
     graph = in_turn(*(heard("rockbox", 1 - k * HOUR, utc_offset=k * HOUR) for k in (2, 3)))
     assert graph.listens["time"].to_list() == [NOON + 1 - 3 * HOUR]

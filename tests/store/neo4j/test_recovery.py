@@ -54,6 +54,9 @@ def newcomers(*odd, tag=None):
         song_plays=table("song_plays", rows),
         listens=table("listens", rows),
         taggings=table("taggings", tags),
+        pulls=table(
+            "pulls", rows.select("user", account="user", service=pl.lit("lastfm")).unique()
+        ),
     )
 
 
