@@ -14,7 +14,7 @@ from graphrec.ingest.merging.ids import is_made_column, is_personal
 from graphrec.ingest.merging.namesakes import is_certain
 from graphrec.ingest.merging.sources import EXPORTS, is_from
 from graphrec.ingest.merging.timed import unpack
-from graphrec.ingest.merging.titles import name_keys, title_keys
+from graphrec.ingest.merging.titles import look_up_keys, name_keys
 from graphrec.ingest.merging.upgrading import find_placeholder_mbids
 from graphrec.ingest.readers.batch import Part
 
@@ -105,7 +105,8 @@ def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:
     alone = rows.filter(pl.col("new_song").is_null()).with_columns(song=pl.lit(None, Id))
     songs = graph.songs.filter(is_in("artist", rows["artist"])).select("artist", song="id")
     played = graph.song_plays.join(songs, "song")
-    played, rows = _with_key(graph, played, "song"), _with_key(graph, rows, "new_song")
+    played = played.with_columns(look_up_keys(played["song"], graph.songs))
+    rows = rows.with_columns(look_up_keys(rows["new_song"], graph.songs))
     return stack([alone.select(_MOVE), rows.join(played, ["user", "artist", "key"]).select(_MOVE)])
 
 
@@ -121,10 +122,5 @@ def _match_listens(graph: Listening, source: str, rows: pl.DataFrame) -> pl.Data
     rows = anti_join(rows.select(*_ITEM, "time").drop_nulls(), stored, [*_ITEM, "time"])
     pairs = stored.join(rows.rename(_NEW), ["user", "time"])
     pairs = pairs.select(*_MOVE, time="kept", stamp="time").unique()
-    keys = [_with_key(graph, pairs, column)["key"] for column in ("song", "new_song")]
+    keys = [look_up_keys(pairs[column], graph.songs) for column in ("song", "new_song")]
     return pairs.filter(keys[0] == keys[1], pl.col("artist") != pl.col("new_artist"))
-
-
-def _with_key(graph: Listening, rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    titles = look_up(rows[column], graph.songs["id"], graph.songs["title"])
-    return rows.with_columns(title_keys(titles))

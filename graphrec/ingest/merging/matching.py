@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.ingest.merging import sources
-from graphrec.ingest.merging.clocks import PLAY_ORDER, SLACK, WINDOW, add_times
+from graphrec.ingest.merging.clocks import CLOCK_ERROR, PLAY_ORDER, SLACK, WINDOW, add_times
 from graphrec.ingest.merging.sources import is_from
 
 SAME_ITEM = ["user", "artist", "song"]
@@ -79,7 +79,7 @@ class _Matcher:
         start, end, stamp = pl.col("start"), pl.col("end"), pl.col("stamp")
         if own.select(is_from(*sources.SERVICES).any()).item():
             # Two services hold two plays, unless those ran at once.
-            self._pair(better, start - SLACK, end + 5, own, "start")
+            self._pair(better, start - SLACK, end + CLOCK_ERROR, own, "start")
             return
         taken = self._pair(better, pl.col("earliest"), pl.col("latest"), own, "start")
         if paused := _find_paused(better, taken):

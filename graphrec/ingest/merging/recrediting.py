@@ -11,14 +11,13 @@ import polars as pl
 from graphrec.data.names import is_placeholder, name_key
 from graphrec.data.tables import Count, Id, Listening, Text
 from graphrec.ingest.merging import sources, timed
-from graphrec.ingest.merging.clocks import SLACK, pair_nearby
+from graphrec.ingest.merging.clocks import CLOCK_ERROR, SLACK, pair_nearby
 from graphrec.ingest.merging.frames import is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.matching import match_reports
 from graphrec.ingest.merging.sources import IS_DAY, IS_FORMAT_1, is_from
 from graphrec.ingest.merging.titles import with_titles
 
 _HOUR = 3600
-_CLOCK_ERROR = 5
 _MOMENT = ["user", "source", "clock"]
 
 
@@ -173,7 +172,7 @@ def _is_one_song(one: dict[str, Any], other: dict[str, Any], gap: int) -> bool:
         return any(
             _is_part_of(a, b) or _is_part_of(b, a) for a in one["albums"] for b in other["albums"]
         )
-    return gap <= (SLACK if one["coarse"] or other["coarse"] else _CLOCK_ERROR)
+    return gap <= (SLACK if one["coarse"] or other["coarse"] else CLOCK_ERROR)
 
 
 def _choose_credit(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:

@@ -11,13 +11,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphrec.ingest.merging.clocks import WINDOW
+from graphrec.ingest.merging.clocks import CLOCK_ERROR, WINDOW
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
-_CLOCK_ERROR = 5  # the next track's scrobble may be this early
 _SHORTEST_SCROBBLE = 30
-_SHORT_PAUSE = 15 * 60
 
 
 class Origin(IntEnum):
@@ -62,7 +60,7 @@ def _claim_listens(sessions: list[_Session], listens: list[_Listen], source: str
     """The positions of the listens within each session, and beside one that lacks a play."""
     times = [listen.time for listen in listens]
     spans = [
-        range(bisect_left(times, one.start - _MINUTE), bisect_left(times, one.end - _CLOCK_ERROR))
+        range(bisect_left(times, one.start - _MINUTE), bisect_left(times, one.end - CLOCK_ERROR))
         for one in sessions
     ]
     # A scrobbler that recorded one private play records the others too, as each begins.
@@ -84,11 +82,11 @@ def _may_be(listen: _Listen, session: _Session, scrobbles_private: bool) -> bool
     """
     if listen.origin == session.origin != Origin.FILE:
         return False  # it was stored beside this very session, and so judged public already
-    error = _CLOCK_ERROR + _MINUTE * listen.coarse
+    error = CLOCK_ERROR + _MINUTE * listen.coarse
     if not session.earliest - error <= listen.time <= session.end + _MINUTE:
         return False
     was_next_in_queue = listen.time <= session.earliest + _MINUTE
-    return scrobbles_private or was_next_in_queue or listen.time >= session.start - _SHORT_PAUSE
+    return scrobbles_private or was_next_in_queue or listen.time >= session.start - WINDOW
 
 
 def _to_listens(rows: pl.DataFrame) -> list[_Listen]:
@@ -102,7 +100,7 @@ def _join_spans(spans: pl.DataFrame) -> list[_Session]:
     sessions: list[_Session] = []
     for start, end, earliest, origin in spans.sort("start", "end").iter_rows():
         plays = int(end == start or end - start >= _SHORTEST_SCROBBLE)
-        if sessions and max(earliest, start - _SHORT_PAUSE) <= sessions[-1].end + _CLOCK_ERROR:
+        if sessions and max(earliest, start - WINDOW) <= sessions[-1].end + CLOCK_ERROR:
             last = sessions[-1]
             last.end, last.origin = max(last.end, end), max(last.origin, origin)
             last.plays += plays

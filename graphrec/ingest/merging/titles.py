@@ -20,11 +20,15 @@ def title_keys(titles: pl.Series) -> pl.Series:
     return name_keys(bare_titles(titles))
 
 
+def look_up_keys(wanted: pl.Series, songs: pl.DataFrame) -> pl.Series:
+    """The `title_keys` of the songs with these ids."""
+    songs = songs.filter(is_in("id", wanted.unique()))
+    return look_up(wanted, songs["id"], title_keys(songs["title"])).alias("key")
+
+
 def with_titles(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
     """The rows with a key, `title`, that their song shares with covers and other editions."""
-    songs = songs.filter(is_in("id", rows["song"].unique()))
-    keys = title_keys(songs["title"]).str.replace_all(EDITION_NOTE, "")
-    titles = look_up(rows["song"], songs["id"], keys)
+    titles = look_up_keys(rows["song"], songs).str.replace_all(EDITION_NOTE, "")
     return rows.with_columns(title=titles.fill_null(rows["song"].cast(Text)))
 
 
