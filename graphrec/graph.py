@@ -10,12 +10,14 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
 from graphrec import models, saving
+from graphrec.data.vocabulary import LEVELS
 from graphrec.errors import NotBuiltError, SettingError
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
 from graphrec.models.query import as_length
 from graphrec.models.visibility import Visibility
 from graphrec.recommend import exploring, regions
 from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.regions import Region, Typical, Whereabouts
 from graphrec.recommend.serving import Recommender
 from graphrec.results import (
@@ -23,6 +25,7 @@ from graphrec.results import (
     Community,
     LibrarySource,
     LoadReport,
+    MarkedItem,
     Match,
     MatchReport,
     Person,
@@ -361,15 +364,32 @@ class Graph:
         """End a friendship. Returns whether there was one."""
         return self._writes().editor.set_friendship(*_as_users(one, other), False)
 
-    def hide(self, user: str, artist: str) -> bool:
-        """Never suggest this artist, or their songs, to this user. Returns whether that is new."""
-        editor = self._writes().editor
-        return editor.set_hidden(as_text(user, "user"), as_text(artist, "artist"), True)
+    def hide(self, user: str, artist: str, *, level: str | None = None) -> bool:
+        """Never suggest an artist and their songs, or one song. Returns whether that is new.
 
-    def unhide(self, user: str, artist: str) -> bool:
-        """Allow a hidden artist again. Returns whether they were hidden."""
-        editor = self._writes().editor
-        return editor.set_hidden(as_text(user, "user"), as_text(artist, "artist"), False)
+        The name is tried as an artist's and then as a song's, unless `level` says which it is.
+        """
+        return self._set_mark("hide", user, artist, level, True)
+
+    def unhide(self, user: str, artist: str, *, level: str | None = None) -> bool:
+        """Allow a hidden artist or song again. Returns whether it was hidden."""
+        return self._set_mark("hide", user, artist, level, False)
+
+    def hidden(self, user: str) -> ResultList[MarkedItem]:
+        """The artists and songs that a user hides."""
+        return self._read(list_marked, "hide", as_text(user, "user"))
+
+    def love(self, user: str, item: str, *, level: str | None = None) -> bool:
+        """Count an artist or a song as a user's favourite. Returns whether that is new."""
+        return self._set_mark("love", user, item, level, True)
+
+    def unlove(self, user: str, item: str, *, level: str | None = None) -> bool:
+        """Take a love back. Returns whether there was one."""
+        return self._set_mark("love", user, item, level, False)
+
+    def loved(self, user: str) -> ResultList[MarkedItem]:
+        """The artists and songs that a user loves."""
+        return self._read(list_marked, "love", as_text(user, "user"))
 
     def merge_artists(self, keep: str, drop: str) -> None:
         """Give all that `drop` has to `keep`, now and in later loads."""
@@ -417,6 +437,11 @@ class Graph:
         if self.read_only and not dry_run:
             raise SettingError("This graph was opened read-only.")
         return Writes(self.store, self.cache)
+
+    def _set_mark(self, mark: Mark, user: str, item: str, level: str | None, present: bool) -> bool:
+        names = as_text(user, "user"), as_text(item, "The artist or song")
+        levels = LEVELS if level is None else [builds.as_level(level)]
+        return self._writes().editor.set_mark(mark, *names, list(levels), present)
 
     def _read(self, find: Callable[..., T], *arguments: Any) -> T:
         return self.store.read(lambda session: find(session, self.cache, *arguments))

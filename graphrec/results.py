@@ -150,6 +150,16 @@ class SimilarItem(Match):
 
 
 @dataclass(frozen=True)
+class MarkedItem:
+    """An artist or a song that a user loves or hides."""
+
+    kind: str  # "artist" or "song"
+    id: str
+    name: str
+    artist: str | None  # a song's
+
+
+@dataclass(frozen=True)
 class LikelyMatch:
     """An artist whom others have heard, and who may be one of a listener's unmatched ones."""
 

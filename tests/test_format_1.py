@@ -55,7 +55,9 @@ def test_it_opens_whole_and_unchanged(stored, tmp_path):
 
 
 def test_it_takes_new_writes(stored):
+    assert not stored.loved("listener-009")
     assert stored.hide("listener-009", "id:artist-001")
+    assert stored.love("listener-009", "id:artist-002")
     stored.build("cf")
     assert_serves_the_stored_builds(stored)
     stored.forget("listener-009")

@@ -39,6 +39,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         editing.friend,
         editing.unfriend,
         editing.hide,
+        editing.love,
         editing.matches,
         editing.merge_artists,
         editing.forget,

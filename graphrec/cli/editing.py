@@ -1,7 +1,8 @@
 """Commands that change the graph by hand."""
 
 import sys
-from typing import Annotated
+from dataclasses import astuple
+from typing import Annotated, Literal
 
 from typer import Argument, Option, confirm
 
@@ -10,11 +11,18 @@ from graphrec.cli import options
 from graphrec.cli.options import User
 from graphrec.cli.output import Format, say
 from graphrec.errors import SettingError
-from graphrec.results import LikelyMatch
+from graphrec.results import LikelyMatch, MarkedItem
 
 _ROWS_SHOWN = 50
 Artist = Annotated[str, Argument(help="An artist's name or id.")]
 Apply = Annotated[bool, Option("--apply", help="Merge the sure matches. This cannot be undone.")]
+Item = Annotated[str | None, Argument(help="An artist or a song, by name or id. Omit it to list.")]
+ItemLevel = Annotated[
+    Literal["artist", "song"] | None,
+    Option(
+        help="Which of the two it is.", case_sensitive=False, show_default="artist, or else song"
+    ),
+]
 
 
 def friend(user: User, other: User, db: options.Db = None) -> None:
@@ -33,14 +41,50 @@ def unfriend(user: User, other: User, db: options.Db = None) -> None:
 
 def hide(
     user: User,
-    artist: Artist,
-    undo: Annotated[bool, Option("--undo", help="Allow the artist again.")] = False,
+    item: Item = None,
+    undo: Annotated[bool, Option("--undo", help="Allow it again.")] = False,
+    level: ItemLevel = None,
     db: options.Db = None,
+    *,
+    output: Format,
 ) -> None:
-    """Never suggest an artist, or their songs, to a user."""
+    """Never suggest an artist or a song to a user, or list what is hidden."""
     with graphrec.open(db) as graph:
-        (graph.unhide if undo else graph.hide)(user, artist)
-    say(f"{artist} is {'not ' * undo}hidden from {user}.")
+        if item is None:
+            _list_marked(graph.hidden(user), f"Nothing is hidden from {user}.", undo, level, output)
+        else:
+            (graph.unhide if undo else graph.hide)(user, item, level=level)
+            say(f"{item} is {'not ' * undo}hidden from {user}.")
+
+
+def love(
+    user: User,
+    item: Item = None,
+    undo: Annotated[bool, Option("--undo", help="Take the love back.")] = False,
+    level: ItemLevel = None,
+    db: options.Db = None,
+    *,
+    output: Format,
+) -> None:
+    """Count an artist or a song as a user's favourite, or list what they love."""
+    with graphrec.open(db) as graph:
+        if item is None:
+            _list_marked(graph.loved(user), f"{user} loves nothing yet.", undo, level, output)
+        else:
+            (graph.unlove if undo else graph.love)(user, item, level=level)
+            say(f"{item} is {'not ' * undo}loved by {user}.")
+
+
+def _list_marked(
+    found: list[MarkedItem], nothing: str, undo: bool, level: str | None, output: Format
+) -> None:
+    if undo:
+        raise SettingError("--undo needs the name of an artist or a song.")
+    found = [item for item in found if level in (None, item.kind)]
+    if found or not output.is_table:
+        output.show(found, ("kind", "id", "name", "artist"), map(astuple, found))
+    else:
+        say(nothing)
 
 
 def merge_artists(keep: Artist, drop: Artist, db: options.Db = None) -> None:

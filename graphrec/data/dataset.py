@@ -104,12 +104,13 @@ class Dataset:
     @cached_property
     def excluded(self) -> csr_array:
         """users × items: what each knows or has hidden."""
-        hides = self.listening.hides
+        hides, songs = self.listening.hides, self.listening.song_hides
         known = self.heard + self._uncounted if self._uncounted.nnz else self.heard
+        if self.level == "song":
+            by_artist = hides.join(self.listening.songs, on="artist").select("user", song="id")
+            hides = pl.concat([by_artist, songs])
         if hides.is_empty():
             return known
-        if self.level == "song":
-            hides = hides.join(self.listening.songs, on="artist").select("user", "id")
         return binary(known + matrix(hides, self.users, self.items))
 
     @cached_property

@@ -60,6 +60,9 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # `user` is null where the file does not say who tagged.
     "taggings": {"user": Id, "artist": Id, "tag": Id, "count": Count},
     "hides": {"user": Id, "artist": Id},
+    "song_hides": {"user": Id, "song": Id},
+    "loves": {"user": Id, "artist": Id},
+    "song_loves": {"user": Id, "song": Id},
     # The id, name and MBID of an artist who was merged into `artist`.
     "aliases": {"id": Id, "name": Text, "mbid": Text, "artist": Id},
     # Who supplied an artist's MBID or further name: see `merging.spellings`.
@@ -106,6 +109,13 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # How many of an artist's albums in the library have each genre.
     "genres": {"artist": Id, "tag": Id, "count": Count},
 }
+# What users hide and love, and at which level. Format 1 has only the first.
+MARKS: dict[str, Level] = {
+    "hides": "artist",
+    "song_hides": "song",
+    "loves": "artist",
+    "song_loves": "song",
+}
 LIBRARY = ("tracks", "folders", "genres")
 # Format 1 has none of them, and no model reads any but the genres.
 PROVENANCE = (
@@ -149,6 +159,9 @@ class Listening:
     friendships: pl.DataFrame = field(default_factory=lambda: table("friendships"))
     taggings: pl.DataFrame = field(default_factory=lambda: table("taggings"))
     hides: pl.DataFrame = field(default_factory=lambda: table("hides"))
+    song_hides: pl.DataFrame = field(default_factory=lambda: table("song_hides"))
+    loves: pl.DataFrame = field(default_factory=lambda: table("loves"))
+    song_loves: pl.DataFrame = field(default_factory=lambda: table("song_loves"))
     aliases: pl.DataFrame = field(default_factory=lambda: table("aliases"))
     spellings: pl.DataFrame = field(default_factory=lambda: table("spellings"))
     recordings: pl.DataFrame = field(default_factory=lambda: table("recordings"))

@@ -86,7 +86,7 @@ def _drop_clues(train: Listening) -> Listening:
     def keep(rows: pl.DataFrame, column: str, *used: pl.Series) -> pl.DataFrame:
         return rows.filter(pl.col(column).is_in(pl.concat(map(distinct_ids, used)).implode()))
 
-    songs = keep(train.songs, "id", train.song_plays["song"])
+    songs = keep(train.songs, "id", train.song_plays["song"], train.song_hides["song"])
     referring = (train.artist_plays, songs, train.tags(), train.hides)
     artists = keep(train.artists, "id", *(rows["artist"] for rows in referring))
     return train.replace(
@@ -94,7 +94,7 @@ def _drop_clues(train: Listening) -> Listening:
         songs=songs,
         taggings=train.tags(),
         aliases=keep(train.aliases, "artist", artists["id"]),
-        **{name: table(name) for name in PROVENANCE},
+        **{name: table(name) for name in (*PROVENANCE, "loves", "song_loves")},
     )
 
 

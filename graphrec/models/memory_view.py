@@ -1,8 +1,9 @@
 """The graph as matrices in memory, for batches of lists and for evaluation."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,14 +12,14 @@ from scipy.sparse import csr_array
 
 from graphrec.data.dataset import Dataset
 from graphrec.data.profile import Profile
-from graphrec.data.tables import Id
-from graphrec.data.vocabulary import Vocabulary
+from graphrec.data.tables import MARKS, Id
+from graphrec.data.vocabulary import Level, Vocabulary
 from graphrec.geo import locating
 from graphrec.models.fitted import Arrays, Entries, Fitted, take_row, take_rows
 from graphrec.models.fitting import visible_data
 from graphrec.models.people import find_people
 from graphrec.models.query import Query
-from graphrec.models.view import GraphView, KnownNames, Reached, Weights, best_rows
+from graphrec.models.view import GraphView, KnownNames, Marks, Reached, Weights, best_rows
 from graphrec.models.visibility import Visibility
 
 T = TypeVar("T")
@@ -81,16 +82,15 @@ class MemoryView(GraphView):
         credits = self.data.credits
         return {song: credits[song] for song in songs if song in credits}
 
-    def known_names(self, user: str) -> KnownNames:
-        played, hidden, skipped, songs = (
-            frame[slice(*spans.get(user, (0, 0)))] for frame, spans in self._known_names
-        )
-        return KnownNames(
-            played["name"].to_list(), hidden["name"].to_list(), skipped.rows(), songs.rows()
-        )
+    def marks(self, user: str) -> Marks:
+        return self._marks.get(user, Marks())
 
     def location_names(self, locations: Collection[str]) -> dict[str, str]:
         return dict(locating.locations(list(locations)).select("id", "name").rows())
+
+    def _heard_names(self, user: str) -> KnownNames:
+        played, songs = (frame[slice(*spans.get(user, (0, 0)))] for frame, spans in self._heard)
+        return KnownNames(played["name"].to_list(), songs=songs.rows())
 
     def _profile(self, user: str) -> Profile | None:
         data = self.data
@@ -101,6 +101,7 @@ class MemoryView(GraphView):
         hidden = [
             key for key in _ids(data.items, take_row(data.excluded, row)[0]) if key not in plays
         ]
+        marks = self.marks(user)
         mixture, regions = None, {}
         if self.visibility.coordinates or self.visibility.regions:
             # As in the store, a mixture is fitted to exact positions and made coarse afterwards.
@@ -110,7 +111,8 @@ class MemoryView(GraphView):
             if np.isfinite(people.mixtures[row]).any():
                 mixture = people.mixtures[row].tolist()
         friends = _ids(data.users, take_row(data.friends, row)[0])
-        return Profile(user, plays, friends, hidden, mixture, regions, user not in self._changed)
+        built, loved = user not in self._changed, self._find_loved(marks) or ()
+        return Profile(user, plays, friends, hidden, mixture, regions, built, loved)
 
     def _profiles(self, users: Sequence[str]) -> list[Profile]:
         return [
@@ -167,29 +169,41 @@ class MemoryView(GraphView):
 
     @cached_property
     def _names(self) -> dict[str, str]:
-        catalogue = getattr(self.data.listening, f"{self.level}s")
-        name = pl.coalesce("name" if self.level == "artist" else "title", pl.col("id").cast(str))
-        return dict(catalogue.select("id", name).rows())
+        return dict(self._label(self.level).rows())
 
     @cached_property
-    def _known_names(self) -> list[tuple[pl.DataFrame, dict[str, tuple[int, int]]]]:
-        """For each field of `KnownNames`, everyone's rows, and where each user's start and end."""
+    def _heard(self) -> list[tuple[pl.DataFrame, dict[str, tuple[int, int]]]]:
+        """Everyone's artists and songs by name, and where each user's rows start and end."""
         tables = self.data.listening
         names = tables.artists.select(artist="id", name=pl.col("name").fill_null("").cast(Id))
-        labels = tables.artists.select(
-            artist="id", name=pl.coalesce("name", pl.col("id").cast(str))
-        )
         songs = tables.song_plays if self.level == "song" else tables.song_plays.clear()
-        songs = songs.join(tables.songs, left_on="song", right_on="id").join(labels, on="artist")
-        no_skips = tables.hides.clear().with_columns(skips=0)
-        skips = no_skips if self._skips is None else self._skips
+        songs = songs.join(tables.songs, left_on="song", right_on="id")
+        songs = songs.join(self._label("artist"), on="artist")
         frames = (
             tables.artist_plays.join(names, on="artist").select("user", "name"),
-            tables.hides.join(names, on="artist").select("user", "name"),
-            skips.join(labels, on="artist").select("user", "name", "skips"),
             songs.group_by("user", "name").agg(pl.col("title").fill_null("")),
         )
         return list(map(_index_by_user, frames))
+
+    @cached_property
+    def _marks(self) -> dict[str, Marks]:
+        found: dict[str, dict[str, Any]] = defaultdict(dict)
+        for table, level in MARKS.items():
+            if (rows := getattr(self.data.listening, table)).height:
+                for user, key, name in rows.join(self._label(level), on=level).iter_rows():
+                    found[user].setdefault(table, {})[key] = name
+        if self._skips is not None:
+            rows = self._skips.join(self._label("artist"), on="artist")
+            for user, name, skips in rows.select("user", "name", "skips").iter_rows():
+                found[user].setdefault("skips", []).append((name, skips))
+        return {user: Marks(**tables) for user, tables in found.items()}
+
+    def _label(self, level: Level) -> pl.DataFrame:
+        """Each id with its `name`, or else with itself."""
+        name = pl.coalesce("name" if level == "artist" else "title", pl.col("id").cast(str))
+        return getattr(self.data.listening, f"{level}s").select(
+            pl.col("id").alias(level), name=name
+        )
 
 
 def _index_by_user(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[int, int]]]:

@@ -55,6 +55,16 @@ class KnownNames(NamedTuple):
     songs: Sequence[tuple[str, Sequence[str]]] = ()  # each artist with their titles
 
 
+class Marks(NamedTuple):
+    """What one user hides, loves and skips. The first four give a name for each id."""
+
+    hides: Mapping[str, str] = {}
+    song_hides: Mapping[str, str] = {}
+    loves: Mapping[str, str] = {}
+    song_loves: Mapping[str, str] = {}
+    skips: Sequence[tuple[str, int]] = ()  # an artist's name, and how often
+
+
 class GraphView(ABC):
     """One consistent state of the graph, with one fitted model, at one level.
 
@@ -150,11 +160,20 @@ class GraphView(ABC):
         self._require(part, self.item_parts)
         return self._edges_of(item, part, between_users=False)
 
+    def known_names(self, user: str) -> KnownNames:
+        """What a stored user plays, hides and skips, past any limit. A love counts as a play."""
+        heard, marks = self._heard_names(user), self.marks(user)
+        titles = {**marks.song_hides, **marks.song_loves}
+        credits = {song: name for song, (_, name) in self.artists_of([*titles]).items()}
+        loved = [*marks.loves.values(), *(credits.get(song, "") for song in marks.song_loves)]
+        songs = [*heard.songs, *((artist, [titles[song]]) for song, artist in credits.items())]
+        return KnownNames([*heard.played, *loved], [*marks.hides.values()], marks.skips, songs)
+
     def best_songs_by(self, artists: Sequence[str]) -> list[str]:
         """The songs that stand for these artists in a profile: the most heard of each."""
         return [
             song
-            for _, songs in sorted(self._songs_by(artists).items())
+            for _, songs in sorted(self._songs_by(artists).items() if artists else ())
             for song in sorted(songs, key=lambda song: (-songs[song], song))[:_SONGS_FOR_AN_ARTIST]
         ]
 
@@ -195,8 +214,8 @@ class GraphView(ABC):
         """The id and the name of each song's artist, where it has one."""
 
     @abstractmethod
-    def known_names(self, user: str) -> KnownNames:
-        """What a stored user plays, hides and skips, past any limit."""
+    def marks(self, user: str) -> Marks:
+        """What a stored user hides, loves and skips."""
 
     @abstractmethod
     def location_names(self, locations: Collection[str]) -> dict[str, str]:
@@ -209,6 +228,9 @@ class GraphView(ABC):
     def _profiles(self, users: Sequence[str]) -> list[Profile]: ...
 
     @abstractmethod
+    def _heard_names(self, user: str) -> KnownNames: ...
+
+    @abstractmethod
     def _songs_by(self, artists: Sequence[str]) -> dict[str, dict[str, int]]: ...
 
     @abstractmethod
@@ -219,6 +241,13 @@ class GraphView(ABC):
 
     @abstractmethod
     def _similar_to(self, weights: Weights, query: Query, q: float, part: str) -> list[Reached]: ...
+
+    def _find_loved(self, marks: Marks) -> list[str]:
+        """At this level: a loved song stands for its artist, and an artist for their best songs."""
+        if self.level == "song":
+            return sorted({*marks.song_loves, *self.best_songs_by([*marks.loves])})
+        credits = self.artists_of([*marks.song_loves]).values()
+        return sorted({*marks.loves, *(artist for artist, _ in credits)})
 
     def _require(self, part: str, parts: Collection[str]) -> None:
         if part not in parts:

@@ -64,6 +64,10 @@ class Lookup:
         matches = (Match(key, name, float(listeners)) for key, name, listeners in _once(found))
         return ResultList(islice(matches, n), of=Match)
 
+    def describe(self, level: Level, key: str) -> str:
+        """An item's name and id, for a message."""
+        return self._describe(level, catalogue.read_items(self._session, level, [key]))[0]
+
     def not_found(self, kind: Kind, text: str) -> NotFoundError:
         """The error for an unknown name, with the closest ones."""
         closest = ", ".join(repr(match.name) for match in self.search(kind, text[:200], 5))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from graphrec.data.tables import Id, Listening, table
+from graphrec.data.tables import MARKS, Id, Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.store import schema
 from graphrec.store.base import Session
@@ -42,7 +42,10 @@ class Contents:
             song_plays=self._read_plays("song"),
             listens=self._remove_orphans("listens", listens),
             friendships=table("friendships", friendships.unique()),
-            hides=self._read_edges(schema.HIDES, "user", "artist").unique(),
+            **{
+                name: self._read_edges(e, "user", MARKS[name]).unique()
+                for name, e in schema.MARKS.items()
+            },
             **{name: self._remove_orphans(name, self.ledger.rows(name)) for name in WHOLE_TABLES},
         )
 

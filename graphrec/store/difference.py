@@ -139,7 +139,8 @@ class _ChangeBuilder:
             songs.select("id", "artist").drop_nulls() for songs in (self.old.songs, self.new.songs)
         )
         self._put(schema.BY, *by)
-        self._put(schema.HIDES, self.old.hides, self.new.hides)
+        for name, edges in schema.MARKS.items():
+            self._put(edges, getattr(self.old, name), getattr(self.new, name))
         friends = self._put(schema.FRIEND, self.old.friendships, self.new.friendships)
         self._count(
             "friends", friends.size, max(self.new.friendships.height, self.new.users.height)

@@ -12,6 +12,7 @@ from graphrec.store import schema
 from graphrec.store.base import Session
 
 _SHOWN = ("name", "title", "level", "mbid", "listeners")
+_FLAGS = {"HIDES": "hidden", "LOVES": "loved"}  # on an edge of plays
 # A comment, an element or a node that we never write, or words between elements.
 _ADDED = re.compile(
     rb'<(?![?]xml|/?(graphml|graph|key|edge|data)\b|/node|node id="[A-Z]\w+:|!-- sha256 )'
@@ -32,8 +33,8 @@ def as_networkx(session: Session) -> nx.DiGraph:
         for row in session.edges(edges).sort(edges.keys).iter_rows(named=True):
             ends = _key(edges.source, row.pop("source")), _key(edges.target, row.pop("target"))
             values = {name: value for name, value in row.items() if value is not None}
-            if edges in (schema.HIDES, schema.SKIPPED) and graph.has_edge(*ends):
-                graph.edges[ends].update(values or {"hidden": True})
+            if edges in (*schema.MARKS.values(), schema.SKIPPED) and graph.has_edge(*ends):
+                graph.edges[ends].update(values or {_FLAGS[edges.name]: True})
             else:
                 graph.add_edge(*ends, kind=edges.name, **values)
     return graph
@@ -58,7 +59,16 @@ def _is_ours(path: Path) -> bool:
     """An editor that saves the file adds keys of its own, such as the nodes' positions."""
     start = read_start(path)
     keys = set(re.findall(r'<key id="d\d+" for="\w+" attr.name="([^"]*)"', start))
-    known = {"kind", "label", "plays", "count", "skips", "hidden", *schema.PLAY_TIMES, *_SHOWN}
+    known = {
+        "kind",
+        "label",
+        "plays",
+        "count",
+        "skips",
+        *_FLAGS.values(),
+        *schema.PLAY_TIMES,
+        *_SHOWN,
+    }
     if not ('<node id="User:' in start and {"kind", "label"} <= keys <= known):
         return False
     return not _ADDED.search(path.read_bytes())

@@ -109,7 +109,13 @@ FRIEND = EdgeTable("FRIEND", USER, USER)
 LISTENED_IN = EdgeTable("LISTENED_IN", USER, LOCATION, {"plays": "INT64"})
 IN = EdgeTable("IN", LOCATION, LOCATION)
 TAGGED = EdgeTable("TAGGED", ARTIST, TAG, {"count": "INT64"})
-HIDES = EdgeTable("HIDES", USER, ARTIST)
+# By the names of their tables in memory.
+MARKS = {
+    "hides": EdgeTable("HIDES", USER, ARTIST),
+    "song_hides": EdgeTable("HIDES", USER, SONG),
+    "loves": EdgeTable("LOVES", USER, ARTIST),
+    "song_loves": EdgeTable("LOVES", USER, SONG),
+}
 _SIMILARITY = {
     "model": "STRING",
     "level": "STRING",
@@ -121,8 +127,10 @@ SIMILAR = {nodes: EdgeTable("SIMILAR", nodes, nodes, _SIMILARITY) for nodes in (
 
 PUBLIC_NODES = (USER, ARTIST, SONG, LOCATION, TAG)
 NODES = (*PUBLIC_NODES, LEDGER, ARRAYS, MARKER)
-EDGES = (LISTENED_TO, PLAYED, BY, FRIEND, LISTENED_IN, IN, TAGGED, HIDES, SKIPPED)
-TABLES: dict[str, GraphTable] = {table.name: table for table in (*NODES, *EDGES)}
+EDGES = (LISTENED_TO, PLAYED, BY, FRIEND, LISTENED_IN, IN, TAGGED, *MARKS.values(), SKIPPED)
+_SECOND_OF_A_TYPE = MARKS["song_hides"], MARKS["song_loves"]
+_TABLES: tuple[GraphTable, ...] = (*NODES, *EDGES)
+TABLES = {table.name + "/Song" * (table in _SECOND_OF_A_TYPE): table for table in _TABLES}
 
 HEARD: dict[Level, EdgeTable] = {"artist": LISTENED_TO, "song": PLAYED}
 NAME = {USER: "id", ARTIST: "name", SONG: "title", LOCATION: "name"}
@@ -131,7 +139,7 @@ _NEW_IN_FORMAT_2 = {SONG: {"mbid"}, LISTENED_TO: set(PLAY_TIMES), PLAYED: set(PL
 
 
 def has_column(version: int, table: GraphTable, column: str) -> bool:
-    """Whether a graph of this format has the column. Format 1 also lacks all of `SKIPPED`."""
+    """Whether a graph of this format has the column."""
     return version > 1 or column not in _NEW_IN_FORMAT_2.get(table, ())
 
 

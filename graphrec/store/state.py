@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from graphrec.data.vocabulary import Level
 from graphrec.errors import StoreError
-from graphrec.store.schema import FORMAT
+from graphrec.store.schema import FORMAT, MARKS, EdgeTable
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,12 @@ class State:
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     graph_id: str = ""  # stays the same through every write, and tells whose a backup is
     format: int = FORMAT  # as it was read. Every write stores `FORMAT`.
+    # The types of edge that an embedded file was made without. Its next write adds them.
+    absent: frozenset[str] = field(default=frozenset(), compare=False)
+
+    def holds(self, edges: EdgeTable) -> bool:
+        """Whether a query may name these edges. Hidden songs came with loves."""
+        return ("LOVES" if edges is MARKS["song_hides"] else edges.name) not in self.absent
 
     @property
     def default_level(self) -> Level:
@@ -64,7 +70,8 @@ class State:
 
     def marker(self) -> dict[str, Any]:
         """The properties of the marker node that record this state."""
-        fields = {name: value for name, value in asdict(self).items() if name != "format"}
+        fields = asdict(self)
+        del fields["format"], fields["absent"]
         return {"format": FORMAT, "state": json.dumps(fields), "builds": self.builds}
 
     @classmethod

@@ -11,7 +11,7 @@ from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.models.fitted import Arrays
 from graphrec.models.query import Query
-from graphrec.models.view import GraphView, KnownNames, Reached, Weights
+from graphrec.models.view import GraphView, KnownNames, Marks, Reached, Weights
 from graphrec.models.visibility import EVERYTHING, Visibility
 from graphrec.runtime.cache import Cache
 from graphrec.similarity.ties import round_scores
@@ -55,7 +55,16 @@ class CypherView(GraphView):
         self.user_parts: dict[str, int] = built.user_edges if built else {}
         self.item_parts: dict[str, int] = built.item_edges if built else {}
         rounding = queries.read_query("view/rounded_score")
-        self._blanks = schema.blanks_of(level) | {"rounded_score": rounding}
+        marks = schema.MARKS | {"skips": schema.SKIPPED}
+        self._mark_tables = {name: e for name, e in marks.items() if session.state.holds(e)}
+        self._blanks = schema.blanks_of(level) | {
+            "rounded_score": rounding,
+            "MARKS": "|".join(sorted({edges.name for edges in self._mark_tables.values()})),
+            "names": "collect(coalesce(i.name, ''))" if level == "artist" else "count(i) * 0",
+        }
+        # What reading a profile has shown, so that `known_names` need not ask again.
+        self._marks: dict[str, Marks] = {}
+        self._played_names: dict[str, list[str]] = {}
 
     def load_arrays(self, read: Callable[[Arrays], T]) -> T:
         if not (built := self._built):
@@ -112,17 +121,31 @@ class CypherView(GraphView):
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
         return catalogue.read_credits(self.session, songs)
 
-    def known_names(self, user: str) -> KnownNames:
-        def read_pairs(name: str) -> list[tuple[str, Any]]:
-            return [(artist, value) for artist, value in self._run(name, user=user) if artist]
-
-        ((played, hidden),) = self._run("known_artists", user=user)
-        skipped = read_pairs("skipped_artists") if self.session.state.format > 1 else ()
-        songs = read_pairs("known_songs") if self.level == "song" else ()
-        return KnownNames(played or (), hidden or (), skipped, songs)
+    def marks(self, user: str) -> Marks:
+        if user not in self._marks:
+            parts = (
+                queries.read_query(
+                    "view/marks",
+                    **edges.blanks,
+                    table=table,
+                    name=schema.NAME[edges.target],
+                    skips="r.skips" if edges.properties else "0",
+                )
+                for table, edges in self._mark_tables.items()
+            )
+            rows = self.session.rows("\nUNION ALL\n".join(parts), user=user)
+            rows = sorted(tuple(row) for row in rows if row[1] is not None)
+            named = {t: {row[1]: row[2] for row in rows if row[0] == t} for t in schema.MARKS}
+            self._marks[user] = Marks(**named, skips=[r[2:] for r in rows if r[0] == "skips"])
+        return self._marks[user]
 
     def location_names(self, locations: Collection[str]) -> dict[str, str]:
         return catalogue.read_names(self.session, schema.LOCATION, locations)
+
+    def _heard_names(self, user: str) -> KnownNames:
+        played = self._played_names.get(user) or self._run("known_artists", user=user)[0][0]
+        songs = self._run("known_songs", user=user) if self.level == "song" else ()
+        return KnownNames(played or (), songs=[(name, titles) for name, titles in songs if name])
 
     def _profile(self, user: str) -> Profile | None:
         found = self._heavy.profiles.get(user) or self._read_profile(user)
@@ -136,12 +159,16 @@ class CypherView(GraphView):
         """A profile, and the revision of its last change. Items past the limit become hidden."""
         if not (rows := self._run("profile", user=user)):
             return None
-        items, plays, friends, hidden, regions, visits, mixture, changed = rows[0]
-        if hidden and self.level == "song":
-            hidden = list(catalogue.read_songs_by(self.session, hidden))
+        items, plays, names, friends, marked, regions, visits, mixture, changed = rows[0]
+        self._played_names[user] = names
+        marks = self.marks(user) if marked else self._marks.setdefault(user, Marks())
+        hidden = [*marks.hides]
+        if self.level == "song":
+            hidden = [*catalogue.read_songs_by(self.session, hidden), *marks.song_hides]
         friends = sorted(set(friends or ()) - {user})
+        places, loved = (mixture or None, _zip(regions, visits)), self._find_loved(marks)
         profile = Profile(
-            user, _zip(items, plays), friends, hidden or (), mixture or None, _zip(regions, visits)
+            user, _zip(items, plays), friends, hidden or (), *places, loved=loved or ()
         )
         if len(profile.plays) > limits.ITEMS_A_USER:
             counted = self._heavy.items_of(self.session, user).plays

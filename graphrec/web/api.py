@@ -11,7 +11,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 import graphrec
 from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
-from graphrec.results import Match, Recommendation, SimilarItem
+from graphrec.results import MarkedItem, Match, Recommendation, SimilarItem
 from graphrec.runtime.progress import collect_notices
 from graphrec.web import parameters as params
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
@@ -46,6 +46,16 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
     ) -> Response:
         """A listener's list, with reasons. Friends are named; other neighbours are counted."""
         return await answer(lambda: graph.list_for(id, **vars(query)))
+
+    @route("/users/{id:text}/hidden", list[MarkedItem])
+    async def hidden(id: PathId) -> Response:
+        """The artists and songs that a listener hides."""
+        return await answer(lambda: graph.marked("hide", id))
+
+    @route("/users/{id:text}/loved", list[MarkedItem])
+    async def loved(id: PathId) -> Response:
+        """The artists and songs that a listener loves."""
+        return await answer(lambda: graph.marked("love", id))
 
     @route("/recommendations", list[Recommendation])
     async def any_list(query: Annotated[params.ProfileParameters, Query()]) -> Response:

@@ -18,8 +18,9 @@ from graphrec.models import Model
 from graphrec.models.friends import FriendSettings
 from graphrec.models.visibility import Visibility
 from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.regions import Place, Region, Typical
-from graphrec.results import Match, Recommendation
+from graphrec.results import MarkedItem, Match, Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
 from graphrec.store import builds, catalogue, schema, stats
@@ -157,6 +158,13 @@ class PublicGraph(Graph):
         haunts = [Place(north, east, round(share, 2)) for (north, east), share in cells.items()]
         wide = [region for region in places.regions if not is_narrow(region.id)]
         return Listener(user, circle, wide, haunts)
+
+    def marked(self, mark: Mark, user: str) -> list[MarkedItem]:
+        """What a stored user hides or loves."""
+        try:
+            return self._read(list_marked, mark, user)
+        except NotFoundError:
+            raise _no_user(user) from None
 
     def mapped_regions(self) -> list[MappedRegion]:
         """The regions that are wide enough to be shown."""

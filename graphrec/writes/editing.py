@@ -1,4 +1,4 @@
-"""Changes made by hand: friendships, hidden and merged artists, and forgetting a user."""
+"""Changes made by hand: friendships, loves, hidden items, merged artists, and forgetting a user."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +7,16 @@ from dataclasses import dataclass
 import polars as pl
 
 from graphrec.data.tables import table
+from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError
 from graphrec.ingest.merging import edits
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.marks import Mark
 from graphrec.recommend.matches import read_library_matches, read_matches
 from graphrec.results import UnmatchedArtist
 from graphrec.runtime.cache import Cache
+from graphrec.runtime.progress import notice
 from graphrec.store.base import Store, Writer
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
@@ -33,15 +36,20 @@ class Editor:
             raise SettingError("A friendship needs two different users.")
         with self._open_writer() as (writer, lookup):
             pair = sorted([lookup.user(one), lookup.user(other)])
-            return _set_row(
-                writer, "friend" if present else "unfriend", "friendships", pair, present
-            )
+            job = "friend" if present else "unfriend"
+            return _set_rows(writer, job, pair, {"friendships": present})
 
-    def set_hidden(self, user: str, artist: str, present: bool) -> bool:
-        """Hide or unhide an artist for a user, and return whether that changed the graph."""
+    def set_mark(self, job: Mark, user: str, item: str, levels: list[Level], present: bool) -> bool:
+        """Hide or love an artist or a song, or undo that. Returns whether the graph changed."""
         with self._open_writer() as (writer, lookup):
-            pair = [lookup.user(user), lookup.item("artist", artist, prefer="name")]
-            return _set_row(writer, "hide", "hides", pair, present)
+            user = lookup.user(user)
+            found, key = lookup.first_item(levels, item, prefer="name")
+            if found == "song" and len(levels) > 1:
+                notice(f"Took {item!r} as the song {lookup.describe(found, key)}.")
+            prefix = "song_" * (found == "song")
+            # Each takes the place of the other.
+            tables = {f"{prefix}hides": False, f"{prefix}loves": False} if present else {}
+            return _set_rows(writer, job, [user, key], tables | {f"{prefix}{job}s": present})
 
     def merge_artists(self, keep: str, drop: str) -> None:
         """Give all that the artist `drop` has to `keep`, and remove `drop`."""
@@ -90,12 +98,16 @@ class Editor:
             yield writer, Lookup(writer.session, self.cache)
 
 
-def _set_row(writer: Writer, job: str, name: str, pair: list[str], present: bool) -> bool:
-    stored = Contents(writer.session, users=[])
-    old = getattr(stored.listening, name)
-    row = table(name, [dict(zip(old.columns, pair, strict=True))])
-    rows = pl.concat([old, row]).unique() if present else old.join(row, on=old.columns, how="anti")
-    change = compute_change(job, stored, stored.listening.replace(**{name: rows}))
+def _set_rows(writer: Writer, job: str, pair: list[str], tables: dict[str, bool]) -> bool:
+    """Make the pair present in some tables, and absent from others."""
+    stored, new = Contents(writer.session, users=[]), {}
+    for name, present in tables.items():
+        old = getattr(stored.listening, name)
+        row = table(name, [dict(zip(old.columns, pair, strict=True))])
+        new[name] = (
+            pl.concat([old, row]).unique() if present else old.join(row, old.columns, "anti")
+        )
+    change = compute_change(job, stored, stored.listening.replace(**new))
     if change.deltas:
         writer.commit(change)
     return bool(change.deltas)

@@ -105,6 +105,15 @@ def test_a_batch_gets_the_lists_and_reasons_that_are_served(served, name):
         assert_batch_equals_single_lists(served, model, level, asked)
 
 
+@pytest.mark.parametrize("name", ["als", "friends", "puresvd", "auto"])
+def test_a_filter_applies_while_candidates_are_collected(served, name):
+    tag = LISTENING.taggings["tag"][0]
+    asked = {"tag": tag, "n": 3, "fallback": False}
+    found = served.recommend(USERS[0], model=SPECS[name], **asked)
+    assert len(found) == 3 and set(ids(found)) <= set(LISTENING.taggings.filter(tag=tag)["artist"])
+    assert_batch_equals_single_lists(served, SPECS[name], "artist", asked)
+
+
 def test_a_batch_from_an_old_build_gets_them_too(served, tmp_path):
     rows = [(USERS[0], "artist-100"), (USERS[0], "new"), (USERS[5], "new"), (USERS[5], "newer")]
     with graphrec.open(shutil.copy(served.store.name, tmp_path / "graph")) as graph:

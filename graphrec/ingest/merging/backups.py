@@ -4,7 +4,7 @@ from collections import Counter
 
 import polars as pl
 
-from graphrec.data.tables import PLACE, Listening
+from graphrec.data.tables import MARKS, PLACE, Listening
 from graphrec.data.vocabulary import LEVELS
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.corrections import find_backup_moves, select_vacated
@@ -160,7 +160,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         listens=stack([timed.pack(reports), places, more_places]),
         friendships=stack([graph.friendships, backup.friendships]).unique(),
         taggings=taggings.agg(pl.col("count").max()),
-        hides=stack([graph.hides, backup.hides]).unique(),
+        **{name: stack([getattr(graph, name), getattr(backup, name)]).unique() for name in MARKS},
         skips=drop_repeated_skips(stack([graph.skips, backup.skips])),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
         recordings=stack([graph.recordings, backup.recordings]).unique(),

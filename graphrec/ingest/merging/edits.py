@@ -18,7 +18,7 @@ from graphrec.ingest.merging.titles import title_keys
 from graphrec.ingest.merging.variants import respell
 from graphrec.runtime.progress import notice
 
-_ARTIST_USES = ("artist_plays", "songs", "taggings", "hides", "skips")
+_ARTIST_USES = ("artist_plays", "songs", "taggings", "hides", "loves", "skips")
 
 
 def merge_artists(listening: Listening, keep: str, drop: str) -> Listening:
@@ -105,7 +105,9 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
 
 def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Listening:
     """Remove those of `songs` and `artists` to which nothing refers."""
-    played = graph.song_plays["song"].unique()
+    played = distinct(
+        rows["song"] for rows in (graph.song_plays, graph.song_hides, graph.song_loves)
+    )
     graph = graph.replace(songs=graph.songs.filter(~is_in("id", songs) | is_in("id", played)))
     used = distinct(getattr(graph, name)["artist"] for name in _ARTIST_USES)
     kept = graph.artists.filter(~is_in("id", artists) | is_in("id", used))

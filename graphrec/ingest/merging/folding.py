@@ -36,6 +36,7 @@ def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
         listens=replace_ids(graph.listens, "artist", into),
         taggings=taggings.agg(pl.col("count").sum()),
         hides=replace_ids(graph.hides, "artist", into).unique(),
+        loves=replace_ids(graph.loves, "artist", into).unique(),
         skips=replace_ids(graph.skips, "artist", into).unique(),
         aliases=replace_ids(graph.aliases, "artist", into),
         variants=replace_ids(graph.variants, "artist", into).unique(),
@@ -79,6 +80,8 @@ def fold_songs(graph: Listening, into: Mapping[str, str]) -> Listening:
         song_plays=sum_counts([replace_ids(graph.song_plays, "song", into)], "song"),
         listens=replace_ids(graph.listens, "song", into),
         recordings=fold_recordings(graph, into),
+        song_hides=replace_ids(graph.song_hides, "song", into).unique(),
+        song_loves=replace_ids(graph.song_loves, "song", into).unique(),
     )
     of_songs = select_variants(graph, replace_ids(variants, "song", into), "song")
     graph = graph.replace(variants=stack([filter_null(variants, "song"), of_songs]))
@@ -101,6 +104,10 @@ def move_plays(graph: Listening, moves: pl.DataFrame) -> Listening:
         new = {level: pl.coalesce(f"new_{level}", level) for level in ("artist", "song")}
         return found.with_columns(**new).select(rows.columns)
 
+    def follow(marks: pl.DataFrame) -> pl.DataFrame:
+        found = marks.join(whole, ["user", "song"], "left")
+        return found.select("user", song=pl.coalesce("new_song", "song")).unique()
+
     if single.height:
         graph = recompute_totals(graph, graph.replace(listens=move(graph.listens, single, "time")))
     songs = with_song_artists(graph.song_plays, graph.songs)
@@ -111,6 +118,8 @@ def move_plays(graph: Listening, moves: pl.DataFrame) -> Listening:
         artist_plays=sum_counts([plays.drop_nulls("artist")], "artist"),
         song_plays=sum_counts([plays.drop_nulls("song")], "song"),
         listens=move(graph.listens, whole),
+        song_hides=follow(graph.song_hides),
+        song_loves=follow(graph.song_loves),
     )
     return recount_artists(graph, moves["new_artist"].unique())
 

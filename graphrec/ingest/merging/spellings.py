@@ -98,8 +98,8 @@ def compact_spellings(graph: Listening) -> Listening:
 
 
 def users_of(graph: Listening, artists: pl.Series) -> pl.DataFrame:
-    """Columns `user` and `artist`: who plays, tags or hides each of these."""
-    tables = (graph.artist_plays, graph.taggings, graph.hides, graph.skips)
+    """Columns `user` and `artist`: who plays, tags, loves or hides each of these."""
+    tables = (graph.artist_plays, graph.taggings, graph.hides, graph.loves, graph.skips)
     return stack([rows.filter(is_in("artist", artists)).select(PAIR) for rows in tables]).unique()
 
 

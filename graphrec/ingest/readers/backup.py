@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from graphrec.data.duplicates import nest_duplicates, split_duplicates
 from graphrec.data.format_1 import upgrade_table
-from graphrec.data.tables import PROVENANCE, SCHEMAS, Listening
+from graphrec.data.tables import MARKS, PROVENANCE, SCHEMAS, Listening
 from graphrec.errors import InputError, StoreError
 from graphrec.ingest.readers import limits
 from graphrec.runtime.overwriting import hash_file
@@ -23,6 +23,7 @@ from graphrec.runtime.overwriting import hash_file
 FORMAT = 2
 MANIFEST = "graphrec-backup.json"
 _TABLES = (*SCHEMAS, "duplicates")
+_NEW_IN_FORMAT_2 = {*PROVENANCE, *MARKS, "duplicates"} - {"hides"}
 FILES = {MANIFEST, *(f"{name}.parquet" for name in _TABLES)}
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 _DAMAGE = (OSError, *_MALFORMED, pl.exceptions.PolarsError)
@@ -72,7 +73,7 @@ def read_backup(folder: Traversable) -> Listening:
             )
         tables = {}
         for name in _TABLES:
-            if manifest["format"] > 1 or name not in (*PROVENANCE, "duplicates"):
+            if manifest["format"] > 1 or name not in _NEW_IN_FORMAT_2:
                 data = _read(folder, file := f"{name}.parquet")
                 if sha256(data).hexdigest() != manifest["sha256"][file]:
                     raise ValueError(f"{file} is not as it was written")

@@ -1,5 +1,6 @@
 """Opening a file in Ladybug, within the address space that this process may use."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +56,11 @@ def connect(database: Any, threads: int = 0) -> Any:
 
 def read_marker(session: Session, path: Path) -> tuple[int, State]:
     """The format and the state, if graphrec made this database."""
-    if MARKER.name not in {name for (name,) in session.rows(read_query("ladybug/tables"))}:
+    tables = {name for (name,) in session.rows(read_query("ladybug/tables"))}
+    if MARKER.name not in tables:
         raise StoreError(f"{path} is someone else's database: graphrec did not make it.")
     if not (marker := session.rows(read_query("read/marker"))):
         raise DamagedGraphError(path, "Its marker node is missing.")
     version, text = marker[0][:2]
-    return version, State.from_marker(version, text)
+    absent = frozenset({"LOVES", "SKIPPED"} - tables)
+    return version, replace(State.from_marker(version, text), absent=absent)

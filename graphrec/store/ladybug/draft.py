@@ -1,5 +1,6 @@
 """Filling the next file of the embedded store: a copy of the live one with a change applied."""
 
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,8 @@ class Draft:
             for table, rows in change.deltas.items()
         )
         # Nor is a file without a checksum copied: a fault in its indexes would be sealed in.
-        self.from_scratch = not (live and live.file.sealed) or change.erases or drops_nodes
+        copies = live and live.file.sealed and not old.state.absent
+        self.from_scratch = not copies or change.erases or drops_nodes
         self.counts: dict[str, int] = {}
         self.connection: Any = None
         self.one_thread: Any = None
@@ -55,9 +57,10 @@ class Draft:
             connect(database) as self.connection,
             connect(database, threads=1) as self.one_thread,
         ):
-            for table in schema.TABLES.values():
-                self._write_table(table, deltas.get(table))
-                advance(1)
+            for _, group in groupby(schema.TABLES.values(), lambda table: table.name):
+                tables = list(group)
+                self._write_tables(tables, deltas)
+                advance(len(tables))
             self._write_similar()
             advance(1)
             self._run(read_query("ladybug/checkpoint"))
@@ -81,18 +84,27 @@ class Draft:
             )
         return deltas
 
-    def _write_table(self, table: GraphTable, delta: Delta | None) -> None:
-        linked = isinstance(table, NodeTable) and table not in _UNLINKED
+    def _write_tables(self, tables: list[GraphTable], deltas: dict[GraphTable, Delta]) -> None:
+        """Those of one name, which Ladybug keeps as one."""
+        first, changed = tables[0], {table: deltas[table] for table in tables if table in deltas}
+        linked = isinstance(first, NodeTable) and first not in _UNLINKED
+        only_adds = all(delta.size == delta.added.height for delta in changed.values())
         # Changing edges in place is slow, and some ways of doing it lose rows.
-        if self.from_scratch or (delta and not linked and delta.size > delta.added.height):
-            rows = self.old.nodes(table) if isinstance(table, NodeTable) else self.old.edges(table)
-            self._create(table)
-            self._copy(table, delta.apply_to(table, rows) if delta else rows)
-        elif delta:
-            self.counts[table.name] = self.old.count(table.name)
-            if isinstance(table, NodeTable) and delta.updated.height:
-                self._update(table, delta.updated)
-            self._copy(table, delta.added)
+        if self.from_scratch or not (linked or only_adds):
+            self._create(*tables)
+            for table in tables:
+                rows = (
+                    self.old.nodes(table) if isinstance(table, NodeTable) else self.old.edges(table)
+                )
+                self._copy(
+                    table, changed[table].apply_to(table, rows) if table in changed else rows
+                )
+        elif changed:
+            self.counts[first.name] = self.old.count(first.name)
+            for table, delta in changed.items():
+                if isinstance(table, NodeTable) and delta.updated.height:
+                    self._update(table, delta.updated)
+                self._copy(table, delta.added)
 
     def _write_similar(self) -> None:
         old, tables = self.old.state, list(schema.SIMILAR.values())
@@ -124,7 +136,7 @@ class Draft:
         dangling = pl.any_horizontal(pl.col(table.keys).is_in(dropped))
         return self.old.similar(table, build).filter(~dangling)
 
-    def _create(self, table: GraphTable, *more_ends: EdgeTable) -> None:
+    def _create(self, table: GraphTable, *more_ends: GraphTable) -> None:
         if not self.from_scratch:
             self._run(read_query("ladybug/drop_table", Table=table.name))
             self._run(read_query("ladybug/checkpoint"))  # frees its pages for the new table
@@ -133,9 +145,7 @@ class Draft:
             columns = ", ".join(f"{name} {kind}" for name, kind in table.columns.items())
             self._run(read_query("ladybug/create_nodes", columns=columns, **table.blanks))
         else:
-            ends = (
-                f"FROM {each.source.name} TO {each.target.name}" for each in (table, *more_ends)
-            )
+            ends = ("FROM {From} TO {To}".format_map(each.blanks) for each in (table, *more_ends))
             properties = (f"{name} {kind}" for name, kind in table.properties.items())
             columns = ", ".join([*ends, *properties])
             self._run(read_query("ladybug/create_edges", TYPE=table.name, columns=columns))

@@ -65,7 +65,7 @@ def _check_indexes(session: LadybugSession) -> Iterator[str]:
 def _check_edges(session: LadybugSession) -> Iterator[str]:
     version = session.state.format
     for edges in (*schema.EDGES, *schema.SIMILAR.values()):
-        if edges is schema.SKIPPED and version == 1:
+        if not session.state.holds(edges):
             continue
         names = (name for name in edges.properties if schema.has_column(version, edges, name))
         values = ["offset(id(r))", *(f"r.{name}" for name in names)]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from graphrec.errors import SettingError, StoreError
 from graphrec.store.base import Session
 from graphrec.store.queries import read_query, select_nodes
-from graphrec.store.schema import SKIPPED, TABLES, EdgeTable, NodeTable, has_column
+from graphrec.store.schema import TABLES, EdgeTable, NodeTable, has_column
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class LadybugSession(Session):
         return self._read_frame(table, select_nodes(table, self.state.format))
 
     def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
-        if table is SKIPPED and self.state.format == 1:
+        if not self.state.holds(table):
             from graphrec.store.change import frame  # needs Polars
 
             return frame(table)

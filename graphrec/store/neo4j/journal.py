@@ -37,9 +37,10 @@ class Journal(NamedTuple):
 def encode_journal(change: Change) -> dict[str, bytes]:
     """The nodes to store, by id."""
     parts = {"marker": json.dumps(change.state.marker()).encode()}
+    names = {table: name for name, table in schema.TABLES.items()}
     for table, delta in change.deltas.items():
         for kind, rows in delta._asdict().items():
-            parts[f"{table.name}/{kind}"] = to_parquet(rows)
+            parts[f"{names[table]}/{kind}"] = to_parquet(rows)
     parts["checksums"] = json.dumps({name: crc32(data) for name, data in parts.items()}).encode()
     pieces = {key: piece for part in parts.items() for key, piece in blobs.split(*part).items()}
     return {prefix + key: piece for prefix in _PREFIXES for key, piece in pieces.items()}
@@ -67,8 +68,8 @@ def read_journal(session: Session) -> Journal:
         checksums |= read_part("checksums", lambda data: dict(json.loads(data)))
     names = {*map(blobs.name_of, ids), *checksums}
     deltas = {}
-    for table in schema.TABLES.values():
-        parts = [f"{table.name}/{kind}" for kind in Delta._fields]
+    for name, table in schema.TABLES.items():
+        parts = [f"{name}/{kind}" for kind in Delta._fields]
         if names.intersection(parts):
             deltas[table] = Delta(*(read_part(part, partial(_parse_rows, table)) for part in parts))
     return Journal(deltas, read_part("marker", _parse_marker), bool(checksums))
