@@ -46,7 +46,7 @@ class _ChangeBuilder:
             if changed.height or name in stored.orphans["table"]:
                 pages[name] = getattr(new, name)
         if "taggings" in pages or "genres" in pages:
-            self._diff_tags()
+            self._diff_tags(only_genres="taggings" not in pages)
         if "skips" in pages:
             self._put(schema.SKIPPED, stored.session.edges(schema.SKIPPED), count_skips(new.skips))
         self.change.put(schema.LEDGER, stored.ledger.compute_delta(pages))
@@ -146,11 +146,13 @@ class _ChangeBuilder:
             "friends", friends.size, max(self.new.friendships.height, self.new.users.height)
         )
 
-    def _diff_tags(self) -> None:
+    def _diff_tags(self, only_genres: bool) -> None:
         session = self.stored.session
         counts = self.new.tags().group_by("artist", "tag").agg(pl.col("count").sum())
         self._put(schema.TAG, session.nodes(schema.TAG), counts.select(pl.col("tag").unique()))
         tagged = self._put(schema.TAGGED, session.edges(schema.TAGGED), counts)
+        if only_genres:  # one more album under a tag that the artist has is no cause for a build
+            tagged = tagged._replace(updated=tagged.updated.clear())
         # No model learns from the tags of an artist whom nobody has heard.
         heard = self.heard_artists.cast(pl.String).implode()
         changed = sum(int(rows["source"].is_in(heard).sum()) for rows in tagged)

@@ -105,7 +105,10 @@ def _read_library(store: Store) -> tuple[pl.DataFrame, pl.DataFrame]:
         return ledger.rows("tracks"), ledger.rows("folders")
 
     try:
-        return store.read(read, unfinished_ok=True)
+        if store.read(lambda session: session.unfinished, unfinished_ok=True):
+            with store.writing() as writer:  # which finishes that write
+                return read(writer.session)
+        return store.read(read)
     except NoGraphError:
         return table("tracks"), table("folders")
 

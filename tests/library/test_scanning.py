@@ -78,11 +78,11 @@ def test_a_library_from_the_first_scan_to_its_removal(graph, music, tmp_path):
     assert (graph.library_list(), graph.cypher(tagged), graph.stats().artists) == ([], [], 2)
 
 
-def test_genres_of_unheard_artists_do_not_age_a_model(embedded, music):
+def test_genres_that_tell_a_model_nothing_new_do_not_age_it(embedded, music):
     embedded.load(HISTORY, pl.DataFrame({"artist": ["Ada", "Di"], "tag": "jazz"}))
     embedded.build("tags")
-    embedded.library_scan(music / "disk")
-    embedded.library_remove(music / "disk")
+    embedded.library_scan(music)
+    embedded.library_remove(music)
     assert embedded.stats().models[0].behind == 0
 
 
@@ -117,6 +117,7 @@ def test_odd_files_cost_only_themselves(embedded, music, tmp_path):
     (music / "a.ape").write_bytes(b"MAC " + bytes(100))
     os.mkfifo(music / "pipe.mp3")
     write_audio(tmp_path / "elsewhere/4.m4a", "Ed", "Fir")
+    (music / "annexed.mp3").symlink_to(write_audio(music / ".git/6.mp3", "Gil", "Ivy"))
     write_audio(tmp_path / "beside/5.m4a", "Flo", "Yew")
     links = {"loop": ".", "up": "..", "a": "disk", "b.flac": "disk/2.flac", "self": "self"}
     for name, target in (links | {"more": tmp_path / "elsewhere"}).items():
@@ -124,7 +125,7 @@ def test_odd_files_cost_only_themselves(embedded, music, tmp_path):
 
     command = ["library", "scan", str(music), "--json", "--db", embedded.store.name]
     report = json.loads(CliRunner().invoke(app, command).stdout)
-    assert report["tracks"] == 5
+    assert report["tracks"] == 6
     assert {
         bad["file"].removeprefix(f"{music}/"): bad["reason"] for bad in report["bad_files"]
     } == {

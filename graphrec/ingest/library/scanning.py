@@ -32,7 +32,7 @@ def scan_folder(root: bytes, tracks: pl.DataFrame, folders: pl.DataFrame, prune:
     """Compare a folder with its stored rows. With `prune`, files out of reach count as removed."""
     with task("Looking for audio files"):
         found = walk(root)
-    if root in found.failures or not found.paths:
+    if root in found.failures or not found.stamps:
         fault = found.failures[root].strerror if root in found.failures else "It has no audio files"
         advice = " Its tracks stay in the library, until you run `graphrec library remove` on it."
         raise InputError(f"Cannot scan {show_path(root)}. {fault}.{advice * bool(tracks.height)}")

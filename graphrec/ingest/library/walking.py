@@ -26,22 +26,20 @@ _PASSED_OVER = (
 class Walk:
     """What lies under a folder. Paths are absolute, and as the system has them."""
 
-    paths: list[bytes] = field(default_factory=list)
-    stamps: list[int] = field(default_factory=list)
+    stamps: dict[bytes, int] = field(default_factory=dict)  # of the audio files
     folders: dict[bytes, tuple[int, bool]] = field(default_factory=dict)  # inode, is a mount point
     empty: set[bytes] = field(default_factory=set)
     failures: dict[bytes, OSError] = field(default_factory=dict)
 
     def files(self) -> pl.DataFrame:
         """Columns `location` and `stamp`."""
-        columns = {"location": self.paths, "stamp": self.stamps}
+        columns = {"location": list(self.stamps), "stamp": list(self.stamps.values())}
         return pl.DataFrame(columns, {"location": Bytes, "stamp": Count})
 
     def add_file(self, path: bytes, status: os.stat_result) -> None:
         """Taggers can keep a file's size and its time of change, but not that of its inode."""
         if S_ISREG(status.st_mode):  # reading a pipe would never end
-            self.paths.append(path)
-            self.stamps.append(hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns)))
+            self.stamps[path] = hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
 def walk(root: bytes) -> Walk:
@@ -54,7 +52,7 @@ def walk(root: bytes) -> Walk:
         try:
             status = os.stat(path)
             if not S_ISDIR(status.st_mode):
-                if _is_audio(path) and not os.path.realpath(path).startswith(as_prefix(root)):
+                if _is_audio(path) and os.path.realpath(path) not in found.stamps:
                     found.add_file(path, status)
             elif not status.st_ino or (status.st_dev, status.st_ino) not in seen:
                 seen.add((status.st_dev, status.st_ino))

@@ -13,6 +13,7 @@ from graphrec.store import schema, state
 from graphrec.store.change import Delta, frame
 from graphrec.store.neo4j import applying, batches, writer
 from graphrec.store.neo4j.batches import LONGEST_KEY, LONGEST_TEXT, split_into_batches
+from tests.audio_files import write_audio
 from tests.samples import crowd, listener, write_table
 
 LONG = "é" * (LONGEST_KEY // 2) + "x"  # too many bytes, though few enough characters
@@ -215,3 +216,14 @@ def test_batches_hold_each_row_once_and_a_bounded_amount_of_text(sizes):
     parts = [batch.rows for batch in split_into_batches(deltas, resuming=False)]
     assert pl.concat([rows.clear(), *parts]).equals(rows)
     assert all(part["name"].str.len_bytes().sum() < 13_100_000 for part in parts)
+
+
+def test_a_scan_that_was_cut_short_is_finished_by_the_next(stored, tmp_path):
+    for number in range(40):
+        write_audio(tmp_path / "music" / f"{number}.mp3", f"Local {number}", "Tide", genre="Dub")
+    stick(stored, lambda: stored.library_scan(tmp_path / "music"), after=schema.SONG)
+    assert stored.library_scan(tmp_path / "music").tracks == 40
+    assert stored.cypher("MATCH (:Song)-[:BY]->()-->(:Tag {name: 'dub'}) RETURN count(*) AS n") == [
+        {"n": 40}
+    ]
+    assert stored.check().whole
