@@ -10,6 +10,7 @@ from graphrec.ingest.merging.sources import is_from
 WINDOW = 15 * 60  # seconds: the longest play or pause that is assumed
 SLACK = 65  # a dropped minute, and clocks that differ a little
 CLOCK_ERROR = 5  # between two exact clocks
+SHORTEST_SCROBBLE = 15  # half of the shortest track that scrobblers take
 _HALF_HOUR, _DAY = 1800, 86_400
 _FARTHEST_ZONE = 28  # half hours
 _TELLING_LISTENS, _TELLING_SONGS = 10, 5  # fewer may be music that was played again

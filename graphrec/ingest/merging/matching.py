@@ -5,11 +5,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.ingest.merging import sources
-from graphrec.ingest.merging.clocks import CLOCK_ERROR, PLAY_ORDER, SLACK, WINDOW, add_times
+from graphrec.ingest.merging.clocks import (
+    CLOCK_ERROR,
+    PLAY_ORDER,
+    SHORTEST_SCROBBLE,
+    SLACK,
+    WINDOW,
+    add_times,
+)
 from graphrec.ingest.merging.sources import is_from
 
 SAME_ITEM = ["user", "artist", "song"]
-_SHORTEST_SCROBBLE = 15  # seconds: half of the shortest track that scrobblers take
 _ITEM_APART = 1 << 34  # seconds, so that all items fit on one time line
 
 
@@ -56,13 +62,13 @@ class _Matcher:
         alike = (pl.col(c).eq_missing(pl.col(c).shift()) for c in ("item", "kind", "length"))
         close = self._rows.filter(
             *alike,
-            pl.col("moment").diff() < _SHORTEST_SCROBBLE,
+            pl.col("moment").diff() < SHORTEST_SCROBBLE,
             pl.col("song").is_not_null(),
             is_from(*sources.EXPORTS),
         )
         moments = self._rows["moment"].to_numpy()
         for row in close["row"]:
-            if moments[row] - moments[first := self._leaders[row - 1]] < _SHORTEST_SCROBBLE:
+            if moments[row] - moments[first := self._leaders[row - 1]] < SHORTEST_SCROBBLE:
                 self._leaders[row] = first
 
     def join_coarse(self, family: int) -> None:

@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphrec.ingest.merging.clocks import CLOCK_ERROR, WINDOW
+from graphrec.ingest.merging.clocks import CLOCK_ERROR, SHORTEST_SCROBBLE, WINDOW
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
-_SHORTEST_SCROBBLE = 30
+_SHORTEST_PLAY = 30
+_ITEM = ["artist", "song"]
 
 
 class Origin(IntEnum):
@@ -50,10 +51,16 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[in
     sessions, ends = _join_spans(spans), sorted(spans["end"])
     is_public = pl.col("source") == EXTENDED
     public = _to_listens(listens.filter(is_public))
-    histories = listens.filter(~is_public).partition_by("user", "source", as_dict=True)
-    for (_, source), rows in histories.items():
-        doubtful = _not_played_in_public(_to_listens(rows), public, ends, source)
-        yield from (doubtful[at].row for at in _claim_listens(sessions, doubtful, source))
+    # A listen that a source holds twice must not pass for two of a session's plays.
+    histories = listens.filter(~is_public).partition_by("user", "source", "coarse", as_dict=True)
+    is_repeat = (pl.col("time").diff() < SHORTEST_SCROBBLE).over(_ITEM) & ~pl.col("coarse")
+    for (_, source, _), rows in histories.items():
+        rows = rows.with_columns(first=pl.when(~is_repeat.fill_null(False)).then("row"))
+        doubtful = _not_played_in_public(
+            _to_listens(rows.drop_nulls("first")), public, ends, source
+        )
+        private = [doubtful[at].row for at in _claim_listens(sessions, doubtful, source)]
+        yield from rows.filter(pl.col("first").forward_fill().over(_ITEM).is_in(private))["row"]
 
 
 def _claim_listens(sessions: list[_Session], listens: list[_Listen], source: str) -> list[int]:
@@ -99,7 +106,7 @@ def _join_spans(spans: pl.DataFrame) -> list[_Session]:
     spans = spans.group_by("start", "end").agg(pl.col("earliest").max(), pl.col("origin").min())
     sessions: list[_Session] = []
     for start, end, earliest, origin in spans.sort("start", "end").iter_rows():
-        plays = int(end == start or end - start >= _SHORTEST_SCROBBLE)
+        plays = int(end == start or end - start >= _SHORTEST_PLAY)
         if sessions and max(earliest, start - WINDOW) <= sessions[-1].end + CLOCK_ERROR:
             last = sessions[-1]
             last.end, last.origin = max(last.end, end), max(last.origin, origin)
@@ -126,7 +133,7 @@ def _not_played_in_public(
         last = max([time + WINDOW, *_find_next(public_ends, time + _MINUTE) * loosely])
         return time - _MINUTE, min([last, *_find_next(private_ends, time + _MINUTE)])
 
-    for loosely, key in ((False, attrgetter("artist", "song")), (True, attrgetter("title"))):
+    for loosely, key in ((False, attrgetter(*_ITEM)), (True, attrgetter("title"))):
         waiting = defaultdict(list)
         for play in reversed(public):
             waiting[key(play)].append(play)

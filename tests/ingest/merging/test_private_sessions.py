@@ -106,6 +106,15 @@ def test_loading_again_brings_none_from_the_minute_of_a_public_play():
     assert heard(graph) == heard(in_turn(scrobbles, into=graph)) == {"air": 1}
 
 
+@pytest.mark.parametrize("again", [[-498, 212], [-540, 180]], ids=["resent", "without seconds"])
+def test_a_scrobble_held_twice_does_not_stand_in_for_a_paused_one(again):
+    files = (
+        export("lastfm", ("Paused", "A", one), ("Secret", "B", two))
+        for one, two in ([-499, 211], again)
+    )
+    assert heard(load(spans((-900, 10, 210), (210, 210, 400)), *files).listening) == {}
+
+
 def test_a_span_that_two_downloads_hold_is_one_play():
     scrobbles = export("lastfm", ("Vinyl", "A", -300), ("Secret", "B", 0))
     downloads = [spans((-86_400, 0, 200))], [spans((-900, 0, 200))]
