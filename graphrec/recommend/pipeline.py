@@ -51,7 +51,7 @@ def recommend(
         taste = Profile("", dict.fromkeys(steering.liked, sys.maxsize) | query.profile.plays)
         weights = steering.weigh(view, rest - view.allowed.without)
         ranked = rank_by_tags(view, steering.tag_index, taste, weights)
-        found += sieve.take(lambda n: ranked[:n], pool - len(found))
+        found += sieve.take(ranked, pool - len(found))
     listed = finish(found, model, view, query, sieve)
     if steering.tags and steering.tag_index:
         add_tag_reasons(listed, view, steering.tag_index, steering.tags)

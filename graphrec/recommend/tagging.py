@@ -1,8 +1,8 @@
 """Which tags describe an artist, and which items a listener's tags lead to."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from heapq import nlargest
 
@@ -74,6 +74,16 @@ class TagIndex:
             known |= {a: choose_tags(counts.get(a, {}), genres.get(a, {})) for a in unmet}
         return {artist: known[artist] for artist in artists}
 
+    def describe(self, view: GraphView, items: Collection[str]) -> dict[str, tuple[str, int]]:
+        """Each item's artist, or "", and its listeners. They are kept, as a library has many."""
+        key, token = ("items' artists", view.level), self._session.state.token
+        known: dict[str, tuple[str, int]] = self._cache.get(key, token, dict)
+        if unmet := [item for item in items if item not in known]:
+            found = view.describe(unmet)
+            artists = find_artists_of(view, found)
+            known |= {item: (artists.get(item, ""), count) for item, (_, count) in found.items()}
+        return {item: known[item] for item in items if item in known}
+
     @cached_property
     def _spellings(self) -> dict[str, list[str]]:
         def read() -> dict[str, list[str]]:
@@ -105,41 +115,49 @@ def find_artists_of(view: GraphView, items: Iterable[str]) -> dict[str, str]:
 
 def rank_by_tags(
     view: GraphView, index: TagIndex, profile: Profile, weights: Mapping[str, float]
-) -> list[Candidate]:
-    """The items that fill a list from a limited choice, whether or not anybody has heard them.
+) -> Callable[[int], list[Candidate]]:
+    """What gives the best `n` to fill a list from a limited choice, heard by anybody or not.
 
     Those come first whose artist or tags the listener plays most, and then the most heard.
     Both count by the item's weight.
     """
     plays = profile.plays
     favourites = find_artists_of(view, nlargest(_FAVOURITES, sorted(plays), key=plays.__getitem__))
-    known = view.describe(weights)
-    artists = find_artists_of(view, known)
-    tags = index.of({*favourites.values(), *artists.values()})
+    known = index.describe(view, weights)
+    tags = index.of({*favourites.values(), *(artist for artist, _ in known.values())})
     taste: dict[str, float] = defaultdict(float)
     for artist in sorted(favourites.values()):
         for key, (_, weight) in tags[artist].items():
             taste[key] += weight / len(favourites)
     played = {artist: item for item, artist in reversed(favourites.items())}
 
-    ranked: list[tuple[float, Candidate]] = []
-    listed: Counter[str] = Counter()
-    for item in sorted(known, key=lambda item: (-known[item][1] * weights[item], item)):
-        artist, listeners = artists.get(item, ""), known[item][1]
-        theirs = tags.get(artist, {})
-        shared = [(taste[key] * w, tag) for key, (tag, w) in theirs.items() if key in taste]
-        fit = sum(share for share, _ in shared) / math.hypot(1, *(w for _, w in theirs.values()))
-        because = [Reason("tag", tag, tag, 0.0) for _, tag in nlargest(2, shared)]
+    def list_shared(artist: str) -> list[tuple[float, str]]:
+        return [(taste[key] * w, tag) for key, (tag, w) in tags[artist].items() if key in taste]
+
+    def to_candidate(item: str) -> Candidate:
+        artist, listeners = known[item]
+        because = [Reason("tag", tag, tag, 0.0) for _, tag in nlargest(2, list_shared(artist))]
         if artist in played:
-            fit += 1
             because.append(Reason(view.level, played[artist], "", 0.0))
         if listeners and not because:
             because.append(popular_reason(listeners, 0.0))
-        because = because or [Reason("tag", tag, tag, 0.0) for tag, _ in [*theirs.values()][-1:]]
+        first_tag = [Reason("tag", tag, tag, 0.0) for tag, _ in [*tags[artist].values()][-1:]]
+        return Candidate(item, 0.0, because or first_tag, listeners, fallback=True)
+
+    fits = {
+        artist: sum(share for share, _ in list_shared(artist))
+        / math.hypot(1, *(w for _, w in theirs.values()))
+        + (artist in played)
+        for artist, theirs in tags.items()
+    }
+    scores: dict[str, float] = {}
+    listed: dict[str, int] = defaultdict(int)
+    for item in sorted(sorted(known), key=lambda item: -known[item][1] * weights[item]):
+        artist = known[item][0]
         listed[artist] += 1  # or one artist's songs would all come together
-        fit *= weights[item] / listed[artist]
-        ranked.append((fit, Candidate(item, 0.0, because, listeners, fallback=True)))
-    return [item for _, item in sorted(ranked, key=lambda pair: -pair[0])]
+        scores[item] = fits[artist] * (weights[item] / listed[artist])
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    return lambda n: list(map(to_candidate, ranked[:n]))
 
 
 def add_tag_reasons(

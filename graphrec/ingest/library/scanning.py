@@ -34,8 +34,10 @@ def scan_folder(root: bytes, tracks: pl.DataFrame, folders: pl.DataFrame, prune:
         found = walk(root)
     if root in found.failures or not found.stamps:
         fault = found.failures[root].strerror if root in found.failures else "It has no audio files"
-        advice = " Its tracks stay in the library, until you run `graphrec library remove` on it."
-        raise InputError(f"Cannot scan {show_path(root)}. {fault}.{advice * bool(tracks.height)}")
+        advice = " Its tracks stay in the library." if tracks.height else ""
+        if root in set(tracks["source"]):
+            advice += " If they are gone for good, run `graphrec library remove` on it."
+        raise InputError(f"Cannot scan {show_path(root)}. {fault}.{advice}")
     files = found.files()
     same = semi_join(tracks, files, _FILE)
     read = _read_files(anti_join(files, same, _FILE), found)
