@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from numbers import Real
@@ -15,7 +15,7 @@ from graphrec.errors import NotBuiltError, SettingError
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
 from graphrec.models.query import as_length
 from graphrec.models.visibility import Visibility
-from graphrec.recommend import exploring, regions
+from graphrec.recommend import exploring, groups, regions
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.regions import Region, Typical, Whereabouts
@@ -204,7 +204,7 @@ class Graph:
 
     def recommend(
         self,
-        user: str | None = None,
+        user: str | Iterable[str] | None = None,
         *,
         like: Iterable[str] = (),
         unlike: Iterable[str] = (),
@@ -221,13 +221,13 @@ class Graph:
         level: str | None = None,
         fallback: bool = True,
     ) -> ResultList[Recommendation]:
-        """A list for a stored user, or for a newcomer's likes and place.
+        """A list for a stored user, a blend for several, or one for a newcomer's likes and place.
 
         `like` counts as much as a user's history, and `unlike` pushes down what is close. An item
         needs one `tag` and no `not_tag`. Taste comes from listens `since` a date, or "30d" ago.
         """
+        users = groups.as_members(user)
         query = Query(
-            user=None if user is None else as_text(user, "user"),
             like=as_texts(like, "like"),
             **_as_steering(unlike, tag, not_tag, since, in_library),
             near=None if near is None else _as_point(near),
@@ -239,17 +239,17 @@ class Graph:
             fallback=fallback,
         )
         placed = near is not None or country is not None
-        if user is None and not (query.like or query.tag or placed):
+        if not (users or query.like or query.tag or placed):
             raise SettingError(
                 "Give either a user, or any of --like, --near and --country, or --tag."
             )
-        if user is not None and placed:
+        if users and placed:
             raise SettingError("Give either a user, or a newcomer's --near and --country.")
-        if user is None and since is not None:
+        if not users and since is not None:
             raise SettingError("--since needs a user: a newcomer has no listens.")
         wanted = models.resolve(model)
         wanted.check(query)
-        return self._ask(wanted, level, Recommender.recommend, query)
+        return self._score(wanted, users, query)
 
     @overload
     def recommend_all(self, out: None = None, **options: Any) -> pl.DataFrame: ...
@@ -442,6 +442,15 @@ class Graph:
         names = as_text(user, "user"), as_text(item, "The artist or song")
         levels = LEVELS if level is None else [builds.as_level(level)]
         return self._writes().editor.set_mark(mark, *names, list(levels), present)
+
+    def _score(
+        self, model: Model, users: Sequence[str], query: Query
+    ) -> ResultList[Recommendation]:
+        """The model's own list, at a level that has plays."""
+        if len(users) > 1:
+            return self._ask(model, query.level, Recommender.blend, sorted(users), query)
+        query = replace(query, user=users[0] if users else None)
+        return self._ask(model, query.level, Recommender.recommend, query)
 
     def _read(self, find: Callable[..., T], *arguments: Any) -> T:
         return self.store.read(lambda session: find(session, self.cache, *arguments))

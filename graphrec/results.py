@@ -19,8 +19,9 @@ _LEADS = {
     "tag": "tagged",
     "place": "heard in",
     "popular": "popular:",
+    "member": "for",
 }
-REASON_KINDS = tuple(_LEADS)
+REASON_KINDS = tuple(_LEADS)[:-1]  # those that a model may give
 # How each text of `Recommendation.explanation` starts.
 EXPLANATION = re.compile(rf"$|(friend|neighbour|\d+ similar|{'|'.join(_LEADS.values())})([ ;]|$)")
 
@@ -86,7 +87,8 @@ class Reason:
     """One cause of a recommendation, and its share of the score.
 
     People are "friend" or "neighbour" (anyone else: never named to other listeners). The other
-    kinds are "artist", "song", "tag", "place" and "popular". A model may leave `name` empty.
+    kinds are "artist", "song", "tag", "place", "popular" and, in a blend, "member". A model may
+    leave `name` empty.
     """
 
     kind: str
@@ -127,8 +129,9 @@ class Recommendation:
             lead = _LEADS[kind]
             if kind in ("friend", "neighbour") and len(reasons) == 1:
                 lead = kind if reasons[0].id else ""
-            shown = ", ".join(reason.name for reason in reasons[:names])
-            more = f" and {len(reasons) - names} more" if len(reasons) > names else ""
+            most = len(reasons) if kind == "member" else names
+            shown = ", ".join(reason.name for reason in reasons[:most])
+            more = f" and {len(reasons) - most} more" if len(reasons) > most else ""
             phrases.append(f"{lead} {shown}{more}".strip())
         return "; ".join(phrases)
 

@@ -19,7 +19,9 @@ _NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything
 
 
 def recommend(
-    user: Annotated[str | None, Argument(help="A user's id.")] = None,
+    users: Annotated[
+        list[str] | None, Argument(metavar="[USER]...", help="A user's id, or several for a blend.")
+    ] = None,
     near: Annotated[str | None, Option(metavar="LAT,LON", help="Where a newcomer listens.")] = None,
     country: Annotated[str | None, Option(metavar="CODE", help="A newcomer's country.")] = None,
     model: Annotated[
@@ -43,7 +45,7 @@ def recommend(
     asked: dict[str, Any] = {"model": model, "n": n, "beta": beta, "discover": discover}
     asked |= vars(steer)
     if everyone:
-        if out is None or user or asked.pop("like") or near or country:
+        if out is None or users or asked.pop("like") or near or country:
             raise SettingError("--all takes --out FILE, and no user, likes or place.")
         with graphrec.open(db) as graph:
             graph.recommend_all(out, level=level, force=force, **asked)
@@ -57,12 +59,12 @@ def recommend(
         check_target(out, saving.LIST, force)
     with graphrec.open(db) as graph:
         found = graph.recommend(
-            user, near=_parse_point(near), country=country, level=level, **asked
+            users, near=_parse_point(near), country=country, level=level, **asked
         )
     if out:
         if not found:
             raise DataError(_NOTHING_LEFT)
-        saving.save_list(found, out, user or "", force=force)
+        saving.save_list(found, out, ", ".join(sorted(set(users or ()))), force=force)
         say(f"Wrote {out}.")
     elif not output.is_table:
         output.show(found, saving.LIST_COLUMNS, map(saving.list_row, found))

@@ -128,7 +128,7 @@ def finish(
         found = found + fill(taken, missing)
     if view.level == "song" and (per_artist := model.settings.per_artist):
         artists = sieve.artists if sieve else view.artists_of([item.id for item in found])
-        varied = _vary([artists.get(item.id) for item in found], per_artist, query.n)
+        varied = vary([artists.get(item.id) for item in found], per_artist, query.n)
         found = [found[at] for at in varied]
     return found[: query.n]
 
@@ -137,7 +137,7 @@ def _ids_of(reasons: Sequence[Reason], kind: str) -> set[str]:
     return {reason.id for reason in reasons if reason.kind == kind and not reason.name}
 
 
-def _vary(artists: Sequence[Hashable | None], per_artist: int, n: int) -> list[int]:
+def vary(artists: Sequence[Hashable | None], per_artist: int, n: int) -> list[int]:
     """At least `n` indices, ordered so that each ten admit `per_artist` songs by one artist."""
     waiting = list(range(len(artists)))
     order: list[int] = []

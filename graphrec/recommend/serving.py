@@ -13,13 +13,13 @@ from graphrec.models import Candidate, Model, Query
 from graphrec.models.fingerprint import fingerprint
 from graphrec.models.view import KnownNames
 from graphrec.models.visibility import Visibility
-from graphrec.recommend import pipeline, social
+from graphrec.recommend import groups, pipeline, social
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.novelty import Familiar, Sieve, drop_dead_ends
 from graphrec.recommend.steering import Steering, SteeringReader
 from graphrec.results import Match, Person, Recommendation, ResultList, SimilarItem
 from graphrec.runtime.cache import Cache
-from graphrec.runtime.progress import notice
+from graphrec.runtime.progress import collect_notices, notice
 from graphrec.store import builds
 from graphrec.store.base import Session
 from graphrec.store.view import CypherView
@@ -81,15 +81,35 @@ class Recommender:
         found = pipeline.recommend(self.model, self.view, query, familiar, steering)
         if query.beta and not profile.friends:
             notice("β changes nothing here: this listener has no friends in the graph.")
-        if query.like and self.model.needs_shared_items:
-            self._tell_of_dead_ends(Profile("", dict.fromkeys(steering.liked, 1)))
-        if steering.allowed.only is None:
-            if found and found[0].fallback:
-                self._tell_of_fallback()
-        elif len(found) < query.n and query.fallback:
-            notice(
-                f"The filters leave {len(found) or 'no'} new {self.level}{'s' * (len(found) != 1)}."
-            )
+        self._tell_of_gaps(found, query, steering)
+        return found
+
+    def blend(self, members: Sequence[str], query: Query) -> ResultList[Recommendation] | None:
+        """One fair list for several stored users, of what is new and welcome to them all."""
+        profiles = list(map(self._profile, members))
+        with collect_notices() as notices:
+            steerings = [self._steer(replace(query, user=member)) for member in members]
+        for text in dict.fromkeys(notices):
+            notice(text)
+        if not self.ready:
+            return None
+        familiar = list(map(self._familiar, profiles))
+        known = dict.fromkeys(item for one in profiles for item in (*one.excluded, *one.loved))
+        lists = {}
+        for profile, steering in zip(profiles, steerings, strict=True):
+            others = [*query.exclude, *(item for item in known if item not in profile.plays)]
+            own = replace(query, user=profile.id, level=self.level, profile=profile, exclude=others)
+            shared = replace(steering, named=[*steering.named, *familiar[1:]])
+            with collect_notices():  # each is about one member
+                lists[profile.id] = pipeline.recommend(
+                    self.model, self.view, own, familiar[0], shared
+                )
+        per_artist = self.model.settings.per_artist if self.level == "song" else 0
+        found = groups.blend(lists, query.n, per_artist)
+        unheard = [name for name, own in lists.items() if all(item.fallback for item in own)]
+        if 0 < len(unheard) < len(members):
+            notice(f"Model {self.model.name} found nothing to go on for {', '.join(unheard)}.")
+        self._tell_of_gaps(found, query, steerings[0])
         return found
 
     def load_view(self, query: Query) -> "tuple[Model, MemoryView, Steering] | None":
@@ -159,6 +179,19 @@ class Recommender:
             kept.by_user[profile.id] = familiar
             kept.size += familiar.size
         return familiar
+
+    def _tell_of_gaps(
+        self, found: Sequence[Recommendation], query: Query, steering: Steering
+    ) -> None:
+        if query.like and self.model.needs_shared_items:
+            self._tell_of_dead_ends(Profile("", dict.fromkeys(steering.liked, 1)))
+        if steering.allowed.only is None:
+            if found and found[0].fallback:
+                self._tell_of_fallback()
+        elif len(found) < query.n and query.fallback:
+            notice(
+                f"The filters leave {len(found) or 'no'} new {self.level}{'s' * (len(found) != 1)}."
+            )
 
     def _tell_of_fallback(self) -> None:
         notice(f"Model {self.model.name} found nothing to go on, so these are the most heard.")

@@ -59,7 +59,7 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
 
     @route("/recommendations", list[Recommendation])
     async def any_list(query: Annotated[params.ProfileParameters, Query()]) -> Response:
-        """A list for a newcomer's likes and place, or for a stored listener."""
+        """A list for a newcomer's likes and place, a stored listener, or a group."""
         asked: dict[str, Any] = vars(query) | {"near": query.point()}
         return await answer(lambda: graph.list_for(**asked))
 

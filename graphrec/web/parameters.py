@@ -11,6 +11,7 @@ LONGEST_ID = 1000
 LONGEST_SPEC = 200
 LONGEST_SEARCH = 200
 MOST_LIKES = 50
+MOST_MEMBERS = 20
 
 Id = Annotated[str, Field(max_length=LONGEST_ID)]
 Names = Annotated[list[Id], Field(max_length=MOST_LIKES)]
@@ -30,7 +31,7 @@ class Parameters(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _blank_is_absent(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in given.items() if value != ""}
+        return {name: value for name, value in given.items() if value not in ("", [""])}
 
 
 class ListParameters(Parameters):
@@ -56,7 +57,9 @@ class ListParameters(Parameters):
 class ProfileParameters(ListParameters):
     """How a list is made, and for whom: a stored listener or a newcomer."""
 
-    user: Id | None = Field(None, description="A stored listener.")
+    user: list[Id] = Field(
+        [], max_length=MOST_MEMBERS, description="A stored listener. Repeat it for a blend."
+    )
     near: str | None = Field(None, max_length=60, description="A newcomer's LAT,LON.")
     country: str | None = Field(None, max_length=100, description="A newcomer's country.")
 

@@ -17,6 +17,7 @@ from graphrec.graph import Graph, PathLike
 from graphrec.models import Model
 from graphrec.models.friends import FriendSettings
 from graphrec.models.visibility import Visibility
+from graphrec.recommend.groups import as_members
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.regions import Place, Region, Typical
@@ -96,7 +97,7 @@ class PublicGraph(Graph):
 
     def list_for(
         self,
-        user: str | None,
+        user: str | Sequence[str] | None,
         *,
         model: str | None,
         level: str | None,
@@ -119,9 +120,10 @@ class PublicGraph(Graph):
         try:
             found = self.recommend(user, model=model, level=level, near=near, **asked)
         except NotFoundError:
-            if user is None or self._read(_has_user, user):  # an artist or a tag, then
-                raise
-            raise _no_user(user) from None
+            for name in as_members(user):
+                if not self._read(_has_user, name):
+                    raise _no_user(name) from None
+            raise  # an artist or a tag, then
         if unbuilt:
             notice(
                 f"No model is built for {level}s, so these are the most heard. "
