@@ -36,7 +36,6 @@ def fill(graph: Graph, folder: Path) -> None:
     for number, name in enumerate(chance.sample(sorted(tables.artists["name"]), 2000)):
         write_audio(folder / "music" / f"{number}.flac", name, "Song")
     graph.library_scan(folder / "music")
-    graph.build("auto")
 
     # Each has the artists of one real listener, or of several for a long history.
     theirs = dict(sorted(tables.artist_plays.group_by("user").agg("artist").rows()))

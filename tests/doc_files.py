@@ -37,11 +37,14 @@ def write_all(folder, generated):
 
     plays = [(user, (user + step * step) % 20) for user in range(30) for step in range(4)]
     artists = [*FAMOUS, *(f"Band {number}" for number in range(15))]
+    taggings = [(0, artist, artist % 2, 1, 1, 2010) for artist in range(20)]
     with zipfile.ZipFile(folder / "hetrec2011-lastfm-2k.zip", "w") as archive:
         for name, header, rows in (
             ("user_artists.dat", "userID artistID weight", [(*pair, 5) for pair in plays]),
             ("user_friends.dat", "userID friendID", [(n, n + 1) for n in range(29)]),
             ("artists.dat", "id name url pictureURL", [(*a, "", "") for a in enumerate(artists)]),
+            ("tags.dat", "tagID tagValue", enumerate(("jazz", "pop"))),
+            ("user_taggedartists.dat", "userID artistID tagID day month year", taggings),
         ):
             archive.writestr(name, _tabs(header, rows))
 

@@ -3,8 +3,9 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
+from functools import partial
 from heapq import nlargest
+from typing import TypeVar
 
 from graphrec.data.names import letters_key
 from graphrec.data.profile import Profile
@@ -15,25 +16,28 @@ from graphrec.results import Reason
 from graphrec.runtime.cache import Cache
 from graphrec.store import catalogue
 from graphrec.store.base import Session
-from graphrec.store.library import read_columns
+from graphrec.store.pages import read_genres, read_listed_tags
 
 LEAST_SHARE = 0.25  # of the count of the artist's first tag
 _FAVOURITES = 100  # whose tags stand for a listener's taste
 
+T = TypeVar("T")
+Counts = Mapping[str, int]
 Tags = dict[str, tuple[str, float]]  # by key: a spelling, and a weight from 0 to 1
 
 
-def choose_tags(counts: Mapping[str, int], genres: Mapping[str, int]) -> Tags:
-    """Those of an artist's tags that describe them. `counts` include the library's `genres`.
+def choose_tags(counts: Counts, listed: Counts, genres: Counts) -> Tags:
+    """The tags that describe an artist. `counts` include a table's and the library's genres.
 
     A genre always does. Another tag needs a share of the first one's count, and a count of 1 is
-    enough only where no tag has more.
+    enough only where no tag has more. A table that names no taggers is judged apart from people.
     """
-    given = {tag: count - genres.get(tag, 0) for tag, count in counts.items()}
-    top = max([1, *given.values()])
-    least = max(min(top, 2), LEAST_SHARE * top)
-    kept = [(count / top, tag) for tag, count in given.items() if count >= least]
-    kept += ((1.0, tag) for tag in genres)
+    given = {tag: n - listed.get(tag, 0) - genres.get(tag, 0) for tag, n in counts.items()}
+    kept = [(1.0, tag) for tag in genres]
+    for source in (given, listed):
+        top = max([1, *source.values()])
+        least = max(min(top, 2), LEAST_SHARE * top)
+        kept += ((count / top, tag) for tag, count in source.items() if count >= least)
     return {letters_key(tag): (tag, weight) for weight, tag in sorted(kept)}
 
 
@@ -70,8 +74,8 @@ class TagIndex:
         known = self._of_artists
         if unmet := [artist for artist in artists if artist not in known]:
             counts = catalogue.read_by_artist(self._session, "tags_of", unmet)
-            genres = self._genres
-            known |= {a: choose_tags(counts.get(a, {}), genres.get(a, {})) for a in unmet}
+            sources = counts, self._keep(read_listed_tags), self._keep(read_genres)
+            known |= {key: choose_tags(*(each.get(key, {}) for each in sources)) for key in unmet}
         return {artist: known[artist] for artist in artists}
 
     def describe(self, view: GraphView, items: Collection[str]) -> dict[str, tuple[str, int]]:
@@ -84,26 +88,19 @@ class TagIndex:
             known |= {item: (artists.get(item, ""), count) for item, (_, count) in found.items()}
         return {item: known[item] for item in items if item in known}
 
-    @cached_property
-    def _spellings(self) -> dict[str, list[str]]:
-        def read() -> dict[str, list[str]]:
-            spellings = defaultdict(list)
-            for name in sorted(catalogue.read_tag_names(self._session)):
-                spellings[letters_key(name)].append(name)
-            return dict(spellings)
-
-        return self._cache.get("tags", self._session.state.token, read)
-
     @property
-    def _genres(self) -> dict[str, dict[str, int]]:
-        def read() -> dict[str, dict[str, int]]:
-            genres: dict[str, dict[str, int]] = defaultdict(dict)
-            columns = read_columns(self._session, "genres", ["artist", "tag", "count"])
-            for artist, tag, count in zip(*columns, strict=True):
-                genres[artist][tag] = count
-            return dict(genres)
+    def _spellings(self) -> dict[str, list[str]]:
+        return self._keep(_read_spellings)
 
-        return self._cache.get("genres", self._session.state.token, read)
+    def _keep(self, read: Callable[[Session], T]) -> T:
+        return self._cache.get(read, self._session.state.token, partial(read, self._session))
+
+
+def _read_spellings(session: Session) -> dict[str, list[str]]:
+    spellings = defaultdict(list)
+    for name in sorted(catalogue.read_tag_names(session)):
+        spellings[letters_key(name)].append(name)
+    return dict(spellings)
 
 
 def find_artists_of(view: GraphView, items: Iterable[str]) -> dict[str, str]:

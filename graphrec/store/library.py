@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from graphrec.data.vocabulary import Level
 from graphrec.results import LibrarySource, ResultList
 from graphrec.runtime.arguments import show_path
-from graphrec.store import blobs
 from graphrec.store.base import Session
-from graphrec.store.schema import LEDGER
+from graphrec.store.pages import read_page
 
 SCHEMES = b"http://", b"https://"
 
@@ -73,16 +72,11 @@ def read_columns(
     session: Session, table: str, names: Sequence[str], songs: Collection[str] | None = None
 ) -> list[list[Any]]:
     """Some columns of one of the ledger's whole tables, perhaps only in the rows of `songs`."""
-    pieces = blobs.filter_pieces(blobs.stored_ids(session, LEDGER), table)
-    if not pieces:
+    if (rows := read_page(session, table, names)) is None:
         return [[] for _ in names]
-    import pyarrow as pa  # the door to Arrow
-    import pyarrow.parquet as pq
-
-    data = blobs.read(session, LEDGER, pieces)[table]
-    with blobs.detect_damage(session, LEDGER):
-        rows = pq.ParquetFile(pa.BufferReader(data)).read(list(names))
     if songs is not None:
+        import pyarrow as pa  # the door to Arrow
+
         wanted = set(songs)
         rows = rows.filter(pa.array([song in wanted for song in rows["song"].to_pylist()]))
     return [rows[name].to_pylist() for name in names]

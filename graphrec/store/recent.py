@@ -1,7 +1,7 @@
 """The plays since some moment, read from the ledger's single listens without Polars."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,11 @@ from numpy.typing import NDArray
 from graphrec.data.vocabulary import Level
 from graphrec.store import blobs
 from graphrec.store.base import Session
+from graphrec.store.pages import read_page
 from graphrec.store.schema import LEDGER, page_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 class TimedPlays(NamedTuple):
@@ -31,24 +35,19 @@ def read_timed_plays(
     session: Session, level: Level, user: str | None
 ) -> Iterator[tuple[str, TimedPlays]]:
     """Those of one user, or else of everyone. Whoever has none is left out."""
-    pieces = blobs.stored_ids(session, LEDGER)
-    for page in sorted(set(map(blobs.name_of, pieces))):
-        if page.startswith("listens/") and (user is None or page == page_of(user)):
-            data = blobs.read(session, LEDGER, blobs.filter_pieces(pieces, page))[page]
-            with blobs.detect_damage(session, LEDGER):
-                found = _read_page(data, level, user)
-            yield from found
+    pages = {page_of(user)} if user else set(map(blobs.name_of, blobs.stored_ids(session, LEDGER)))
+    for page in sorted(page for page in pages if page.startswith("listens/")):
+        rows = read_page(session, page, ["user", level, "time", "plays"], coded=["user", level])
+        if rows is not None:
+            yield from _split_by_user(rows, user)
 
 
-def _read_page(data: bytes, level: Level, user: str | None) -> list[tuple[str, TimedPlays]]:
-    import pyarrow as pa  # the door to Arrow
-    import pyarrow.parquet as pq
-
-    page = pq.ParquetFile(pa.BufferReader(data), read_dictionary=["user", level])
-    rows = page.read(["user", level, "time", "plays"]).drop_null().combine_chunks()
+def _split_by_user(rows: "pa.Table", user: str | None) -> list[tuple[str, TimedPlays]]:
+    if any(column.null_count for column in rows.columns):  # `drop_null` is slow to import
+        rows = rows.drop_null()
     if not rows.num_rows:
         return []
-    users, items, times, plays = (column.chunk(0) for column in rows.columns)
+    users, items, times, plays = (column.chunk(0) for column in rows.combine_chunks().columns)
     # `to_numpy` would import pandas, which takes longer than a list does.
     owners, times, codes, plays = map(np.from_dlpack, (users.indices, times, items.indices, plays))
     ids = items.dictionary.to_pylist()

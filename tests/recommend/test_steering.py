@@ -46,12 +46,14 @@ def fill(graph, folder):
     timed += [("turned", "Rock", 0, OLD.format(5 * n)) for n in range(10)]
     timed += [("turned", "Jazz" if n else "Rock", 0, NEW.format(9 * n)) for n in range(4)]
     listens = [(user, f"{s} {n}", f"{s} tune {n}.0", time) for user, s, n, time in timed]
-    tags = [(f"{scene} {n}", scene.lower(), 9) for scene in SCENES for n in range(12)]
-    tags += [("Rock 6", "jazz", 1), ("Folk 3", "Sea-Shanty", 5), ("Folk 4", "sea shanty", 9)]
+    tags = [(f"{s}-fan-{fan}", f"{s} {n}", s) for s in SCENES for n in range(12) for fan in "012"]
+    tags += [("both", "Rock 6", "jazz"), ("both", "Rock 6", "dull")]
+    listed = [("Folk 3", "Sea-Shanty"), ("Folk 4", "sea shanty")]
     graph.load(
         write_table(folder / "crowd.csv", "user,artist,song", heard),
         write_table(folder / "listens.csv", "user,artist,song,time", listens),
-        write_table(folder / "tags.csv", "artist,tag,count", tags),
+        write_table(folder / "tags.csv", "user,artist,tag", tags),
+        write_table(folder / "my_tags.csv", "artist,tag", listed),
     )
     for artist, title, genre in (
         ("Rock 7", "Rock tune 7.0", "Surf"),
@@ -124,7 +126,8 @@ def test_tags_choose_and_fill_the_list(scenes, model):
     assert "Rock 6" in names(ask(not_tag="jazz", n=50))
     with collect_notices() as notices:
         assert sorted(names(ask(tag=["seashanty", "surf"]))) == ["Folk 3", "Folk 4", "Rock 7"]
-    assert notices == ["The filters leave 3 new artists."]
+        assert not ask(tag="dull")
+    assert notices[0] == "The filters leave 3 new artists." and "stray" in notices[1]
     assert names(ask(tag="rock", not_tag="surf", in_library=True)) == ["Unheard Rockers"]
 
 
@@ -258,17 +261,18 @@ def test_the_command_and_the_api_steer_as_the_library_does(marked):
 
 
 @pytest.mark.parametrize(
-    ("counts", "genres", "kept"),
+    ("counts", "listed", "genres", "kept"),
     [
-        ({"rock": 64, "indie": 16, "jazz": 2}, {}, {"rock", "indie"}),
-        ({"rock": 2, "jazz": 1}, {}, {"rock"}),
-        ({"rock": 1, "Hip-Hop": 1}, {}, {"rock", "hiphop"}),
-        ({"rock": 64, "jazz": 1}, {"jazz": 1}, {"rock", "jazz"}),
-        ({"rock": 9, "piano": 1}, {"rock": 8}, {"rock", "piano"}),
+        ({"rock": 64, "indie": 16, "jazz": 2}, {}, {}, {"rock", "indie"}),
+        ({"rock": 2, "jazz": 1}, {}, {}, {"rock"}),
+        ({"rock": 1, "Hip-Hop": 1}, {}, {}, {"rock", "hiphop"}),
+        ({"rock": 64, "jazz": 1}, {}, {"jazz": 1}, {"rock", "jazz"}),
+        ({"rock": 9, "piano": 1}, {}, {"rock": 8}, {"rock", "piano"}),
+        ({"rock": 64, "jazz": 1, "piano": 1}, {"piano": 1}, {}, {"rock", "piano"}),
     ],
 )
-def test_which_tags_describe_an_artist(counts, genres, kept):
-    assert set(choose_tags(counts, genres)) == kept
+def test_which_tags_describe_an_artist(counts, listed, genres, kept):
+    assert set(choose_tags(counts, listed, genres)) == kept
 
 
 def test_a_moment_is_a_date_or_an_age():
