@@ -46,7 +46,12 @@ def fill(graph, folder):
     timed += [("turned", "Rock", 0, OLD.format(5 * n)) for n in range(10)]
     timed += [("turned", "Jazz" if n else "Rock", 0, NEW.format(9 * n)) for n in range(4)]
     listens = [(user, f"{s} {n}", f"{s} tune {n}.0", time) for user, s, n, time in timed]
-    tags = [(f"{s}-fan-{fan}", f"{s} {n}", s) for s in SCENES for n in range(12) for fan in "012"]
+    tags = [
+        (f"{s}-fan-{fan}", f"{s} {n}", s.lower())
+        for s in SCENES
+        for n in range(12)
+        for fan in "012"
+    ]
     tags += [("both", "Rock 6", "jazz"), ("both", "Rock 6", "dull")]
     listed = [("Folk 3", "Sea-Shanty"), ("Folk 4", "sea shanty")]
     graph.load(
