@@ -122,7 +122,8 @@ class Recommender:
         changed = self.view.changed_users()
         view = load_view(self._session, self.level, self.built, self.view.visibility, changed)
         if steering.tag_index and steering.allowed.only is not None:
-            steering.tag_index.of(view.data.artists.ids)  # the lists outlast the session
+            # The lists outlast the session. A song may have no artist.
+            steering.tag_index.of(["", *view.data.artists.ids])
         return self.model, view, steering
 
     def similar_users(self, user: str, n: int) -> ResultList[Match] | None:

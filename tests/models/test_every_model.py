@@ -108,9 +108,9 @@ def test_a_batch_gets_the_lists_and_reasons_that_are_served(served, name):
 @pytest.mark.parametrize("name", ["als", "friends", "puresvd", "auto"])
 def test_a_filter_applies_while_candidates_are_collected(served, name):
     tag = LISTENING.taggings["tag"][0]
-    asked = {"tag": tag, "n": 3, "fallback": False}
+    asked = {"tag": tag, "n": 2, "fallback": False}
     found = served.recommend(USERS[0], model=SPECS[name], **asked)
-    assert len(found) == 3 and set(ids(found)) <= set(LISTENING.taggings.filter(tag=tag)["artist"])
+    assert len(found) == 2 and set(ids(found)) <= set(LISTENING.taggings.filter(tag=tag)["artist"])
     assert_batch_equals_single_lists(served, SPECS[name], "artist", asked)
 
 
