@@ -189,6 +189,10 @@ class Recommender:
         if steering.allowed.only is None:
             if found and found[0].fallback:
                 self._tell_of_fallback()
+        elif steering.tags and not (steering.allowed.only or query.not_tag or query.in_library):
+            notice(
+                f"No {self.level} has that tag. A stray one beside stronger tags does not count."
+            )
         elif len(found) < query.n and query.fallback:
             notice(
                 f"The filters leave {len(found) or 'no'} new {self.level}{'s' * (len(found) != 1)}."
