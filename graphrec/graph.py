@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
@@ -15,7 +16,8 @@ from graphrec.errors import NotBuiltError, SettingError
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
 from graphrec.models.query import as_length
 from graphrec.models.visibility import Visibility
-from graphrec.recommend import exploring, groups, regions
+from graphrec.playlists.tracks import find_tracks
+from graphrec.recommend import exploring, groups, regions, songs
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.regions import Region, Typical, Whereabouts
@@ -29,6 +31,8 @@ from graphrec.results import (
     Match,
     MatchReport,
     Person,
+    PlaylistReport,
+    PlaylistTrack,
     Recommendation,
     ResultList,
     ScanReport,
@@ -41,7 +45,8 @@ from graphrec.runtime.cache import Cache
 from graphrec.runtime.overwriting import check_target
 from graphrec.store import builds, checking, library, open_store, stats
 from graphrec.store.base import Session
-from graphrec.store.catalogue import Kind
+from graphrec.store.catalogue import Kind, read_entries
+from graphrec.store.songs import has_song_crowd
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -51,6 +56,7 @@ if TYPE_CHECKING:
 
     from graphrec.data.tables import Listening
     from graphrec.ingest.readers import Source
+    from graphrec.playlists.delivering import Delivery
     from graphrec.writes import Writes
 
 T = TypeVar("T")
@@ -249,7 +255,7 @@ class Graph:
             raise SettingError("--since needs a user: a newcomer has no listens.")
         wanted = models.resolve(model)
         wanted.check(query)
-        return self._score(wanted, users, query)
+        return self._recommend(wanted, users, query)
 
     @overload
     def recommend_all(self, out: None = None, **options: Any) -> pl.DataFrame: ...
@@ -288,11 +294,45 @@ class Graph:
             out = as_path(out, "out")
             saving.check_suffix(out, ".csv", ".parquet")
             check_target(out, saving.LIST, force)
-        lists = recommend_each(*self._ask(wanted, level, Recommender.load_view, query), query)
+        lists: Iterable[tuple[str, Sequence[Recommendation]]]
+        if level == "song" and not self.store.read(has_song_crowd):
+            users = self.store.read(lambda session: read_entries(session, "user"))
+            lists = [(user.id, ()) for user in sorted(users)]
+        else:
+            lists = recommend_each(*self._ask(wanted, level, Recommender.load_view, query), query)
+        if level == "song":
+            lists = songs.complete_lists(lists, partial(self._recommend, wanted), query)
         if out is None:
             return to_frame(lists)
         saving.save_lists(lists, out, force)
         return None
+
+    def playlist(
+        self, users: str | Iterable[str], *, push: bool = False, **options: Any
+    ) -> ResultList[PlaylistTrack]:
+        """The week's playlist of a user, or a blend of several. The graph remembers it.
+
+        It takes the steering, `model`, `beta` and `discover` of `recommend`, `n`, and a `date` in
+        the week. `out` and `force` save it, and `push`, `server` and `public` send it to a server.
+        """
+        if not (names := groups.as_members(users)):
+            raise SettingError("Name a user, or several for a blend, or give --all.")
+        return self._plan_delivery(bool(push), **options).deliver(names)
+
+    def playlist_all(
+        self, users: Iterable[str] = (), *, push: bool | None = None, **options: Any
+    ) -> ResultList[PlaylistReport]:
+        """`playlist` for each of these users, or for everyone. A failure is reported, not raised.
+
+        `out` is a folder. Without one, they are pushed by default if the library has a server.
+        """
+        push = False if push is None and options.get("out") is not None else push
+        return self._plan_delivery(push, **options).deliver_all(as_texts(users, "user"))
+
+    def tracks(self, songs: Sequence[Recommendation]) -> ResultList[PlaylistTrack]:
+        """A list of songs with their files and MBIDs, which `save_list` needs for a playlist."""
+        saving.check_list(songs, "tracks")
+        return self.store.read(lambda session: find_tracks(session, songs))
 
     def similar(
         self,
@@ -443,6 +483,14 @@ class Graph:
         levels = LEVELS if level is None else [builds.as_level(level)]
         return self._writes().editor.set_mark(mark, *names, list(levels), present)
 
+    def _recommend(
+        self, model: Model, users: Sequence[str], query: Query
+    ) -> ResultList[Recommendation]:
+        ask = partial(self._score, model, users)
+        if query.level == "song":
+            return songs.recommend_songs(self.store, self.cache, ask, users, query)
+        return ask(query)
+
     def _score(
         self, model: Model, users: Sequence[str], query: Query
     ) -> ResultList[Recommendation]:
@@ -451,6 +499,45 @@ class Graph:
             return self._ask(model, query.level, Recommender.blend, sorted(users), query)
         query = replace(query, user=users[0] if users else None)
         return self._ask(model, query.level, Recommender.recommend, query)
+
+    def _plan_delivery(
+        self,
+        push: bool | None,
+        *,
+        n: int = 30,
+        date: str | date | None = None,
+        out: PathLike | None = None,
+        force: bool = False,
+        server: str | None = None,
+        public: bool = False,
+        model: ModelLike | None = None,
+        beta: float = 0.0,
+        discover: float = 0.0,
+        like: Iterable[str] = (),
+        unlike: Iterable[str] = (),
+        tag: Iterable[str] = (),
+        not_tag: Iterable[str] = (),
+        since: Since = None,
+        in_library: bool = False,
+    ) -> Delivery:
+        from graphrec.playlists.delivering import Delivery, Target  # the door to Polars and HTTPX
+        from graphrec.playlists.weekly import Planner, find_week
+
+        steering = _as_steering(unlike, tag, not_tag, since, in_library)
+        steering["like"] = like
+        query = Query(level="song", n=n, beta=beta, discover=discover, **steering)
+        named = models.resolve(model or DEFAULT_MODEL)
+        wanted = named if model else self._default_model("song")
+        wanted.check(query)
+        planner = Planner(self.store, self.cache, query, find_week(date), (named.spec, str(since)))
+        out = None if out is None else as_path(out, "out")
+        server = None if server is None else as_text(server, "server")
+        remember = None if self.read_only else self._writes().remember_playlists
+        target = Target(out, bool(force), push, server, bool(public))
+        return Delivery(planner, partial(self._score, wanted), remember, target)
+
+    def _default_model(self, level: str | None) -> Model:
+        return models.resolve(DEFAULT_MODEL)
 
     def _read(self, find: Callable[..., T], *arguments: Any) -> T:
         return self.store.read(lambda session: find(session, self.cache, *arguments))

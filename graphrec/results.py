@@ -137,6 +137,25 @@ class Recommendation:
 
 
 @dataclass(frozen=True, slots=True)
+class PlaylistTrack(Recommendation):
+    """A song of a list, with what a player needs to find it."""
+
+    album: str | None = None
+    seconds: int | None = None
+    mbid: str | None = None  # of the recording
+    location: str | None = None  # a file's path or URI, or an address with no login in it
+
+
+@dataclass(frozen=True)
+class PlaylistReport:
+    """How one user's playlist fared, among everyone's."""
+
+    user: str
+    tracks: list[PlaylistTrack]
+    error: str | None
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
     """A user, an artist or a song, and how well it matches."""
 

@@ -4,18 +4,22 @@ import csv
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import fields
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
+from graphrec.data.playlist_files import format_jspf, format_m3u8, has_jspf_form, has_m3u8_form
 from graphrec.errors import SettingError
-from graphrec.results import EXPLANATION, Recommendation
+from graphrec.results import EXPLANATION, PlaylistTrack, Recommendation
 from graphrec.runtime.arguments import as_path
 from graphrec.runtime.overwriting import Output, replace_file
 
 LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
+PLAYLIST_SUFFIXES = (".m3u8", ".jspf")
 # Where a spreadsheet would start a formula. Some split a row at semicolons or tabs.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?= *[=+\-@])")
 
@@ -24,7 +28,9 @@ def _has_list_form(path: Path) -> bool:
     """Whether every row or track is one that we could have written."""
     try:
         if path.suffix.lower() == ".jspf":
-            return _has_playlist_form(path.read_text("utf-8"))
+            return has_jspf_form(path.read_text("utf-8"))
+        if path.suffix.lower() == ".m3u8":
+            return has_m3u8_form(path.read_bytes().decode())
         if path.suffix.lower() == ".csv":
             with path.open(encoding="utf-8", newline="") as stream:
                 rows = csv.reader(stream, strict=True)
@@ -57,18 +63,6 @@ def _has_table_form(columns: list[str], rows: Iterable[Sequence[Any]]) -> bool:
             return False
         follower = user, rank + 1
     return True
-
-
-def _has_playlist_form(text: str) -> bool:
-    playlist = json.loads(text)["playlist"]
-    tracks = [
-        (track["title"], dict(track).get("creator"), track["annotation"])
-        for track in playlist["track"]
-    ]
-    user = str(playlist["title"]).partition(" for ")[2]
-    return text == _format_playlist(user, tracks) and all(
-        EXPLANATION.match(annotation) for *_, annotation in tracks
-    )
 
 
 LIST = Output("list", _has_list_form)
@@ -104,6 +98,12 @@ def check_suffix(path: Path, *allowed: str) -> str:
     return suffix
 
 
+def check_list(items: Any, taker: str) -> None:
+    """Raise `SettingError` unless these are recommendations."""
+    if not (isinstance(items, Sequence) and all(isinstance(i, Recommendation) for i in items)):
+        raise SettingError(f"`{taker}` takes what `recommend` gives, not {items!r:.60}.")
+
+
 def save_lists(
     lists: Iterable[tuple[str, Sequence[Recommendation]]], path: Path, force: bool
 ) -> None:
@@ -129,30 +129,30 @@ def save_list(
     *,
     force: bool = False,
 ) -> None:
-    """One list as CSV, Parquet or, for songs, a JSPF playlist. It names no strangers.
+    """One list as CSV, Parquet or, for songs, an M3U8 or JSPF playlist. It names no strangers.
 
+    `Graph.tracks` gives songs the files and MBIDs that a playlist needs.
     It replaces an earlier, unedited list, and any other file only with `force`.
     """
     path = as_path(path, "path")
-    if not (
-        isinstance(items, Sequence) and all(isinstance(item, Recommendation) for item in items)
-    ):
-        raise SettingError(f"`save_list` takes what `recommend` gives, not {items!r:.60}.")
-    if check_suffix(path, ".csv", ".parquet", ".jspf") != ".jspf":
+    check_list(items, "save_list")
+    if check_suffix(path, ".csv", ".parquet", *PLAYLIST_SUFFIXES) in PLAYLIST_SUFFIXES:
+        tracks = [as_track(item) for item in items]
+        save_playlist(tracks, path, f"Recommended for {user}" if user else "Recommended", force)
+    else:
         save_lists([(str(user), items)], path, force)
-        return
-    tracks = [(item.name, item.artist, item.without_strangers().explanation()) for item in items]
+
+
+def save_playlist(tracks: Sequence[PlaylistTrack], path: Path, title: str, force: bool) -> None:
+    """Tracks as an M3U8 or a JSPF file."""
+    is_m3u8 = check_suffix(path, *PLAYLIST_SUFFIXES) == ".m3u8"
+    text = format_m3u8(tracks, title, path) if is_m3u8 else format_jspf(tracks, title)
     with replace_file(path, LIST, force) as draft:
-        draft.write_text(_format_playlist(user, tracks), encoding="utf-8")
+        draft.write_bytes(text.encode())
+        if is_m3u8 and path.exists():  # a player that was let in last week may read it again
+            shutil.copymode(path, draft)
 
 
-def _format_playlist(user: str, tracks: Iterable[tuple[str, str | None, str]]) -> str:
-    playlist = {
-        "title": f"Recommended for {user}" if user else "Recommended",
-        "creator": "graphrec",
-        "track": [
-            {"title": title, **({"creator": artist} if artist else {}), "annotation": because}
-            for title, artist, because in tracks
-        ],
-    }
-    return json.dumps({"playlist": playlist}, ensure_ascii=False, indent=1)
+def as_track(item: Recommendation) -> PlaylistTrack:
+    """A song as a track, about which nothing more need be known."""
+    return PlaylistTrack(**{field.name: getattr(item, field.name) for field in fields(item)})

@@ -40,7 +40,9 @@ def _no_graph_of_the_users(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data-home"))
     for name in ("GRAPHREC_DB", "NEO4J_USERNAME", "NEO4J_PASSWORD", "NEO4J_DATABASE"):
         monkeypatch.delenv(name, raising=False)
-    for name in ("LASTFM_API_KEY", "LISTENBRAINZ_TOKEN", "SUBSONIC_USERNAME", "SUBSONIC_PASSWORD"):
+    for name in ("SUBSONIC_USERNAME", "SUBSONIC_PASSWORD", "SUBSONIC_LOGINS"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("LASTFM_API_KEY", "LISTENBRAINZ_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     for name in ("GRAPHREC_LASTFM_URL", "GRAPHREC_LISTENBRAINZ_URL"):
         monkeypatch.setenv(name, "nowhere")  # no test may reach the real services

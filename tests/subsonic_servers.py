@@ -35,6 +35,22 @@ class Server:
     def log_in(self, name):
         return Subsonic(self.url, Login(name, PASSWORDS[name]))
 
+    def read_playlists(self, name):
+        """An account's own playlists, each with the ids and titles of its songs."""
+        with self.log_in(name) as client:
+            listed = client.list_records("getPlaylists", "playlists", "playlist")
+            for each in (own := [each for each in listed if each["owner"] == name]):
+                songs = client.list_records("getPlaylist", "playlist", "entry", id=each["id"])
+                each |= {"songs": [s["id"] for s in songs], "titles": [s["title"] for s in songs]}
+        return own
+
+    def clear_playlists(self):
+        for name in PASSWORDS:
+            with self.log_in(name) as client:
+                for each in client.list_records("getPlaylists", "playlists", "playlist"):
+                    if each["owner"] == name:
+                        client.call("deletePlaylist", id=each["id"])
+
     def set_login(self, monkeypatch, name="house"):
         monkeypatch.setenv("SUBSONIC_USERNAME", name)
         monkeypatch.setenv("SUBSONIC_PASSWORD", PASSWORDS[name])
@@ -114,6 +130,8 @@ class Navidrome(Server):
         if method == "getPlaylists":
             seen = [p for p in self.playlists.values() if p["public"] or p["owner"] == asked["u"]]
             return {"playlists": {"playlist": seen} if seen else {}}
+        if method == "getSong" and all(song["id"] != asked["id"] for song in self.songs):
+            return {"status": "failed", "error": {"code": 70}}
         if not method.endswith("Playlist"):
             return {}
         if not (key := asked.get("playlistId") or asked.get("id")):

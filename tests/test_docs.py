@@ -120,7 +120,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
         shutil.copy("default.lbug", "music.lbug")
     if page.name == "cluster.md":
         addresses["tcp://127.0.0.1:8786"] = request.getfixturevalue("dask_cluster").address
-    if page.name == "library.md":
+    if page.name in ("library.md", "playlists.md"):
         addresses["http://localhost:4533"] = request.getfixturevalue("navidrome").url
         addresses["=secret"] = f"={shlex.quote(PASSWORDS['ann'])}"
     with ExitStack() as servers:

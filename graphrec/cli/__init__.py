@@ -18,6 +18,7 @@ from graphrec.cli import (
     lists,
     options,
     output,
+    playlist,
     research,
     serve,
     startup,
@@ -32,7 +33,14 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Recommend": (demo.demo, lists.recommend, lists.similar, lists.people, lists.communities),
+    "Recommend": (
+        demo.demo,
+        lists.recommend,
+        playlist.playlist,
+        lists.similar,
+        lists.people,
+        lists.communities,
+    ),
     "Serve": (serve.serve,),
     "Data": (data.load, data.pull, data.stats, data.build, cypher.cypher, data.export, data.check),
     "Edit": (

@@ -24,16 +24,15 @@ def recommend(
     ] = None,
     near: Annotated[str | None, Option(metavar="LAT,LON", help="Where a newcomer listens.")] = None,
     country: Annotated[str | None, Option(metavar="CODE", help="A newcomer's country.")] = None,
-    model: Annotated[
-        str, Option("--model", "-m", metavar="SPEC", help="The model, such as user:q=2.")
-    ] = "auto",
+    model: options.Model = "auto",
     n: options.Length = 10,
     beta: options.Beta = 0.0,
     discover: options.Discover = 0.0,
     level: options.Level = None,
     everyone: Annotated[bool, Option("--all", help="Every user's list. Needs --out.")] = False,
     out: Annotated[
-        Path | None, Option(metavar="FILE", help="Save as .csv, .parquet or, for songs, .jspf.")
+        Path | None,
+        Option(metavar="FILE", help="Save as .csv, .parquet or, for songs, .m3u8 or .jspf."),
     ] = None,
     force: options.Force = False,
     db: options.Db = None,
@@ -51,8 +50,11 @@ def recommend(
             graph.recommend_all(out, level=level, force=force, **asked)
         say(f"Wrote {out}.")
         return
+    is_playlist = False
     if out:
-        if saving.check_suffix(out, ".csv", ".parquet", ".jspf") == ".jspf":
+        suffix = saving.check_suffix(out, ".csv", ".parquet", *saving.PLAYLIST_SUFFIXES)
+        asked["in_library"] |= suffix == ".m3u8"
+        if is_playlist := suffix in saving.PLAYLIST_SUFFIXES:
             if level == "artist":
                 raise SettingError("A playlist holds songs: use --level song.")
             level = "song"
@@ -61,10 +63,11 @@ def recommend(
         found = graph.recommend(
             users, near=_parse_point(near), country=country, level=level, **asked
         )
+        saved = graph.tracks(found) if is_playlist else found
     if out:
         if not found:
             raise DataError(_NOTHING_LEFT)
-        saving.save_list(found, out, ", ".join(sorted(set(users or ()))), force=force)
+        saving.save_list(saved, out, ", ".join(sorted(set(users or ()))), force=force)
         say(f"Wrote {out}.")
     elif not output.is_table:
         output.show(found, saving.LIST_COLUMNS, map(saving.list_row, found))

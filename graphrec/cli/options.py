@@ -29,6 +29,7 @@ Level = Annotated[
         show_default="artist, or song where the data has no artists",
     ),
 ]
+Model = Annotated[str, Option("--model", "-m", metavar="SPEC", help="The model, such as user:q=2.")]
 Models = Annotated[
     list[str] | None,
     Option("--model", "-m", metavar="SPEC", help="A model, such as user:q=2. Repeat for more."),

@@ -35,6 +35,7 @@ REPORT: dict[str, pl.DataType] = {
     "recredited": pl.Boolean(),  # its own credit gave way to another source's
 }
 Duplicates = pl.List(pl.Struct({name: Text if of == Id else of for name, of in REPORT.items()}))
+_OFFER: dict[str, pl.DataType] = {"playlist": Id, "week": pl.Date(), "rank": Count}
 SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # `origin` is the research set that gave the id, if one did. A user's place is their home.
     "users": {"id": Id, "origin": Text, **PLACE},
@@ -85,6 +86,15 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "pulls": {"user": Id, "service": Id, "account": Id, "oldest": Count, "newest": Count},
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
+    # The songs that were offered, once for each of a playlist's users. `week` is a Monday.
+    "playlists": {"user": Id, **_OFFER, "song": Id, "score": pl.Float64(), "fallback": Flag},
+    # Why. What a reason names is in the column of its kind, or else in `key` and `name`.
+    "reasons": {
+        **_OFFER,
+        "order": Count,
+        **dict.fromkeys(("kind", "friend", "artist", "song", "tag", "key", "name"), Id),
+        "contribution": pl.Float64(),
+    },
     # The library: a row for each audio file, and each song of a server. See `merging.library`.
     "tracks": {
         "source": Bytes,  # the folder's path, or the server's address
@@ -127,6 +137,8 @@ PROVENANCE = (
     "count_files",
     "pulls",
     "private_spans",
+    "playlists",
+    "reasons",
 )
 
 
@@ -169,6 +181,8 @@ class Listening:
     count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
     pulls: pl.DataFrame = field(default_factory=lambda: table("pulls"))
     private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
+    playlists: pl.DataFrame = field(default_factory=lambda: table("playlists"))
+    reasons: pl.DataFrame = field(default_factory=lambda: table("reasons"))
     tracks: pl.DataFrame = field(default_factory=lambda: table("tracks"))
     folders: pl.DataFrame = field(default_factory=lambda: table("folders"))
     genres: pl.DataFrame = field(default_factory=lambda: table("genres"))

@@ -77,9 +77,9 @@ def read_songs_by(session: Session, artists: Sequence[str]) -> dict[str, int]:
 
 
 def read_by_artist(
-    session: Session, query: Literal["songs_by", "tags_of"], artists: Collection[str]
+    session: Session, query: Literal["songs_by", "tags_of", "audience_of"], artists: Collection[str]
 ) -> dict[str, dict[str, int]]:
-    """Each artist's songs with their listeners, or tags with their counts, if they have any."""
+    """Each artist's songs, tags or listeners, with a count for each, if they have any."""
     rows = session.rows(read_query(f"view/{query}"), artists=list(set(artists))) if artists else ()
     return {artist: dict(zip(keys, counts, strict=True)) for artist, keys, counts in rows if keys}
 

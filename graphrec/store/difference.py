@@ -9,6 +9,7 @@ import polars as pl
 from graphrec.data.tables import PLACE, Id, Listening
 from graphrec.data.vocabulary import LEVELS, Level, Vocabulary
 from graphrec.geo import locating
+from graphrec.ingest.merging.playlists import prune_playlists
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, compute_delta, frame
 from graphrec.store.contents import Contents
@@ -18,7 +19,7 @@ from graphrec.store.ledger import WHOLE_TABLES
 
 def compute_change(job: str, stored: Contents, new: Listening) -> Change:
     """The write that makes the graph hold `new`. It has no `deltas` if the graph already does."""
-    return _ChangeBuilder(job, stored, new).change
+    return _ChangeBuilder(job, stored, prune_playlists(new)).change
 
 
 class _ChangeBuilder:

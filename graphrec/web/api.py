@@ -11,7 +11,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 import graphrec
 from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
-from graphrec.results import MarkedItem, Match, Recommendation, SimilarItem
+from graphrec.results import MarkedItem, Match, PlaylistTrack, Recommendation, SimilarItem
 from graphrec.runtime.progress import collect_notices
 from graphrec.web import parameters as params
 from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
@@ -47,6 +47,13 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
         """A listener's list, with reasons. Friends are named; other neighbours are counted."""
         return await answer(lambda: graph.list_for(id, **vars(query)))
 
+    @route("/users/{id:text}/playlist", list[PlaylistTrack])
+    async def playlist(
+        id: PathId, query: Annotated[params.PlaylistParameters, Query()]
+    ) -> Response:
+        """A listener's stored playlist of the week, or else a preview. No location is shown."""
+        return await answer(lambda: graph.playlist_for([id], **vars(query)))
+
     @route("/users/{id:text}/hidden", list[MarkedItem])
     async def hidden(id: PathId) -> Response:
         """The artists and songs that a listener hides."""
@@ -62,6 +69,11 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
         """A list for a newcomer's likes and place, a stored listener, or a group."""
         asked: dict[str, Any] = vars(query) | {"near": query.point()}
         return await answer(lambda: graph.list_for(**asked))
+
+    @route("/playlist", list[PlaylistTrack])
+    async def any_playlist(query: Annotated[params.GroupPlaylistParameters, Query()]) -> Response:
+        """The week's playlist of a listener or a group."""
+        return await answer(lambda: graph.playlist_for(**vars(query)))
 
     @route("/artists/{id:text}/similar", list[SimilarItem])
     async def similar_artists(

@@ -11,7 +11,7 @@ from graphrec.errors import GraphrecError, NoGraphError, NotBuiltError, NotFound
 from graphrec.runtime.progress import notice
 
 # The library's messages name options as the command line spells them.
-_DASHES = re.compile(r"--(?=(?:beta|country|discover|level|like|near|since|tag)\b)")
+_DASHES = re.compile(r"--(?=(?:beta|country|date|discover|level|like|near|since|tag)\b)")
 
 
 class Failure(BaseModel):

@@ -34,16 +34,14 @@ class Parameters(BaseModel):
         return {name: value for name, value in given.items() if value not in ("", [""])}
 
 
-class ListParameters(Parameters):
-    """How a list is made."""
+class SteeringParameters(Parameters):
+    """What lists and playlists have in common."""
 
-    n: Length = 10
     beta: float = Field(0, ge=0, lt=1, description="How much friends count.")
     discover: float = Field(0, ge=0, le=1, description="How far to lean toward the long tail.")
     model: Spec | None = Field(
         None, description="A built model, such as user:q=2. By default auto, or else a built one."
     )
-    level: Level = None
     like: Names = Field([], description="More like this artist, by name or as id:311.")
     unlike: Names = Field([], description="Not this artist, and less like them.")
     tag: Names = Field([], description="Only what has one of these tags.")
@@ -52,6 +50,28 @@ class ListParameters(Parameters):
         None, max_length=60, description="Taste from the listens since a date, or since 30d ago."
     )
     in_library: bool = Field(False, description="Only what can be played.")
+
+
+class ListParameters(SteeringParameters):
+    """How a list is made."""
+
+    n: Length = 10
+    level: Level = None
+
+
+class PlaylistParameters(SteeringParameters):
+    """How a playlist is made, and for which week."""
+
+    n: Length = 30
+    date: str | None = Field(None, max_length=60, description="Any day of it, such as 2027-03-01.")
+
+
+class GroupPlaylistParameters(PlaylistParameters):
+    """The same, and for whom."""
+
+    user: list[Id] = Field(
+        max_length=MOST_MEMBERS, description="A stored listener. Repeat it for a blend."
+    )
 
 
 class ProfileParameters(ListParameters):

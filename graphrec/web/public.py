@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from graphrec import models
 from graphrec.data.vocabulary import LEVELS, Level
@@ -21,13 +21,16 @@ from graphrec.recommend.groups import as_members
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.regions import Place, Region, Typical
-from graphrec.results import MarkedItem, Match, Recommendation
+from graphrec.results import MarkedItem, Match, PlaylistTrack, Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
 from graphrec.store import builds, catalogue, schema, stats
 from graphrec.store.base import Session
+from graphrec.store.songs import has_song_crowd
 from graphrec.store.state import BuildInfo, State
 from graphrec.store.view import CypherView
+
+Item = TypeVar("Item", bound=Recommendation)
 
 # The one setting that needs no build and has no bound of its own.
 MOST_FRIENDS_OF_FRIENDS = 1000
@@ -107,9 +110,7 @@ class PublicGraph(Graph):
         """`recommend` with no stranger named. With no `model`, a built one answers."""
         unbuilt = False
         if model is None:
-            state = self.store.state()
-            level = builds.choose_level(state, level)
-            model = _ready(state, level)[0]
+            model = self._default_model(level).name
             unbuilt = model == "popular"
         elif ":" in model:
             _check_work(model)
@@ -125,12 +126,18 @@ class PublicGraph(Graph):
                     raise _no_user(name) from None
             raise  # an artist or a tag, then
         if unbuilt:
-            notice(
-                f"No model is built for {level}s, so these are the most heard. "
-                f"Run `graphrec build --level {level}`."
-            )
             return [_as_fallback(item) for item in found]
         return [_without_narrow_regions(item.without_strangers()) for item in found]
+
+    def playlist_for(self, user: Sequence[str], **asked: Any) -> list[PlaylistTrack]:
+        """`playlist`, with no file or address. A stored one is shown, and a new one is not kept."""
+        if ":" in (model := asked["model"] or ""):
+            _check_work(model)
+        for name in user:
+            if not self._read(_has_user, name):
+                raise _no_user(name)
+        tracks = self.playlist(user, **asked)
+        return [replace(_without_narrow_regions(track), location=None) for track in tracks]
 
     def alike(self, kind: Level, key: str, model: str | None, n: int) -> Sequence[Match]:
         """`similar` for items. With no `model`, a built one that compares items answers."""
@@ -182,6 +189,18 @@ class PublicGraph(Graph):
             raise SettingError(f"{region} is too small a region to be served. Ask for a wider one.")
         return self.typical(region, n=n, level=level)
 
+    def _default_model(self, level: str | None) -> Model:
+        if level == "song" and not self.store.read(has_song_crowd):
+            level = "artist"
+        state = self.store.state()
+        level = builds.choose_level(state, level)
+        if (name := _ready(state, level)[0]) == "popular":
+            notice(
+                f"No model is built for {level}s, so these are the most heard. "
+                f"Run `graphrec build --level {level}`."
+            )
+        return models.resolve(name)
+
     def _visibility(self, model: Model, session: Session) -> Visibility:
         visibility = model.visibility
         if not (visibility.coordinates and session.state.sizes.get("places")):
@@ -213,7 +232,7 @@ def _as_fallback(item: Recommendation) -> Recommendation:
     return replace(item, score=0.0, fallback=True, because=because)
 
 
-def _without_narrow_regions(item: Recommendation) -> Recommendation:
+def _without_narrow_regions(item: Item) -> Item:
     """Any model that reads regions could give one as a reason."""
     because = [
         replace(why, id="", name="a small region")

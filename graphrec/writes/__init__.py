@@ -1,6 +1,7 @@
 """The write path: each job reads the tables, works out the new ones and commits the difference."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from graphrec.cluster import on_cluster
@@ -13,8 +14,10 @@ from graphrec.models import Model
 from graphrec.results import LoadReport
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store
+from graphrec.store.playlists import Edition
 from graphrec.writes import building, loading
 from graphrec.writes.editing import Editor
+from graphrec.writes.remembering import remember_playlists
 
 if TYPE_CHECKING:
     from graphrec.writes.library import Librarian
@@ -77,3 +80,7 @@ class Writes:
     def remember(self, model: Model, level: Level) -> None:
         """Store tuned settings."""
         building.remember(self._store, model, level)
+
+    def remember_playlists(self, editions: Sequence[Edition], oldest: date) -> None:
+        """Store the playlists that were offered."""
+        remember_playlists(self._store, editions, oldest)

@@ -30,6 +30,7 @@ from graphrec.ingest.merging.ids import (
     refuse_shared_ids,
 )
 from graphrec.ingest.merging.people import TAGGING, add_pulls
+from graphrec.ingest.merging.playlists import add_playlists, prefix_playlists
 from graphrec.ingest.merging.recordings import expand_recordings, settle_recordings
 from graphrec.ingest.merging.recrediting import join_reports
 from graphrec.ingest.merging.skips import drop_repeated_skips
@@ -83,7 +84,7 @@ def _with_prefix(backup: Listening, prefix: str) -> Listening:
                 rows, column, own_ids[name] if column == "id" else new_ids.get(column, {})
             )
         tables[name] = rows
-    backup = Listening(**tables)
+    backup = prefix_playlists(Listening(**tables), prefix)
     return with_catalogue(backup, backup.songs, backup.songs)
 
 
@@ -155,7 +156,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     places = filter_null(graph.listens, "time")
     more_places = anti_join(filter_null(backup.listens, "time"), places, timed.SAME_ITEM)
     taggings = stack([graph.taggings, backup.taggings]).group_by(TAGGING)
-    both = graph.replace(
+    both = add_playlists(graph, backup).replace(
         users=users,
         listens=stack([timed.pack(reports), places, more_places]),
         friendships=stack([graph.friendships, backup.friendships]).unique(),

@@ -13,6 +13,7 @@ from graphrec.ingest.merging.folding import fold_artists, rename_songs
 from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, semi_join, stack
 from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made, made_song_ids
 from graphrec.ingest.merging.library import attach_library, detach_library
+from graphrec.ingest.merging.playlists import drop_playlists_of, withdraw_reasons
 from graphrec.ingest.merging.recordings import find_new_titles, withdraw_recordings
 from graphrec.ingest.merging.titles import title_keys
 from graphrec.ingest.merging.variants import respell
@@ -66,7 +67,7 @@ def without_user(listening: Listening, user: str) -> Listening:
     row = listening.users.filter(pl.col("id") == user)
     if row.is_empty():
         raise NotFoundError(f"No user has the id {user!r}.")
-    library, listening = listening, detach_library(listening)
+    library, listening = listening, detach_library(drop_playlists_of(listening, ids([user])))
     theirs = is_in("user", ids([user]))
     tables = {name: rows for name, rows in listening.tables().items() if "user" in rows}
     own = pl.concat([rows.filter(theirs) for rows in tables.values()], how="diagonal")
@@ -89,7 +90,7 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
     gone = anti_join(removed, spellings.users_of(graph, touched), spellings.PAIR)
     withdrawn = semi_join(graph.spellings, gone, spellings.PAIR)
     songs = distinct([removed["song"]])
-    graph = withdraw_recordings(graph, removed)
+    graph = withdraw_reasons(withdraw_recordings(graph, removed), removed)
     graph = without_unused(
         graph.replace(spellings=anti_join(graph.spellings, gone, spellings.PAIR)),
         graph.songs.filter(is_in("id", songs), private)["id"],

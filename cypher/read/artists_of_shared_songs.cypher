@@ -1,0 +1,3 @@
+MATCH (s:Song)-[:`BY`]->(a:Artist)
+WHERE s.listeners > 1
+RETURN DISTINCT a.id

@@ -1,0 +1,3 @@
+UNWIND $songs AS id
+MATCH (s:Song {id: id})
+RETURN s.id, s.mbid

@@ -1,0 +1,117 @@
+"""Choosing the songs of a new playlist."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+from graphrec.data.names import bare_title, letters_key
+from graphrec.errors import NotBuiltError
+from graphrec.models import Query
+from graphrec.models.item_filter import ItemFilter
+from graphrec.models.view import KnownNames
+from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.novelty import Familiar
+from graphrec.recommend.pipeline import POOL
+from graphrec.recommend.songs import (
+    SONGS_AN_ARTIST,
+    Ask,
+    list_favourites,
+    names_a_friend,
+    recommend_by_artist,
+)
+from graphrec.results import Recommendation
+from graphrec.runtime.cache import Cache
+from graphrec.runtime.progress import collect_notices, notice
+from graphrec.store.base import Session, Store
+from graphrec.store.songs import has_song_crowd
+from graphrec.store.view import CypherView
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """Chooses for these users. `query.allowed` holds the songs that their player can play."""
+
+    store: Store
+    cache: Cache
+    ask: Ask
+    users: Sequence[str]
+    query: Query
+
+    def choose(self, recent: Mapping[str, date]) -> list[Recommendation]:
+        """The best first. Songs of `recent` weeks come only after all others, the oldest first."""
+        query, offered = self.query, frozenset(recent)
+        n = query.n
+        chosen = take_varied(self._offer(query.allowed & ItemFilter(without=offered), n), n)
+        if len(chosen) < n and offered:
+            with collect_notices():
+                again = self._offer(query.allowed & ItemFilter(offered), len(offered))
+                repeats = sorted(again, key=lambda song: recent[song.id])
+            fresh, chosen = len(chosen), take_varied(chosen + repeats, n)
+            if repeated := len(chosen) - fresh:
+                notice(f"There is little other music, so recent weeks had {repeated} of these.")
+        if not chosen:
+            known = sorted(
+                self.store.read(self._list_known), key=lambda s: recent.get(s.id, date.min)
+            )
+            if chosen := take_varied(known, n):
+                notice("With no new song to offer, this playlist brings back known ones.")
+        return chosen
+
+    def _offer(self, allowed: ItemFilter, n: int) -> Iterator[Recommendation]:
+        """Matches among songs, then songs by artist, and last the most heard."""
+        query = replace(self.query, n=POOL + 4 * n, allowed=allowed)
+        if not self.store.read(has_song_crowd):
+            yield from recommend_by_artist(self.store, self.cache, self.ask, self.users, query)
+            return
+        songs = self.store.read(partial(self._drop_private, self.ask(query)))
+        yield from (song for song in songs if not song.fallback)
+        if self.store.state().sizes.get("artist"):
+            with collect_notices(), suppress(NotBuiltError):
+                songs[:0] = recommend_by_artist(self.store, self.cache, self.ask, self.users, query)
+        yield from songs
+
+    def _drop_private(
+        self, songs: Sequence[Recommendation], session: Session
+    ) -> list[Recommendation]:
+        """One song in common with a stranger would bring all the rest of their history."""
+        known = CypherView(session, self.cache, "song").describe([song.id for song in songs])
+        shared = {song for song, (_, listeners) in known.items() if listeners > 1}
+        return [s for s in songs if self.query.in_library or s.id in shared or names_a_friend(s)]
+
+    def _list_known(self, session: Session) -> list[Recommendation]:
+        view = CypherView(session, self.cache, "song")
+        songs = list_favourites(view, self.cache, self.users, replace(self.query, like=()))
+        return drop_hidden(session, self.cache, self.users, songs)
+
+
+def drop_hidden(
+    session: Session, cache: Cache, users: Sequence[str], songs: Sequence[Recommendation]
+) -> list[Recommendation]:
+    """Without what any of the users hides, under any spelling."""
+    view, lookup = CypherView(session, cache, "song"), Lookup(session, cache)
+    marks = [view.marks(lookup.user(user)) for user in users]
+    titles = {song: title for each in marks for song, title in each.song_hides.items()}
+    hidden = KnownNames(
+        hidden=[name for each in marks for name in each.hides.values()],
+        songs=[(name, [titles[song]]) for song, (_, name) in view.artists_of([*titles]).items()],
+    )
+    admits = Familiar(hidden).admits_song
+    return [s for s in songs if s.id not in titles and (not s.artist or admits(s.artist, s.name))]
+
+
+def take_varied(songs: Iterable[Recommendation], n: int) -> list[Recommendation]:
+    """The first `n`, with at most two by an artist, and no song twice under two ids."""
+    chosen: dict[tuple[str, str], Recommendation] = {}
+    counts: Counter[str] = Counter()
+    for song in songs:
+        artist = letters_key(song.artist) if song.artist else song.id
+        key = artist, letters_key(bare_title(song.name))
+        if counts[artist] < SONGS_AN_ARTIST and key not in chosen:
+            chosen[key] = song
+            counts[artist] += 1
+            if len(chosen) == n:
+                break
+    return list(chosen.values())

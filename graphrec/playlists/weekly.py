@@ -1,0 +1,116 @@
+"""One playlist a week: made at the first request, and the same from then on."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from hashlib import sha256
+from itertools import count
+from typing import Any
+
+from graphrec.errors import DataError, SettingError
+from graphrec.models import Query
+from graphrec.models.item_filter import ItemFilter
+from graphrec.playlists.choosing import Chooser, drop_hidden, take_varied
+from graphrec.playlists.ordering import order_songs
+from graphrec.playlists.tracks import read_songs_by_source
+from graphrec.recommend.songs import Ask
+from graphrec.results import Recommendation
+from graphrec.runtime.cache import Cache
+from graphrec.runtime.progress import notice
+from graphrec.store import catalogue
+from graphrec.store.base import Session, Store
+from graphrec.store.playlists import Edition, Offered
+
+RECENT = timedelta(weeks=12)
+LONGEST_PLAYLIST = 1000
+
+
+def find_week(day: Any) -> date:
+    """The Monday of the week of a date, or of its ISO text. With None, of today's."""
+    with suppress(ValueError):
+        day = datetime.fromisoformat(day.strip()) if isinstance(day, str) else day
+    day = date.today() if day is None else day.date() if isinstance(day, datetime) else day
+    if not (isinstance(day, date) and day.year > 1):
+        raise SettingError(f"--date takes a day such as 2027-03-01, not {day!r:.60}.")
+    return day - timedelta(day.weekday())
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Finds or makes the playlists of one request. It writes nothing."""
+
+    store: Store
+    cache: Cache
+    query: Query
+    week: date
+    typed: Sequence[str]  # what else tells this request from others: the model and `since`
+
+    def __post_init__(self) -> None:
+        if (n := self.query.n) > LONGEST_PLAYLIST:
+            raise SettingError(f"A playlist holds at most {LONGEST_PLAYLIST:,} songs, not {n:,}.")
+
+    def read_sources(self, session: Session) -> dict[str, set[str]]:
+        """The library's songs, by where they can be played."""
+        token = session.state.token
+        return self.cache.get("songs by source", token, lambda: read_songs_by_source(session))
+
+    def find(self, users: Sequence[str], source: str | None) -> Edition:
+        """The stored edition, less what was hidden or removed since. With none, it has no songs.
+
+        One that was made for another player serves too, if `source` has half of its songs.
+        """
+
+        def read(session: Session) -> Edition:
+            sources, offered = self.read_sources(session), self._read_offered(session)
+            for number in count():
+                key = f"{self._digest(users, bool(sources))}/{number}"
+                if not (songs := offered.read(session, key, self.week)):
+                    break
+                songs = drop_hidden(session, self.cache, users, songs)
+                if sources:
+                    songs = [s for s in songs if any(s.id in ids for ids in sources.values())]
+                usable = sum(not source or song.id in sources.get(source, ()) for song in songs)
+                if songs and 2 * usable >= len(songs):
+                    break
+            return Edition(key, self.week, users, _number(take_varied(songs, self.query.n)))
+
+        return self.store.read(read)
+
+    def make(self, empty: Edition, ask: Ask, source: str | None) -> Edition:
+        """Fill an edition that `find` gave. Where there is a library, the songs come from that."""
+        users, query = empty.users, self.query
+        if sources := self.store.read(self.read_sources):
+            query = replace(query, in_library=True)
+        if source:
+            query = replace(query, allowed=ItemFilter(frozenset(sources.get(source, ()))))
+        weeks = sorted(self.store.read(self._read_offered).find_weeks(users))
+        recent = {
+            song: week for song, week in weeks if timedelta() < abs(week - self.week) <= RECENT
+        }
+        if not (songs := Chooser(self.store, self.cache, ask, users, query).choose(recent)):
+            raise DataError(f"There is no song for a playlist of {', '.join(map(repr, users))}.")
+        if len(songs) < query.n:
+            notice(f"With at most two songs an artist, there are only {len(songs)} to offer.")
+
+        def order(session: Session) -> list[Recommendation]:
+            credits = catalogue.read_credits(session, [song.id for song in songs])
+            artists = [credits[s.id][0] if s.id in credits else f" {s.id}" for s in songs]
+            return [songs[at].without_strangers() for at in order_songs(session, artists)]
+
+        return replace(empty, songs=_number(self.store.read(order)))
+
+    def _read_offered(self, session: Session) -> Offered:
+        return self.cache.get("playlists", session.state.token, lambda: Offered(session))
+
+    def _digest(self, users: Sequence[str], has_library: bool) -> str:
+        query = self.query
+        lists = query.like, query.unlike, query.tag, query.not_tag
+        names = [sorted({text.strip().casefold() for text in texts}) for texts in lists]
+        asked = users, has_library, names, query.n, query.beta, query.discover, self.typed
+        return sha256(json.dumps(asked).encode()).hexdigest()[:20]
+
+
+def _number(songs: Sequence[Recommendation]) -> list[Recommendation]:
+    return [replace(song, rank=rank) for rank, song in enumerate(songs, 1)]

@@ -1,0 +1,26 @@
+"""Storing the playlists that were offered. No model reads them, so no build ages."""
+
+from collections.abc import Sequence
+from datetime import date
+
+import polars as pl
+
+from graphrec.ingest.merging.playlists import add_playlists, drop_playlists_of
+from graphrec.store.base import Store
+from graphrec.store.contents import Contents
+from graphrec.store.difference import compute_change
+from graphrec.store.playlists import Edition, to_tables
+
+
+def remember_playlists(store: Store, editions: Sequence[Edition], oldest: date) -> None:
+    """Add editions in one write, and drop those of the weeks before `oldest`."""
+    new = to_tables(editions)
+    with store.writing() as writer:
+        stored = Contents(writer.session, users=[])
+        graph = stored.listening
+        users = new.playlists["user"].unique()
+        forgotten = users.filter(~users.is_in(graph.users["id"].implode()))  # since they were made
+        graph = graph.replace(playlists=graph.playlists.filter(pl.col("week") >= oldest))
+        graph = add_playlists(graph, drop_playlists_of(new, forgotten))
+        if (change := compute_change("playlist", stored, graph)).deltas:
+            writer.commit(change)

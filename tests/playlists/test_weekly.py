@@ -1,0 +1,238 @@
+"""A crowd with only artists, and a library."""
+
+import json
+import shutil
+from collections import Counter
+from datetime import date, timedelta
+from itertools import pairwise, permutations
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+import graphrec
+from graphrec.cli import app
+from graphrec.errors import DataError, SettingError
+from graphrec.playlists.ordering import find_path
+from tests.audio_files import write_audio
+from tests.samples import ids, write_table
+from tests.subsonic_servers import PASSWORDS, SONGS
+from tests.web.serving import served
+
+MONDAY = date(2026, 3, 2)
+WEEK = {"model": "user", "n": 6, "date": MONDAY}
+
+
+def later(weeks):
+    return WEEK | {"date": MONDAY + timedelta(weeks=weeks)}
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """Each of the crowd plays five bands in a row of a ring. `full.lbug` has the library too."""
+    folder = tmp_path_factory.mktemp("weekly")
+    users = {"ann": (0, 2), "bob": (6, 2), **{f"stranger-{n}": (n, 5) for n in range(12)}}
+    rows = [
+        (user, f"Band {(start + step) % 12:02}", 9 - step)
+        for user, (start, length) in users.items()
+        for step in range(length)
+    ]
+    write_table(folder / "plays.csv", "user,artist,plays", rows)
+    write_table(folder / "friends.csv", "user,friend", [("ann", "stranger-0")])
+    for artist, title, _, genre in SONGS:
+        write_audio(folder / "music" / artist / f"{title}.mp3", artist, title, genre=genre)
+    with graphrec.open(folder / "bare.lbug") as graph:
+        graph.load(folder / "plays.csv", folder / "friends.csv")
+        graph.build("user")
+    with graphrec.open(shutil.copy(folder / "bare.lbug", folder / "full.lbug")) as graph:
+        graph.library_scan(folder / "music")
+    return folder
+
+
+@pytest.fixture
+def bare(home, tmp_path):
+    with graphrec.open(shutil.copy(home / "bare.lbug", tmp_path)) as graph:
+        yield graph
+
+
+@pytest.fixture
+def full(home, tmp_path):
+    with graphrec.open(shutil.copy(home / "full.lbug", tmp_path)) as graph:
+        yield graph
+
+
+def test_a_week_keeps_its_playlist_less_what_is_hidden_or_removed(graph, home, tmp_path):
+    music = shutil.copytree(home / "music", tmp_path / "music")
+    graph.load(home / "plays.csv", home / "friends.csv")
+    graph.library_scan(music)
+    first = graph.playlist("ann", **WEEK, out=music / "week.m3u8")
+    lines = (music / "week.m3u8").read_text().splitlines()
+    assert [str(music / line) for line in lines if line[0] != "#"] == [t.location for t in first]
+    assert len(first) == 6 and "stranger-1" not in str(first)
+    for track in first:
+        assert sum(why.contribution for why in track.because) == pytest.approx(track.score)
+    assert [model.behind for model in graph.stats().models] == [0]
+
+    heard = [("ann", track.artist, track.name, 50) for track in first]
+    graph.load(write_table(tmp_path / "new.csv", "user,artist,song,plays", heard))
+    graph.build("user")
+    assert graph.playlist("ann", **WEEK | {"date": "2026-03-08"}) == first
+
+    graph.hide("ann", first[0].artist)
+    graph.hide("ann", f"{first[1].artist} - {first[1].name}")
+    (music / first[2].location).unlink()
+    graph.library_scan(music)
+    rest = [track for track in first[3:] if track.artist != first[0].artist]
+    assert ids(graph.playlist("ann", **WEEK)) == ids(rest) and graph.check().whole
+
+
+def test_later_weeks_repeat_only_when_nothing_else_is_left(full):
+    weeks = [full.playlist("ann", **later(week) | {"n": 9}) for week in range(5)]
+    assert all(max(Counter(track.artist for track in week).values()) <= 2 for week in weeks)
+    offered = [song for week in weeks[:3] for song in ids(week)]
+    assert len(set(offered)) == 27 and len({*offered, *ids(weeks[3])}) > 33
+    assert len(weeks[4]) == 9 and not {*ids(weeks[4])} & {*ids(weeks[3]), *ids(weeks[2])}
+
+
+def test_recommend_the_api_and_a_read_only_graph_remember_nothing(full):
+    before = full.store.state()
+    songs = full.recommend("ann", model="user", level="song", n=4)
+    artists = full.recommend("ann", model="user", n=4)
+    assert [(s.artist, s.because) for s in songs] == [(a.name, a.because) for a in artists]
+    everyone = full.recommend_all(model="user", level="song", n=4)
+    assert everyone.filter(user="ann")["id"].to_list() == ids(songs)
+    with served(full.store.name) as client:
+        listed = client.get("/api/users/ann/recommendations?level=song&n=4").json()
+        preview = client.get(f"/api/users/ann/playlist?n=6&date={MONDAY}")
+        assert "stranger-" not in client.get("/api/users/stranger/playlist").text
+    assert [song["id"] for song in listed] == ids(songs) and full.store.state() == before
+    assert [song["id"] for song in preview.json()] == ids(full.playlist("ann", **WEEK))
+    assert ".mp3" not in preview.text and "stranger-1" not in preview.text
+
+
+def test_steering_holds_for_every_song(full):
+    tracks = full.playlist("ann", **WEEK | {"n": 30}, tag="jazz", unlike=["Band 03", "Song 06-0"])
+    assert Counter(track.artist for track in tracks) == {"Band 00": 2, "Band 06": 2, "Band 09": 2}
+    assert "Song 06-0" not in [track.name for track in tracks]
+
+
+def test_a_blend_serves_both_in_any_order_and_goes_with_either(full):
+    full.hide("bob", "Band 02")
+    tracks = full.playlist(["bob", "ann"], **WEEK)
+    assert full.playlist(["ann", "bob"], **WEEK) == tracks
+    assert {t.because[0].id for t in tracks} == {"ann", "bob"}
+    assert "Band 02" not in {t.artist for t in tracks}
+    full.forget("bob")
+    assert full.listening().playlists.is_empty() and full.listening().reasons.is_empty()
+
+
+def test_playlists_follow_merges_and_backups_and_go_with_forget(full, tmp_path):
+    first = full.playlist("ann", **WEEK)
+    assert "stranger-0" in str(first)
+    full.playlist("bob", **WEEK)
+    full.merge_artists("Band 06", first[0].artist)
+    merged = full.playlist("ann", **WEEK)
+    assert [t.name for t in merged] == [t.name for t in first] and merged[0].artist == "Band 06"
+    full.export(tmp_path / "backup")
+    with graphrec.open(tmp_path / "restored.lbug", read_only=False) as restored:
+        restored.load(tmp_path / "backup")
+        assert restored.playlist("ann", **WEEK) == merged
+    full.forget("stranger-0")
+    full.forget("bob")
+    kept = full.listening()
+    assert set(kept.playlists["user"]) == {"ann"} and kept.reasons["friend"].is_null().all()
+    assert set(kept.reasons["playlist"]) == set(kept.playlists["playlist"])
+
+
+def test_one_export_gives_playlists_but_is_not_passed_off_as_a_match(bare, tmp_path):
+    with pytest.raises(DataError, match="no library"):
+        bare.playlist("ann", **WEEK)
+    artists = ("Band 00", "Band 02", "Band 06", "Only Mine")
+    rows = [("me", artist, f"Private {n}", 3) for artist in artists for n in range(3)]
+    bare.load(write_table(tmp_path / "me.csv", "user,artist,song,plays", rows))
+    for songs in (
+        bare.playlist("ann", **WEEK | {"n": 30}),
+        bare.recommend("ann", model="user", level="song", n=30),
+    ):
+        assert "Band 02" in {song.artist for song in songs}
+        assert "Only Mine" not in {song.artist for song in songs}
+    assert bare.recommend("me", model="user", level="song") == []
+    own, following = (bare.playlist("me", **later(week) | {"n": 4}) for week in (0, 1))
+    assert all(t.fallback for t in own) and len({*ids(own), *ids(following)}) == 8
+
+
+def test_one_song_in_common_does_not_bring_a_strangers_history(tmp_path):
+    rows = [("ann", "Shared", "Hit", 1), ("other", "Shared", "Hit", 1)]
+    rows += [("other", f"Secret {n}", "Song", 1) for n in range(5)]
+    with graphrec.open(tmp_path / "graph.lbug") as graph:
+        graph.load(write_table(tmp_path / "plays.csv", "user,artist,song,plays", rows))
+        assert [track.name for track in graph.playlist("ann", **WEEK)] == ["Hit"]
+
+
+def test_all_pushes_to_own_accounts_in_one_write_and_goes_on_after_a_failure(
+    bare, supysonic, tmp_path, monkeypatch, caplog
+):
+    caplog.set_level("DEBUG")
+    supysonic.set_login(monkeypatch, "house")
+    bare.library_subsonic(supysonic.url)
+    bare.build("user")
+    logins = f'[ann]\npassword = "wrong-secret"\n[bob]\npassword = "{PASSWORDS["bob"]}"\n'
+    (tmp_path / "logins.toml").write_text(logins)
+    monkeypatch.setenv("SUBSONIC_LOGINS", str(tmp_path / "logins.toml"))
+    before, users = bare.store.state().revision, ["ann", "bob", "stranger-3"]
+    command = ["playlist", "--all", *users, "-m", "user", "-n", "4", "--db", bare.store.name]
+    result = CliRunner().invoke(app, [*command, "--json"])
+    pushed = {name: supysonic.read_playlists(name) for name in PASSWORDS}
+    supysonic.clear_playlists()
+    ann, *others = json.loads(result.stdout)
+    assert "1 of 3" in str(result.exception) and "password is wrong" in ann["error"]
+    assert bare.store.state().revision == before + 1 and not pushed["ann"]
+    for report, (playlist,) in zip(others, (pushed["bob"], pushed["house"]), strict=True):
+        assert playlist["titles"] == [track["name"] for track in report["tracks"]]
+        assert playlist["name"].endswith(report["user"]) and not playlist["public"]
+    tables = [rows.rows() for rows in bare.listening().tables().values()]
+    shown = f"{result.output} {caplog.text} {tables}"
+    assert "secret" not in shown and PASSWORDS["bob"] not in shown
+
+
+def test_the_same_playlist_goes_to_a_server_and_into_a_jspf(full, navidrome, tmp_path, monkeypatch):
+    navidrome.set_login(monkeypatch, "ann")
+    full.library_subsonic(navidrome.url)
+    tracks = full.playlist("ann", **WEEK, out=tmp_path / "week.jspf")
+    full.playlist("ann", **WEEK, push=True)
+    listed = json.loads((tmp_path / "week.jspf").read_text())["playlist"]["track"]
+    (pushed,) = navidrome.read_playlists("ann")
+    assert pushed["titles"] == [t["title"] for t in listed] == [t.name for t in tracks]
+    assert all(t["identifier"] and t["location"][0].startswith("file:///") for t in listed)
+    assert all("?" not in path for path, _ in navidrome.requests)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"date": "next week"}, "--date takes"),
+        ({"n": 1001}, "at most 1,000"),
+        ({"out": "week.m3u"}, ".m3u8 or .jspf"),
+        ({"push": True}, "no server"),
+        ({"public": True}, "go with --push"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_stored(full, options, words):
+    with pytest.raises((SettingError, DataError), match=words):
+        full.playlist("ann", **WEEK | options)
+    assert full.listening().playlists.is_empty()
+
+
+def test_neighbours_share_listeners_or_a_genre_and_never_an_artist(full):
+    bands = [int(track.artist[-2:]) for track in full.playlist("ann", **WEEK | {"n": 24})]
+    steps = [min((a - b) % 12, (b - a) % 12) for a, b in pairwise(bands)]
+    assert len(bands) == 24 and set(steps) <= {1, 3, 6} and len(set(bands[:12])) == 12
+
+
+def test_the_path_is_nearly_the_best_one():
+    for seed in range(10):
+        points = np.random.default_rng(seed).random((7, 2))
+        alike = 2 - np.linalg.norm(points[:, None] - points, axis=2)
+        paths = np.array([find_path(alike), *([0, *p] for p in permutations(range(1, 7)))])
+        sums = alike[paths[:, :-1], paths[:, 1:]].sum(axis=1)
+        assert sorted(paths[0]) == [*range(7)] and (sums > sums[0] + 1e-9).mean() < 0.05
