@@ -83,6 +83,14 @@ def test_a_hidden_artist_stays_hidden_through_loads_and_goes_once_nothing_needs_
     assert in_turn(catalogue(("7", "Ada")), into=hidden).hides["artist"].to_list() == ["7"]
 
 
+def test_a_loved_song_is_still_the_librarys_under_a_new_id():
+    graph = scan(in_turn(heard(("Bo", "Oak"))), ("Ada", "Tide"))
+    loved = graph.replace(song_loves=table("song_loves", [{"user": "me", "song": "name:ada/tide"}]))
+    loved = in_turn(catalogue(("7", "Ada")), into=loved)
+    assert loved.song_loves["song"].to_list() == songs(loved) == ["name:#7/tide"]
+    assert scan(loved.replace(song_loves=table("song_loves"))).songs["title"].to_list() == ["Oak"]
+
+
 NAMES = st.sampled_from(["Ada", "ADA", "Ada feat. Bo", "Bo"])
 TITLES = st.sampled_from(["Tide", "tide", "Tide (feat. Bo)", "Oak"])
 MBIDS = st.sampled_from([None, ONE, TWO]), st.sampled_from([None, TIDE])

@@ -24,6 +24,7 @@ from graphrec.ingest.merging.frames import (
     semi_join,
     stack,
 )
+from graphrec.ingest.merging.ids import is_made_column
 from graphrec.ingest.merging.recordings import expand_recordings, find_same_songs
 from graphrec.ingest.merging.songs import combine_records, find_titles
 from graphrec.ingest.readers.batch import Part
@@ -67,14 +68,21 @@ def attach_library(graph: Listening, library: Listening) -> Listening:
     if library.tracks.is_empty():
         return graph
     usable = pl.col("fault").is_null()
-    tracks = library.tracks.filter(usable).sort("source", "location")
-    linked, tracks = _link(graph, tracks) if tracks.height else (graph, tracks)
+    before = library.tracks.filter(usable).sort("source", "location")
+    linked, tracks = _link(graph, before) if before.height else (graph, before)
 
     def is_own(level: str, *sources: pl.Series) -> pl.Expr:
-        """A node that stayed because somebody hid it, say, is still the library's."""
-        stayed = is_in(level, library.tracks.filter(f"own_{level}")[level])
+        """A node that stayed because somebody hid it, say, is still the library's.
+
+        `graph` may hold only some users' plays, but a write that renames a node has them all.
+        """
+        was_own = before.filter(f"own_{level}")[level]
+        gone = is_in(level, was_own) & ~is_in(level, getattr(linked, f"{level}s")["id"])
+        stayed = is_in(
+            level, distinct([was_own, tracks[level].filter(before.select(gone).to_series())])
+        )
         known = is_in(level, getattr(graph, f"{level}s")["id"])
-        return ~known | (stayed & ~is_in(level, distinct(sources)))
+        return ~known | (stayed & is_made_column(level) & ~is_in(level, distinct(sources)))
 
     tracks = tracks.with_columns(own_song=is_own("song", graph.song_plays["song"]))
     others = graph.songs.filter(~is_in("id", tracks.filter("own_song")["song"]))
