@@ -75,6 +75,14 @@ def test_a_failed_pull_keeps_what_it_fetched(embedded, services, monkeypatch):
     assert plays(embedded) == {("ann", "name:air"): 1000}
 
 
+def test_round_times_do_not_make_one_history_two(embedded, services, monkeypatch):
+    monkeypatch.setattr(pulling, "_LISTENS_A_WRITE", 200)
+    looped = [(at + 10**6, *names) for at, *names in history("Low", 225)]
+    services.listens["ann"] = history("Air", 75) + looped
+    assert embedded.pull("lastfm", "ann").stored == 300
+    assert embedded.listening().listens["has_seconds"].all()
+
+
 def test_an_old_import_needs_everything_and_forgetting_starts_anew(embedded, services):
     services.listens["ann"] = history("Air", 3)
     embedded.pull("listenbrainz", "ann", user="me")

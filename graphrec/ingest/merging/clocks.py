@@ -15,6 +15,7 @@ _HALF_HOUR, _DAY = 1800, 86_400
 _FARTHEST_ZONE = 28  # half hours
 _TELLING_LISTENS, _TELLING_SONGS = 10, 5  # fewer may be music that was played again
 _VOTES_A_DAY = 20  # of one song, so that a song on repeat makes few pairs
+_SAMPLED_VOTES = 200
 PLAY_ORDER = pl.col("end"), pl.col("start"), pl.col("song").cast(pl.String)
 
 
@@ -36,7 +37,9 @@ def add_times(reports: pl.DataFrame) -> pl.DataFrame:
         start=pl.coalesce("began", time - length * spotify),
         stamp=time,
     ).with_columns(kind=2 * pl.col("family") + pl.col("coarse"), end=start + length)
-    for kind in sorted(rows["kind"].unique())[1:]:
+    # Another service holds no copies of Spotify's plays, so nothing tells its zone.
+    copies = rows.filter(spotify | ~is_from(*sources.SERVICES))["kind"].unique()
+    for kind in sorted(set(copies) - {rows["kind"].min()}):
         rows = _correct_zone(rows, kind)
 
     # Spotify tells when a play ended. It was paused, if at all, after the one before it.
@@ -107,19 +110,45 @@ def _find_zones(
         best = max(tally, key=lambda key: (tally[key], -abs(key), key))
         if 4 * tally.get(0, 0) > tally[best]:  # a playlist on repeat agrees with itself at any lag
             best = 0
+        sides = [side.filter(pl.col("user") == user) for side in (own, better)]
         chosen = theirs.filter(zone == best)
+        if not _is_telling(chosen, *sides):
+            continue
         rest = theirs.join(chosen, "voter", "anti")
         season = max((rest.filter(zone == best + hour) for hour in (-2, 2)), key=len)
-        if _is_telling(season) and 10 * season.height > chosen.height:
+        if 10 * season.height > chosen.height and _is_telling(season, *sides):
             chosen = pl.concat([chosen, season])
-        times = [side.filter(pl.col("user") == user)["start"] for side in (own, better)]
+        times = [side["start"] for side in sides]
         shared = min(count_within(*times, margin=_DAY), count_within(*times[::-1], margin=_DAY))
-        if _is_telling(chosen) and 2 * chosen.height > shared:
+        # One source may begin with the album that the other ended with.
+        if chosen.select(pl.col("start").max() - pl.col("start").min() < _DAY).item():
+            shared = min(map(len, times))
+        if 2 * chosen.height > shared:
             yield chosen
 
 
-def _is_telling(votes: pl.DataFrame) -> bool:
-    return votes.height >= _TELLING_LISTENS and votes["song"].n_unique() >= _TELLING_SONGS
+def _is_telling(votes: pl.DataFrame, own: pl.DataFrame, better: pl.DataFrame) -> bool:
+    """Whether the votes for one zone are enough, and more than a habit. The sides are in order."""
+    if votes.height < _TELLING_LISTENS or votes["song"].n_unique() < _TELLING_SONGS:
+        return False
+    # Nobody changes devices every few songs, so such listens are copies whatever is played.
+    turns = better["start"].search_sorted(votes["start"]).n_unique()
+    if not (shift := votes["zone"][0] * _HALF_HOUR) or 4 * turns > votes.height:
+        return True
+    sample = votes.sort("start", pl.col("song").cast(pl.String)).select("song", "start")
+    sample = sample.gather_every(votes.height // _SAMPLED_VOTES + 1)
+    shifted = sample.with_columns(pl.col("start") - shift)
+    return not (_recurs(sample, own) or _recurs(shifted, better))
+
+
+def _recurs(listens: pl.DataFrame, history: pl.DataFrame) -> bool:
+    """Whether over a third of the listens come again at one lag: of hours, or of whole days."""
+    pairs = listens.join(history, "song", suffix="_other")
+    lag = pl.col("start") - pl.col("start_other")
+    is_regular = (lag.abs() < _DAY) | ((lag + SLACK) % _DAY <= 2 * SLACK)
+    lags = pairs.filter(is_regular, lag.abs() > WINDOW).select(lag.sort()).to_series()
+    together = lags.search_sorted(lags + 2 * SLACK, "right") - lags.search_sorted(lags, "left")
+    return bool((3 * together > listens.height).any())
 
 
 def count_within(times: pl.Series, period: pl.Series, *, margin: int = 0) -> int:

@@ -1,6 +1,7 @@
 """Fetching the part of one account's history that the graph lacks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from time import time
 from typing import NamedTuple
 
@@ -54,4 +55,6 @@ def check_listens(service: Service, account: str, user: str, rows: list[records.
     frame = records.to_frame(enumerate(rows, 1), lambda row: row)
     reading = Reading("listens", service.source, [frame], unit="record")
     name = Frame(f"{service.title} history of {account}", None)
-    return check_rows(name, reading, Load([], user, Matcher(), None, strict=False))
+    batch = check_rows(name, reading, Load([], user, Matcher(), None, strict=False))
+    batch.parts = [replace(p, rows=p.rows.with_columns(has_seconds=True)) for p in batch.parts]
+    return batch

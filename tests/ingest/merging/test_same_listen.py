@@ -247,6 +247,66 @@ def test_music_that_is_played_again_hours_later_is_no_zone(again, others):
     assert count(load(*parts).listening) == 2 * (again + others)
 
 
+def loop(songs, gap, turns):
+    return [{"time": 1 + gap * n, "song": f"Song {n % songs}"} for n in turns]
+
+
+def rounds(days, hour=0):
+    return [row for day in days for row in shifted(history(12), (24 * day + hour) * HOUR)]
+
+
+def other_music(artist, first):
+    return [row | {"artist": artist} for row in history(30, first)]
+
+
+HABITS = {
+    "a loop goes on elsewhere": (loop(7, 300, range(75)), loop(7, 300, range(75, 300))),
+    "an album, then its loop": (loop(12, 300, range(12)), loop(12, 300, range(12, 36))),
+    "a loop, then the album": (loop(12, 300, range(24)), loop(12, 300, range(24, 36))),
+    "mornings and evenings": (rounds(range(5)), rounds(range(5), 10)),
+    "devices on different days": (rounds([0, 2, 4], 11), rounds([1, 3, 5])),
+    "once a week": (rounds([0, 7, 14]), rounds([0, 7, 14], 3)),
+    "one ends as the other begins": (
+        other_music("Bo", -900_000) + history(12),
+        shifted(history(12), 9 * HOUR) + other_music("Cy", 900_000),
+    ),
+}
+
+
+@pytest.mark.parametrize("habit", HABITS)
+def test_a_habit_is_no_zone(habit):
+    first, second = HABITS[habit]
+    graph = load(heard("lastfm", *first), heard("rockbox", *second)).listening
+    assert count(graph) == len(first) + len(second)
+
+
+def test_a_loop_of_an_hour_is_no_summer_time():
+    parts = (
+        heard("lastfm", *loop(12, 300, range(48))),
+        heard("pano", *loop(12, 300, range(24, 72))),
+    )
+    assert count(load(*parts).listening) == 72
+
+
+def test_another_service_is_in_no_zone():
+    rows = history(12)
+    parts = heard("apple", *rows), heard("youtube", *shifted(rows, 2 * HOUR))
+    assert count(load(*parts).listening) == 24
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        loop(20, 300, range(100)),
+        [row for day in range(8) for row in shifted(history(12), day * 24 * HOUR + 311 * day**2)],
+    ],
+    ids=["a loop", "one album at any time"],
+)
+def test_music_that_is_repeated_can_still_be_in_another_zone(rows):
+    parts = heard("lastfm", *rows), heard("rockbox", *shifted(rows, 2 * HOUR))
+    assert count(load(*parts).listening) == len(rows)
+
+
 @settings(max_examples=6)
 @given(st.integers(0, 1000), st.sampled_from([0, -3.5, 9]))
 def test_a_day_that_four_sources_report_in_their_own_ways(seed, hours):
