@@ -331,6 +331,21 @@ def test_a_download_that_was_cut_short_is_refused(tmp_path, form):
             read(path)
 
 
+def test_a_download_that_stopped_at_its_start_asks_for_no_password(tmp_path):
+    path = write(tmp_path, "json", [listen()])
+    path.write_bytes(path.read_bytes()[:40])
+    with pytest.raises(InputError, match="damaged or cut short"):
+        read(path)
+
+
+@both_forms
+def test_an_empty_dump_is_named_as_one_and_stops_no_other(tmp_path, form):
+    empty = write(tmp_path, form)
+    with pytest.raises(InputError, match=r"dump that holds no listens\.$"):
+        read(empty)
+    assert read([empty, write(tmp_path, form, [listen()])]).read == 1
+
+
 def test_dumps_past_the_limits_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "ANY_RATIO_BYTES", 3 * limits.MB)
     monkeypatch.setattr(dump_rows, "BLOCK_BYTES", limits.MB)

@@ -27,7 +27,7 @@ def settle_user_case(
         return list(parts)
     if rule is None:
         first, *others = min(groups)
-        more = f", as do {len(groups) - 1:,} more sets of names" * (len(groups) > 1)
+        more = f" (one of {len(groups):,} such sets of names)" * (len(groups) > 1)
         raise InputError(
             f"The users {first!r} and {others[0]!r} differ only in case{more}. Add --user-case "
             "merge if they are one person, or --user-case keep if they are not (in Python, "

@@ -167,11 +167,16 @@ def _find(paths: list[Path], spool: Spool) -> dict[Path, list[Found]]:
 def _read_dumps(found: dict[Path, list[Found]], load: Load, crowd: dumps.CrowdSize | None) -> Batch:
     """Take the ListenBrainz dumps out of `found`, and read them together, as they may overlap."""
     taken: list[File] = []
+    empty = []
     for path, inside in list(found.items()):
         with _name_failures(str(path)):
             own, found[path] = dumps.separate(inside)
         taken += own
+        if inside and not (own or found[path]):
+            empty.append(path)
     if not taken:
+        if empty:
+            raise InputError(f"{empty[0]} is a ListenBrainz dump that holds no listens.")
         if crowd:
             raise SettingError("--listeners is for ListenBrainz dumps, and this load has none.")
         return Batch()

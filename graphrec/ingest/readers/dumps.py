@@ -44,7 +44,8 @@ class CrowdSize:
 def separate(found: Sequence[Found]) -> tuple[list[File], list[Found]]:
     """The archives and files of dumps, and all other files but for the dumps' metadata."""
     dumps = [file for file in found if isinstance(file, File) and _is_dump(file)]
-    if not dumps:
+    names = {PurePath(file.name).name for file in found if isinstance(file, File)}
+    if not (dumps or "SCHEMA_SEQUENCE" in names):  # an empty dump has only its metadata
         return [], list(found)
     return dumps, [
         file

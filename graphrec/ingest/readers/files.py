@@ -159,7 +159,8 @@ class _Unpacker:
         except _DAMAGE as error:
             if isinstance(error, OSError) and error.errno:  # such as a full disk
                 raise
-            raise InputError(f"{file.name} is damaged or needs a password: {error}") from None
+            other = "needs a password" if unpack == self._unpack_zip else "cut short"
+            raise InputError(f"{file.name} is damaged or {other}: {error}") from None
         for member in inside:
             if member is file or not isinstance(member, File):
                 yield member
