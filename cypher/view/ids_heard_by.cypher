@@ -4,7 +4,7 @@ WITH seed.id AS source, seed.weight AS weight
 MATCH (v:User {id: source})
 OPTIONAL MATCH (v)-[:<HEARD>]->(i:<Item>)
 WITH i.id AS id, coalesce(i.listeners, 0) AS listeners, sum(weight) AS score
-WHERE id IS NOT NULL AND NOT id IN $excluded
+WHERE id IS NOT NULL
 RETURN id
 ORDER BY score DESC, listeners DESC, id
 LIMIT $most

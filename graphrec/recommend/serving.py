@@ -18,6 +18,7 @@ from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.novelty import Familiar, Sieve, drop_dead_ends
 from graphrec.recommend.steering import Steering, SteeringReader
 from graphrec.results import Match, Person, Recommendation, ResultList, SimilarItem
+from graphrec.runtime.blocks import run_on_threads
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import collect_notices, notice
 from graphrec.store import builds
@@ -95,15 +96,17 @@ class Recommender:
             return None
         familiar = list(map(self._familiar, profiles))
         known = dict.fromkeys(item for one in profiles for item in (*one.excluded, *one.loved))
-        lists = {}
-        for profile, steering in zip(profiles, steerings, strict=True):
+
+        def list_for(_: None, at: int) -> Sequence[Recommendation]:
+            profile, steering = profiles[at], steerings[at]
             others = [*query.exclude, *(item for item in known if item not in profile.plays)]
             own = replace(query, user=profile.id, level=self.level, profile=profile, exclude=others)
             shared = replace(steering, named=[*steering.named, *familiar[1:]])
             with collect_notices():  # each is about one member
-                lists[profile.id] = pipeline.recommend(
-                    self.model, self.view, own, familiar[0], shared
-                )
+                return pipeline.recommend(self.model, self.view, own, familiar[0], shared)
+
+        # One member's list is scored while the store answers for another.
+        lists = dict(zip(members, run_on_threads(list_for, None, range(len(members))), strict=True))
         per_artist = self.model.settings.per_artist if self.level == "song" else 0
         found = groups.blend(lists, query.n, per_artist)
         unheard = [name for name, own in lists.items() if all(item.fallback for item in own)]

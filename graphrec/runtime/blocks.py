@@ -53,7 +53,7 @@ def run_blocks(
     if _inside_block.get():
         yield from (function(shared, block) for block in blocks)
         return
-    runner = _runner.get() or _run_on_threads
+    runner = _runner.get() or run_on_threads
     with (
         progress.task(label, len(blocks)) as advance,
         closing(runner(function, shared, blocks)) as results,
@@ -74,9 +74,10 @@ def run_one(function: Callable[[Shared, Block], Result], shared: Shared, block: 
         return function(shared, block)
 
 
-def _run_on_threads(
+def run_on_threads(
     function: Callable[[Shared, Block], Result], shared: Shared, blocks: Sequence[Block]
 ) -> Generator[Result, None, None]:
+    """`run_blocks` on this machine, with no progress shown."""
     count = min(threads(), len(blocks))
     if count <= 1:
         yield from (run_one(function, shared, block) for block in blocks)

@@ -48,7 +48,7 @@ class Session(ABC):
 
     @abstractmethod
     def rows(self, text: str, /, **parameters: Any) -> Sequence[Sequence[Any]]:
-        """Run one of our own queries, and return its rows."""
+        """Run one of our own queries, and return its rows. Threads may call it, and take turns."""
 
     @abstractmethod
     def nodes(self, table: NodeTable) -> pl.DataFrame:

@@ -24,8 +24,7 @@ from graphrec.store.state import BuildInfo, State
 T = TypeVar("T")
 Records = Sequence[Sequence[Any]]
 
-# Ladybug searches a list parameter from its start for every row, so longer ones are cut here.
-_EXCLUDED_IN_CYPHER = 256
+
 _ALL_ROWS = 1 << 30
 
 
@@ -293,11 +292,11 @@ class CypherView(GraphView):
     ) -> Records:
         if not weights:
             return []
-        rest = set(excluded[_EXCLUDED_IN_CYPHER:])
-        most = self._count_needed(limit + len(rest))
-        parameters |= {"excluded": list(excluded[:_EXCLUDED_IN_CYPHER]), "most": most}
-        rows = self._run(name, seeds=_to_seeds(weights), **parameters)
-        return [row for row in rows if row[0] not in rest and row[0] in self.allowed][:limit]
+        # Exclusions cost less among the few best: Ladybug would search their list for every row.
+        barred = set(excluded)
+        most = self._count_needed(limit + len(barred))
+        rows = self._run(name, seeds=_to_seeds(weights), most=most, **parameters)
+        return [row for row in rows if row[0] not in barred and row[0] in self.allowed][:limit]
 
     def _count_needed(self, rows: int) -> int:
         """How many rows to ask for, so that this many pass the filter if they can."""

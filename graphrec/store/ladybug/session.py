@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
+from threading import Lock
 from traceback import clear_frames
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,7 @@ class LadybugSession(Session):
         self, connection: Any, state: State, verify: Callable[[], None] | None = None
     ) -> None:
         self._connection, self.state, self._verify = connection, state, verify
+        self._turn = Lock()
 
     def verify(self) -> None:
         """Make sure, once a session, that the file has not decayed since it was opened."""
@@ -40,7 +42,7 @@ class LadybugSession(Session):
             self._verify = None
 
     def rows(self, text: str, /, **parameters: Any) -> list[list[Any]]:
-        with self._execute(text, parameters) as result:
+        with self._turn, self._execute(text, parameters) as result:
             return result.get_all()
 
     def nodes(self, table: NodeTable) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
+from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import neo4j
@@ -43,6 +44,7 @@ class Neo4jSession(Session):
 
     def __init__(self, session: neo4j.Session, retry_seconds: float = 0) -> None:
         self._session, self._retry_seconds = session, retry_seconds
+        self._turn = Lock()
         self.refresh()
 
     def refresh(self) -> None:
@@ -74,7 +76,8 @@ class Neo4jSession(Session):
             )
 
     def rows(self, text: str, /, **parameters: Any) -> list[list[Any]]:
-        return retry(lambda: self._session.run(text, parameters).values(), self._retry_seconds)
+        with self._turn:
+            return retry(lambda: self._session.run(text, parameters).values(), self._retry_seconds)
 
     def nodes(self, table: schema.NodeTable) -> pl.DataFrame:
         from graphrec.store.change import frame  # needs Polars
