@@ -79,7 +79,7 @@ class MemoryView(GraphView):
         }
 
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
-        credits = self.data.credits
+        credits = self.data.credits if songs else {}
         return {song: credits[song] for song in songs if song in credits}
 
     def marks(self, user: str) -> Marks:
