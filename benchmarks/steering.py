@@ -84,23 +84,15 @@ def time_command(db: Path, model: str, asked: dict[str, Any]) -> float:
 
 
 def weigh_likes(graph: Graph, model: str, artists: Sequence[str], size: int) -> dict[str, object]:
-    """Of 20 places, those that only the like's own list has, only the plain one, or both."""
-    counts = {"from the like": 0, "from the history": 0, "from both": 0}
+    """How many of 20 places go to artists who are not among the plain list's first 30."""
+    brought = []
     for number in range(LISTENERS):
-        user, like = f"{size}-{number}", artists[number]
-        liked, plain, steered = (
-            {item.id for item in graph.recommend(model=model, **asked)}
-            for asked in (
-                {"like": like, "n": 100},
-                {"user": user, "n": 30},
-                {"user": user, "like": like, "n": 20},
-            )
+        plain, steered = (
+            {item.id for item in graph.recommend(f"{size}-{number}", model=model, **asked)}
+            for asked in ({"n": 30}, {"like": artists[number], "n": 20})
         )
-        for name, found in zip(
-            counts, (steered - plain, plain - liked, plain & liked), strict=True
-        ):
-            counts[name] += len(steered & found)
-    return {"artists heard": size} | {name: n / LISTENERS for name, n in counts.items()}
+        brought.append(len(steered - plain))
+    return {"artists heard": size, "places of 20 that one like brings": statistics.mean(brought)}
 
 
 def main() -> None:

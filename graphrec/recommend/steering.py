@@ -1,6 +1,5 @@
 """From the names, tags and moment of a query to the ids that steer its list."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
@@ -27,7 +26,7 @@ T = TypeVar("T")
 
 PUSHED_DOWN = 50  # items for each that is unliked
 _LEAST_FACTOR = 0.02  # for the closest of them
-_LISTENERS_READ = 200
+_LISTENERS_READ = 100
 _KEPT = 32  # filters, histories and so on, of each kind
 
 
@@ -156,14 +155,9 @@ class SteeringReader:
 
     def _find_close(self, level: Level, item: str) -> dict[str, float]:
         """A factor for the items that share most listeners with one, by cosine. It needs no fit."""
-        view = CypherView(self._session, self._cache, level)
-        users = catalogue.read_listeners(self._session, level, item, _LISTENERS_READ)
-        shared = Counter(key for keys in view.items_of(users).values() for key in keys)
-        common = sorted((-n, key) for key, n in shared.items() if n > 1 and key != item)
-        known = view.describe([key for _, key in common[: 6 * PUSHED_DOWN]])
-        cosines = {key: shared[key] / math.sqrt(max(n, 1)) for key, (_, n) in known.items()}
-        closest = sorted(cosines, key=lambda key: (-cosines[key], key))[:PUSHED_DOWN]
-        return {key: _LEAST_FACTOR ** (cosines[key] / cosines[closest[0]]) ** 2 for key in closest}
+        squares = catalogue.read_closest(self._session, level, item, _LISTENERS_READ, PUSHED_DOWN)
+        top = max(squares.values(), default=1)
+        return {key: _LEAST_FACTOR ** (square / top) for key, square in squares.items()}
 
     def _build_filter(self, tags: frozenset, not_tags: frozenset, in_library: bool) -> ItemFilter:
         def find_items(keys: frozenset[str]) -> frozenset[str]:

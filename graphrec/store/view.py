@@ -218,9 +218,11 @@ class CypherView(GraphView):
         # everything unless the limit is written out, and powers of two keep the statements few.
         needed = self._count_needed(query.n + len(excluded))
         most = min(1 << needed.bit_length(), _ALL_ROWS)
-        if self._heavy.find_among(self.session, weights):
+        if self.allowed.only is not None and self._has_index():
+            sums = self._sum_among(self.allowed.only, weights)
+        elif self._heavy.find_among(self.session, weights):
             sums = self._sum_in_python(weights)
-        elif self._has_index():
+        elif self.allowed.only is None and self._has_index():
             sums = self._sum_by_offset(weights, most, needed)
         else:
             text = queries.read_query("view/heard_by", most=str(most), **self._blanks)
@@ -240,6 +242,18 @@ class CypherView(GraphView):
             for item in items.items():
                 reached[item].append(user)
         return [(*item, sum(map(weights.__getitem__, via)), via) for item, via in reached.items()]
+
+    def _sum_among(self, items: frozenset[str], weights: Weights) -> Records:
+        """The rows of `heard_by.cypher` for these items alone. It would have to give them all."""
+        reached = defaultdict(list)
+        for user, heard in self.items_of([*weights]).items():
+            for item in items.intersection(heard):
+                reached[item].append(user)
+        known = self.describe(reached)
+        return [
+            (key, known[key][1], sum(map(weights.__getitem__, via)), via)
+            for key, via in reached.items()
+        ]
 
     def _sum_by_offset(self, weights: Weights, most: int, needed: int) -> Records:
         """The rows of `heard_by.cypher` in half its time, as no property of an item is read."""

@@ -43,8 +43,8 @@ class Auto(Model[AutoSettings]):
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
         artifacts = view.load_arrays(Artifacts)
-        # A filter would have Cypher give back all that it reaches, and likes make a second list.
-        steered = not view.allowed.admits_all or (query.user and not query.profile.id)
+        # Cypher would have to give all that it reaches for a filter, and steering needs the time.
+        steered = not view.allowed.admits_all or query.unlike or (query.user and query.like)
         kind = ArrayRetriever if steered else ViewRetriever
         retriever = kind(view, artifacts, query.profile, self._with_friends(query))
         found: list[Candidate] = []
