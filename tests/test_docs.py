@@ -123,6 +123,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
     if page.name in ("library.md", "playlists.md"):
         addresses["http://localhost:4533"] = request.getfixturevalue("navidrome").url
         addresses["=secret"] = f"={shlex.quote(PASSWORDS['ann'])}"
+        addresses["graphrec playlist "] = "graphrec playlist -m user "  # `auto` builds slowly
     with ExitStack() as servers:
         services = servers.enter_context(standing_in(monkeypatch))
         for account in ("ann", "ann_fm", "bob"):

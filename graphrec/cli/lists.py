@@ -1,6 +1,7 @@
 """Commands that answer with a list."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,9 +12,10 @@ import graphrec
 from graphrec import saving
 from graphrec.cli import options
 from graphrec.cli.output import Format, print_table, say
-from graphrec.errors import DataError, SettingError
+from graphrec.errors import DataError, GraphrecError, SettingError
 from graphrec.results import Recommendation
 from graphrec.runtime.overwriting import check_target
+from graphrec.runtime.progress import collect_notices
 
 _NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything new to them."
 
@@ -59,11 +61,15 @@ def recommend(
                 raise SettingError("A playlist holds songs: use --level song.")
             level = "song"
         check_target(out, saving.LIST, force)
+    asked |= {"near": _parse_point(near), "country": country}
     with graphrec.open(db) as graph:
-        found = graph.recommend(
-            users, near=_parse_point(near), country=country, level=level, **asked
-        )
+        found = graph.recommend(users, level=level, **asked)
         saved = graph.tracks(found) if is_playlist else found
+        if level == "song" and output.is_table and not (found or out):
+            with collect_notices(), suppress(GraphrecError):
+                found = graph.recommend(users, level="artist", fallback=False, **asked)
+            if found:
+                say("In place of songs, these are artists to look for.")
     if out:
         if not found:
             raise DataError(_NOTHING_LEFT)

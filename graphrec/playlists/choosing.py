@@ -12,7 +12,6 @@ from graphrec.errors import NotBuiltError
 from graphrec.models import Query
 from graphrec.models.item_filter import ItemFilter
 from graphrec.models.view import KnownNames
-from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.novelty import Familiar
 from graphrec.recommend.pipeline import POOL
 from graphrec.recommend.songs import (
@@ -62,24 +61,30 @@ class Chooser:
 
     def _offer(self, allowed: ItemFilter, n: int) -> Iterator[Recommendation]:
         """Matches among songs, then songs by artist, and last the most heard."""
-        query = replace(self.query, n=POOL + 4 * n, allowed=allowed)
+        query = replace(self.query, n=max(POOL, 4 * n), allowed=allowed)
+        by_artist = partial(
+            recommend_by_artist, self.store, self.cache, self.ask, self.users, query
+        )
         if not self.store.read(has_song_crowd):
-            yield from recommend_by_artist(self.store, self.cache, self.ask, self.users, query)
+            yield from by_artist()
             return
-        songs = self.store.read(partial(self._drop_private, self.ask(query)))
-        yield from (song for song in songs if not song.fallback)
-        if self.store.state().sizes.get("artist"):
-            with collect_notices(), suppress(NotBuiltError):
-                songs[:0] = recommend_by_artist(self.store, self.cache, self.ask, self.users, query)
+        yield from (s for s in self._ask_songs(replace(query, fallback=False)) if not s.fallback)
+        songs: list[Recommendation] = []
+        with collect_notices():  # they were given for the first list
+            if self.store.state().sizes.get("artist"):
+                with suppress(NotBuiltError):
+                    songs += by_artist()
+            songs += self._ask_songs(query)
         yield from songs
 
-    def _drop_private(
-        self, songs: Sequence[Recommendation], session: Session
-    ) -> list[Recommendation]:
-        """One song in common with a stranger would bring all the rest of their history."""
-        known = CypherView(session, self.cache, "song").describe([song.id for song in songs])
+    def _ask_songs(self, query: Query) -> list[Recommendation]:
+        """Not those of one stranger, with whom one song in common would bring a whole history."""
+        songs = self.ask(query)
+        known = self.store.read(
+            lambda session: CypherView(session, self.cache, "song").describe([s.id for s in songs])
+        )
         shared = {song for song, (_, listeners) in known.items() if listeners > 1}
-        return [s for s in songs if self.query.in_library or s.id in shared or names_a_friend(s)]
+        return [s for s in songs if query.in_library or s.id in shared or names_a_friend(s)]
 
     def _list_known(self, session: Session) -> list[Recommendation]:
         view = CypherView(session, self.cache, "song")
@@ -91,8 +96,8 @@ def drop_hidden(
     session: Session, cache: Cache, users: Sequence[str], songs: Sequence[Recommendation]
 ) -> list[Recommendation]:
     """Without what any of the users hides, under any spelling."""
-    view, lookup = CypherView(session, cache, "song"), Lookup(session, cache)
-    marks = [view.marks(lookup.user(user)) for user in users]
+    view = CypherView(session, cache, "song")
+    marks = list(map(view.marks, users))
     titles = {song: title for each in marks for song, title in each.song_hides.items()}
     hidden = KnownNames(
         hidden=[name for each in marks for name in each.hides.values()],

@@ -62,6 +62,8 @@ class Delivery:
     def deliver_all(self, users: Sequence[str]) -> ResultList[PlaylistReport]:
         """A playlist for each of these users, or of everyone, with one write for them all."""
         if folder := self._target.out:
+            if folder.suffix.lower() in saving.PLAYLIST_SUFFIXES:
+                raise SettingError("With --all, --out takes a folder, for a file a user.")
             with explain_write_errors(folder):
                 folder.mkdir(mode=0o700, exist_ok=True)
         users = list(dict.fromkeys(users)) or self._list_everyone()
@@ -186,4 +188,4 @@ def _to_file_name(user: str) -> str:
     plain = re.sub(r"[^\w-]+", "_", user).strip("-")[:40]
     if plain == user and user.isascii() and user == user.lower():
         return user
-    return f"{plain}.{sha256(user.encode()).hexdigest()[:8]}".lstrip(".")
+    return f"{plain}.{sha256(ascii(user).encode()).hexdigest()[:8]}".lstrip(".")

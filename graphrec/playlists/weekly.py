@@ -15,6 +15,7 @@ from graphrec.models.item_filter import ItemFilter
 from graphrec.playlists.choosing import Chooser, drop_hidden, take_varied
 from graphrec.playlists.ordering import order_songs
 from graphrec.playlists.tracks import read_songs_by_source
+from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.songs import Ask
 from graphrec.results import Recommendation
 from graphrec.runtime.cache import Cache
@@ -22,6 +23,7 @@ from graphrec.runtime.progress import notice
 from graphrec.store import catalogue
 from graphrec.store.base import Session, Store
 from graphrec.store.playlists import Edition, Offered
+from graphrec.store.view import CypherView
 
 RECENT = timedelta(weeks=12)
 LONGEST_PLAYLIST = 1000
@@ -63,12 +65,15 @@ class Planner:
         """
 
         def read(session: Session) -> Edition:
+            for user in users:
+                Lookup(session, self.cache).user(user)
             sources, offered = self.read_sources(session), self._read_offered(session)
             for number in count():
                 key = f"{self._digest(users, bool(sources))}/{number}"
                 if not (songs := offered.read(session, key, self.week)):
                     break
                 songs = drop_hidden(session, self.cache, users, songs)
+                songs = _drop_former_friends(CypherView(session, self.cache, "song"), users, songs)
                 if sources:
                     songs = [s for s in songs if any(s.id in ids for ids in sources.values())]
                 usable = sum(not source or song.id in sources.get(source, ()) for song in songs)
@@ -92,7 +97,7 @@ class Planner:
         if not (songs := Chooser(self.store, self.cache, ask, users, query).choose(recent)):
             raise DataError(f"There is no song for a playlist of {', '.join(map(repr, users))}.")
         if len(songs) < query.n:
-            notice(f"With at most two songs an artist, there are only {len(songs)} to offer.")
+            notice(f"With at most two songs an artist, the playlist has only {len(songs)}.")
 
         def order(session: Session) -> list[Recommendation]:
             credits = catalogue.read_credits(session, [song.id for song in songs])
@@ -110,6 +115,17 @@ class Planner:
         names = [sorted({text.strip().casefold() for text in texts}) for texts in lists]
         asked = users, has_library, names, query.n, query.beta, query.discover, self.typed
         return sha256(json.dumps(asked).encode()).hexdigest()[:20]
+
+
+def _drop_former_friends(
+    view: CypherView, users: Sequence[str], songs: Sequence[Recommendation]
+) -> list[Recommendation]:
+    """They are strangers now, and so are not named."""
+    friends = set().union(*view.friends_of(users).values())
+    return [
+        replace(song, because=[r for r in song.because if r.kind != "friend" or r.id in friends])
+        for song in songs
+    ]
 
 
 def _number(songs: Sequence[Recommendation]) -> list[Recommendation]:

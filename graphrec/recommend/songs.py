@@ -12,7 +12,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 from zlib import crc32
 
-from graphrec.errors import DataError, NotBuiltError, NotFoundError
+from graphrec.errors import DataError, NotBuiltError
 from graphrec.models import Query
 from graphrec.models.item_filter import ANY_ITEM, ItemFilter
 from graphrec.models.query import LONGEST_LIST
@@ -84,20 +84,22 @@ def recommend_by_artist(
     After the recommended artists come those whom the users play, and then the fill.
     """
     of_artists, allowed, stocked = store.read(lambda session: _prepare(session, cache, query))
-    best = ask(replace(of_artists, n=_TRUE_MATCHES, fallback=False))
-    depth = min(_TRUE_MATCHES + query.n + len(query.allowed.without), LONGEST_LIST)
-    with collect_notices():  # they were given for the first list
-        more = ask(replace(of_artists, n=depth, allowed=stocked)) if stocked.only else ()
+    depth = min(max(_TRUE_MATCHES, query.n) + len(query.allowed.without), LONGEST_LIST)
+    best = ask(replace(of_artists, n=depth if query.in_library else _TRUE_MATCHES, fallback=False))
+    more: Sequence[Recommendation] = ()
+    if stocked.only and not (query.in_library and len(best) == depth):
+        with collect_notices():  # they were given for the first list
+            more = ask(replace(of_artists, n=depth, allowed=stocked))
 
     def choose(session: Session) -> list[Recommendation]:
-        matched = {item.id: _Artist(item, True) for item in best if not item.fallback}
+        matched = {item.id: _Artist(item, not item.fallback) for item in best}
         for item in more:
             matched.setdefault(item.id, _Artist(item, False))
         chooser = _Chooser(session, cache, users, allowed, query.allowed)
         chooser.add([each for each in matched.values() if not each.item.fallback])
         if query.fallback and len(chooser.first) < query.n:
             played = list_favourites(CypherView(session, cache, "artist"), cache, users, of_artists)
-            chooser.add([_Artist(item, True) for item in played])
+            chooser.add([_Artist(item, False) for item in played])
             chooser.add([each for each in matched.values() if each.item.fallback])
         return (chooser.first + chooser.rest)[: query.n]
 
@@ -128,14 +130,13 @@ def _prepare(session: Session, cache: Cache, query: Query) -> tuple[Query, ItemF
     for kind in ("like", "unlike"):
         texts[kind] = list(getattr(query, kind))
         for text in getattr(query, kind):
-            # An unknown name is left for the list of artists to refuse.
-            with collect_notices(), suppress(NotFoundError):
+            with collect_notices():  # the list of artists gives them
                 level, song = lookup.first_item(["artist", "song"], text, prefer="name")
-                if level == "song":  # a liked one stands for its artist
-                    named.add(song)
-                    credits = catalogue.read_credits(session, [song] * (kind == "like")).values()
-                    texts[kind].remove(text)
-                    texts[kind] += (f"id:{artist}" for artist, _ in credits)
+            if level == "song":  # a liked one stands for its artist
+                named.add(song)
+                credits = catalogue.read_credits(session, [song] * (kind == "like")).values()
+                texts[kind].remove(text)
+                texts[kind] += (f"id:{artist}" for artist, _ in credits)
     allowed, stocked = ItemFilter(without=frozenset(named)), read_playable(session, "artist")
     if query.in_library:
         allowed &= ItemFilter(read_playable(session, "song"))

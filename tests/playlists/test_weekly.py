@@ -134,9 +134,11 @@ def test_playlists_follow_merges_and_backups_and_go_with_forget(full, tmp_path):
     merged = full.playlist("ann", **WEEK)
     assert [t.name for t in merged] == [t.name for t in first] and merged[0].artist == "Band 06"
     full.export(tmp_path / "backup")
-    with graphrec.open(tmp_path / "restored.lbug", read_only=False) as restored:
+    with graphrec.open(tmp_path / "restored.lbug") as restored:
         restored.load(tmp_path / "backup")
         assert restored.playlist("ann", **WEEK) == merged
+        restored.unfriend("ann", "stranger-0")
+        assert "stranger-0" not in str(restored.playlist("ann", **WEEK))
     full.forget("stranger-0")
     full.forget("bob")
     kept = full.listening()
@@ -157,6 +159,8 @@ def test_one_export_gives_playlists_but_is_not_passed_off_as_a_match(bare, tmp_p
         assert "Band 02" in {song.artist for song in songs}
         assert "Only Mine" not in {song.artist for song in songs}
     assert bare.recommend("me", model="user", level="song") == []
+    command = ["recommend", "me", "-m", "user", "--level", "song", "--db", bare.store.name]
+    assert "Band 01" in CliRunner().invoke(app, command).stdout
     own, following = (bare.playlist("me", **later(week) | {"n": 4}) for week in (0, 1))
     assert all(t.fallback for t in own) and len({*ids(own), *ids(following)}) == 8
 
