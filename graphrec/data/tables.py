@@ -1,6 +1,7 @@
 """The tables in memory: everything that a graph knows, before any model."""
 
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Any, Self
 
 import polars as pl
@@ -144,14 +145,23 @@ PROVENANCE = (
 
 def table(name: str, rows: Any = None) -> pl.DataFrame:
     """`rows` (anything that makes a DataFrame) in the table's schema; absent columns are null."""
-    schema = SCHEMAS[name]
-    frame = rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows, infer_schema_length=None)
-    if frame.is_empty():
-        return pl.DataFrame(schema=schema)
-    return frame.select(
-        (pl.col(column) if column in frame else pl.lit(None)).cast(dtype).alias(column)
-        for column, dtype in schema.items()
-    )
+    if not isinstance(rows, pl.DataFrame | None):
+        rows = pl.DataFrame(rows, infer_schema_length=None)
+    if rows is None or rows.is_empty():
+        return _empty(name).clone()
+    given = set(rows.columns)
+    return rows.select(_cast(name, column, column in given) for column in SCHEMAS[name])
+
+
+# A load makes hundreds of tables, most of them empty or short.
+@cache
+def _empty(name: str) -> pl.DataFrame:
+    return pl.DataFrame(schema=SCHEMAS[name])
+
+
+@cache
+def _cast(name: str, column: str, is_given: bool) -> pl.Expr:
+    return (pl.col(column) if is_given else pl.lit(None)).cast(SCHEMAS[name][column]).alias(column)
 
 
 @dataclass(frozen=True, eq=False)

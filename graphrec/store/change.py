@@ -1,6 +1,7 @@
 """One write, as rows to add, update and drop. Both stores take it whole or not at all."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from io import BytesIO
 from typing import Any, NamedTuple, Self
 
@@ -30,10 +31,17 @@ def frame(table: GraphTable, rows: Any = ()) -> pl.DataFrame:
     """Rows, or a frame (Polars or Arrow) with the columns in order, as the table's frame."""
     schema = dtypes(table)
     if isinstance(rows, list | tuple):
+        if not rows:
+            return _empty(table).clone()
         return pl.DataFrame(rows, schema=schema, orient="row", strict=False)
     return (rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows)).select(
         pl.nth(index).cast(dtype).alias(name) for index, (name, dtype) in enumerate(schema.items())
     )
+
+
+@lru_cache
+def _empty(table: GraphTable) -> pl.DataFrame:
+    return pl.DataFrame(schema=dtypes(table))
 
 
 def to_parquet(rows: pl.DataFrame) -> bytes:

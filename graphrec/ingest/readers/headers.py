@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Integral
 from typing import Self
 
@@ -44,6 +45,7 @@ _PREDICTION_ALIASES = {
 _ITEMS = {"artist", "artist_id", "song", "song_id"}
 
 
+@lru_cache(maxsize=1024)  # each early line of a file is held against every layout's columns
 def simplify(name: str) -> str:
     """A column's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", name.casefold())
