@@ -6,7 +6,7 @@ import zipfile
 import polars as pl
 
 from tests.audio_files import write_audio
-from tests.ingest.test_dumps import listen, pack, to_parquet
+from tests.dump_files import listen, pack, to_parquet
 
 FAMOUS = ("Portishead", "Air", "Radiohead", "Radio Head", "Massive Attack")
 OTHER_SYSTEM = """
