@@ -8,6 +8,7 @@ from graphrec.ingest.readers.batch import COLUMNS, Batch, Part
 
 NOON = 1_700_000_040  # a whole minute
 MIDNIGHT = 1_704_067_200
+EMPTY_SCHEMAS = {name: rows.schema for name, rows in Listening().tables().items()}
 
 
 def part(table, columns, *rows, source="table", origin=None, file=None):
@@ -53,18 +54,27 @@ def in_turn(*parts, into=None, **options):
     return graph
 
 
+def graphs_of_each_order(*loads, into=None):
+    """One for each order of these lists of parts. Orders that begin alike share those loads."""
+    if not loads:
+        yield into
+    for at, parts in enumerate(loads):
+        graph = load(*parts, into=into).listening
+        yield from graphs_of_each_order(*loads[:at], *loads[at + 1 :], into=graph)
+
+
 def plays(graph, level="artist"):
     return {(user, item): count for user, item, count in graph.plays(level).iter_rows()}
 
 
 def check_sound(graph):
     """What every graph promises, checked row by row."""
-    assert {n: t.schema for n, t in graph.tables().items()} == {
-        n: t.schema for n, t in Listening().tables().items()
-    }
+    assert {name: rows.schema for name, rows in graph.tables().items()} == EMPTY_SCHEMAS
     users, artists, songs = (set(t["id"]) for t in (graph.users, graph.artists, graph.songs))
     known = {"user": users, "friend": users, "artist": artists, "song": songs}
     for name, rows in graph.tables().items():
+        if rows.is_empty():
+            continue
         assert rows.is_unique().all(), name
         assert "id" not in rows or rows["id"].is_unique().all(), name
         for column in known.keys() & set(rows.columns):

@@ -1,5 +1,3 @@
-from itertools import permutations
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +14,7 @@ from tests.ingest.merging.loads import (
     catalogue,
     check_sound,
     export,
+    graphs_of_each_order,
     in_turn,
     listens,
     load,
@@ -37,8 +36,11 @@ def recorded(user, *rows, source="listenbrainz", **options):
 
 
 def in_every_order(*parts):
-    """The graphs of one load and of each order. Loading the parts again changes no plays."""
-    graphs = [load(*parts).listening, *(in_turn(*order) for order in permutations(parts))]
+    """The distinct graphs of one load and of each order. Loading again changes no plays."""
+    graphs = [load(*parts).listening]
+    for graph in graphs_of_each_order(*([one] for one in parts)):
+        if not any(map(graph.equals, graphs)):
+            graphs.append(graph)
     for graph in graphs:
         assert plays(load(*parts, into=graph).listening, "song") == plays(graph, "song")
     return graphs

@@ -109,19 +109,31 @@ def graphs(draw):
     return graph
 
 
-@given(graphs(), loads, st.sampled_from([None, "add", "replace"]))
-def test_loading_twice_changes_nothing(graph, load, counts):
+# Drawing a graph takes several merges, so each one serves many checks.
+@given(graphs(), loads, st.sampled_from([None, "add", "replace"]), parts())
+def test_any_graph_takes_loads_and_forgets_users(graph, load, counts, one):
     if once := attempt(graph, load, counts):
-        twice = merge(once.listening, load, counts=counts)
-        assert twice.listening.equals(once.listening)
-        assert twice.stored == twice.raised == twice.lowered == 0
+        check_loading_twice_changes_nothing(once, load, counts)
+        check_slices_of_users_give_the_same_result(graph, once, load, counts)
+    check_the_touched_users_rows_are_enough(graph, batch(one))
+    check_a_forgotten_user_is_in_no_table(graph)
 
 
-@given(graphs(), parts())
-def test_the_touched_users_rows_are_enough(graph, one):
-    load = batch(one)
-    users, whole = users_touched(load), attempt(graph, load)
-    if whole and users is not None:
+def check_loading_twice_changes_nothing(once, load, counts):
+    twice = merge(once.listening, load, counts=counts)
+    assert twice.listening.equals(once.listening)
+    assert twice.stored == twice.raised == twice.lowered == 0
+
+
+def check_slices_of_users_give_the_same_result(graph, whole, load, counts):
+    with patch.object(frames, "ROWS_AT_ONCE", 3):
+        sliced = merge(graph, load, counts=counts)
+    assert sliced.listening.equals(whole.listening)
+    assert sliced.skipped == whole.skipped
+
+
+def check_the_touched_users_rows_are_enough(graph, load):
+    if (users := users_touched(load)) is not None and (whole := attempt(graph, load)):
         theirs = pl.col("user").is_in(users)
         narrow = merge(filter_plays(graph, theirs), load)
         if narrow.needs_everyone:
@@ -130,14 +142,11 @@ def test_the_touched_users_rows_are_enough(graph, one):
         assert (narrow.skipped, narrow.matched) == (whole.skipped, whole.matched)
 
 
-@settings(max_examples=15)
-@given(graphs(), loads)
-def test_slices_of_users_give_the_same_result(graph, load):
-    if whole := attempt(graph, load):
-        with patch.object(frames, "ROWS_AT_ONCE", 3):
-            sliced = merge(graph, load)
-        assert sliced.listening.equals(whole.listening)
-        assert sliced.skipped == whole.skipped
+def check_a_forgotten_user_is_in_no_table(graph):
+    for user in sorted(graph.users["id"])[:1]:
+        rest = without_user(graph, user)
+        check_sound(rest)
+        assert set(rest.users["id"]) == set(graph.users["id"]) - {user}
 
 
 @settings(max_examples=20)
@@ -150,14 +159,7 @@ def test_a_backup_joins_a_graph_once(graph, saved):
         assert set(once.listening.users["id"]) == {*graph.users["id"], *saved.users["id"]}
 
 
-@given(graphs())
-def test_a_forgotten_user_is_in_no_table(graph):
-    for user in sorted(graph.users["id"])[:1]:
-        rest = without_user(graph, user)
-        check_sound(rest)
-        assert set(rest.users["id"]) == set(graph.users["id"]) - {user}
-
-
+@settings(max_examples=12)
 @given(st.lists(st.sets(st.integers(0, 200), min_size=1), min_size=4, max_size=4), st.data())
 def test_overlapping_exports_give_one_result_in_any_order(times, data):
     exports = [

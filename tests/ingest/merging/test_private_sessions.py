@@ -8,7 +8,17 @@ from hypothesis import strategies as st
 
 from graphrec.data.tables import Listening
 from graphrec.ingest.merging import merge
-from tests.ingest.merging.loads import NOON, backup, export, in_turn, listens, load, part, plays
+from tests.ingest.merging.loads import (
+    NOON,
+    backup,
+    export,
+    graphs_of_each_order,
+    in_turn,
+    listens,
+    load,
+    part,
+    plays,
+)
 
 
 def spans(*rows):
@@ -18,14 +28,11 @@ def spans(*rows):
 
 
 def in_every_order(*loads):
-    graphs = [load(*(one for parts in loads for one in parts)).listening]
-    for order in permutations(loads):
-        graph = Listening()
-        for parts in (*order, *order[:2]):
-            graph = load(*parts, into=graph).listening
-        graphs.append(graph)
-    assert all(graph.equals(graphs[0]) for graph in graphs)
-    return graphs[0]
+    """The one graph that these give at once, in any order, and when loaded again."""
+    graph = load(*(one for parts in loads for one in parts)).listening
+    assert all(other.equals(graph) for other in graphs_of_each_order(*loads))
+    assert all(load(*parts, into=graph).listening.equals(graph) for parts in loads)
+    return graph
 
 
 def heard(graph):
@@ -193,6 +200,5 @@ def test_an_evening_of_public_and_private_plays(tracks, stamp):
         account.append((*song, now // 60 * 60))
     others = export("lastfm", *scrobbles), export("spotify-account", *account)
     extended = export("spotify-extended", *public), spans(*private)
-    for first, second in permutations([others, extended]):
-        graph = load(*second, into=load(*first).listening).listening
+    for graph in graphs_of_each_order(others, extended):
         assert heard(graph) == {artist: 1 for artist, *_ in public}

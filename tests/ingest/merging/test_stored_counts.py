@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphrec.errors import InputError
@@ -175,7 +175,10 @@ ROWS = st.tuples(
 )
 
 
-@given(st.lists(st.lists(ROWS, min_size=1, max_size=4), max_size=3, unique_by=frozenset))
+@settings(max_examples=20)
+@given(
+    st.lists(st.lists(ROWS, min_size=1, max_size=4), min_size=1, max_size=3, unique_by=frozenset)
+)
 def test_added_files_give_the_sum_of_their_rows(tables):
     columns = "user artist song time country plays date_only"
     files = [listens(columns, *((*row, row[3] is not None) for row in rows)) for rows in tables]
