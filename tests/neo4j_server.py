@@ -23,7 +23,8 @@ USERNAME = "neo4j"
 START_SECONDS = 600  # the first start downloads Neo4j
 STOP_SECONDS = 60
 # A server that lives for minutes never repays the optimising compiler or a concurrent collector.
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms512m"
+# Each test brings another graph, for which Neo4j would plan every query again.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms512m -DreplanSeconds=3600"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import org.neo4j.configuration.GraphDatabaseInternalSettings;
 import org.neo4j.configuration.connectors.BoltConnector;
@@ -100,6 +101,8 @@ public final class Neo4jLocal {
 
     private static DatabaseManagementService open(Path home, int port, String pageCache) {
         var address = new SocketAddress(LOOPBACK, port);
+        long replan = Long.getLong(
+                "replanSeconds", cypher_min_replan_interval.defaultValue().toSeconds());
         return new DatabaseManagementServiceBuilder(home)
                 .setConfig(BoltConnector.enabled, true)
                 .setConfig(BoltConnector.listen_address, address)
@@ -114,6 +117,7 @@ public final class Neo4jLocal {
                 .setConfig(keep_logical_logs, "2 days 2G")
                 // Unset, this lets LOAD CSV read any of the user's files.
                 .setConfig(load_csv_file_url_root, home.resolve("import"))
+                .setConfig(cypher_min_replan_interval, Duration.ofSeconds(replan))
                 .setConfig(pagecache_memory, ByteUnit.parse(pageCache))
                 .build();
     }

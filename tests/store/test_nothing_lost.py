@@ -1,5 +1,7 @@
 """Kills, a full disk, other writers and readers. benchmarks/crashes.py is the long form."""
 
+import multiprocessing
+import os
 import random
 import signal
 import time
@@ -12,6 +14,7 @@ import graphrec
 from benchmarks import crashes
 from graphrec.errors import StoreError
 from graphrec.runtime.progress import collect_notices
+from graphrec.store.neo4j import batches
 from tests.loopback_proxy import proxy_to
 from tests.samples import crowd, ids, listener, write_table
 
@@ -46,6 +49,13 @@ def test_the_embedded_graph_is_wholly_before_or_wholly_after(original, job):
     assert not debris()
 
 
+def do_in_small_batches(job, db, folder, environment):
+    os.environ.update(environment)
+    batches.ROWS_A_TRANSACTION = 1000
+    with graphrec.open(db) as graph:
+        crashes.do(job, graph, folder)
+
+
 def kill_at_second(statement, job, db, folder):
     """Run the job in a child, and kill it as it sends this statement for the second time."""
     sent, started = count(1), Future()
@@ -56,7 +66,12 @@ def kill_at_second(statement, job, db, folder):
             return "before"
 
     with proxy_to(db, cut=kill) as port:
-        started.set_result(child := crashes.start(job, f"bolt://127.0.0.1:{port}", folder))
+        child = multiprocessing.get_context("forkserver").Process(
+            target=do_in_small_batches,
+            args=(job, f"bolt://127.0.0.1:{port}", folder, dict(os.environ)),
+        )
+        child.start()
+        started.set_result(child)
         child.join()
     assert child.exitcode == -signal.SIGKILL
 
@@ -64,7 +79,7 @@ def kill_at_second(statement, job, db, folder):
 def test_a_killed_load_on_neo4j_is_reported_and_completed(neo4j_db, tmp_path):
     twin = str(tmp_path / "twin")
     for db in (neo4j_db, twin):
-        crashes.prepare(db, tmp_path, users=20, rows=20_100)
+        crashes.prepare(db, tmp_path, users=20, rows=1100)
     kill_at_second(b"CREATE (a)-[r:LISTENED_TO]", "load", neo4j_db, tmp_path)
     with graphrec.open(neo4j_db) as graph, graphrec.open(twin) as other:
         assert graph.stats().unfinished == "load"
