@@ -27,9 +27,12 @@ def main(arguments):
     if failed := subprocess.call(install, cwd=ROOT):
         return failed
     if testing:
-        # Two workers, each with its own Neo4j, and no idle BLAS threads spinning beside them.
-        pytest = [PYTHON, "-m", "pytest", "-n", "2", "--dist", "loadfile", *arguments[1:]]
-        return subprocess.call(pytest, cwd=ROOT, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+        # Two workers, with the groups and the order of tests/conftest.py.
+        # No idle thread of BLAS or OpenMP spins beside them.
+        workers = ["-n", "2", "--dist", "loadgroup", "--no-loadscope-reorder"]
+        pytest = [PYTHON, "-m", "pytest", *workers, *arguments[1:]]
+        env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
+        return subprocess.call(pytest, cwd=ROOT, env=env)
     child = subprocess.Popen([PYTHON, "-m", "graphrec", *arguments])
     try:
         return child.wait()

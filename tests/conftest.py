@@ -1,15 +1,42 @@
+import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 import graphrec
+from graphrec.cli import app, main, startup
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+# One worker compiles the kernels while the other starts Neo4j. Both end on short files.
+FIRST = ("models/test_every_model", "models", "ingest/merging", "store", "web", "writes", "test_")
+
+
+def _turn(item):
+    name = item.nodeid.removeprefix("tests/")
+    return next((at for at, start in enumerate(FIRST) if name.startswith(start)), len(FIRST))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """A worker takes whole files, and one takes all that needs Neo4j, which is slow to warm up."""
+    for item in items:
+        needs_neo4j = "neo4j" in item.nodeid or "neo4j_server" in item.fixturenames
+        group = "neo4j" if needs_neo4j else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    items.sort(key=_turn)
+
+
+def pytest_collection_finish():
+    startup.prepare_process()
+    gc.freeze()  # all that was imported stays anyway
 
 
 @pytest.hookimpl(wrapper=True)
@@ -94,3 +121,19 @@ def db(request, tmp_path):
 def graph(db):
     with graphrec.open(db) as opened:
         yield opened
+
+
+@pytest.fixture
+def run_main(monkeypatch, capfd):
+    """Runs a command without starting a process. Gives its exit code, output and notices."""
+
+    def ran(*arguments):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            patch.setattr(sys, "argv", ["graphrec", *map(str, arguments)])
+            # `main` replaces both.
+            patch.setattr(sys, "stderr", sys.stderr)
+            patch.setattr(app, "registered_commands", app.registered_commands)
+            main()
+        return ended.value.code or 0, *capfd.readouterr()
+
+    return ran

@@ -64,11 +64,11 @@ def test_a_list_as_json_csv_and_a_table(built):
         ("forget hermit", "--yes"),
     ],
 )
-def test_a_mistake_gets_one_short_message(built, arguments, words):
-    done = run(*arguments.split(), db=built, check=False, stdin=subprocess.DEVNULL)
-    assert (done.returncode, done.stdout) == (1, "")
-    assert words in done.stderr
-    assert len(done.stderr.splitlines()) == 1
+def test_a_mistake_gets_one_short_message(built, run_main, arguments, words):
+    code, out, err = run_main(*arguments.split(), "--db", built)
+    assert (code, out) == (1, "")
+    assert words in err
+    assert len(err.splitlines()) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,16 @@
 import csv
 import json
-import sys
 
 import pytest
 
 import graphrec
-from graphrec.cli import main
 from graphrec.evaluation import evaluate, reproduce, tune
 
 
 @pytest.fixture
-def run(monkeypatch, capfd, tmp_path):
-    monkeypatch.setattr(sys, "stderr", sys.stderr)  # `main` replaces it
+def run(run_main, monkeypatch, tmp_path):
     monkeypatch.setenv("GRAPHREC_DB", str(tmp_path / "home" / "graph"))
-
-    def ran(*arguments):
-        monkeypatch.setattr(sys, "argv", ["graphrec", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code or 0, *capfd.readouterr()
-
-    return ran
+    return run_main
 
 
 def as_json(found):

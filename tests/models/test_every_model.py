@@ -47,6 +47,11 @@ def served(tmp_path_factory):
         yield graph
 
 
+@pytest.fixture(scope="module")
+def stored(served):
+    return served.listening()
+
+
 def variants(name):
     """Specs that share the stored build, each with a query."""
     model = models.parse(SPECS[name])
@@ -82,9 +87,9 @@ def assert_batch_equals_single_lists(graph, model, level, asked):
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("name", NAMES)
-def test_evaluation_gets_the_lists_that_are_served(served, name, level):
+def test_evaluation_gets_the_lists_that_are_served(served, stored, name, level):
     """It scores on matrices or the memory view, from a fit that may skip what it does not need."""
-    data = Dataset(served.listening(), level)
+    data = Dataset(stored, level)
     data = replace(data, test_users=type(data.users)(USERS))
     fitted, rows = fit_model(models.parse(SPECS[name]), data), data.users.rows(USERS)
     assert name != "auto" or "ranker.bounds" in fitted.arrays
@@ -140,8 +145,8 @@ def test_neo4j_gives_the_same_lists(served, neo4j_db):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_a_list_is_new_ordered_and_explained(served, name):
-    hidden = served.listening().hides["artist"][0]
+def test_a_list_is_new_ordered_and_explained(served, stored, name):
+    hidden = stored.hides["artist"][0]
     for user in USERS[:3]:
         known = set(LISTENING.artist_plays.filter(user=user)["artist"])
         found = served.recommend(user, model=SPECS[name], n=30, fallback=False)

@@ -3,9 +3,9 @@
 import csv
 import json
 import re
-import sys
 from collections import Counter, defaultdict
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -13,7 +13,6 @@ import pytest
 
 import graphrec
 from graphrec import models
-from graphrec.cli import main
 from graphrec.demo import community
 from graphrec.errors import NotBuiltError
 from graphrec.store import schema
@@ -244,7 +243,7 @@ def embedded(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(neo4j_server, tmp_path_factory):
+def on_neo4j(neo4j_server, tmp_path_factory):
     """Filled once, as `neo4j_db` would empty it for every test."""
     neo4j_server.wipe()
     with pytest.MonkeyPatch.context() as patch, graphrec.open(neo4j_server.uri) as graph:
@@ -261,23 +260,15 @@ def server(neo4j_server, tmp_path_factory):
         yield graph
 
 
-@pytest.fixture(params=["embedded", "server"])
+@pytest.fixture(params=["embedded", "on_neo4j"])
 def filled(request):
     return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
-def run(embedded, monkeypatch, capfd):
-    monkeypatch.setattr(sys, "stderr", sys.stderr)  # `main` replaces it
-
-    def ran(*arguments):
-        monkeypatch.setenv("GRAPHREC_DB", embedded.store.name)
-        monkeypatch.setattr(sys, "argv", ["graphrec", "cypher", *arguments])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code or 0, *capfd.readouterr()
-
-    return ran
+def run(run_main, embedded, monkeypatch):
+    monkeypatch.setenv("GRAPHREC_DB", embedded.store.name)
+    return partial(run_main, "cypher")
 
 
 def test_every_query_has_a_check_and_a_row_in_the_docs():
@@ -288,15 +279,15 @@ def test_every_query_has_a_check_and_a_row_in_the_docs():
 
 
 @pytest.mark.parametrize("name", CHECKS)
-def test_a_query_runs_as_pasted(server, name):
-    rows = server.cypher((FOLDER / f"{name}.cypher").read_text(encoding="utf-8"))
+def test_a_query_runs_as_pasted(on_neo4j, name):
+    rows = on_neo4j.cypher((FOLDER / f"{name}.cypher").read_text(encoding="utf-8"))
     assert 1 <= len(rows) <= 60
     CHECKS[name][0](rows)
 
 
 @pytest.mark.parametrize(
     ("store", "name"),
-    [("server", name) for name in CHECKS]
+    [("on_neo4j", name) for name in CHECKS]
     + [("embedded", name) for name in CHECKS if name != "artist-path"],
 )
 def test_a_query_runs_by_name(request, store, name):
@@ -349,17 +340,19 @@ def test_recommendations_need_a_build_and_follow_its_settings(tmp_path):
         assert_same_list(graph, WORLD.me, 0.3)
 
 
-def test_the_queries_in_the_docs_run_and_a_new_friendship_counts(server, neo4j_server):
+def test_the_queries_in_the_docs_run_and_a_new_friendship_counts(on_neo4j, neo4j_server):
     page = (ROOT / "docs" / "neo4j.md").read_text(encoding="utf-8")
     in_service, befriend = re.findall(r"```cypher\n(.*?)```", page, re.DOTALL)
     nearest = list(WORLD.nearest(SHOWCASE))[:5]
-    assert sorted(walks(server.cypher(in_service))) == sorted((SHOWCASE, user) for user in nearest)
-    before = server.recommend(SILENT, model="user", beta=0.5, n=40)
+    assert sorted(walks(on_neo4j.cypher(in_service))) == sorted(
+        (SHOWCASE, user) for user in nearest
+    )
+    before = on_neo4j.recommend(SILENT, model="user", beta=0.5, n=40)
     with neo4j_server.driver() as driver:
         driver.execute_query(befriend)
         try:
-            assert server.recommend(SILENT, model="user", beta=0.5, n=40) != before
-            assert_same_list(server, SILENT, 0.5)
+            assert on_neo4j.recommend(SILENT, model="user", beta=0.5, n=40) != before
+            assert_same_list(on_neo4j, SILENT, 0.5)
         finally:
             driver.execute_query(befriend.replace("MERGE (one)-[", "MATCH (one)-[r") + "DELETE r")
 
