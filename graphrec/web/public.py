@@ -126,6 +126,7 @@ class PublicGraph(Graph):
                     raise _no_user(name) from None
             raise  # an artist or a tag, then
         if unbuilt:
+            self._tell_of_no_build(level)
             return [_as_fallback(item) for item in found]
         return [_without_narrow_regions(item.without_strangers()) for item in found]
 
@@ -137,6 +138,8 @@ class PublicGraph(Graph):
             if not self._read(_has_user, name):
                 raise _no_user(name)
         tracks = self.playlist(user, **asked)
+        if not model and self._default_model("song").name == "popular":
+            self._tell_of_no_build("song")
         return [replace(_without_narrow_regions(track), location=None) for track in tracks]
 
     def alike(self, kind: Level, key: str, model: str | None, n: int) -> Sequence[Match]:
@@ -190,16 +193,18 @@ class PublicGraph(Graph):
         return self.typical(region, n=n, level=level)
 
     def _default_model(self, level: str | None) -> Model:
-        if level == "song" and not self.store.read(has_song_crowd):
-            level = "artist"
-        state = self.store.state()
-        level = builds.choose_level(state, level)
-        if (name := _ready(state, level)[0]) == "popular":
-            notice(
-                f"No model is built for {level}s, so these are the most heard. "
-                f"Run `graphrec build --level {level}`."
-            )
-        return models.resolve(name)
+        return models.resolve(_ready(self.store.state(), self._choose_scored_level(level))[0])
+
+    def _choose_scored_level(self, level: str | None) -> Level:
+        by_artist = level == "song" and not self.store.read(has_song_crowd)
+        return builds.choose_level(self.store.state(), "artist" if by_artist else level)
+
+    def _tell_of_no_build(self, level: str | None) -> None:
+        level = self._choose_scored_level(level)
+        notice(
+            f"No model is built for {level}s, so these are the most heard. "
+            f"Run `graphrec build --level {level}`."
+        )
 
     def _visibility(self, model: Model, session: Session) -> Visibility:
         visibility = model.visibility

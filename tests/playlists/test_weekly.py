@@ -104,6 +104,8 @@ def test_recommend_the_api_and_a_read_only_graph_remember_nothing(full):
     with served(full.store.name) as client:
         listed = client.get("/api/users/ann/recommendations?level=song&n=4").json()
         preview = client.get(f"/api/users/ann/playlist?n=6&date={MONDAY}")
+        blend = client.get("/api/playlist?user=ann&user=bob&n=4").json()
+        assert {song["because"][0]["id"] for song in blend} == {"ann", "bob"}
         assert "stranger-" not in client.get("/api/users/stranger/playlist").text
     assert [song["id"] for song in listed] == ids(songs) and full.store.state() == before
     assert [song["id"] for song in preview.json()] == ids(full.playlist("ann", **WEEK))
