@@ -78,7 +78,7 @@ def test_a_list_is_a_list_a_frame_and_a_table(loaded):
         ("build", [["user"]], {}, "not list"),
         ("build", ["user"], {"scheduler": 3}, "tcp://"),
         ("recommend", [ME], {"fallback": "no"}, "fallback"),
-        ("recommend", [[ME]], {}, "user must be text"),
+        ("recommend", [[[ME]]], {}, "user must be text"),
         ("recommend", [ME], {"n": "5"}, "length"),
         ("recommend", [ME], {"n": 2.5}, "length"),
         ("recommend", [ME], {"beta": "0.2"}, "beta"),
