@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields, replace
 from functools import cache
+from io import BytesIO
 from typing import Any, Self
 
 import polars as pl
@@ -148,20 +149,18 @@ def table(name: str, rows: Any = None) -> pl.DataFrame:
     if not isinstance(rows, pl.DataFrame | None):
         rows = pl.DataFrame(rows, infer_schema_length=None)
     if rows is None or rows.is_empty():
-        return _empty(name).clone()
+        return pl.DataFrame.deserialize(BytesIO(_serialize_empty(name)))
     given = set(rows.columns)
-    return rows.select(_cast(name, column, column in given) for column in SCHEMAS[name])
-
-
-# A load makes hundreds of tables, most of them empty or short.
-@cache
-def _empty(name: str) -> pl.DataFrame:
-    return pl.DataFrame(schema=SCHEMAS[name])
+    return rows.select(
+        (pl.col(column) if column in given else pl.lit(None)).cast(dtype).alias(column)
+        for column, dtype in SCHEMAS[name].items()
+    )
 
 
 @cache
-def _cast(name: str, column: str, is_given: bool) -> pl.Expr:
-    return (pl.col(column) if is_given else pl.lit(None)).cast(SCHEMAS[name][column]).alias(column)
+def _serialize_empty(name: str) -> bytes:
+    # A load makes many empty tables. A kept frame would keep every id in the shared dictionary.
+    return pl.DataFrame(schema=SCHEMAS[name]).serialize()
 
 
 @dataclass(frozen=True, eq=False)
