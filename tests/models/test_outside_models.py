@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import urllib.request
@@ -27,10 +28,17 @@ LISTENING = community(users=30)
 USER = "listener-001"
 
 
-@pytest.fixture
-def embedded(tmp_path):
-    with graphrec.open(tmp_path / "graph") as graph:
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    path = tmp_path_factory.mktemp("outside") / "graph"
+    with graphrec.open(path) as graph:
         graph.add(LISTENING)
+    return path
+
+
+@pytest.fixture
+def embedded(original, tmp_path):
+    with graphrec.open(shutil.copy(original, tmp_path / "graph")) as graph:
         yield graph
 
 
