@@ -106,6 +106,13 @@ def read_closest(
     return {key: float(square) for key, square in rows}
 
 
+def read_all_listeners(session: Session, level: Level, items: list[str]) -> set[str]:
+    """The users who play any of these items."""
+    text = read_query("read/listeners", **schema.blanks_of(level))
+    rows = session.rows(text, ids=items) if items else ()
+    return {user for (user,) in rows if user is not None}
+
+
 def read_regions(session: Session) -> Sequence[Sequence[Any]]:
     """The id, name, level and listeners of each region where somebody listens."""
     return session.rows(read_query("regions/all"))

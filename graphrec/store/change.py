@@ -1,5 +1,6 @@
 """One write, as rows to add, update and drop. Both stores take it whole or not at all."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
@@ -34,7 +35,9 @@ def frame(table: GraphTable, rows: Any = ()) -> pl.DataFrame:
         if not rows:
             return _empty(table).clone()
         return pl.DataFrame(rows, schema=schema, orient="row", strict=False)
-    return (rows if isinstance(rows, pl.DataFrame) else pl.DataFrame(rows)).select(
+    if not isinstance(rows, pl.DataFrame):
+        rows = pl.from_arrow(rows, rechunk=False)
+    return rows.select(
         pl.nth(index).cast(dtype).alias(name) for index, (name, dtype) in enumerate(schema.items())
     )
 
@@ -68,10 +71,12 @@ class Delta(NamedTuple):
         """How many rows change."""
         return sum(rows.height for rows in self)
 
-    def apply_to(self, table: GraphTable, old: pl.DataFrame) -> pl.DataFrame:
-        """The table's rows after the write, given those before it."""
+    def apply_to(self, table: GraphTable, old: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+        """The table's rows after the write, given those before it. Both come in parts."""
         gone = pl.concat([self.updated, self.dropped]).select(table.keys)
-        return pl.concat([old.join(gone, on=table.keys, how="anti"), self.updated, self.added])
+        for rows in old:
+            yield rows.join(gone, on=table.keys, how="anti") if gone.height else rows
+        yield from (self.updated, self.added)
 
 
 def compute_delta(table: GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> Delta:

@@ -31,9 +31,7 @@ class Contents:
             .filter(one != other)
             .select(user=pl.min_horizontal(one, other), friend=pl.max_horizontal(one, other))
         )
-        listens = self.ledger.rows("listens")
-        if users is not None:
-            listens = listens.filter(pl.col("user").is_in(users))
+        listens = self.ledger.rows("listens", users)
         self.listening = Listening(
             users=table("users", self.nodes[schema.USER]),
             artists=table("artists", self.nodes[schema.ARTIST]),

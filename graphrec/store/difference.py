@@ -1,6 +1,7 @@
 """From the tables as they should be to the rows that must change, derived values included."""
 
 from dataclasses import replace
+from itertools import chain
 from uuid import uuid4
 
 import numpy as np
@@ -39,9 +40,10 @@ class _ChangeBuilder:
         self._diff_regions(moved)
         self._diff_links()
         orphaned = stored.orphans.filter(table="listens")["user"]
-        pages = stored.ledger.replace_listens(
+        listens = stored.ledger.replace_listens(
             new.listens, pl.concat([changed_listens["user"], orphaned]).unique()
         )
+        pages = {}
         for name in WHOLE_TABLES:
             changed = _symmetric_difference(getattr(self.old, name), getattr(new, name))
             if changed.height or name in stored.orphans["table"]:
@@ -50,7 +52,7 @@ class _ChangeBuilder:
             self._diff_tags(only_genres="taggings" not in pages)
         if "skips" in pages:
             self._put(schema.SKIPPED, stored.session.edges(schema.SKIPPED), count_skips(new.skips))
-        self.change.put(schema.LEDGER, stored.ledger.compute_delta(pages))
+        self.change.put(schema.LEDGER, stored.ledger.compute_delta(chain(listens, pages.items())))
 
     def _put(self, table: schema.GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> Delta:
         self.change.put(table, delta := compute_delta(table, old, new))

@@ -3,7 +3,7 @@
 Listens are spread over pages by user, so that one person's export rewrites one page.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import polars as pl
 
@@ -27,31 +27,41 @@ class Ledger:
         ids = [key for key in self._ids if wanted is None or blobs.name_of(key) in wanted]
         self._session, self._pages = session, blobs.read(session, LEDGER, ids)
 
-    def rows(self, name: str, pages: Collection[str] | None = None) -> pl.DataFrame:
-        """The rows of the table `name`, from all pages that were read or from `pages`."""
-        parts = (
-            upgrade_table(name, pl.read_parquet(data))
-            for page, data in self._pages.items()
-            if page.partition("/")[0] == name and (pages is None or page in pages)
-        )
+    def rows(self, name: str, users: Collection[str] | None = None) -> pl.DataFrame:
+        """The rows of the table `name` in the pages that were read: all, or those of `users`."""
+        chosen = pl.lit(True) if users is None else pl.col("user").is_in(list(users))
+        pages = (page for page in self._pages if page.partition("/")[0] == name)
         with blobs.detect_damage(self._session, LEDGER):
+            parts = (upgrade_table(name, self._read_page(page, chosen)) for page in pages)
             return pl.concat([table(name), *parts])
 
-    def replace_listens(self, listens: pl.DataFrame, users: pl.Series) -> dict[str, pl.DataFrame]:
+    def replace_listens(
+        self, listens: pl.DataFrame, users: pl.Series
+    ) -> Iterator[tuple[str, pl.DataFrame]]:
         """The pages of these users, with their rows in `listens` in place of the old ones."""
-        pages = {page_of(user) for user in users}
-        theirs = pl.col("user").is_in(users.implode())
-        rows = pl.concat([self.rows("listens", pages).filter(~theirs), listens.filter(theirs)])
-        owners = rows.select(pl.col("user").unique())
-        owners = owners.with_columns(page=pl.Series(map(page_of, owners["user"]), dtype=pl.String))
-        filled = rows.join(owners, on="user").partition_by("page", as_dict=True, include_key=False)
-        return {page: filled.get((page,), rows.clear()) for page in pages}
+        owners = users.to_frame("user").with_columns(
+            page=pl.Series(map(page_of, users), dtype=pl.String)
+        )
+        rows = listens.select("user").with_row_index().join(owners, "user", maintain_order="left")
+        for (page,), own in owners.group_by("page"):
+            new = listens[rows.filter(page=page)["index"]].cast({Id: pl.String})
+            if page in self._pages:
+                others = self._read_page(page, ~pl.col("user").is_in(own["user"].to_list()))
+                if others.schema != new.schema:  # of format 1. Today's can stay text.
+                    others = upgrade_table("listens", others).cast({Id: pl.String})
+                new = pl.concat([others, new])
+            yield page, new
 
-    def compute_delta(self, pages: dict[str, pl.DataFrame]) -> Delta:
+    def compute_delta(self, pages: Iterable[tuple[str, pl.DataFrame]]) -> Delta:
         """The change to the ledger's nodes that gives these pages these rows."""
-        new: dict[str, bytes] = {}
-        for page, rows in pages.items():
+        new, names = dict[str, bytes](), set()
+        for page, rows in pages:
+            names.add(page)
             if rows.height:
                 new |= blobs.split(page, to_parquet(rows.cast({Id: pl.String})))
-        old = [(key, None) for key in self._ids if blobs.name_of(key) in pages]
+        old = [(key, None) for key in self._ids if blobs.name_of(key) in names]
         return compute_delta(LEDGER, frame(LEDGER, old), frame(LEDGER, list(new.items())))
+
+    def _read_page(self, page: str, chosen: pl.Expr) -> pl.DataFrame:
+        with blobs.detect_damage(self._session, LEDGER):
+            return pl.scan_parquet(self._pages[page]).filter(chosen).collect()

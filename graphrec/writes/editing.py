@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -21,6 +22,7 @@ from graphrec.store.base import Store, Writer
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.writes import building
+from graphrec.writes.narrowing import commit_edit, find_concerned
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,7 @@ class Editor:
         """Give all that the artist `drop` has to `keep`, and remove `drop`."""
         with self._open_writer() as (writer, lookup):
             keep, drop = (lookup.item("artist", text, prefer=None) for text in (keep, drop))
-            stored = Contents(writer.session)
-            merged = edits.merge_artists(stored.listening, keep, drop)
-            change = compute_change("merge-artists", stored, merged)
-            building.commit_with_models(writer, change, lambda: merged)
+            _merge_artists(writer, "merge-artists", [(keep, drop)])
 
     def merge_matches(self, user: str | None) -> list[UnmatchedArtist]:
         """Merge a user's unmatched artists, or the library's, into sure matches. Return them."""
@@ -69,11 +68,7 @@ class Editor:
                 unmatched = read_matches(writer.session, self.cache, user).unmatched
             sure = [artist for artist in unmatched if artist.matches and artist.matches[0].sure]
             if sure:
-                stored = Contents(writer.session)
-                pairs = [(artist.matches[0].id, artist.id) for artist in sure]
-                merged = edits.merge_artist_pairs(stored.listening, pairs)
-                change = compute_change("matches", stored, merged)
-                building.commit_with_models(writer, change, lambda: merged)
+                _merge_artists(writer, "matches", [(one.matches[0].id, one.id) for one in sure])
         return sure
 
     def forget(self, user: str) -> None:
@@ -96,6 +91,11 @@ class Editor:
         building.require_graph(self.store)
         with self.store.writing() as writer:
             yield writer, Lookup(writer.session, self.cache)
+
+
+def _merge_artists(writer: Writer, job: str, pairs: list[tuple[str, str]]) -> None:
+    users = find_concerned(writer.session, pl.DataFrame({"artist": [drop for _, drop in pairs]}))
+    commit_edit(writer, job, users, partial(edits.merge_artist_pairs, pairs=pairs))
 
 
 def _set_rows(writer: Writer, job: str, pair: list[str], tables: dict[str, bool]) -> bool:

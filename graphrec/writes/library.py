@@ -14,17 +14,17 @@ from graphrec.ingest.library.scanning import Scan, scan_folder
 from graphrec.ingest.library.walking import as_prefix, resolve_path
 from graphrec.ingest.merging.edits import replace_library
 from graphrec.ingest.merging.frames import anti_join, semi_join, stack
-from graphrec.ingest.merging.load import drops_items
+from graphrec.ingest.merging.reach import list_dropped
 from graphrec.playlists.subsonic import RemoteSong, Subsonic, normalise_url
 from graphrec.results import ScanReport
 from graphrec.runtime.arguments import show_path
 from graphrec.runtime.progress import task
 from graphrec.store.base import Session, Store
-from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import Ledger
 from graphrec.store.library import SCHEMES, is_server
 from graphrec.writes.building import commit_with_models, require_graph
+from graphrec.writes.narrowing import apply_narrowly, read_everyone
 
 _IS_USABLE = pl.col("fault").is_null()
 _NAMED_FILES = 5  # for each reason
@@ -157,12 +157,10 @@ def _replace(store: Store, inside: pl.Expr, found: Listening) -> pl.DataFrame:
         return replace_library(graph, library)
 
     with store.writing() as writer:
-        stored = Contents(writer.session, users=[])
-        graph = update(stored.listening)
-        if drops_items(stored.listening, graph):  # somebody may have been given it by hand
-            stored = Contents(writer.session)
-            graph = update(stored.listening)
+        stored, graph = apply_narrowly(writer.session, [], update, list_dropped)
         change = compute_change("library", stored, graph)
         if change.deltas:
-            commit_with_models(writer, change, lambda: graph)
+            commit_with_models(
+                writer, change, lambda: update(read_everyone(writer.session).listening)
+            )
     return graph.tracks

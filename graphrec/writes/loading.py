@@ -20,9 +20,8 @@ from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import Ledger
 from graphrec.writes.building import commit_with_models, refit
+from graphrec.writes.narrowing import apply_narrowly, list_people, read_everyone
 
-# Past this many users, one scan of everybody's plays is quicker than looking each one up.
-_MANY_USERS = 5000
 MATCHED = ("known", "artists", "plays", "known_plays", "share")
 _BYTES_A_ROW = 200  # at the peak of writing them
 
@@ -41,17 +40,26 @@ def load(
             stored, merged = store.read(lambda session: _merge(session, batch, prefix, merge_into))
         except NoGraphError:
             stored, merged = None, merge_into(Listening())
-    else:
-        with store.writing() as writer:
-            stored, merged = _merge(writer.session, batch, prefix, merge_into)
-            change = compute_change("load", stored, merged.listening)
-            if merged.erased:  # the models have learned from the private plays
-                change.erases = True
-                refit(change, merged.listening, change.state.models.values())
-            if change.deltas:
-                _check_room(sum(delta.size for delta in change.deltas.values()))
-                whole = partial(_merge_whole_graph, stored, merged, merge_into)
-                commit_with_models(writer, change, whole)
+        return _report(batch, stored, merged)
+    with store.writing() as writer:
+
+        def merge_everyone() -> Listening:
+            return merge_into(read_everyone(writer.session).listening).listening
+
+        stored, merged = _merge(writer.session, batch, prefix, merge_into)
+        change = compute_change("load", stored, merged.listening)
+        report = _report(batch, stored, merged)
+        del stored, merged  # writing needs the memory
+        change.erases = bool(report.private_removed)
+        if change.erases and change.state.models:  # they have learned from the private plays
+            refit(change, merge_everyone(), change.state.models.values())
+        if change.deltas:
+            _check_room(sum(delta.size for delta in change.deltas.values()))
+            commit_with_models(writer, change, merge_everyone)
+    return report
+
+
+def _report(batch: Batch, stored: Contents | None, merged: Merged) -> LoadReport:
     return LoadReport(
         batch.read,
         merged.stored,
@@ -87,30 +95,16 @@ def _report_matched(stored: Contents | None, merged: Merged) -> dict[str, dict[s
     }
 
 
-def _merge_whole_graph(
-    stored: Contents, merged: Merged, merge_into: Callable[[Listening], Merged]
-) -> Listening:
-    """All tables after the load. If only some users' plays were read, that takes a second merge."""
-    if stored.users is not None:
-        merged = merge_into(Contents(stored.session).listening)
-    return merged.listening
-
-
 def _merge(
     session: Session, batch: Batch, prefix: str | None, merge_into: Callable[[Listening], Merged]
 ) -> tuple[Contents, Merged]:
-    """The stored tables, with the plays of at least those whom the batch touches, and the merge."""
     users = None
     if session.state.revision:
-        spans = Ledger(session, []).rows("private_spans")
-        users = users_touched(batch, prefix=prefix, with_sessions=set(spans["user"].unique()))
-    if users is not None and len(users) < _MANY_USERS:
-        stored = Contents(session, users)
-        merged = merge_into(stored.listening)
-        if not merged.needs_everyone or set(stored.listening.users["id"]) <= set(users):
-            return stored, merged
-    stored = Contents(session)
-    return stored, merge_into(stored.listening)
+        owners = set(Ledger(session, []).rows("private_spans")["user"].unique())
+        users = users_touched(
+            batch, prefix=prefix, with_sessions=owners, people=list_people(session)
+        )
+    return apply_narrowly(session, users, merge_into, lambda _, merged: merged.unsettled)
 
 
 def _check_room(rows: int) -> None:

@@ -13,9 +13,13 @@ import graphrec
 from graphrec.data.tables import Listening
 from graphrec.errors import InputError, SettingError, TooLargeError
 from graphrec.ingest.merging import merge
+from graphrec.ingest.merging.edits import merge_artists
 from graphrec.ingest.readers import dump_rows, dumps, limits, read
 from graphrec.ingest.readers.dumps import CrowdSize
 from graphrec.ingest.readers.spool import Spool
+from graphrec.store.contents import Contents
+from graphrec.store.ladybug import draft
+from graphrec.writes import narrowing
 from tests.dump_files import NOW, listen, pack, to_lines, to_parquet
 
 DAY = 86_400
@@ -272,6 +276,38 @@ def test_an_empty_dump_is_named_as_one_and_stops_no_other(tmp_path, form):
     with pytest.raises(InputError, match=r"dump that holds no listens\.$"):
         read(empty)
     assert read([empty, write(tmp_path, form, [listen()])]).read == 1
+
+
+def test_small_writes_read_only_whom_they_concern(graph, tmp_path, monkeypatch):
+    (folder := tmp_path / "dumps").mkdir()
+    crowd = [listen(1), listen(2), listen(3, artist="Glass Otters"), listen(4, artist="Ferry")]
+    first, later = write(folder, "spark", crowd), write(folder, "spark", [listen(1, 900)])
+    graph.load(first)
+    asked = []
+
+    def read_and_note(session, users=None):
+        asked.append(users)
+        return Contents(session, users)
+
+    monkeypatch.setattr(narrowing, "Contents", read_and_note)
+    monkeypatch.setattr(draft, "_EDGES_AT_ONCE", 1)
+    graph.load(later)
+    graph.merge_artists("Glass Otter", "Glass Otters")
+    assert asked == [["lb-dump:1"], ["lb-dump:3"]]
+    merged = merge_artists(load(first, later), "name:glass otter", "name:glass otters")
+    assert graph.listening().equals(merged)
+    listeners = graph.cypher("MATCH (a:Artist) RETURN a.listeners AS n ORDER BY n")
+    assert [row["n"] for row in listeners] == [1, 3]
+
+
+def test_a_small_load_is_refused_if_the_stored_graph_cannot_fit(tmp_path, monkeypatch):
+    with graphrec.open(tmp_path / "graph.lbug") as graph:
+        graph.load(write(tmp_path, "spark", [listen(user) for user in range(1, 500)]))
+        monkeypatch.setenv("GRAPHREC_MEMORY_GB", "0.0002")
+        for more in ([listen(1, 900)], [listen(1, 900, song="New")]):
+            with pytest.raises(TooLargeError, match="stored counts"):
+                graph.load(write(tmp_path, "spark", more))
+            monkeypatch.setattr(narrowing, "_MANY", 1)
 
 
 def test_dumps_past_the_limits_are_refused(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """One load, step by step."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -17,7 +17,7 @@ from graphrec.ingest.merging.credits import with_lead_artists
 from graphrec.ingest.merging.crowd import prepare_dump
 from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.folding import move_plays
-from graphrec.ingest.merging.frames import anti_join, distinct, filter_not_null, stack
+from graphrec.ingest.merging.frames import distinct, filter_not_null, stack
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
 from graphrec.ingest.merging.library import add_libraries, attach_library, detach_library
 from graphrec.ingest.merging.people import (
@@ -29,9 +29,9 @@ from graphrec.ingest.merging.people import (
     users_in,
 )
 from graphrec.ingest.merging.plays import add_plays, flag_reports
+from graphrec.ingest.merging.reach import list_dropped
 from graphrec.ingest.merging.skips import add_skips, split_skips
 from graphrec.ingest.merging.songs import add_songs
-from graphrec.ingest.merging.sources import EXTENDED
 from graphrec.ingest.merging.totals import with_song_artists
 from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
 from graphrec.ingest.merging.upgrading import upgrade_names
@@ -55,8 +55,8 @@ class Merged:
     lowered: int
     examples: list[CountChange]
     erased: int  # stored listens that proved to be private
-    # Stored plays changed their artist or song, so it matters who else played those.
-    needs_everyone: bool
+    # Each `artist` and `song` that was dropped or lost plays, so it matters who else played it.
+    unsettled: pl.DataFrame
 
 
 def merge(
@@ -142,7 +142,7 @@ def merge(
         rule.lowered.height,
         describe(rule.changes, graph),
         erased.height,
-        bool(removed.height) or drops_items(old, graph) or drops_items(whole, linked),
+        stack([removed.drop("user"), list_dropped(old, graph), list_dropped(whole, linked)]),
     )
 
 
@@ -159,39 +159,6 @@ def _resolve(
     graph, resolved = add_songs(graph, resolved, users, skipped)
     moves = find_moves(stored, graph, parts, resolved)
     return record_variants(move_plays(graph, moves), credited, resolved), resolved, moves, skipped
-
-
-def drops_items(old: Listening, new: Listening) -> bool:
-    """Whether an artist or a song of `old` is not in `new`."""
-    pairs = (old.artists, new.artists), (old.songs, new.songs)
-    return any(anti_join(before, after, ["id"]).height for before, after in pairs)
-
-
-def users_touched(
-    batch: Batch, *, prefix: str | None = None, with_sessions: Collection[str] = ()
-) -> list[str] | None:
-    """The only users whose plays and listens `merge` needs, or None if it needs everyone's.
-
-    A file that puts a name or an artist to an id can change what other users played. A private
-    session can remove a song, if nobody else played it. The users `with_sessions` in the graph
-    may be the same people as the batch's, under other names.
-    """
-    for part in batch.parts:
-        columns = set(part.rows.columns)
-        if (
-            part.origin
-            or part.table == "private_spans"
-            or ("artist_id" in columns and columns & {"artist", "artist_mbid"})
-            or ("song_id" in columns and columns & {"song", "artist", "artist_id", "artist_mbid"})
-        ):
-            return None
-    if batch.backups or batch.user_case == "merge":
-        return None
-    users = set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"])
-    sources = {part.source for part in batch.parts if "time" in part.rows}
-    if EXTENDED in sources and not users.isdisjoint(with_sessions):
-        return None
-    return sorted(users.union(with_sessions) if sources else users)
 
 
 def _count_known_artists(

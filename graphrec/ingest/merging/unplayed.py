@@ -11,6 +11,7 @@ from graphrec.data.tables import Listening
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.edits import without_unused
 from graphrec.ingest.merging.frames import distinct, is_in
+from graphrec.ingest.readers import dumps
 from graphrec.ingest.readers.batch import Part
 from graphrec.runtime.progress import notice
 
@@ -40,7 +41,8 @@ def trim_catalogues(graph: Listening, parts: Sequence[Part], skipped: Counter[st
 
 def drop_unplayed(graph: Listening, parts: Sequence[Part]) -> Listening:
     """Trim a stored catalogue once the plays of its research set have come."""
-    for origin in {part.origin for part in parts if part.origin and part.table == "listens"}:
+    origins = {part.origin for part in parts if part.origin and part.table == "listens"}
+    for origin in origins - {dumps.SOURCE}:  # a dump has no catalogue
         songs = graph.songs.filter(pl.col("origin") == origin)
         if songs.height <= MOST_UNPLAYED:
             continue

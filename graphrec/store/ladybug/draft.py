@@ -1,5 +1,6 @@
 """Filling the next file of the embedded store: a copy of the live one with a change applied."""
 
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from graphrec.errors import StoreError
+from graphrec.runtime import memory
 from graphrec.runtime.progress import task
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, frame
@@ -20,6 +22,8 @@ from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 # No edge ends at these, so they can be dropped and copied again like a table of edges.
 _UNLINKED = (schema.LEDGER, schema.ARRAYS, schema.MARKER)
 _BYTES_A_ROW = 100
+_EDGES_AT_ONCE = 500_000
+_BYTES_AN_OLD_EDGE = 500  # of memory, to read it and copy it
 
 
 class Draft:
@@ -47,6 +51,7 @@ class Draft:
         rows = sum(delta.size for delta in self.change.deltas.values())
         rows += sum(edges.rows.height for edges in self.change.similar)
         size += _BYTES_A_ROW * rows + sum(map(len, self.change.arrays.values()))
+        self._check_room()
         if self.live and not self.from_scratch:
             with self.path.open("wb") as copy:
                 self.live.verify(copy.write)
@@ -68,6 +73,14 @@ class Draft:
         if self.live and self.from_scratch:
             self.live.verify()  # a build may have run for long since the first look
         return self.counts
+
+    def _check_room(self) -> None:
+        """Unless edges are only added, their table is written again, however few of them change."""
+        for level, heard in schema.HEARD.items():
+            delta, edges = self.change.delta_of(heard), self.old.state.sizes.get(level, 0)
+            if self.from_scratch or delta.size > delta.added.height:
+                job = f"Writing {edges:,} stored counts again"
+                memory.require(edges * _BYTES_AN_OLD_EDGE, job, "The graph is unchanged.")
 
     def _marker_and_arrays(self) -> dict[GraphTable, Delta]:
         marker = {"id": "graphrec", **self.change.state.marker()}
@@ -93,9 +106,7 @@ class Draft:
         if self.from_scratch or not (linked or only_adds):
             self._create(*tables)
             for table in tables:
-                rows = (
-                    self.old.nodes(table) if isinstance(table, NodeTable) else self.old.edges(table)
-                )
+                rows = self._read_old(table)
                 self._copy(
                     table, changed[table].apply_to(table, rows) if table in changed else rows
                 )
@@ -104,7 +115,16 @@ class Draft:
             for table, delta in changed.items():
                 if isinstance(table, NodeTable) and delta.updated.height:
                     self._update(table, delta.updated)
-                self._copy(table, delta.added)
+                self._copy(table, [delta.added])
+
+    def _read_old(self, table: GraphTable) -> Iterator[pl.DataFrame]:
+        sizes = {heard: self.old.state.sizes.get(level, 0) for level, heard in schema.HEARD.items()}
+        if isinstance(table, NodeTable):
+            yield self.old.nodes(table)
+        elif (parts := sizes.get(table, 0) // _EDGES_AT_ONCE) < 2:
+            yield self.old.edges(table)
+        else:
+            yield from self.old.edges_in_parts(table, parts)
 
     def _write_similar(self) -> None:
         old, tables = self.old.state, list(schema.SIMILAR.values())
@@ -128,7 +148,7 @@ class Draft:
             )
             parts[table].append(frame(table, rows.select(*table.columns)))
         for table, frames in parts.items():
-            self._copy(table, pl.concat([frame(table), *frames]))
+            self._copy(table, frames)
 
     def _read_similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         """A stored build's edges, without those of the nodes that the change drops."""
@@ -150,14 +170,15 @@ class Draft:
             columns = ", ".join([*ends, *properties])
             self._run(read_query("ladybug/create_edges", TYPE=table.name, columns=columns))
 
-    def _copy(self, table: GraphTable, rows: pl.DataFrame) -> None:
-        if rows.is_empty():
+    def _copy(self, table: GraphTable, parts: Iterable[pl.DataFrame]) -> None:
+        if not (batches := [_to_arrow(rows) for rows in parts if rows.height]):
             return
+        rows = pa.concat_tables(batches)
         kind = "nodes" if isinstance(table, NodeTable) else "edges"
         # Two threads that fill the index of a large table of nodes can deadlock.
         connection = self.one_thread if kind == "nodes" else self.connection
         self._run(read_query(f"ladybug/copy_{kind}", **table.blanks), rows, connection)
-        self.counts[table.name] += rows.height
+        self.counts[table.name] += rows.num_rows
 
     def _update(self, table: NodeTable, rows: pl.DataFrame) -> None:
         text = read_query(
@@ -166,13 +187,13 @@ class Draft:
             columns=", ".join(f"{name} AS new_{name}" for name in table.columns),
             assignments=", ".join(f"n.{name} = new_{name}" for name in list(table.columns)[1:]),
         )
-        if self._run(text, rows) != [[rows.height]]:
+        if self._run(text, _to_arrow(rows)) != [[rows.height]]:
             raise StoreError(f"not every {table.name} was updated")
 
     def _run(
-        self, text: str, rows: pl.DataFrame | None = None, connection: Any = None
+        self, text: str, rows: pa.Table | None = None, connection: Any = None
     ) -> list[list[Any]]:
-        parameters = {} if rows is None else {"rows": _to_arrow(rows)}
+        parameters = {} if rows is None else {"rows": rows}
         with (connection or self.connection).execute(text, parameters) as result:
             return result.get_all()
 

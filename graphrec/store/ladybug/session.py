@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from threading import Lock
 from traceback import clear_frames
@@ -57,6 +57,11 @@ class LadybugSession(Session):
             return self._read_frame(table, self._edge_query("edges", table))
         text = self._edge_query("edges_from", table)
         return self._read_frame(table, text, sources=list(sources) or [""]).drop_nulls("target")
+
+    def edges_in_parts(self, table: EdgeTable, parts: int) -> Iterator[pl.DataFrame]:
+        """`edges` by several queries, since one holds several copies of its rows."""
+        text = self._edge_query("edges_part", table)
+        return (self._read_frame(table, text, parts=parts, part=part) for part in range(parts))
 
     def similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         return self._read_frame(table, self._edge_query("similar", table), build=build)

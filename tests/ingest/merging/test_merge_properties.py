@@ -1,5 +1,6 @@
 """Random loads, drawn from so few names and ids that they keep running into one another."""
 
+from functools import partial
 from unittest.mock import patch
 
 import polars as pl
@@ -10,7 +11,9 @@ from graphrec.data.tables import Listening
 from graphrec.errors import InputError
 from graphrec.ingest.merging import frames, merge, users_touched
 from graphrec.ingest.merging.edits import merge_artists, without_user
+from graphrec.ingest.merging.reach import list_dropped
 from graphrec.ingest.merging.slices import filter_plays, rejoin
+from graphrec.ingest.readers import dumps
 from tests.ingest.merging.loads import (
     MIDNIGHT,
     NOON,
@@ -132,14 +135,39 @@ def check_slices_of_users_give_the_same_result(graph, whole, load, counts):
     assert sliced.skipped == whole.skipped
 
 
+def list_people(graph):
+    return set(graph.users.filter(pl.col("origin").is_null())["id"])
+
+
+def edit_narrowly(graph, users, apply, list_unsettled):
+    """As a write does it. Returns the outcome, and the plays that it never saw."""
+    theirs = pl.col("user").is_in(list(users))
+    outcome = apply(filter_plays(graph, theirs))
+    items = list_unsettled(outcome)
+    needed = list_people(graph) if items.height else set()
+    for level in ("artist", "song"):
+        needed.update(getattr(graph, f"{level}_plays").join(items, level)["user"])
+    if needed <= set(users):
+        return outcome, filter_plays(graph, ~theirs)
+    return edit_narrowly(graph, needed.union(users), apply, list_unsettled)
+
+
 def check_the_touched_users_rows_are_enough(graph, load):
-    if (users := users_touched(load)) is not None and (whole := attempt(graph, load)):
-        theirs = pl.col("user").is_in(users)
-        narrow = merge(filter_plays(graph, theirs), load)
-        if narrow.needs_everyone:
-            return
-        assert rejoin(narrow.listening, filter_plays(graph, ~theirs)).equals(whole.listening)
+    owners = set(graph.private_spans["user"])
+    users = users_touched(load, with_sessions=owners, people=list_people(graph))
+    if users is not None and (whole := attempt(graph, load)):
+        apply = partial(merge, batch=load)
+        narrow, unread = edit_narrowly(graph, users, apply, lambda merged: merged.unsettled)
+        assert rejoin(narrow.listening, unread).equals(whole.listening)
         assert (narrow.skipped, narrow.matched) == (whole.skipped, whole.matched)
+
+
+def check_the_listeners_of_what_a_merge_drops_are_enough(graph):
+    if graph.artists.height > 1:
+        keep, *_, drop = sorted(graph.artists["id"])
+        apply = partial(merge_artists, keep=keep, drop=drop)
+        narrow, unread = edit_narrowly(graph, [], apply, partial(list_dropped, graph))
+        assert rejoin(narrow, unread).equals(apply(graph))
 
 
 def check_a_forgotten_user_is_in_no_table(graph):
@@ -147,6 +175,23 @@ def check_a_forgotten_user_is_in_no_table(graph):
         rest = without_user(graph, user)
         check_sound(rest)
         assert set(rest.users["id"]) == set(graph.users["id"]) - {user}
+
+
+@st.composite
+def dump_parts(draw):
+    columns = "user artist artist_mbid song song_mbid time"
+    values = VALUES | {"user": ["d1", "d2", "d3", "d4"], "time": [NOON, NOON + 30, NOON + 800]}
+    row = st.tuples(*(st.sampled_from(values[column]) for column in columns.split()))
+    rows = draw(st.lists(row, min_size=1, max_size=6))
+    return part("listens", columns, *rows, source=dumps.SOURCE, origin=dumps.SOURCE)
+
+
+@settings(max_examples=8)
+@given(graphs(), dump_parts(), parts() | dump_parts())
+def test_a_crowd_need_not_be_read_whole(graph, crowd, one):
+    graph = merge(graph, batch(crowd)).listening
+    check_the_touched_users_rows_are_enough(graph, batch(one))
+    check_the_listeners_of_what_a_merge_drops_are_enough(graph)
 
 
 @settings(max_examples=20)
