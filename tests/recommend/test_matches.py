@@ -4,7 +4,7 @@ import pytest
 
 import graphrec
 from graphrec.errors import NotFoundError, SettingError
-from tests.samples import run, write_table
+from tests.samples import write_table
 
 SONGS = ["Salt", "Low Tide", "Harbour", "Gull", "Rope"]
 OTHER_SONGS = [f"Not {title}" for title in SONGS]
@@ -67,17 +67,18 @@ def test_matches_are_listed_and_only_the_sure_ones_merged(graph, tmp_path):
         graph.matches("you")
 
 
-def test_a_load_points_to_the_command(tmp_path):
+def test_a_load_points_to_the_command(run_main, tmp_path):
     db, (crowd, mine) = tmp_path / "graph", write_files(tmp_path)
     with graphrec.open(db) as graph:
         assert graph.load(mine, dry_run=True).matched["me"]["share"] == 0
         graph.load(crowd)
-    assert "10 of 164 (6%). `graphrec matches me`" in run("load", mine, db=db).stderr
+    code, _, err = run_main("load", mine, "--db", db)
+    assert code == 0 and "10 of 164 (6%). `graphrec matches me`" in err
     with graphrec.open(db, read_only=True) as graph, pytest.raises(SettingError, match="read-only"):
         graph.matches("me", apply=True)
-    done = run("matches", "me", "--apply", "--json", db=db)
-    assert "BIGBANG is now part of Big Bang." in done.stderr
-    assert len(json.loads(done.stdout)["unmatched"]) == 6
+    code, out, err = run_main("matches", "me", "--apply", "--json", "--db", db)
+    assert code == 0 and "BIGBANG is now part of Big Bang." in err
+    assert len(json.loads(out)["unmatched"]) == 6
 
 
 def test_a_title_of_many_of_the_listeners_own_artists_is_no_evidence(tmp_path):

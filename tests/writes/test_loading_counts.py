@@ -1,10 +1,12 @@
 """Counts from real files, through the command line and into both stores."""
 
+import json
+
 import pytest
 
 import graphrec
 from graphrec.errors import InputError, SettingError
-from tests.samples import run, run_json, write_table
+from tests.samples import write_table
 
 
 def month(folder, name, *counts):
@@ -38,11 +40,13 @@ def test_rows_with_a_date_add_up_once(graph, tmp_path):
     assert sorted(graph.listening().artist_plays["plays"]) == [3] * 3 + [34] * 3
 
 
-def test_the_command_reports_raised_counts_in_a_dry_run_too(tmp_path):
+def test_the_command_reports_raised_counts_in_a_dry_run_too(run_main, tmp_path):
     db, raised = tmp_path / "graph", month(tmp_path, "new.csv", 7)
     with graphrec.open(db) as graph:
         graph.load(month(tmp_path, "old.csv", 5))
-    assert "ann, Air: 5 to 7" in run("load", raised, "--dry-run", db=db).stderr
-    report = run_json("load", raised, "--counts", "add", db=db)
-    assert report["counts_raised"] == 1
+    code, _, err = run_main("load", raised, "--dry-run", "--db", db)
+    assert code == 0 and "ann, Air: 5 to 7" in err
+    code, out, _ = run_main("load", raised, "--counts", "add", "--json", "--db", db)
+    report = json.loads(out)
+    assert (code, report["counts_raised"]) == (0, 1)
     assert report["count_examples"] == [{"user": "ann", "item": "Air", "before": 5, "after": 12}]
