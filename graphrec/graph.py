@@ -115,6 +115,7 @@ class Graph:
         if not (counts is None or (isinstance(counts, str) and counts in ("add", "replace"))):
             raise SettingError(f"--counts must be add or replace, not {counts!r}.")
         prefix = None if prefix is None else as_text(prefix, "prefix")
+        user = as_text(user, "user") if isinstance(user, str) else user
         options = {"user": user, "columns": columns, "encoding": encoding, "strict": strict}
         options |= {"date_order": date_order, "timezone": timezone, "user_case": user_case}
         self.store.exists()  # a wrong password is told before a long read
@@ -575,7 +576,8 @@ def _check_kind(kind: Any) -> None:
 
 def _plain(parameters: Mapping[str, Any]) -> dict[str, Any]:
     """With NumPy's and pandas' values as Python's, since the stores take no others."""
-    return {key: v.tolist() if hasattr(v, "tolist") else v for key, v in parameters.items()}
+    plain = {key: v.tolist() if hasattr(v, "tolist") else v for key, v in parameters.items()}
+    return {key: as_text(v, key) if isinstance(v, str) else v for key, v in plain.items()}
 
 
 def _as_users(one: Any, other: Any) -> tuple[str, str]:

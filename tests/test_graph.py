@@ -93,6 +93,9 @@ def test_a_list_is_a_list_a_frame_and_a_table(loaded):
         ("cypher", [None], {}, "query"),
         ("friend", [ME, None], {}, "user"),
         ("forget", [None], {}, "user"),
+        ("forget", ["caf\udce9"], {}, "user is not valid UTF-8"),
+        ("load", ["x.csv"], {"user": "caf\udce9"}, "user is not valid UTF-8"),
+        ("cypher", ["RETURN $name"], {"name": "caf\udce9"}, "name is not valid UTF-8"),
         ("export", [None], {}, "path"),
     ],
 )

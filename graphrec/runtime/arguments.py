@@ -22,7 +22,9 @@ def as_text(value: Any, name: str) -> str:
     """An id or a name. A whole number stands for its digits."""
     if isinstance(value, bool) or not isinstance(value, str | Integral):
         raise SettingError(f"{name} must be text, not {value!r:.60}.")
-    return str(value)
+    if re.search("[\ud800-\udfff]", text := str(value)):  # bytes that the shell passed undecoded
+        raise SettingError(f"{name} is not valid UTF-8.")
+    return text
 
 
 def as_texts(values: Any, name: str) -> list[str]:
