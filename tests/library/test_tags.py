@@ -64,10 +64,9 @@ def test_credits(names, mbids, expected):
 @pytest.mark.parametrize(
     ("written", "genres"),
     [
-        ("(17)(8)", "jazz;rock"),
-        ("(17)Indie  Rock", "indie rock;rock"),
-        ("17", "rock"),
+        ("(255)Indie  Rock", "indie rock"),
         ("(255)", None),
+        ("255", None),
         ("Other", None),
         ("R&B/Soul, 80s", "80s;r&b;soul"),
         ("Singer/Songwriter", "singer/songwriter"),
@@ -76,10 +75,19 @@ def test_credits(names, mbids, expected):
 )
 @pytest.mark.parametrize("suffix", [".mp3", ".flac"])
 def test_genres(tmp_path, suffix, written, genres):
-    path = write_audio(tmp_path / f"a{suffix}", "Ada", "Tide", genre="x" * len(written))
+    assert read_genres(tmp_path / f"a{suffix}", written) == genres
+
+
+def read_genres(path, written):
+    write_audio(path, "Ada", "Tide", genre="x" * len(written))
     # The tagger would spell the numbers out.
     path.write_bytes(path.read_bytes().replace(b"x" * len(written), written.encode()))
-    assert read(path)["genres"] == genres
+    return read(path)["genres"]
+
+
+@pytest.mark.parametrize("written", ["17", "(17)", "(17)Rock"])
+def test_a_numbered_genre_of_id3_gets_its_name(tmp_path, written):
+    assert read_genres(tmp_path / "a.mp3", written) == "rock"
 
 
 def test_id3v1_alone_and_a_wrong_suffix(tmp_path):

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import polars as pl
 from tinytag import TinyTag, TinyTagException, UnsupportedFormatError
-from tinytag.tinytag import _ID3
 
 from graphrec.data.names import lead_artist
 from graphrec.data.tables import SCHEMAS
@@ -24,8 +23,7 @@ UNTAGGED, TOO_LONG = "no artist or title", f"text over {limits.TEXT_CHARACTERS} 
 _MBID = re.compile(MBID, re.IGNORECASE)
 _MOST_NAMES = 50  # in one credit
 _GENRE_END = re.compile(r"[\0;,|\\]|(?<!\bsinger)(?<!\bsinger )/")
-_GENRE_NUMBERS = re.compile(r"^(?:\((?:\d{1,3}|rx|cr)\))+")
-_GENRE_NAMES = {str(number): name.lower() for number, name in enumerate(_ID3._ID3V1_GENRES)}
+_GENRE_NUMBERS = re.compile(r"^(?:\((?:\d{1,3}|rx|cr)\))+|^\d+$")  # that tinytag did not name
 _NO_GENRES = {"", "other", "unknown", "[unknown]", "<unknown>", "unknown genre", "genre", "none"}
 _NAMES = "credit", "lead", "title"
 
@@ -44,16 +42,10 @@ class Tags(NamedTuple):
     genres: str | None = None
 
 
-class _Mp3(_ID3):
-    """Leaves a genre as it is written. tinytag would keep only the first of "(17)(8)"."""
-
-    _ID3_MAPPING = _ID3._ID3_MAPPING | dict.fromkeys([b"TCON", b"TCO"], "other.tcon")
-
-
 def read_tags(path: bytes) -> Tags:
     """The tags of an audio file. Raises `OSError` if the fault lies with the disk or the rights."""
     try:
-        tag = (_Mp3 if path[-4:].lower() == b".mp3" else TinyTag).get(path)
+        tag = TinyTag.get(path)
     except TinyTagException as error:
         _raise_disk_fault(error)
         return _read_misnamed(path, UNSUPPORTED if type(error) is UnsupportedFormatError else None)
@@ -88,7 +80,7 @@ def _select(tag: TinyTag) -> Tags:
         or other.get("musicbrainz track id")
         or [text for text in other.get("ufid", ()) if "musicbrainz.org" in text]
     )
-    genres = other.get("tcon") or (tag.genre or "", *other.get("genre", ()))
+    genres = tag.genre or "", *other.get("genre", ())
     return Tags(
         None,
         *split_credit(names, tuple(mbids)),
@@ -96,7 +88,7 @@ def _select(tag: TinyTag) -> Tags:
         tag.album,
         tag.duration,
         recording[0] if recording else None,
-        split_genres(tuple(genres)),
+        split_genres(genres),
     )
 
 
@@ -124,16 +116,9 @@ def split_credit(values: tuple[str, ...], mbids: tuple[str, ...]) -> tuple[str, 
 
 @lru_cache(maxsize=1024)
 def split_genres(values: tuple[str, ...]) -> str | None:
-    """The genres in these tags, in lower case and joined by semicolons. ID3's numbers get names."""
-    names = []
-    for text in (part.strip() for value in values for part in _GENRE_END.split(value.lower())):
-        numbers = _GENRE_NUMBERS.match(text)
-        names += re.findall(r"\d+", numbers[0]) if numbers else []
-        names.append(" ".join(text[numbers.end() if numbers else 0 :].split()).removeprefix("& "))
-    names = [
-        _GENRE_NAMES.get(name.lstrip("0") or "0", "") if name.isdecimal() else name
-        for name in names
-    ]
+    """The genres in these tags, in lower case and joined by semicolons."""
+    parts = (part.strip() for value in values for part in _GENRE_END.split(value.lower()))
+    names = (" ".join(_GENRE_NUMBERS.sub("", part).split()).removeprefix("& ") for part in parts)
     fit = (name for name in names if name.isprintable() and len(name) <= limits.TEXT_CHARACTERS)
     return ";".join(sorted(set(fit) - _NO_GENRES)) or None
 
