@@ -73,6 +73,15 @@ def test_forgetting_leaves_the_library_as_if_the_user_had_never_come():
     assert edits.without_user(graph, "me").equals(scan(Listening(), *library))
 
 
+def test_a_merge_of_the_librarys_spelling_outlasts_a_forgotten_listener():
+    graph = in_turn(*(heard(("The Kites", "Up"), user=user) for user in ("me", "you")))
+    merged = edits.merge_artists(scan(graph, ("Kites", "Up")), "name:the kites", "name:kites")
+    rest = edits.without_user(in_turn(heard(("Bo", "Oak")), into=merged), "you")
+    check_sound(rest)
+    assert songs(rest) == ["name:the kites/up"]
+    assert scan(edits.without_user(rest, "me")).equals(Listening())
+
+
 def test_a_hidden_artist_stays_hidden_through_loads_and_goes_once_nothing_needs_them():
     graph = scan(in_turn(heard(("Bo", "Oak"))), ("Ada", "Tide"))
     hidden = graph.replace(hides=table("hides", [{"user": "me", "artist": "name:ada"}]))

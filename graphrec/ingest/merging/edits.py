@@ -44,6 +44,8 @@ def merge_artist_pairs(listening: Listening, pairs: Iterable[tuple[str, str]]) -
     library, listening = listening, detach_library(listening, keep={*into, *into.values()})
     dropped = listening.artists.filter(is_in("id", ids(into)))
     listening = spellings.with_names_kept(listening, dropped.drop_nulls("origin"))
+    tagged = dropped.filter(is_in("id", library.tracks["artist"])).with_columns(mbid=None)
+    listening = spellings.with_names_kept(listening, tagged)  # the library's files bear them
     aliases = table("aliases", dropped.with_columns(artist="id"))
     merged = fold_artists(listening.replace(aliases=stack([listening.aliases, aliases])), into)
     return attach_library(merged, library)
