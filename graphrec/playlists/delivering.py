@@ -80,6 +80,8 @@ class Delivery:
                     ready[user] = edition, source, out
                 advance(1)
         self._store_all(new)
+        if self._target.push is None and not self._server:
+            notice("The library has no server to push to. For files, give --out FOLDER.")
         with task("Handing over playlists", len(ready)) as advance:
             for user, delivery in ready.items():
                 with _failing_alone(user, errors):
@@ -109,9 +111,7 @@ class Delivery:
                 source = source or FILES
             check_target(out, saving.LIST, self._target.force)
         if self._server and self._accounts:
-            for login in self._accounts.choose(users):
-                with Subsonic(self._server, login) as server:
-                    server.call("ping")
+            self._accounts.visit(self._server, users, lambda server: server.call("ping"))
         return source
 
     def _make(self, empty: Edition, source: str | None) -> Edition:
@@ -146,16 +146,14 @@ class Delivery:
         ids = self._store.read(lambda session: read_server_ids(session, songs, url))
         if lost := len(songs) - len(ids):
             notice(f"Left out {lost} of {len(songs)} songs, which are not on the server.")
-        failures, listed = [], [ids[song] for song in songs if song in ids]
-        for login in accounts.choose(users):
-            try:
-                with Subsonic(url, login) as server:
-                    pushing.push(server, name, users, listed, self._target.public)
-                notice(f"Pushed {name!r} to {url}.")
-            except GraphrecError as error:  # the other members of a blend still get theirs
-                failures.append(str(error))
-        if failures:
-            raise ServiceError(" ".join(dict.fromkeys(failures)))
+        listed = [ids[song] for song in songs if song in ids]
+
+        def push(server: Subsonic) -> None:
+            pushing.push(server, name, users, listed, self._target.public)
+            notice(f"Pushed {name!r} to {url}.")
+
+        if failures := accounts.visit(url, users, push):
+            raise ServiceError(" ".join([*failures, "The blend's other members have it."]))
 
 
 def _choose_server(target: Target, servers: list[str]) -> str | None:

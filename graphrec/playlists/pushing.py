@@ -3,14 +3,14 @@
 import json
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
-from graphrec.errors import DataError, InputError, ServiceError, SettingError
+from graphrec.errors import DataError, GraphrecError, InputError, ServiceError, SettingError
 from graphrec.playlists.subsonic import Login, RefusalError, Subsonic, read_login
 from graphrec.runtime.progress import notice
 
@@ -34,14 +34,32 @@ class Accounts:
             return cls(own, read_login())
         return cls(own)
 
-    def choose(self, users: Sequence[str]) -> list[Login]:
-        """The accounts of these users, once each. Raises `SettingError` if none has one."""
-        if not (logins := [each for user in users if (each := self.own.get(user, self.shared))]):
+    def choose(self, users: Sequence[str]) -> dict[Login, str]:
+        """These users' accounts, each with where it is set. Raises `SettingError` for none."""
+        logins = {self.own[u]: f"that of {u!r} in SUBSONIC_LOGINS" for u in users if u in self.own}
+        if self.shared and any(user not in self.own for user in users):
+            logins[self.shared] = "that in SUBSONIC_USERNAME and SUBSONIC_PASSWORD"
+        if not logins:
             raise SettingError(
                 f"There is no login for {', '.join(map(repr, users))}. Add one to the file in "
                 "SUBSONIC_LOGINS, or set SUBSONIC_USERNAME and SUBSONIC_PASSWORD."
             )
-        return list(dict.fromkeys(logins))
+        return logins
+
+    def visit(self, url: str, users: Sequence[str], job: Callable[[Subsonic], object]) -> list[str]:
+        """Do a job in each of these users' accounts, and return the failures, unless all fail."""
+        failures, logins = [], self.choose(users)
+        for login, origin in logins.items():
+            try:
+                with Subsonic(url, login) as server:
+                    job(server)
+            except RefusalError as error:
+                failures.append(f"{error} The login is {origin}.")
+            except GraphrecError as error:
+                failures.append(str(error))
+        if len(failures) == len(logins):
+            raise ServiceError(" ".join(dict.fromkeys(failures)))
+        return failures
 
 
 def push(

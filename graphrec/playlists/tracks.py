@@ -1,5 +1,6 @@
 """From songs to tracks that a player can find."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from graphrec.data.playlist_files import locate_file, locate_stream
 from graphrec.results import PlaylistTrack, Recommendation, ResultList
 from graphrec.saving import as_track
 from graphrec.store.base import Session
-from graphrec.store.library import is_server, read_columns, read_tracks
+from graphrec.store.library import Track, is_server, read_columns, read_tracks
 from graphrec.store.songs import read_mbids
 
 FILES = "files"  # a source of tracks, beside each server's address
@@ -41,7 +42,7 @@ def find_tracks(session: Session, songs: Sequence[Recommendation]) -> ResultList
         copies = library.get(song.id, [])
         mbid = next((copy.mbid for copy in copies if copy.mbid), mbids.get(song.id))
         track = replace(as_track(song), mbid=mbid)
-        for copy in copies[:1]:
+        for copy in sorted(copies, key=_is_missing)[:1]:
             location = (
                 locate_file(copy.path)
                 if copy.path
@@ -50,3 +51,8 @@ def find_tracks(session: Session, songs: Sequence[Recommendation]) -> ResultList
             track = replace(track, album=copy.album, seconds=copy.seconds, location=location)
         tracks.append(track)
     return tracks
+
+
+def _is_missing(copy: Track) -> bool:
+    """Whether its file has moved or its disk is away, so that another copy serves better."""
+    return bool(copy.path and not os.path.isfile(copy.path))  # noqa: PTH113  # it never raises

@@ -35,7 +35,7 @@ def find_week(day: Any) -> date:
         day = datetime.fromisoformat(day.strip()) if isinstance(day, str) else day
     day = date.today() if day is None else day.date() if isinstance(day, datetime) else day
     if not (isinstance(day, date) and day.year > 1):
-        raise SettingError(f"--date takes a day such as 2027-03-01, not {day!r:.60}.")
+        raise SettingError(f"--date takes a day such as 2027-03-01, not {str(day)!r:.60}.")
     return day - timedelta(day.weekday())
 
 

@@ -72,7 +72,7 @@ def test_own_logins_come_before_the_shared_one(tmp_path, monkeypatch):
     monkeypatch.setenv("SUBSONIC_USERNAME", "house")
     monkeypatch.setenv("SUBSONIC_PASSWORD", "h")
     chosen = Accounts.from_environment().choose(["ann", "b. ob", "cy", "di"])
-    assert chosen == [Login("ann", "a"), Login("bob", "b"), Login("house", "h")]
+    assert [*chosen] == [Login("ann", "a"), Login("bob", "b"), Login("house", "h")]
 
 
 @pytest.mark.parametrize("text", ["[ann]\npassword = hunter2", "hunter2 = 1", "[a]\nhunter2 = 'x'"])

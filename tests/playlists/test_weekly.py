@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 import graphrec
 from graphrec.cli import app
-from graphrec.errors import DataError, SettingError
+from graphrec.errors import DataError, ServiceError, SettingError
 from graphrec.playlists.ordering import find_path
 from tests.audio_files import write_audio
 from tests.samples import ids, write_table
@@ -199,6 +199,25 @@ def test_all_pushes_to_own_accounts_in_one_write_and_goes_on_after_a_failure(
     tables = [rows.rows() for rows in bare.listening().tables().values()]
     shown = f"{result.output} {caplog.text} {tables}"
     assert "secret" not in shown and PASSWORDS["bob"] not in shown
+
+
+def test_one_members_wrong_password_costs_a_blend_only_their_copy(
+    full, navidrome, tmp_path, monkeypatch
+):
+    navidrome.set_login(monkeypatch, "bob")
+    full.library_subsonic(navidrome.url)
+    (tmp_path / "logins.toml").write_text('[ann]\npassword = "wrong"\n')
+    monkeypatch.setenv("SUBSONIC_LOGINS", str(tmp_path / "logins.toml"))
+    with pytest.raises(ServiceError, match="that of 'ann' in SUBSONIC_LOGINS"):
+        full.playlist(["ann", "bob"], **WEEK, push=True)
+    assert [len(playlist["songs"]) for playlist in navidrome.read_playlists("bob")] == [6]
+
+
+def test_a_library_that_moved_is_played_from_its_new_place(bare, home, tmp_path):
+    bare.library_scan(shutil.copytree(home / "music", tmp_path / "before"))
+    bare.library_scan((tmp_path / "before").rename(tmp_path / "now"))
+    bare.playlist("ann", **WEEK, out=tmp_path / "week.m3u8")
+    assert (tmp_path / "week.m3u8").read_text().count("\nnow/Band") == 6
 
 
 def test_the_same_playlist_goes_to_a_server_and_into_a_jspf(full, navidrome, tmp_path, monkeypatch):
