@@ -24,7 +24,7 @@ LISTENS_A_USER, LISTENS_A_SONG, SONGS_AN_ARTIST = 250, 5, 10
 IMPORTERS, IMPORTED_SHARE = 5, 0.1
 MAPPED_SHARE, JOINT_SHARE = 0.85, 0.1
 END, DAY = 1_780_000_000, 86_400
-ROWS_A_MEMBER = 1_000_000
+ROWS_A_MEMBER, LATER_LISTENS = 1_000_000, 2578
 
 # The columns are decoded and let go, a Parquet file or 16 MB of lines at a time.
 _BARE_READ = """
@@ -134,8 +134,8 @@ def write_archive(path: Path, members: Iterable[tuple[str, bytes]]) -> None:
             archive.addfile(header, io.BytesIO(content))
 
 
-def write_dumps(count: int, listens_dump: Path, spark_dump: Path) -> None:
-    """The same listens in both forms."""
+def write_dumps(count: int, listens_dump: Path, spark_dump: Path, later_dump: Path) -> None:
+    """The same listens in both forms, and a few of them again a month later."""
     rng = np.random.default_rng(0)
     songs = make_songs(count // LISTENS_A_SONG, rng)
     listens = make_listens(count, songs.height, rng)
@@ -145,17 +145,21 @@ def write_dumps(count: int, listens_dump: Path, spark_dump: Path) -> None:
     ):
         slices = (rows.hstack(songs[rows["song"]]) for rows in listens.iter_slices(ROWS_A_MEMBER))
         write_archive(path, ((name.format(at), encode(rows)) for at, rows in enumerate(slices, 1)))
+    later = listens.sample(min(LATER_LISTENS, count), seed=1)
+    later = later.with_columns(pl.col("timestamp") + 30 * DAY).hstack(songs[later["song"]])
+    write_archive(later_dump, [("1.parquet", to_parquet(later))])
 
 
-def measure(archive: Path, count: int) -> list[dict[str, object]]:
+def measure(archive: Path, later_dump: Path, count: int) -> list[dict[str, object]]:
     with tempfile.TemporaryDirectory() as folder:
-        load = [*GRAPHREC, "load", archive, "--json", "--db", Path(folder, "graph")]
+        load = [*GRAPHREC, "load", "--json", "--db", Path(folder, "graph")]
         runs = {
             "bare Polars read": run_child([sys.executable, "-c", _BARE_READ, archive]),
             "graphrec's reader": run_child([sys.executable, "-c", _OUR_READ, archive]),
-            "graphrec load": run_child(load),
+            "graphrec load": run_child([*load, archive]),
+            "a later, small dump": run_child([*load, later_dump]),
         }
-    bare, ours, loaded = runs.values()
+    bare, ours, loaded, _ = runs.values()
     report = json.loads(loaded.output)
     assert int(bare.output) == int(ours.output) == report["read"] == count
     print(f"{archive.name}: {archive.stat().st_size / 1e6:,.0f} MB, {report['stored']:,} stored")
@@ -181,10 +185,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)) / str(options.listens)
         archives = folder / "listens.tar.zst", folder / "spark.tar"
-        if not folder.exists():
-            folder.mkdir(parents=True)
-            write_dumps(options.listens, *archives)
-        rows = [row for archive in archives for row in measure(archive, options.listens)]
+        if not (later := folder / "later.tar").exists():
+            folder.mkdir(parents=True, exist_ok=True)
+            write_dumps(options.listens, *archives, later)
+        rows = [row for archive in archives for row in measure(archive, later, options.listens)]
     print(hardware())
     print_table(rows)
 

@@ -50,7 +50,7 @@ def _empty(table: GraphTable) -> pl.DataFrame:
 def to_parquet(rows: pl.DataFrame) -> bytes:
     """The bytes of a Parquet file with these rows."""
     buffer = BytesIO()
-    rows.write_parquet(buffer)
+    rows.write_parquet(buffer, compression_level=1)
     return buffer.getvalue()
 
 

@@ -18,7 +18,7 @@ from graphrec.writes.building import commit_with_models
 
 # Past this many users or items, one scan of everybody's plays is quicker than looking each one up.
 _MANY = 5000
-_BYTES_AN_EDGE = 600  # of plays, with its listens, at the peak of a write
+_BYTES_A_COUNT, _BYTES_A_LISTEN = 100, 400  # to read the one, and to merge and compare the other
 
 Outcome = TypeVar("Outcome")
 
@@ -78,5 +78,8 @@ def read_everyone(session: Session) -> Contents:
     """All tables, unless a write on them cannot fit in memory."""
     edges = sum(session.state.sizes.get(level, 0) for level in LEVELS)
     remedy = "This write concerns every user, so it cannot be done in parts."
-    memory.require(edges * _BYTES_AN_EDGE, f"Reading {edges:,} stored counts", remedy)
-    return Contents(session)
+    memory.require(edges * _BYTES_A_COUNT, f"Reading {edges:,} stored counts", remedy)
+    stored = Contents(session)
+    listens = stored.listening.listens.height
+    memory.require(listens * _BYTES_A_LISTEN, f"Merging with {listens:,} stored listens", remedy)
+    return stored

@@ -303,7 +303,7 @@ def test_small_writes_read_only_whom_they_concern(graph, tmp_path, monkeypatch):
 def test_a_small_load_is_refused_if_the_stored_graph_cannot_fit(tmp_path, monkeypatch):
     with graphrec.open(tmp_path / "graph.lbug") as graph:
         graph.load(write(tmp_path, "spark", [listen(user) for user in range(1, 500)]))
-        monkeypatch.setenv("GRAPHREC_MEMORY_GB", "0.0002")
+        monkeypatch.setenv("GRAPHREC_MEMORY_GB", "0.00005")
         for more in ([listen(1, 900)], [listen(1, 900, song="New")]):
             with pytest.raises(TooLargeError, match="stored counts"):
                 graph.load(write(tmp_path, "spark", more))

@@ -23,7 +23,7 @@ from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 _UNLINKED = (schema.LEDGER, schema.ARRAYS, schema.MARKER)
 _BYTES_A_ROW = 100
 _EDGES_AT_ONCE = 500_000
-_BYTES_AN_OLD_EDGE = 500  # of memory, to read it and copy it
+_BYTES_AN_OLD_EDGE = 200  # of memory, to read it and copy it
 
 
 class Draft:
