@@ -51,6 +51,7 @@ def test_it_opens_whole_and_unchanged(stored, tmp_path):
     }
     assert stored.model("item", "artist").settings.q == 2  # as tuned
     assert_serves_the_stored_builds(stored)
+    assert stored.saved_cypher("friends-favourites") and stored.saved_cypher("why-this-artist")
     assert (tmp_path / "old").read_bytes() == before
 
 

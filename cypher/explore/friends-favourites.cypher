@@ -9,6 +9,7 @@ MATCH (friend)-[heard:LISTENED_TO]->(a:Artist)
 WITH me, a, count(friend) AS friends, max(coalesce(heard.plays, 1)) AS most,
      collect({id: friend.id, plays: coalesce(heard.plays, 1)}) AS fans
 WHERE NOT (me)-[:LISTENED_TO]->(a) AND NOT (me)-[:HIDES]->(a)
+  AND NOT (me)-[:LOVES]->(a) AND NOT (me)-[:LOVES]->(:Song)-[:`BY`]->(a)
 WITH me, a, friends, most, fans ORDER BY friends DESC, a.id
 LIMIT 8  // edit: how many artists
 // To keep the picture small, each is drawn with the friend who plays it most.

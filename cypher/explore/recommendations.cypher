@@ -23,6 +23,7 @@ WITH how, me, count(friendship) AS friendships ORDER BY friendships DESC, me.id 
 // Popular artists fill a short list.
 MATCH (a:Artist)
 WHERE a.listeners > 0 AND NOT (me)-[:LISTENED_TO]->(a) AND NOT (me)-[:HIDES]->(a)
+  AND NOT (me)-[:LOVES]->(a) AND NOT (me)-[:LOVES]->(:Song)-[:`BY`]->(a)
 WITH how, me, a ORDER BY a.listeners DESC, a.id LIMIT 100
 WITH how, me, collect(a.id) AS popular
 
@@ -78,6 +79,7 @@ WITH how, me, id, sum(weight) AS score, max(weight) AS most,
      collect({voter: voter, weight: weight}) AS votes
 MATCH (a:Artist {id: id})
 WHERE NOT (me)-[:LISTENED_TO]->(a) AND NOT (me)-[:HIDES]->(a)
+  AND NOT (me)-[:LOVES]->(a) AND NOT (me)-[:LOVES]->(:Song)-[:`BY`]->(a)
 
 // Scores that agree in their first 32 bits are tied. Then more listeners win, then the id.
 WITH how, me, a, score, most, votes,

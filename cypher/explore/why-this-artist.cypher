@@ -16,7 +16,9 @@ WITH DISTINCT artist, me, build, id
 MATCH (person:User {id: id})-[:LISTENED_TO]->(chosen:Artist)
 WITH artist, me, build, chosen, collect(id) AS people
 WHERE artist IN [chosen.id, chosen.name]
-   OR (artist = '' AND NOT (me)-[:LISTENED_TO]->(chosen) AND NOT (me)-[:HIDES]->(chosen))
+   OR (artist = '' AND NOT (me)-[:LISTENED_TO]->(chosen) AND NOT (me)-[:HIDES]->(chosen)
+       AND NOT (me)-[:LOVES]->(chosen) AND NOT (me)-[:LOVES]->(:Song)-[:`BY`]->(chosen)
+   )
 WITH me, build, chosen, people, chosen.id = artist AS by_id
 ORDER BY by_id DESC, size(people) DESC, chosen.id LIMIT 1
 UNWIND people AS id

@@ -1,6 +1,7 @@
 """Running a saved query, with its parameters checked against the graph."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from graphrec import models
@@ -8,7 +9,7 @@ from graphrec.errors import NotBuiltError, SettingError
 from graphrec.recommend.lookup import Lookup
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
-from graphrec.store import builds, catalogue
+from graphrec.store import builds, catalogue, schema
 from graphrec.store.base import Session, Store
 from graphrec.store.saved import saved_query
 
@@ -38,7 +39,10 @@ def run_saved(
                 lookup.user(text)
             elif text and key.endswith("artist"):
                 values[key] = lookup.item("artist", text, prefer="name")
-        records = catalogue.run_saved(session, saved, values)
+        # A file of format 1 has no table of loves, and a query may not name what is not there.
+        has_loves = session.state.holds(schema.MARKS["loves"])
+        lines = (line for line in saved.text.splitlines() if has_loves or ":LOVES" not in line)
+        records = catalogue.run_saved(session, replace(saved, text="\n".join(lines)), values)
         return [{column: _without_homes(value) for column, value in row.items()} for row in records]
 
     return store.read(job)
