@@ -14,16 +14,18 @@ _ROWS_SHOWN = 50
 _LEADS = {
     "friend": "friends",
     "neighbour": "neighbours",
-    "artist": "you play",
-    "song": "you play",
+    "artist": "close to",
+    "song": "close to",
     "tag": "tagged",
     "place": "heard in",
     "popular": "popular:",
     "member": "for",
 }
 REASON_KINDS = tuple(_LEADS)[:-1]  # those that a model may give
-# How each text of `Recommendation.explanation` starts.
-EXPLANATION = re.compile(rf"$|(friend|neighbour|\d+ similar|{'|'.join(_LEADS.values())})([ ;]|$)")
+# How each text of `Recommendation.explanation` starts, and started in the files of 0.1.0.
+EXPLANATION = re.compile(
+    rf"$|(friend|neighbour|\d+ similar|you play|{'|'.join(_LEADS.values())})([ ;]|$)"
+)
 
 
 class ResultList(list[T]):
