@@ -19,6 +19,7 @@ class Query:
     """Who asks for a list, and how they want it. Making one checks its values."""
 
     user: str | None = None  # a stored user, or else a newcomer with likes, a place or tags
+    group: Sequence[str] = ()  # all whom the list is for, if it is a blend
     like: Sequence[str] = ()  # names or ids, as they were typed
     near: tuple[float, float] | None = None
     country: str | None = None

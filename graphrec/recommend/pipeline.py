@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
@@ -43,16 +44,16 @@ def recommend(
     enough = max(query.n, pool * 3 // 4)
     found = sieve.take(partial(_offer, model, view, queries, steering), pool, enough)
     known, artists = sieve.known, sieve.artists
-    for item in found:
-        item.listeners = known[item.id][1] if item.listeners is None else item.listeners
 
     if query.fallback and len(found) < pool and view.allowed.only and steering.tag_index:
         rest = view.allowed.only.difference(query.profile.excluded, (item.id for item in found))
-        taste = Profile("", dict.fromkeys(steering.liked, sys.maxsize) | query.profile.plays)
+        taste = Profile("", dict.fromkeys(steering.liked, sys.maxsize) | profile.plays)
         weights = steering.weigh(view, rest - view.allowed.without)
-        ranked = rank_by_tags(view, steering.tag_index, taste, weights)
+        ranked = rank_by_tags(view, steering.tag_index, taste, weights, bool(query.group))
         found += sieve.take(ranked, pool - len(found))
-    listed = finish(found, model, view, query, sieve)
+    # Fused lists have each leaned toward the long tail already.
+    last = replace(query, discover=0.0) if len(queries) > 1 else query
+    listed = finish(found, model, view, last, sieve)
     if steering.tags and steering.tag_index:
         add_tag_reasons(listed, view, steering.tag_index, steering.tags)
     reasons = [reason for item in listed for reason in item.because]
@@ -92,9 +93,15 @@ def _offer(
     reordered = len(queries) > 1 or steering.tags
     depth = min(max(n, _REORDERED if reordered else 0) + len(steering.factors), LONGEST_LIST)
     found, *others = (model.best_candidates(view, replace(query, n=depth)) for query in queries)
+    uncounted = [item for item in chain(found, *others) if item.listeners is None]
+    known = view.describe({item.id for item in uncounted})
+    for item in uncounted:
+        item.listeners = known[item.id][1] if item.id in known else 0
     if others:
         # Or a like of Miles Davis would bring The Beatles, whom his listeners also play.
-        found = fuse([favour_rare(found, 0.5), *others], set(queries[-1].profile.friends))
+        own = queries[-1]
+        lists = favour_rare(found, max(own.discover, 0.5)), favour_rare(others[0], own.discover)
+        found = fuse(lists, set(own.profile.friends))
     if steering.factors or steering.tags:
         found = rescale(found, steering.weigh(view, [item.id for item in found]).values())
     if view.allowed.only is not None:  # tags make a better fill than popularity does
@@ -122,7 +129,7 @@ def finish(
     if query.discover and found:
         found = favour_rare(found, query.discover)
     missing = pool_size(model, view.level, query) - len(found)
-    if query.fallback and missing and view.allowed.only is None:
+    if query.fallback and missing > 0 and view.allowed.only is None:
         taken = [*query.profile.excluded, *(item.id for item in found)]
         fill = sieve.most_heard if sieve else partial(list_most_heard, view)
         found = found + fill(taken, missing)

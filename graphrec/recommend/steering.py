@@ -17,6 +17,7 @@ from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.novelty import Familiar
 from graphrec.recommend.tagging import TagIndex, find_artists_of
 from graphrec.runtime.cache import Cache
+from graphrec.runtime.progress import notice
 from graphrec.store import catalogue
 from graphrec.store.library import read_playable
 from graphrec.store.recent import TimedPlays, read_timed_plays
@@ -117,7 +118,7 @@ class SteeringReader:
             unliked,
             self._name(liked, unlikes),
             factors,
-            None if query.since is None else self._read_recent(query.user, query.since),
+            None if query.since is None else self._choose_recent(query, query.since),
             tags,
             self._tags,
         )
@@ -173,6 +174,17 @@ class SteeringReader:
                 raise DataError("The graph has no library. Run `graphrec library scan FOLDER`.")
             allowed &= ItemFilter(playable)
         return allowed
+
+    def _choose_recent(self, query: Query, since: int) -> dict[str, dict[str, int]] | None:
+        """None for a member of a group who has no recent listens, if another has some."""
+        try:
+            return self._read_recent(query.user, since)
+        except DataError:
+            timed = (self._keep(self._read_timed, user).get(user) for user in query.group)
+            if not any(each and each.count_since(since) for each in timed):
+                raise
+        notice(f"{query.user} has no listens since then, so their whole history counts.")
+        return None
 
     def _read_recent(self, user: str | None, since: int) -> dict[str, dict[str, int]]:
         timed = self._keep(self._read_timed, user) if user else self._read_timed(None)

@@ -26,6 +26,11 @@ Counts = Mapping[str, int]
 Tags = dict[str, tuple[str, float]]  # by key: a spelling, and a weight from 0 to 1
 
 
+def tag_key(tag: str) -> str:
+    """The same for each spelling of a tag: "R&B", "r'n'b" and "rnb"."""
+    return letters_key(tag).replace("and", "n")
+
+
 def choose_tags(counts: Counts, listed: Counts, genres: Counts) -> Tags:
     """The tags that describe an artist. `counts` include a table's and the library's genres.
 
@@ -38,7 +43,7 @@ def choose_tags(counts: Counts, listed: Counts, genres: Counts) -> Tags:
         top = max([1, *source.values()])
         least = max(min(top, 2), LEAST_SHARE * top)
         kept += ((count / top, tag) for tag, count in source.items() if count >= least)
-    return {letters_key(tag): (tag, weight) for weight, tag in sorted(kept)}
+    return {tag_key(tag): (tag, weight) for weight, tag in sorted(kept)}
 
 
 class TagIndex:
@@ -50,7 +55,7 @@ class TagIndex:
 
     def find_key(self, text: str) -> str:
         """The key of a tag. Raises `NotFoundError`, with the closest, if there is no such tag."""
-        if (key := letters_key(text)) in self._spellings:
+        if (key := tag_key(text)) in self._spellings:
             return key
         if not self._spellings:
             raise DataError("The graph holds no tags. Load some, or scan a library with genres.")
@@ -99,7 +104,7 @@ class TagIndex:
 def _read_spellings(session: Session) -> dict[str, list[str]]:
     spellings = defaultdict(list)
     for name in sorted(catalogue.read_tag_names(session)):
-        spellings[letters_key(name)].append(name)
+        spellings[tag_key(name)].append(name)
     return dict(spellings)
 
 
@@ -111,12 +116,13 @@ def find_artists_of(view: GraphView, items: Iterable[str]) -> dict[str, str]:
 
 
 def rank_by_tags(
-    view: GraphView, index: TagIndex, profile: Profile, weights: Mapping[str, float]
+    view: GraphView, index: TagIndex, profile: Profile, weights: Mapping[str, float], blended: bool
 ) -> Callable[[int], list[Candidate]]:
     """What gives the best `n` to fill a list from a limited choice, heard by anybody or not.
 
     Those come first whose artist or tags the listener plays most, and then the most heard.
-    Both count by the item's weight.
+    Both count by the item's weight. In a blend the former are no fallback, or a member for whom
+    the model finds nothing would never have a turn.
     """
     plays = profile.plays
     favourites = find_artists_of(view, nlargest(_FAVOURITES, sorted(plays), key=plays.__getitem__))
@@ -139,7 +145,8 @@ def rank_by_tags(
         if listeners and not because:
             because.append(popular_reason(listeners, 0.0))
         first_tag = [Reason("tag", tag, tag, 0.0) for tag, _ in [*tags[artist].values()][-1:]]
-        return Candidate(item, 0.0, because or first_tag, listeners, fallback=True)
+        fallback = not (blended and fits[artist])
+        return Candidate(item, 0.0, because or first_tag, listeners, fallback)
 
     fits = {
         artist: sum(share for share, _ in list_shared(artist))
@@ -164,7 +171,7 @@ def add_tag_reasons(
     artists = find_artists_of(view, (item.id for item in found))
     tags = index.of(artists.values())
     for item in found:
-        named = {letters_key(why.id) for why in item.because if why.kind == "tag"}
+        named = {tag_key(why.id) for why in item.because if why.kind == "tag"}
         for key, (tag, _) in tags[artists[item.id]].items():
             if key in keys and key not in named:
                 item.because.append(Reason("tag", tag, tag, 0.0))

@@ -11,11 +11,29 @@ from typing import Any
 
 from graphrec.errors import SettingError
 
-_DAYS = {
-    word: days
-    for unit, days in (("day", 1), ("week", 7), ("month", 30), ("year", 365))
-    for word in (unit[0], unit, f"{unit}s")
+_HOURS = {
+    word: hours
+    for words, hours in (
+        ("h hr hour", 1),
+        ("d day", 24),
+        ("w wk week", 7 * 24),
+        ("m mo month", 30 * 24),
+        ("y yr year", 365 * 24),
+    )
+    for word in words.split()
 }
+# None of these can be read in two ways, as 01/02/2024 can.
+_DATES = (
+    "%Y",
+    "%Y %m",
+    "%Y %m %d",
+    "%b %Y",
+    "%B %Y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+)
 
 
 def as_text(value: Any, name: str) -> str:
@@ -38,11 +56,7 @@ def as_moment(value: Any, name: str) -> int:
     now, moment = datetime.now(UTC), value
     with suppress(ValueError, OverflowError):
         if isinstance(value, str):
-            age = re.fullmatch(r"(\d+) *([a-z]+)", text := value.strip().lower())
-            if age and age[2] in _DAYS:
-                moment = timedelta(int(age[1]) * _DAYS[age[2]])
-            else:
-                moment = datetime.fromisoformat(text.upper())
+            moment = _parse_moment(value.strip().lower())
         if isinstance(moment, timedelta):
             moment = now - moment
         elif isinstance(moment, date) and not isinstance(moment, datetime):
@@ -55,6 +69,16 @@ def as_moment(value: Any, name: str) -> int:
     raise SettingError(
         f"{name} takes a date such as 2024-03-01, or an age such as 30d or 6w, not {value!r:.60}."
     )
+
+
+def _parse_moment(text: str) -> datetime | timedelta:
+    age = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]{2,}?|[a-z](?!s))s?(?: ago)?", text)
+    if age and age[2] in _HOURS:
+        return timedelta(hours=float(age[1]) * _HOURS[age[2]])
+    for layout in _DATES:
+        with suppress(ValueError):
+            return datetime.strptime(re.sub(r"[-/., ]+", " ", text), layout)
+    return datetime.fromisoformat(text.upper())
 
 
 def as_path(value: Any, name: str) -> Path:

@@ -14,7 +14,7 @@ from graphrec.data.vocabulary import Vocabulary
 from graphrec.errors import DataError, NotFoundError, SettingError
 from graphrec.models.item_filter import ItemFilter
 from graphrec.recommend.steering import Steering
-from graphrec.recommend.tagging import choose_tags
+from graphrec.recommend.tagging import choose_tags, tag_key
 from graphrec.runtime.arguments import as_moment
 from graphrec.runtime.progress import collect_notices
 from tests.audio_files import write_audio
@@ -105,6 +105,15 @@ def test_likes_weigh_as_much_as_a_history(scenes, model):
         assert count_scenes(found)["Folk"] == 4 and not set(likes) & set(names(found))
 
 
+def test_a_like_keeps_its_half_of_a_list_that_leans_to_the_long_tail(copy, tmp_path):
+    rows = [(f"fan {fan}", f"Hit {n}") for fan in range(40) for n in range(8)]
+    rows += [(f"odd {fan}", f"Rare {n}") for fan in range(2) for n in range(8)]
+    copy.load(write_table(tmp_path / "plays.csv", "user,artist", [*rows, ("new", "Rare 0")]))
+    found = copy.recommend("new", like="Hit 0", discover=1, model="item", n=6)
+    assert count_scenes(found) == {"Hit": 3, "Rare": 3}
+    assert found[0].explanation() == "close to Hit 0"  # which they do not play
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_an_unlike_goes_and_takes_its_scene_down(scenes, model):
     for unliked, other in (("Rock", "Jazz"), ("Jazz", "Rock")):
@@ -151,6 +160,25 @@ def test_since_takes_taste_from_recent_listens(scenes, model):
     found = scenes.recommend("me", since="2024-01-01", model=model, n=50)
     assert count_scenes(found[:6]) == {"Jazz": 6}
     assert not {"Rock 0", "Rock 4", "Jazz 0"} & set(names(found))
+
+
+def test_a_member_with_nothing_recent_brings_their_whole_history(scenes):
+    with collect_notices() as notices:
+        found = scenes.recommend(["me", "Folk-fan-0"], since="2024-01-01", model="item", n=4)
+    assert count_scenes(found) == {"Jazz": 2, "Folk": 2}
+    assert notices == ["Folk-fan-0 has no listens since then, so their whole history counts."]
+    with pytest.raises(DataError, match="no listens of 'me' since"):
+        scenes.recommend(["me", "turned"], since="30d", model="item")
+
+
+def test_a_member_whom_only_tags_serve_has_their_turns(copy, tmp_path):
+    copy.load(
+        write_table(tmp_path / "plays.csv", "user,artist", [("alto", "Own Choir")]),
+        write_table(tmp_path / "tags.csv", "artist,tag", [("Own Choir", "Choral")]),
+    )
+    found = copy.recommend(["alto", "both"], tag=["rock", "choral"], model="user", n=2)
+    assert count_scenes(found) == {"Unheard": 1, "Rock": 1}
+    assert "for alto; tagged choral" in [item.explanation().lower() for item in found]
 
 
 def test_since_weighs_by_recent_plays(scenes):
@@ -208,6 +236,25 @@ def test_batches_and_neo4j_give_the_same_lists(marked, neo4j_db):
             assert found == ids(other.recommend("me", model="item", **asked))
         assert (other.hidden("me"), other.loved("me")) == (marked.hidden("me"), marked.loved("me"))
         assert other.check().whole
+        for graph in (marked, other):
+            graph.build("user")
+            rows = graph.saved_cypher("recommendations", listener="me", n=100)
+            offered = {row["artist"] for row in rows}
+            assert "Rock 7" in offered and not {"Folk 0", "Jazz 9", "Rock 8"} & offered
+
+
+def test_saved_queries_of_friends_leave_out_what_is_loved(copy):
+    def offered():
+        favourites = copy.saved_cypher("friends-favourites", listener="me", n=50)
+        (*_, chosen) = copy.saved_cypher("why-this-artist", listener="me")[0]["path"]["nodes"]
+        return {row["artist"] for row in favourites}, chosen["name"]
+
+    copy.friend("me", "Folk-fan-0")
+    before, chosen = offered()
+    copy.love("me", chosen)
+    copy.love("me", "Folk tune 2.0")
+    after, next_chosen = offered()
+    assert after == before - {chosen, "Folk 2"} and "Folk 2" in before and next_chosen != chosen
 
 
 def test_a_love_counts_at_once(copy):
@@ -280,9 +327,18 @@ def test_which_tags_describe_an_artist(counts, listed, genres, kept):
     assert set(choose_tags(counts, listed, genres)) == kept
 
 
+def test_the_ways_to_write_and_in_a_tag_are_one():
+    assert len(set(map(tag_key, ["R&B", "r'n'b", "RnB", "R and B"]))) == 1
+
+
 def test_a_moment_is_a_date_or_an_age():
     assert as_moment(" 1970-01-02 ", "") == as_moment("1970-01-02T02:00+02:00", "") == 86_400
-    for age in ("14d", "2W", "2 weeks", timedelta(14)):
+    for text in ("2024", "2024-01", "2024/1/1", "Jan 2024", "1 January 2024", "Jan 1, 2024"):
+        assert as_moment(text, "") == as_moment(date(2024, 1, 1), "")
+    for text in ("01/02/2024", "1.2.24", "30", "30s", "30ms", "202412"):
+        with pytest.raises(SettingError, match="takes a date"):
+            as_moment(text, "")
+    for age in ("14d", "2W", "2 weeks", "2 wks ago", "336h", "0.47mo", timedelta(14)):
         moment = datetime.fromtimestamp(as_moment(age, ""), UTC)
         assert (datetime.now(UTC) - moment).days == 14
 
