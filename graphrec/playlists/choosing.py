@@ -48,15 +48,16 @@ class Chooser:
             with collect_notices():
                 again = self._offer(query.allowed & ItemFilter(offered), len(offered))
                 repeats = sorted(again, key=lambda song: recent[song.id])
-            fresh, chosen = len(chosen), take_varied(chosen + repeats, n)
-            if repeated := len(chosen) - fresh:
-                notice(f"There is little other music, so recent weeks had {repeated} of these.")
-        if not chosen:
-            known = sorted(
-                self.store.read(self._list_known), key=lambda s: recent.get(s.id, date.min)
-            )
-            if chosen := take_varied(known, n):
-                notice("With no new song to offer, this playlist brings back known ones.")
+            chosen = take_varied(chosen + repeats, n)
+        if 2 * len(chosen) < n:
+            # Who has heard nearly all of their library would get the same few songs every week.
+            songs = chosen + self.store.read(self._list_known)
+            mixed = take_varied(sorted(songs, key=lambda s: recent.get(s.id, date.min)), n)
+            if 2 * len(chosen) < len(mixed):
+                chosen = mixed
+                notice("With few new songs to offer, this playlist brings back known ones.")
+        if repeated := sum(song.id in recent for song in chosen):
+            notice(f"There is little other music, so recent weeks had {repeated} of these.")
         return chosen
 
     def _offer(self, allowed: ItemFilter, n: int) -> Iterator[Recommendation]:

@@ -94,6 +94,14 @@ def test_later_weeks_repeat_only_when_nothing_else_is_left(full):
     assert len(weeks[4]) == 9 and not {*ids(weeks[4])} & {*ids(weeks[3]), *ids(weeks[2])}
 
 
+def test_who_has_heard_nearly_all_of_the_library_gets_full_and_fresh_weeks(full, tmp_path):
+    rows = [("me", artist, title, 3) for artist, title, *_ in SONGS[2:]]
+    full.load(write_table(tmp_path / "me.csv", "user,artist,song,plays", rows))
+    first, second = (full.playlist("me", **later(week)) for week in (0, 1))
+    assert {"Song 00-0", "Song 00-1"} < {track.name for track in first}
+    assert len({*ids(first), *ids(second)}) == 12
+
+
 def test_recommend_the_api_and_a_read_only_graph_remember_nothing(full):
     before = full.store.state()
     songs = full.recommend("ann", model="user", level="song", n=4)
