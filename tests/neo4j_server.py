@@ -23,8 +23,12 @@ USERNAME = "neo4j"
 START_SECONDS = 600  # the first start downloads Neo4j
 STOP_SECONDS = 60
 # A server that lives for minutes never repays the optimising compiler or a concurrent collector.
+# Without that compiler, Java would leave too little room for code.
 # Each test brings another graph, for which Neo4j would plan every query again.
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms512m -DreplanSeconds=3600"
+QUICK_JVM = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms512m -XX:ReservedCodeCacheSize=160m "
+    "-DreplanSeconds=3600"
+)
 
 
 @dataclass(frozen=True)
