@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import Literal
 
 from graphrec.data.names import letters_key, loose_keys, name_key
@@ -46,12 +46,17 @@ class Lookup:
         """By id or name; `id:311` and `name:311` say which. With no `prefer`, doubt is an error."""
         return self.first_item([level], text, prefer=prefer)[1]
 
-    def first_item(self, levels: list[Level], text: str, *, prefer: Prefer) -> tuple[Level, str]:
-        """`item` and its level. An exact match at any level wins, and then the earlier level."""
-        for exact in (True, False):
-            for level in levels:
-                if found := self._find(level, text, exact, prefer):
-                    return level, self._choose(level, text, found, prefer)
+    def first_item(
+        self, levels: list[Level], text: str, *, prefer: Prefer, among: Collection[tuple] = ()
+    ) -> tuple[Level, str]:
+        """`item` and its level. An exact match at any level wins, and then the earlier level.
+
+        The levels and ids `among` are tried first.
+        """
+        for only, exact, level in product([among, ()] if among else [()], (True, False), levels):
+            found = self._find(level, text, exact, prefer)
+            if found := [entry for entry in found if not only or (level, entry.id) in only]:
+                return level, self._choose(level, text, found, prefer)
         raise NotFoundError(" ".join(str(self.not_found(level, text)) for level in levels))
 
     def search(self, kind: Kind, text: str, n: int) -> ResultList[Match]:

@@ -13,7 +13,7 @@ from graphrec.errors import SettingError
 from graphrec.ingest.merging import edits
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.marks import Mark
+from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.matches import read_library_matches, read_matches
 from graphrec.results import UnmatchedArtist
 from graphrec.runtime.cache import Cache
@@ -45,7 +45,10 @@ class Editor:
         """Hide or love an artist or a song, or undo that. Returns whether the graph changed."""
         with self._open_writer() as (writer, lookup):
             user = lookup.user(user)
-            found, key = lookup.first_item(levels, item, prefer="name")
+            # An undo means what was marked, not its better known namesake.
+            marked = [] if present else list_marked(writer.session, self.cache, job, user)
+            among = {(each.kind, each.id) for each in marked}
+            found, key = lookup.first_item(levels, item, prefer="name", among=among)
             if found == "song" and len(levels) > 1:
                 notice(f"Took {item!r} as the song {lookup.describe(found, key)}.")
             prefix = "song_" * (found == "song")

@@ -271,6 +271,14 @@ def test_a_love_counts_at_once(copy):
     assert count_scenes(copy.recommend("both", model=AUTO))["Folk"] == 0
 
 
+def test_an_undo_takes_what_was_marked_and_not_its_namesake(copy, tmp_path):
+    rows = [("cover fan", "Cover Band", title) for title in ("Rock tune 1.0", "Rock 2")]
+    copy.load(write_table(tmp_path / "covers.csv", "user,artist,song", rows))
+    assert copy.hide("me", "Cover Band - Rock tune 1.0") and copy.love("me", "Rock 2", level="song")
+    assert copy.unhide("me", "rock tune 1.0") and copy.unlove("me", "Rock 2")
+    assert not (copy.hidden("me") or copy.loved("me") or copy.unlove("me", "Rock 2"))
+
+
 def test_marks_outlast_a_merge_and_a_backup_and_go_with_their_user(marked, tmp_path):
     def listed(graph):
         return [[(i.artist, i.name) for i in ask("me")] for ask in (graph.hidden, graph.loved)]
