@@ -151,8 +151,11 @@ def _stack(
     upper_columns: Vocabulary, upper: csr_array, lower_columns: Vocabulary, lower: csr_array
 ) -> tuple[Vocabulary, csr_array]:
     columns, upper_moved, lower_moved = _union(upper_columns, lower_columns)
-    parts = [
-        csr_array((part.data, moved[part.indices], part.indptr), (part.shape[0], len(columns)))
-        for part, moved in ((upper, upper_moved), (lower, lower_moved))
-    ]
-    return columns, vstack(parts, format="csr")
+
+    def move(part: csr_array, moved: NDArray) -> csr_array:
+        shape = part.shape[0], len(columns)
+        return csr_array((part.data, moved[part.indices], part.indptr), shape)
+
+    if columns is not upper_columns:  # which is rare, and slow for a whole crowd
+        upper = move(upper, upper_moved)
+    return columns, vstack([upper, move(lower, lower_moved)], format="csr")

@@ -214,17 +214,15 @@ class CypherView(GraphView):
 
     def _heard_by(self, weights: Weights, query: Query) -> list[Reached]:
         excluded = query.profile.excluded
-        # Exclusions cost less among the few best than among all that is reached. Ladybug sorts
-        # everything unless the limit is written out, and powers of two keep the statements few.
-        needed = self._count_needed(query.n + len(excluded))
-        most = min(1 << needed.bit_length(), _ALL_ROWS)
+        # Exclusions cost less among the few best than among all that is reached.
         if self.allowed.only is not None and self._has_index():
             sums = self._sum_among(self.allowed.only, weights)
         elif self._heavy.find_among(self.session, weights):
             sums = self._sum_in_python(weights)
         elif self.allowed.only is None and self._has_index():
-            sums = self._sum_by_offset(weights, most, needed)
+            sums = self._sum_by_offset(weights, excluded, query.n)
         else:
+            most = _round_limit(self._count_needed(query.n + len(excluded)))
             text = queries.read_query("view/heard_by", most=str(most), **self._blanks)
             sums = self.session.rows(text, seeds=_to_seeds(weights))
         return [
@@ -255,16 +253,22 @@ class CypherView(GraphView):
             for key, via in reached.items()
         ]
 
-    def _sum_by_offset(self, weights: Weights, most: int, needed: int) -> Records:
+    def _sum_by_offset(self, weights: Weights, excluded: Sequence[str], n: int) -> Records:
         """The rows of `heard_by.cypher` in half its time, as no property of an item is read."""
+        items, barred = self._index.by_offset, set(excluded)
+        # A filter may name thousands of items, of which few are among the best.
+        most = _round_limit(n + len(barred) + min(len(self.allowed.without), 4 * n))
         while True:
             blanks = schema.blanks_of(self.level)
             text = queries.read_query("ladybug/heard_by_offset", most=str(most), **blanks)
             rows = self.session.rows(text, seeds=_to_seeds(weights))
-            # Cypher cuts ties at random, so the cut must lie below the last row that may be kept.
-            if len(rows) < most or round_scores(rows[-1][1]) < round_scores(rows[needed - 1][1]):
-                items = self._index.by_offset
-                return [(*items[offset], score, via) for offset, score, via in rows]
+            sums = [(*items[offset], score, via) for offset, score, via in rows]
+            kept = [row for row in sums if row[0] not in barred and row[0] in self.allowed]
+            # Cypher cuts ties at random, so the cut must lie below the last row that is kept.
+            if len(sums) < most or (
+                len(kept) >= n and round_scores(sums[-1][2]) < round_scores(kept[n - 1][2])
+            ):
+                return kept
             most *= 4
 
     def _has_index(self) -> bool:
@@ -325,6 +329,11 @@ class CypherView(GraphView):
         keys = round_scores([row[2] for row in rows]).tolist()
         order = sorted(range(len(rows)), key=lambda at: (-keys[at], -rows[at][1], rows[at][0]))
         return [rows[at] for at in order[:limit]]
+
+
+def _round_limit(rows: int) -> int:
+    """Ladybug sorts everything unless a limit is written out. Powers of two keep the texts few."""
+    return min(1 << rows.bit_length(), _ALL_ROWS)
 
 
 def _to_seeds(weights: Weights) -> list[dict[str, object]]:

@@ -145,6 +145,18 @@ def test_tags_choose_and_fill_the_list(scenes, model):
     assert names(ask(tag="rock", not_tag="surf", in_library=True)) == ["Unheard Rockers"]
 
 
+def test_a_short_list_reaches_past_all_that_a_tag_leaves_out(copy, tmp_path):
+    loud = [f"Loud {n}" for n in range(70)]
+    rows = [(fan, artist) for fan in ("one", "two") for artist in loud]
+    rows += [("two", "Quiet"), ("new", "Loud 0")]
+    copy.load(
+        write_table(tmp_path / "plays.csv", "user,artist", rows),
+        write_table(tmp_path / "tags.csv", "artist,tag", [(artist, "loud") for artist in loud]),
+    )
+    for _ in range(3):  # later lists take another way
+        assert names(copy.recommend("new", not_tag="loud", model="user", n=1)) == ["Quiet"]
+
+
 def test_the_library_offers_what_nobody_has_heard(scenes):
     found = scenes.recommend("me", model="item", in_library=True)
     assert names(found) == ["Rock 7", "Unheard Rockers", "Unheard Choir"]
