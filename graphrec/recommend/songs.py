@@ -156,7 +156,9 @@ def list_favourites(
     lookup, favourites = Lookup(view.session, cache), []
     for user in users:
         with collect_notices():
-            steering = SteeringReader(view, cache, lookup).read(replace(query, user=user))
+            steering = SteeringReader(view, cache, lookup).read(
+                replace(query, user=user, group=users)
+            )
         plays = steering.steer_profile(lookup.profile(view, user)).plays
         order = [(-n * steering.factors.get((view.level, key), 1), key) for key, n in plays.items()]
         favourites.append([(key, user) for _, key in sorted(order) if key in steering.allowed])

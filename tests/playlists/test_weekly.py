@@ -269,3 +269,10 @@ def test_the_path_is_nearly_the_best_one():
         paths = np.array([find_path(alike), *([0, *p] for p in permutations(range(1, 7)))])
         sums = alike[paths[:, :-1], paths[:, 1:]].sum(axis=1)
         assert sorted(paths[0]) == [*range(7)] and (sums > sums[0] + 1e-9).mean() < 0.05
+
+
+def test_a_short_blend_is_filled_though_one_member_has_nothing_recent(full, tmp_path):
+    listens = [("ann", "Band 00", "2026-01-05 10:00:00")]
+    full.load(write_table(tmp_path / "recent.csv", "user,artist,time", listens))
+    tracks = full.playlist(["ann", "bob"], **WEEK | {"n": 30}, since="2026-01-01")
+    assert {"Band 00", "Band 06"} <= {track.artist for track in tracks}
