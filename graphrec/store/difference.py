@@ -17,6 +17,8 @@ from graphrec.store.contents import Contents
 from graphrec.store.derived import count_skips, derive_plays
 from graphrec.store.ledger import WHOLE_TABLES
 
+_LISTENS_AT_ONCE = 500_000  # grouping needs several times the memory of its rows
+
 
 def compute_change(job: str, stored: Contents, new: Listening) -> Change:
     """The write that makes the graph hold `new`. It has no `deltas` if the graph already does."""
@@ -34,7 +36,7 @@ class _ChangeBuilder:
         )
         self.change = Change(job, replace(state, sizes=self.sizes, changes=self.changes))
         listened = pl.concat([self._diff_plays(level) for level in LEVELS])
-        changed_listens = _symmetric_difference(self.old.listens, new.listens)
+        changed_listens = _compare_listens(self.old.listens, new.listens)
         moved = self._find_moved(changed_listens)
         self._diff_users(listened, moved)
         self._diff_regions(moved)
@@ -165,6 +167,14 @@ class _ChangeBuilder:
 
 def _count_listeners(plays: pl.DataFrame) -> pl.DataFrame:
     return plays.group_by(id="item").agg(listeners=pl.len().cast(pl.Int64))
+
+
+def _compare_listens(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """`_symmetric_difference`, for some users at a time."""
+    if (slices := old.height // _LISTENS_AT_ONCE) < 2:
+        return _symmetric_difference(old, new)
+    tests = (pl.col("user").to_physical() % slices == number for number in range(slices))
+    return pl.concat(_symmetric_difference(old.filter(test), new.filter(test)) for test in tests)
 
 
 def _symmetric_difference(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

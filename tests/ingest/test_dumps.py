@@ -17,6 +17,7 @@ from graphrec.ingest.merging.edits import merge_artists
 from graphrec.ingest.readers import dump_rows, dumps, limits, read
 from graphrec.ingest.readers.dumps import CrowdSize
 from graphrec.ingest.readers.spool import Spool
+from graphrec.store import difference
 from graphrec.store.contents import Contents
 from graphrec.store.ladybug import draft
 from graphrec.writes import narrowing
@@ -281,6 +282,7 @@ def test_an_empty_dump_is_named_as_one_and_stops_no_other(tmp_path, form):
 def test_small_writes_read_only_whom_they_concern(graph, tmp_path, monkeypatch):
     (folder := tmp_path / "dumps").mkdir()
     crowd = [listen(1), listen(2), listen(3, artist="Glass Otters"), listen(4, artist="Ferry")]
+    crowd.append(listen(1, 300))
     first, later = write(folder, "spark", crowd), write(folder, "spark", [listen(1, 900)])
     graph.load(first)
     asked = []
@@ -291,6 +293,7 @@ def test_small_writes_read_only_whom_they_concern(graph, tmp_path, monkeypatch):
 
     monkeypatch.setattr(narrowing, "Contents", read_and_note)
     monkeypatch.setattr(draft, "_EDGES_AT_ONCE", 1)
+    monkeypatch.setattr(difference, "_LISTENS_AT_ONCE", 1)
     graph.load(later)
     graph.merge_artists("Glass Otter", "Glass Otters")
     assert asked == [["lb-dump:1"], ["lb-dump:3"]]
