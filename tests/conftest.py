@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import graphrec
 from graphrec.cli import app, main, startup
@@ -18,6 +19,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws from the constants of whichever of our modules a worker has imported so far.
+providers._get_local_constants = lambda: providers._local_constants
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
