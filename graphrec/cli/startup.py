@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -11,12 +12,13 @@ import typer
 
 
 def prepare_process() -> None:
-    """Tune the garbage collector and the allocator."""
+    """Tune the garbage collector, the allocator and Pydantic."""
     # Looking for garbage among the modules, as they load and at exit, is a fifth of a list's time.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     # Once glibc has freed a block this large, it reuses smaller ones in place of mapping each anew.
     bytes(30 << 20)
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would search every package
 
 
 def prepare_command(app: typer.Typer, arguments: Sequence[str]) -> None:

@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import psutil
-
 from graphrec.errors import SettingError, TooLargeError
 from graphrec.runtime.address_space import measure_address_space_left
 
@@ -19,6 +17,8 @@ def available() -> float:
             return float(stated) * GB
         except ValueError:
             raise SettingError(f"GRAPHREC_MEMORY_GB must be a number, not {stated!r}.") from None
+    import psutil  # a list starts sooner without it
+
     free = min(float(psutil.virtual_memory().available), measure_address_space_left())
     # psutil reports the host's memory, even inside a container.
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():

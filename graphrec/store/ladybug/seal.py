@@ -8,7 +8,8 @@ import struct
 from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
-from zlib import crc32
+
+from zlib_ng.zlib_ng import crc32  # the same sums as zlib's, several times as fast
 
 PAGE = 4096
 _HEADER = 49

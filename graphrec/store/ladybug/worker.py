@@ -15,8 +15,6 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import IO, Any
 
-import psutil
-
 from graphrec.errors import GraphrecError, SettingError, StoreError
 
 if sys.platform != "win32":
@@ -81,6 +79,8 @@ class Worker:
         return value
 
     def _watch(self, seconds: float, memory: float) -> Any:
+        import psutil  # a list starts sooner without it
+
         process = psutil.Process(self._process.pid)
         deadline = time.monotonic() + _CLOCK_FACTOR * seconds
         while True:
