@@ -55,11 +55,11 @@ class AlsPeer(Model[AlsPeerSettings]):
         with one_thread():
             peer = AlternatingLeastSquares(**settings, num_threads=threads(), random_state=0)
             peer.fit(weights, show_progress=False)
-        return Fitted(arrays={"users": peer.user_factors, "items": peer.item_factors})
+        return Fitted(arrays={"of_users": peer.user_factors, "of_items": peer.item_factors})
 
     def score_block(self, data, fitted, rows, sizes, query):
         with one_thread():
-            scores = fitted.arrays["users"][rows] @ fitted.arrays["items"].T
+            scores = fitted.arrays["of_users"][rows] @ fitted.arrays["of_items"].T
         return Ranked(*top_dense(scores, data.excluded[rows], data.tie_rank, max(sizes))).cut(sizes)
 
     def score(self, view, query):
