@@ -21,7 +21,8 @@ from graphrec.ingest.readers.reading import (
     UnusableFileError,
     Zone,
 )
-from graphrec.ingest.readers.unused import Content, advise_column, find_likely, refuse_losses
+from graphrec.ingest.readers.samples import Sample
+from graphrec.ingest.readers.unused import advise_column, find_likely, refuse_losses
 
 LAYOUTS = (
     spotify.EXTENDED,
@@ -60,9 +61,14 @@ def find_layout(names: Sequence[str], matcher: Matcher) -> Layout | None:
 
 
 def plan_table(
-    source: File | Frame, names: Sequence[str], load: Load, look: Callable[[int], Content | None]
+    source: File | Frame, names: Sequence[str], load: Load, sample: Callable[[int], Sample]
 ) -> Plan:
-    """`look` tells what a column holds. Raises `UnusableFileError` if it is no table of ours."""
+    """How to read a table with these columns. `sample` gives some cells of the one at a position.
+
+    Raises `InputError` if it is no table of ours, or would lose something.
+    """
+    if not names:
+        raise UnusableFileError(f"{source.name} is empty.")
     layout = find_layout(names, load.columns)
     table = "listens" if layout else _classify_columns(source, names, load)
     positions = locate_columns(source, names, table, layout, load)
@@ -72,7 +78,7 @@ def plan_table(
             "cannot be counted for any."
         )
     waived = [ours for ours, theirs in load.columns.chosen.items() if not theirs]
-    refuse_losses(source, table, names, positions, waived, look)
+    refuse_losses(source, table, names, positions, waived, sample)
     if not layout:
         note_unused(names, positions, load)
     times = simplify(" ".join(names[positions[n]] for n in ("date", "time") if n in positions))

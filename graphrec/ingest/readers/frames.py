@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from os import PathLike
 from typing import Any, Protocol, TypeAlias
 
@@ -15,9 +16,9 @@ from graphrec.ingest.readers import limits
 from graphrec.ingest.readers.batch import COLUMNS
 from graphrec.ingest.readers.columns import Plan, plan_table
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import Frame, Load, Reading, UnusableFileError
+from graphrec.ingest.readers.reading import Frame, Load, Reading
+from graphrec.ingest.readers.samples import START_ROWS, Sample, choose_rows, to_sample
 from graphrec.ingest.readers.text import UNREADABLE
-from graphrec.ingest.readers.unused import Content, guess_content
 
 BLOCK_ROWS = 250_000
 _LONGEST_CELL = 10 * limits.TEXT_CHARACTERS
@@ -44,31 +45,37 @@ def is_frame(value: object) -> bool:
 
 
 def read(frame: Frame, load: Load) -> Reading:
-    """The table that a frame holds. Only the columns that are used are converted or collected."""
+    """The table that a frame holds. Of the columns that are not used, only a sample is read."""
+    is_polars = isinstance(frame.data, pl.DataFrame | pl.LazyFrame)
+    return (_read_polars if is_polars else _read_pandas)(frame, load)
+
+
+def _read_polars(frame: Frame, load: Load) -> Reading:
     data = frame.data
-    is_polars = isinstance(data, pl.DataFrame | pl.LazyFrame)
-    columns = [] if is_polars else _list_pandas_columns(data)
-    names = data.collect_schema().names() if is_polars else [name for name, _ in columns]
-    if not names:
-        raise UnusableFileError(f"{frame.name} is empty.")
-
-    def look(at: int) -> Content | None:
-        if not is_polars:
-            return guess_content(
-                _spell_all(sys.modules["pandas"].Series(columns[at][1]).dropna().head(20))
-            )
-        if isinstance(data, pl.DataFrame):
-            return guess_content(_spell_all(data.to_series(at).drop_nulls().head(20)))
-        kind = data.collect_schema().dtypes()[at]  # its values would have to be computed
-        return "time" if kind.is_temporal() else "number" if kind.is_numeric() else "text"
-
-    plan = plan_table(frame, names, load, look)
-    used = sorted(set(plan.positions.values()))
-    if is_polars:
-        rows = data.lazy().select(pl.nth(used)).collect()
-    else:
-        rows = pl.DataFrame({names[at]: _from_pandas(columns[at][1]) for at in used})
+    names = data.collect_schema().names()
+    start = cache(
+        lambda: data if isinstance(data, pl.DataFrame) else data.head(START_ROWS).collect()
+    )
+    plan = plan_table(frame, names, load, lambda at: sample_column(start().to_series(at)))
+    rows = data.lazy().select(pl.nth(sorted(set(plan.positions.values())))).collect()
     return read_blocks(frame, plan, names, rows.iter_slices(BLOCK_ROWS))
+
+
+def _read_pandas(frame: Frame, load: Load) -> Reading:
+    columns = _list_pandas_columns(frame.data)
+    names, chosen = [name for name, _ in columns], choose_rows(len(frame.data))
+    plan = plan_table(
+        frame, names, load, lambda at: to_sample(_spell_pandas(columns[at][1].take(chosen)))
+    )
+    rows = pl.DataFrame(
+        {names[at]: _from_pandas(columns[at][1]) for at in set(plan.positions.values())}
+    )
+    return read_blocks(frame, plan, names, rows.iter_slices(BLOCK_ROWS))
+
+
+def sample_column(values: pl.Series) -> Sample:
+    """Some cells of a typed column, as text."""
+    return to_sample(map(_spell, values[choose_rows(len(values))]))
 
 
 def read_blocks(
@@ -145,6 +152,10 @@ def _from_pandas(column: Any) -> pl.Series:
         with suppress(TypeError, ValueError, pl.exceptions.ComputeError):
             return pl.from_pandas(values)  # type: ignore[return-value]
     # Arrow would force mixed values into one type, and so cut a time down to its date.
+    return _spell_pandas(values)
+
+
+def _spell_pandas(values: Any) -> pl.Series:
     return _spell_all(values.astype(object).where(values.notna(), None))
 
 

@@ -4,8 +4,10 @@ The footer states the rows and the size of the pages, but not how often a name i
 is read as a dictionary, and measured before it is spelled out.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cache
 
 import polars as pl
 import pyarrow as pa
@@ -16,10 +18,10 @@ from graphrec.ingest.readers import frames, limits
 from graphrec.ingest.readers.columns import plan_table
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Load, Reading
-from graphrec.ingest.readers.text import BLOCK_BYTES
-from graphrec.ingest.readers.unused import Content, guess_content
+from graphrec.ingest.readers.samples import START_ROWS, Sample
+from graphrec.ingest.readers.text import BLOCK_BYTES, UNREADABLE
 
-_COPIES = 8
+_COPIES = 8  # of a value that Arrow and Polars may hold while they decode it
 # Arrow cannot read text in these encodings as a dictionary.
 _DELTAS = {"DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"}
 
@@ -29,7 +31,22 @@ def read(file: File, load: Load) -> Reading:
     with name_damage(file), file.open() as stream:
         source = pq.ParquetFile(stream, arrow_extensions_enabled=False)
         schema, footer = source.schema_arrow, source.metadata
-    plan = plan_table(file, schema.names, load, lambda at: _guess_content(schema.field(at), footer))
+
+    @cache
+    def read_start() -> pl.DataFrame:
+        flat = [
+            one.name for one in schema if _is_plain(one.type) and schema.names.count(one.name) == 1
+        ]
+        allowance = Allowance(file, replace(load))  # on a copy, so that rows are charged once
+        blocks = _read_blocks(file, footer, flat, allowance, START_ROWS)
+        with name_damage(file), closing(blocks):
+            return next(blocks, pl.DataFrame(schema=flat))
+
+    def sample(at: int) -> Sample:
+        name, start = schema.names[at], read_start()
+        return frames.sample_column(start[name]) if name in start else {0: UNREADABLE}
+
+    plan = plan_table(file, schema.names, load, sample)
     for field in map(schema.field, plan.positions.values()):
         if pa.types.is_nested(field.type):
             raise InputError(f"{file.name}: the column '{field.name}' is nested.")
@@ -37,23 +54,13 @@ def read(file: File, load: Load) -> Reading:
 
     def decode() -> Iterator[pl.DataFrame]:
         with name_damage(file):
-            yield from _read_blocks(file, footer, names, Allowance(file, load))
+            yield from _read_blocks(file, footer, names, Allowance(file, load), frames.BLOCK_ROWS)
 
     return frames.read_blocks(file, plan, schema.names, decode())
 
 
-def _guess_content(field: pa.Field, footer: pq.FileMetaData) -> Content:
-    if pa.types.is_timestamp(field.type) or pa.types.is_date(field.type):
-        return "time"
-    # Text and numbers may be times too. The footer has their bounds, so nothing is unpacked.
-    for at in range(footer.num_columns if footer.num_row_groups else 0):
-        column = footer.row_group(0).column(at)
-        if column.path_in_schema == field.name and column.is_stats_set:
-            bounds = (column.statistics.min_raw, column.statistics.max_raw)
-            cells = (b.decode(errors="replace") if isinstance(b, bytes) else str(b) for b in bounds)
-            if all(guess_content([cell]) == "time" for cell in cells):
-                return "time"
-    return "number" if pa.types.is_primitive(field.type) else "text"
+def _is_plain(kind: pa.DataType) -> bool:
+    return not (pa.types.is_nested(kind) or pa.types.is_decimal256(kind))  # which Polars lacks
 
 
 @contextmanager
@@ -93,8 +100,8 @@ class Allowance:
 
 
 def _read_blocks(
-    file: File, footer: pq.FileMetaData, names: list[str], allowance: Allowance
-) -> Iterator[pl.DataFrame]:
+    file: File, footer: pq.FileMetaData, names: list[str], allowance: Allowance, block_rows: int
+) -> Generator[pl.DataFrame, None, None]:
     """The named columns, of which no more is decoded than the allowance has room for."""
     groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
     height = sum(max(0, group.num_rows) for group in groups)
@@ -110,7 +117,7 @@ def _read_blocks(
     allowance.require(max(sum(sizes), _COPIES * max(sizes, default=0)))
 
     text = [column.path for column in columns.values() if column.physical_type == "BYTE_ARRAY"]
-    step, as_dictionary = frames.BLOCK_ROWS, text
+    step, as_dictionary = block_rows, text
     if any(_DELTAS & set(chunk.encodings) for chunk in chunks):
         # No value is longer than its chunk, so this many rows are sure to fit.
         widest = max(sizes) * len(text)
@@ -129,7 +136,7 @@ def _read_blocks(
             allowance.spend(sum(_measure_text(batch[name]) for name in text))
             waiting.append(batch)
             rows, size = rows + batch.num_rows, size + batch.nbytes
-            if rows >= frames.BLOCK_ROWS or size >= BLOCK_BYTES:
+            if rows >= block_rows or size >= BLOCK_BYTES:
                 yield _to_frame(waiting)
                 waiting, rows, size = [], 0, 0
         if waiting:

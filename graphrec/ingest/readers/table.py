@@ -12,6 +12,7 @@ import polars as pl
 from graphrec.ingest.readers import cells, columns, records
 from graphrec.ingest.readers.headers import Matcher, simplify
 from graphrec.ingest.readers.reading import Load, Reading, UnreadHistoryError, UnusableFileError
+from graphrec.ingest.readers.samples import SAMPLE_ROWS, choose_rows, guess_content, to_sample
 from graphrec.ingest.readers.text import (
     UNREADABLE,
     EncodingError,
@@ -19,10 +20,9 @@ from graphrec.ingest.readers.text import (
     assume_utf8,
     explain_encoding,
 )
-from graphrec.ingest.readers.unused import advise_column, find_likely, guess_content, list_subjects
+from graphrec.ingest.readers.unused import advise_column, find_likely, list_subjects
 
 SEPARATORS = ",;\t|"
-_SAMPLE = 20  # cells, by which to tell what a column holds
 _LAYOUT_KEYS = {simplify(key) for layout in columns.LAYOUTS for key in layout.columns.values()}
 _NESTED = "{nested}"
 _THEIRS = "column:"  # keeps a JSON key such as `line` apart from our own columns
@@ -75,14 +75,9 @@ def recognise(head: Head, load: Load) -> Reading | None:
     if UNREADABLE in header.line[1] and (head.file.direct or (is_table and not is_slight)):
         raise explain_encoding(head.file, header.line[0])
     below = head.text.partition(header.line[1])[2].splitlines()
-    # Spread out, since a column may be empty in the first rows.
-    lines = below[:_SAMPLE] + below[: _SAMPLE - 1 : -(len(below) // (10 * _SAMPLE) + 1)]
-    sample = [cells.split(line[:100_000], header.separator) for line in lines]
+    some = [cells.split(below[at][:100_000], header.separator) for at in choose_rows(len(below))]
     plan = columns.plan_table(
-        head.file,
-        header.names,
-        load,
-        lambda at: guess_content(row[at] for row in sample if at < len(row)),
+        head.file, header.names, load, lambda at: to_sample(records.dig(row, at) for row in some)
     )
     width = len(header.names)
     # With one column there is nothing to separate, and a name may hold a comma.
@@ -126,7 +121,7 @@ def _recognise_json(head: Head, load: Load) -> Reading | None:
         frames: Iterator[pl.DataFrame] = map(keys.pick_from_lines, records.read_lines(file))
     # A folder's other documents are not worth parsing, nor stopping for if they are damaged.
     elif file.direct or keys.may_be_table(re.findall(r'"([^"\n]{1,60})"\s*:', head.text)):
-        frames = records.read(head, keys.pick)
+        frames = records.read(head, keys.note_and_pick)
     else:
         return None
     try:
@@ -160,7 +155,7 @@ def _plan_records(head: Head, keys: "_Keys", first: pl.DataFrame, load: Load) ->
     file, names = head.file, list(keys.known)
     found = load.columns.match(names)
     table = load.columns.classify(found, has_owner=True)
-    nested = [name[:60] for name in names if _NESTED in keys.sample[name]]
+    nested = [name[:60] for name in names if _NESTED in keys.sample[name].values()]
     if nested and not (table or columns.find_layout(names, load.columns)):
         raise UnusableFileError(
             f"{file.name} is JSON in a layout that is not known, with objects or lists under "
@@ -174,12 +169,15 @@ def _plan_records(head: Head, keys: "_Keys", first: pl.DataFrame, load: Load) ->
         and len(found) < len(names)
     ):
         raise UnusableFileError(f"{file.name} is an account's profile, not a table.")
-    flat = {name: [cell for cell in keys.sample[name] if cell != _NESTED] for name in names}
+    flat = {
+        name: {row: cell for row, cell in keys.sample[name].items() if cell != _NESTED}
+        for name in names
+    }
     nested = [name for name in names if keys.sample[name] and not flat[name]]
     if table == "listens" and not columns.find_layout(names, load.columns):
         used = {names[at] for at in found.values()}
         _refuse_nested_losses(head, keys, [name for name in nested if name not in used])
-    plan = columns.plan_table(file, names, load, lambda at: guess_content(flat[names[at]]))
+    plan = columns.plan_table(file, names, load, lambda at: flat[names[at]])
     for ours, at in plan.positions.items():
         if ours != "album" and names[at] in nested:
             raise _explain_nested(head, names[at])
@@ -210,8 +208,9 @@ class _Keys:
 
     matcher: Matcher
     known: dict[str, bool] = field(default_factory=dict)
-    sample: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    sample: dict[str, dict[int, str]] = field(default_factory=lambda: defaultdict(dict))
     inner: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # objects' keys
+    noted: int = 0
 
     def may_be_table(self, keys: list[str]) -> bool:
         names = list(set(keys))
@@ -220,17 +219,21 @@ class _Keys:
         found = self.matcher.match(names)
         return bool(layout or self.matcher.classify(found, True) or "user" in found)
 
-    def pick(self, record: records.Record) -> records.Record:
+    def note_and_pick(self, record: records.Record) -> records.Record:
+        self.noted += 1
         for key, value in record.items():
-            if value is not None and len(self.sample[key]) < _SAMPLE:
-                self.sample[key].append(_NESTED if isinstance(value, dict | list) else str(value))
+            if value not in (None, "") and len(self.sample[key]) < SAMPLE_ROWS:
+                is_nested = isinstance(value, dict | list)
+                self.sample[key][self.noted] = _NESTED if is_nested else str(value)
                 self.inner[key].update(value if isinstance(value, dict) else ())
+        return self.pick(record)
+
+    def pick(self, record: records.Record) -> records.Record:
         return {_THEIRS + key: value for key, value in record.items() if self._is_ours(key)}
 
     def pick_from_lines(self, lines: pl.DataFrame) -> pl.DataFrame:
         """Polars reads a sound block quickly. Any other goes line by line."""
-        spread = lines.gather_every(lines.height // (10 * _SAMPLE) + 1)
-        records.to_frame(records.parse_lines(pl.concat([lines.head(_SAMPLE), spread])), self.pick)
+        records.to_frame(records.parse_lines(lines[choose_rows(lines.height)]), self.note_and_pick)
         with suppress(pl.exceptions.PolarsError):
             if lines["text"].str.starts_with("{").all():
                 data = lines["text"].str.join("\n").item().encode()

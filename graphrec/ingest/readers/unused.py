@@ -2,13 +2,20 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Literal
 
+from graphrec.errors import InputError
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import Frame, UnreadHistoryError, UnusableFileError
+from graphrec.ingest.readers.samples import (
+    Content,
+    Sample,
+    guess_content,
+    holds_words,
+    is_fixed_by,
+    varies_within,
+)
 
-Content = Literal["time", "text", "number"]
-
+# Words in a header that suggest one of our columns.
 _WORDS = {
     "artist": "artist artists artiste artista artisti artiest interpret performer singer musician "
     "creator author band künstler wykonawca esittäjä előadó sanatçı исполнитель виконавець "
@@ -36,23 +43,16 @@ _OTHER_WORDS = {
     "plays": "id last first date time at ms milliseconds seconds minutes hours duration percent",
     "user": "",
 }
+# A column with one of these words may hold any text without being taken for artists or songs.
+_HARMLESS_WORDS = (
+    f"{_OTHER_WORDS['song']} id uuid uri link path email gender sex nickname region town hometown "
+    "location place origin continent venue language category style format era decade season month "
+    "weekday day description review remark remarks memo bio composer producer publisher service "
+    "app client browser os context session reason status group split set fold kommentar notiz "
+    "commentaire comentario commento stadt ville ciudad land pays país género"
+)
 _PLAYLIST_WORDS = {"added", "playlist"}
 _TIME_WORDS = {"time", "start", "event", "local", "utc", "ms"}  # a `listening_time` is a length
-_TIME = re.compile(
-    r"(?i)1\d{9}(?:\d{3})*(?:\.\d+)?$|\d{4}[-/.年년] ?\d\d?[-/.月월] ?\d|\d\d?[-/.]\d\d?[-/.]\d\d"
-    r"|20[0-3]\d(?:0\d|1[012])[0-3]\d(?:\d{6})?$|4\d{4}[.,]\d{4,}$"  # 20240131, and Excel's days
-    r"|(?:\w+,? )?(?:\d\d?\.? \w{3,}\.?|\w{3,}\.? \d\d?),? \d{4}\b"
-)
-
-
-def guess_content(cells: Iterable[str | None]) -> Content | None:
-    """What most of some cells hold, or None if they are empty or flags."""
-    kinds: list[Content] = [
-        "time" if _TIME.match(cell) else "text" if re.search(r"[^\W\d_]", cell) else "number"
-        for cell in cells
-        if cell and cell.lower() not in ("true", "false")
-    ]
-    return max(kinds, key=kinds.count, default=None)
 
 
 def advise_column(source: File | Frame, ours: str, theirs: str) -> str:
@@ -75,62 +75,91 @@ def refuse_losses(
     names: Sequence[str],
     used: Mapping[str, int],
     waived: Collection[str],
-    look: Callable[[int], Content | None],
+    sample: Callable[[int], Sample],
 ) -> None:
-    """`waived` are our columns that the caller says a table may lack."""
+    """Raise `InputError` if an unused column seems to hold something that the table lacks.
+
+    `used` has the positions of our columns among `names`, and `sample` takes such a position.
+    `waived` are our columns that the caller says a table may lack.
+    """
     has = list_subjects([*used, *waived])
     needed = {"listens": _WORDS, "songs": ["artist"], "homes": ["artist"]}.get(table, [])
     if not (lacking := [ours for ours in needed if ours not in has]):
         return
     unused = {
-        name[:60]: look(at)
+        name[:60]: sample(at)
         for at, name in enumerate(names)
-        if at not in used.values() and not re.fullmatch(r"(Unnamed: \d+|index)?", name)
+        if at not in used.values()
+        and not re.fullmatch(r"(Unnamed: \d+|index)?", name)
+        and not ("plays" in used and "created" in _split_words(name))  # when the row was made
     }
+    if not unused and "user" in used:
+        return
+    contents = {name: guess_content(cells.values()) for name, cells in unused.items()}
     is_list = table == "listens" and not has & {"plays", "time"}
-    if "plays" in used:  # then it tells when the row was made, and is no time of a listen
-        unused = {
-            name: held for name, held in unused.items() if "created" not in _split_words(name)
-        }
     if not is_list and "plays" in lacking:
         lacking.remove("plays")  # each row with a time is one play
     is_playlist = is_list and any(_PLAYLIST_WORDS & _split_words(name) for name in unused)
-    if is_playlist and not any(_suggests("plays", *column) for column in unused.items()):
+    if is_playlist and not any(_suggests("plays", *column) for column in contents.items()):
         raise UnusableFileError(
             f"{source.name} is a playlist or a library, which is no history: it does not say what "
             f"was played. To count each row as a play, add {advise_column(source, 'plays', '')}."
         )
+
+    # Listens with users are surely data, and stop the load even in a folder. The other tables may
+    # be the odds and ends of an export.
+    is_data = table == "listens" and "user" in used
     for ours in lacking:
-        for name, content in unused.items():
+        for name, content in contents.items():
             if _suggests(ours, name, content):
-                raise UnreadHistoryError(_explain_column(source, ours, name))
+                error = InputError if is_data else UnreadHistoryError
+                raise error(_explain_column(source, ours, name))
+    known = {ours.removesuffix("_id"): sample(at) for ours, at in used.items()}
+    for ours in lacking:
+        for name, cells in unused.items():
+            is_unknown = _split_words(name).isdisjoint(_HARMLESS_WORDS.split())
+            if is_unknown and _behaves_as(ours, cells, known, table):
+                error = InputError if is_data else UnusableFileError
+                raise error(_explain_column(source, ours, name))
     if table != "listens":
         return
+
     if "time" in lacking and {"year", "month", "day"} <= {name.lower() for name in unused}:
-        raise UnreadHistoryError(
+        raise (InputError if is_data else UnreadHistoryError)(
             f"{source.name} has its dates in three columns. Join them into one called date, or "
             f"load it with no times by {advise_column(source, 'time', '')}."
         )
-    # With nothing else to go by, any text may be the missing names, in words that we do not know.
-    asides = {*_ASIDES.split(), "id"}
-    texts = [name for name in unused if unused[name] == "text" and not asides & _split_words(name)]
-    if "artist" in lacking and "song_id" not in used:
-        if texts:
-            raise UnusableFileError(_explain_column(source, "artist", texts[0]))
-        if "user" not in used and _split_words(names[used["song"]]) == {"title"}:
-            raise UnusableFileError(
-                f"{source.name} has titles but no artists, and may not be music. To load it, add "
-                f"{advise_column(source, 'artist', '')}."
-            )
-    if "song" in lacking and texts and not has & {"user", "plays"}:
-        raise UnusableFileError(_explain_column(source, "song", texts[0]))
-    if is_list and unused and "user" not in used:
-        counts = next((name for name in unused if unused[name] == "number"), "HEADER")
+    if "user" in used:
+        return
+    has_only_titles = "artist" in lacking and "song_id" not in used
+    if has_only_titles and _split_words(names[used["song"]]) == {"title"}:
+        raise UnusableFileError(
+            f"{source.name} has titles but no artists, and may not be music. To load it, add "
+            f"{advise_column(source, 'artist', '')}."
+        )
+    if is_list and unused:
+        counts = next((name for name in unused if contents[name] == "number"), "HEADER")
         raise UnusableFileError(
             f"{source.name} has no column of users, counts or times, so it may be a list and no "
             f"history. Name one, as in {advise_column(source, 'plays', counts)}, or "
             f"count each row as a play with {advise_column(source, 'plays', '')}."
         )
+
+
+def _behaves_as(ours: str, column: Sample, known: Mapping[str, Sample], table: str) -> bool:
+    """Whether a column under an unknown name may hold the artists or songs, by its cells.
+
+    Words are taken for names unless the rows show that they are about something else.
+    """
+    user, artist, song = (known.get(name, {}) for name in ("user", "artist", "song"))
+    if ours not in ("artist", "song") or not holds_words(column) or is_fixed_by(column, user):
+        return False
+    if table == "homes":  # a home takes one row, and a history many
+        return varies_within(column, user)
+    if ours == "artist":
+        return not varies_within(column, song)
+    # Artists share genres and devices, but rarely titles. Each has one birthplace, but many songs.
+    return not (varies_within(artist, column) or is_fixed_by(column, artist))
 
 
 def find_likely(ours: str, names: Iterable[str]) -> str | None:

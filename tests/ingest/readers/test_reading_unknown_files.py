@@ -29,6 +29,10 @@ STAMP = "2025-04-12 13:47:00"
         ("artist,song,Date Added,Track Play Count\nAir,Alone,,2\n", "plays", "Track Play Count"),
         ("user,artist,plays,morceau\nann,Air,2,Alone\n", "song", "morceau"),
         ("user,artist,plays,楽曲名\nann,Air,2,Alone\n", "song", "楽曲名"),
+        ("user,artist,plays,Lugu\nann,Air,2,Alone\nbob,Blur,1,Tender\n", "song", "Lugu"),
+        (f"user,artist_id,time,what\nann,7,{STAMP},Alone\n", "song", "what"),
+        ("user,song_id,plays,Esitaja\nann,7,2,Air\n", "artist", "Esitaja"),
+        ("user,country,Esitaja\nann,NO,Air\nann,NO,Blur\n", "artist", "Esitaja"),
     ],
 )
 def test_no_column_of_artists_songs_or_times_is_dropped(load, content, ours, theirs):
@@ -38,20 +42,63 @@ def test_no_column_of_artists_songs_or_times_is_dropped(load, content, ours, the
     assert not any(load(content, user="me", columns={ours: ""}).column(ours))
 
 
-@pytest.mark.parametrize("time", [STAMP, "2025년 4월 12일", "20250412", "45759.5743"])
-def test_a_column_that_starts_empty_is_guarded_too(load, time):
-    rows = pl.DataFrame({"user": "ann", "artist": "Air", "t": [None] * 500 + [time] * 20})
-    for source in (rows.write_csv(), rows.write_ndjson(), rows, rows.to_pandas()):
+@pytest.fixture
+def forms(tmp_path):
+    def forms(rows):
+        rows.write_parquet(tmp_path / "rows")
+        texts = rows.write_csv(), rows.write_ndjson(), rows.write_json()
+        return *texts, tmp_path / "rows", rows, rows.lazy(), rows.to_pandas()
+
+    return forms
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        STAMP,
+        "2025년 4월 12일",
+        "12 de abril de 2025",
+        "20250412",
+        "45759.5743",
+        1744465620,
+        datetime(2025, 4, 12),
+    ],
+)
+def test_times_are_guarded_in_any_form_even_if_their_column_starts_empty(load, forms, time):
+    rows = pl.DataFrame(
+        {"user": "ann", "artist": "Air", "size": 7, "t": [None] * 500 + [time] * 20}
+    )
+    for source in forms(rows):
         with pytest.raises(InputError, match="no times, which its column 't'"):
             load(source)
 
 
-@pytest.mark.parametrize("time", [STAMP, 1744465620])
-def test_parquet_may_hold_its_times_as_text_or_numbers(load, tmp_path, time):
-    rows = {"user": "ann", "artist": "Air", "size": [7, 1744465620], "t": time}
-    pl.DataFrame(rows).write_parquet(tmp_path / "rows")
-    with pytest.raises(InputError, match="no times, which its column 't'"):
-        load(tmp_path / "rows")
+def test_songs_under_any_name_are_told_from_other_text_by_their_cells(load, forms):
+    rows = pl.DataFrame(
+        {
+            "user": f"user {n % 4}",
+            "artist": f"Band {n % 5}",
+            "Seade": ["phone", "car", "kitchen"][n % 3],
+            "Hüüdnimi": f"Friend {n % 4}",
+            "Kodulinn": f"Town {n % 5}",
+            "Viide": f"https://example.org/{n}",
+            "Kood": f"{n:08x}a",
+            "Lugu": f"Night {n % 15}",
+        }
+        for n in range(30)
+    )
+    for source in forms(rows):
+        with pytest.raises(InputError, match="no songs, which its column 'Lugu'"):
+            load(source)
+    for source in forms(rows.drop("Lugu")):
+        assert load(source).rows == rows.select("user", "artist").rows()
+
+
+def test_listens_that_would_lose_their_songs_stop_a_folder_too(load, write):
+    write("user,friend\nann,bob\n", "in/friends.csv")
+    folder = write("user,artist,Lugu\nann,Air,Alone\n", "in/plays.csv").parent
+    with pytest.raises(InputError, match=r"--column song=Lugu .*--column song= "):
+        load(folder)
 
 
 def test_songs_inside_an_object_are_dropped_only_when_told(load):
@@ -77,8 +124,8 @@ def test_two_people_do_not_become_one_for_a_foreign_header(load):
     ],
 )
 def test_everyday_extra_columns_change_nothing(load, header, row):
-    extra = "id,genre,notes,rating,source,city,liked,top_track,birthday,phone"
-    cells = "a1,pop,seen live,5,radio,Oslo,TRUE,Run,1990-01-31,1612345678"
+    extra = "id,genre,notes,rating,source,city,liked,top_track,birthday,phone,country,comment,url"
+    cells = "a1,pop,seen live,5,radio,Oslo,TRUE,Run,1990-01-31,1612345678,,So good,a.example"
     plain = load(f"{header}\n{row}\n", user="me").rows
     assert load(f"{header},{extra}\n{row},{cells}\n", user="me").rows == plain
 
@@ -107,14 +154,6 @@ def test_a_sheet_with_each_line_in_one_cell_is_a_table(load, workbook):
 def test_a_short_stream_of_another_service_is_a_skip(load):
     content = f"artist,time,stream_duration_ms\nAir,{STAMP},200000\nBlur,{STAMP},2000\n"
     assert load(content, user="me").column("skipped") == [None, True]
-
-
-def test_typed_tables_are_guarded_too(load, tmp_path):
-    rows = pl.DataFrame({"user": ["ann"], "artist": ["Air"], "Aika": [datetime(2025, 4, 12)]})
-    rows.write_parquet(tmp_path / "rows")
-    for source in (rows, rows.lazy(), rows.to_pandas(), tmp_path / "rows"):
-        with pytest.raises(InputError, match="no times, which its column 'Aika'"):
-            load(source)
 
 
 def test_columns_about_other_things_do_no_harm(load):
