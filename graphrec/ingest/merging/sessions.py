@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphrec.ingest.merging.clocks import CLOCK_ERROR, SHORTEST_SCROBBLE, WINDOW
+from graphrec.ingest.merging.clocks import CLOCK_ERROR, SHORTEST_SCROBBLE, SLACK, WINDOW
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
@@ -32,7 +32,6 @@ class _Listen(NamedTuple):
     artist: str | None
     song: str | None
     title: str | None
-    coarse: bool
     origin: int
     row: int
 
@@ -59,41 +58,36 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[in
         doubtful = _not_played_in_public(
             _to_listens(rows.drop_nulls("first")), public, ends, source
         )
-        private = [doubtful[at].row for at in _claim_listens(sessions, doubtful, source)]
+        private = [doubtful[at].row for at in _claim_listens(sessions, doubtful)]
         yield from rows.filter(pl.col("first").forward_fill().over(_ITEM).is_in(private))["row"]
 
 
-def _claim_listens(sessions: list[_Session], listens: list[_Listen], source: str) -> list[int]:
+def _claim_listens(sessions: list[_Session], listens: list[_Listen]) -> set[int]:
     """The positions of the listens within each session, and beside one that lacks a play."""
     times = [listen.time for listen in listens]
     spans = [
         range(bisect_left(times, one.start - _MINUTE), bisect_left(times, one.end - CLOCK_ERROR))
         for one in sessions
     ]
-    # A scrobbler that recorded one private play records the others too, as each begins.
-    scrobbles_private = source != ACCOUNT and any(spans)
     claims = Counter(chain(*spans))
-    # A listen that two sessions claim may be the other's. Either may be the first to find that.
+    # A listen that two sessions claim counts for neither. One session's claim can thus leave its
+    # neighbour a play short, so they are visited in both directions.
     pairs = list(zip(sessions, spans, strict=True))
     for session, inside in pairs[::-1] + pairs:
-        if sum(claims[at] == 1 for at in inside) < session.plays and (inside or session.plays == 1):
+        if sum(claims[at] == 1 for at in inside) < session.plays:
             beside = (at for at in (inside.start - 1, inside.stop) if 0 <= at < len(listens))
-            claims.update(at for at in beside if _may_be(listens[at], session, scrobbles_private))
-    return list(claims)
+            claims.update(at for at in beside if _may_be_missing_play(listens[at], session))
+    return set(claims)
 
 
-def _may_be(listen: _Listen, session: _Session, scrobbles_private: bool) -> bool:
-    """Whether the listen just before or after a session may be the play that it seems to lack.
+def _may_be_missing_play(listen: _Listen, session: _Session) -> bool:
+    """Whether the listen just before or after a session may be the play that it lacks.
 
     A paused first play began earlier than the session, and some scrobblers stamp a play's end.
     """
     if listen.origin == session.origin != Origin.FILE:
-        return False  # it was stored beside this very session, and so judged public already
-    error = CLOCK_ERROR + _MINUTE * listen.coarse
-    if not session.earliest - error <= listen.time <= session.end + _MINUTE:
-        return False
-    was_next_in_queue = listen.time <= session.earliest + _MINUTE
-    return scrobbles_private or was_next_in_queue or listen.time >= session.start - WINDOW
+        return False  # they were stored together, so the session has taken its play already
+    return session.earliest - SLACK <= listen.time <= session.end + _MINUTE
 
 
 def _to_listens(rows: pl.DataFrame) -> list[_Listen]:

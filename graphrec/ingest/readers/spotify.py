@@ -15,6 +15,7 @@ from graphrec.ingest.readers.text import Head
 _PRIVATE = "private session"
 _SPOTIFY_OPENED = 1_199_145_600  # 2008
 _TELLING_TIMES = 4
+_CLOCK_ERROR, _SHORT_PAUSE = 5, 60  # seconds
 # A spreadsheet writes these in its own language.
 _TRUE = "true t yes y 1 1.0 wahr vrai vero verdadero verdadeiro waar sant sann sand tosi prawda "
 _TRUE += "pravda igaz истина doğru"
@@ -70,19 +71,19 @@ def _mark_private(frames: Frames) -> Frames:
     is_unclear = ~_is_one_of("private", f"{_TRUE} {_FALSE} {_MISSING}")
     marked = add_columns(
         frames,
-        began=_parse_offline_start(),
+        began=pl.when(_is_one_of("offline", _TRUE)).then(_parse_start()),
         skip=flag(_is_one_of("private", _TRUE), _PRIVATE),
         fault=pl.coalesce("fault", flag(is_unclear, "incognito_mode not understood")),
     )
     return _mark_music(marked)
 
 
-def _parse_offline_start() -> pl.Expr:
-    """When an offline play began. Other plays have the key too, with times that mean nothing."""
+def _parse_start() -> pl.Expr:
+    """When a play began by the device's clock. Online plays often have it too, or 0 or 1."""
     # A spreadsheet's 1.7E+12 has lost the time of day.
     stamp = pl.col("offline_time").str.extract(r"^(\d+)(?:[.,]\d+)?$").cast(pl.Int64, strict=False)
     began = pl.when(stamp < 10**11).then(stamp).otherwise(stamp // 1000)
-    return pl.when(_is_one_of("offline", _TRUE), began >= _SPOTIFY_OPENED).then(began)
+    return pl.when(began >= _SPOTIFY_OPENED).then(began)
 
 
 def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
@@ -92,25 +93,26 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
         end="time",
         seconds=pl.col("seconds").fill_null(0),
         offline="began",
+        began=_parse_start(),
         private=pl.col("skip") == _PRIVATE,
     ).drop_nulls("end")
-    end, seconds, offline = pl.col("end"), pl.col("seconds"), pl.col("offline")
+    end, seconds, began, previous = map(pl.col, ("end", "seconds", "began", "previous"))
     ends = timings.select("user", "end").unique().sort("end")
     ends = ends.with_columns(previous=end.shift().over("user"))
     private = timings.filter("private").join(
         ends, on=["user", "end"], nulls_equal=True, maintain_order="left"
     )
-    start, is_offline = end - seconds, offline <= end + DAY
+    start, is_offline = end - seconds, pl.col("offline") <= end + DAY
     # A paused play began earlier than its length says, but not before the previous one ended.
-    reach = pl.col("previous").fill_null(start - DAY)
-    earliest = pl.when(is_offline).then(start).otherwise(pl.min_horizontal(start, reach))
+    is_stated = began.is_between(previous.fill_null(0) - _SHORT_PAUSE, start + _CLOCK_ERROR)
+    is_late = is_offline | (is_stated & (began < start - _SHORT_PAUSE))
+    reach = pl.when(is_stated).then(began).otherwise(previous.fill_null(start - DAY))
+    earliest = pl.when(is_late).then(start).otherwise(pl.min_horizontal(start, reach))
     # Where a spreadsheet has cut off the seconds, a play ended up to a minute later.
     slack = 59 * (ends.height >= _TELLING_TIMES and (ends["end"] % 60 == 0).all())
     logged = private.select("user", earliest=earliest, start=start, end=end + slack)
-    # An offline play is logged when the device next connects, but scrobbled as it began.
-    heard = private.filter(is_offline).select(
-        "user", earliest=offline, start=offline, end=offline + seconds
-    )
+    # A play is logged late if it was paused or offline, but is scrobbled as it began.
+    heard = private.filter(is_late).select("user", earliest=began, start=began, end=began + seconds)
     return pl.concat([logged, heard])
 
 

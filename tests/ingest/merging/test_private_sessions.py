@@ -1,6 +1,7 @@
 """A private play is in no graph, whichever export holds it and whenever that is loaded."""
 
 from itertools import permutations
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -81,10 +82,38 @@ def test_a_scrobbler_of_private_plays_gives_up_the_one_that_was_paused():
     assert heard(graph) == {"vinyl": 1}
 
 
-def test_listens_between_far_private_plays_stay_if_neither_was_scrobbled():
-    far = spans((-HOURS, 0, 200), (200, HOURS, HOURS + 200))
-    scrobbles = export("lastfm", ("Vinyl", "A", -5000), ("Radio", "B", 5000))
-    assert heard(in_every_order([far], [scrobbles])) == {"vinyl": 1, "radio": 1}
+@pytest.mark.parametrize("unscrobbled", [[], [(200, 200, 240)]], ids=["alone", "with a cut play"])
+def test_a_play_with_no_scrobble_takes_only_the_last_before_it(unscrobbled):
+    session = spans((-HOURS, 0, 200), *unscrobbled)
+    scrobbles = export("lastfm", ("Vinyl", "A", -7000), ("Paused", "B", -5000))
+    assert heard(in_every_order([session], [scrobbles])) == {"vinyl": 1}
+    assert load(session, scrobbles).skipped == {"private session": 1}
+    assert load(session, into=in_turn(scrobbles)).erased == 1
+
+
+def test_it_takes_none_from_before_the_previous_spotify_play():
+    scrobbles = export("lastfm", ("Vinyl", "A", -HOURS - 500))
+    assert heard(in_turn(spans((-HOURS, 0, 200)), scrobbles)) == {"vinyl": 1}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_weeks_of_pauses_idleness_and_another_player(seed):
+    random, now, public, private, scrobbles = Random(seed), 1, [], [], []
+    for number in range(150):
+        previous = now
+        if random.random() < 0.5:
+            scrobbles.append((f"vinyl {number}", "Side A", now + 900))
+            now += random.randrange(2000, 90_000)
+        song, start, length = (f"artist {number}", f"Song {number}"), now, random.randrange(70, 400)
+        now += length + random.choice([0, 0, 300, 2000, 200_000])
+        scrobbles.append((*song, start))
+        if random.random() < 0.3:
+            private.append((previous, now - length, now))
+        else:
+            public.append((*song, now))
+    extended = export("spotify-extended", *public), spans(*private)
+    kept = {artist for artist, *_ in public} | {a for a, *_ in scrobbles if a.startswith("vinyl")}
+    assert set(heard(in_every_order(extended, [export("lastfm", *scrobbles)]))) == kept
 
 
 def test_a_paused_play_is_found_in_a_source_without_seconds():

@@ -97,6 +97,22 @@ def test_an_offline_private_play_has_a_span_where_it_began(load, offline, stamp,
     assert batch.spans[1:] == [("me", TIME - 9000, TIME - 9000, TIME - 8800)] * (spans - 1)
 
 
+@pytest.mark.parametrize(
+    ("began", "spans"),
+    [
+        (230, [(230, 200, 0)]),
+        (3000, [(200, 200, 0), (3000, 3000, 2800)]),
+        (9000, [(5000, 200, 0)]),
+        (100, [(5000, 200, 0)]),
+    ],
+    ids=["short pause", "long pause", "before the previous play", "too late for its length"],
+)
+def test_an_online_private_play_may_state_its_start(load, began, spans):
+    play = stream(incognito_mode=True, offline=False, offline_timestamp=TIME - began)
+    batch = load([stream(ts=TIME - 5000), play], user="me")
+    assert [tuple(TIME - time for time in span[1:]) for span in batch.spans] == spans
+
+
 def test_spotify_account_data_among_its_other_files(load, zipped, notices):
     files = {
         "Data/StreamingHistory_music_0.json": [account()],
