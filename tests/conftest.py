@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 import graphrec
-from graphrec.cli import app, main, startup
+from graphrec.cli import main, startup
 
 settings.register_profile(
     "seeded",
@@ -140,9 +140,7 @@ def run_main(monkeypatch, capfd):
     def ran(*arguments):
         with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
             patch.setattr(sys, "argv", ["graphrec", *map(str, arguments)])
-            # `main` replaces both.
-            patch.setattr(sys, "stderr", sys.stderr)
-            patch.setattr(app, "registered_commands", app.registered_commands)
+            patch.setattr(sys, "stderr", sys.stderr)  # `main` replaces it
             main()
         return ended.value.code or 0, *capfd.readouterr()
 

@@ -93,8 +93,7 @@ def main() -> None:
     try:
         try:
             with _stop_on_signals(), output.reporting():
-                startup.prepare_command(app, sys.argv[1:])
-                app(prog_name="graphrec")
+                startup.narrow_app(app, sys.argv[1:])(prog_name="graphrec")
         finally:
             sys.stdout.flush()  # at exit, a failure could no longer be reported
     except SystemExit as stopped:

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from copy import copy
 from importlib import import_module
 from importlib.util import LazyLoader, find_spec, module_from_spec
 
@@ -21,13 +22,16 @@ def prepare_process() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would search every package
 
 
-def prepare_command(app: typer.Typer, arguments: Sequence[str]) -> None:
-    """If the arguments run a command, spare it what only others need."""
+def narrow_app(app: typer.Typer, arguments: Sequence[str]) -> typer.Typer:
+    """The app with only the command that the arguments run, since each takes time to set up."""
     for command in app.registered_commands:
         if command.callback and list(arguments[:1]) == [command.callback.__name__]:
-            app.registered_commands = [command]  # Typer takes a millisecond to set each one up
             if {"-h", "--help"}.isdisjoint(arguments):
                 _defer_numpy_tools()
+            narrowed = copy(app)
+            narrowed.registered_commands = [command]
+            return narrowed
+    return app
 
 
 def _defer_numpy_tools() -> None:
