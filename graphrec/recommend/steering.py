@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from heapq import nlargest
 from typing import TypeVar
 
 from graphrec.data import limits
@@ -156,9 +157,12 @@ class SteeringReader:
 
     def _find_close(self, level: Level, item: str) -> dict[str, float]:
         """A factor for the items that share most listeners with one, by cosine. It needs no fit."""
-        squares = catalogue.read_closest(self._session, level, item, _LISTENERS_READ, PUSHED_DOWN)
-        top = max(squares.values(), default=1)
-        return {key: _LEAST_FACTOR ** (square / top) for key, square in squares.items()}
+        sample = catalogue.read_some_listeners(self._session, level, item, _LISTENERS_READ)
+        view = CypherView(self._session, self._cache, level)
+        rows = view.count_shared(sample) if sample else ()
+        squares = {key: shared**2 / total for key, total, shared in rows if total and key != item}
+        closest = nlargest(PUSHED_DOWN, sorted(squares), key=squares.__getitem__)
+        return {key: _LEAST_FACTOR ** (squares[key] / squares[closest[0]]) for key in closest}
 
     def _build_filter(self, tags: frozenset, not_tags: frozenset, in_library: bool) -> ItemFilter:
         def find_items(keys: frozenset[str]) -> frozenset[str]:

@@ -94,16 +94,10 @@ def read_tagged(session: Session, tags: Sequence[str]) -> set[str]:
     return set(session.value(read_query("view/tagged"), tags=list(tags)) or ())
 
 
-def read_closest(
-    session: Session, level: Level, item: str, sample: int, n: int
-) -> dict[str, float]:
-    """The `n` items nearest to one, by a `sample` of its listeners: see `closest.cypher`."""
-    blanks = schema.blanks_of(level)
-    rows = session.rows(read_query("view/listeners_of", most=str(sample), **blanks), id=item)
-    if not (users := [user for (user,) in rows if user is not None]):
-        return {}
-    rows = session.rows(read_query("view/closest", most=str(n), **blanks), users=users, id=item)
-    return {key: float(square) for key, square in rows}
+def read_some_listeners(session: Session, level: Level, item: str, most: int) -> list[str]:
+    """The first users by id who play an item."""
+    text = read_query("view/listeners_of", most=str(most), **schema.blanks_of(level))
+    return [user for (user,) in session.rows(text, id=item) if user is not None]
 
 
 def read_all_listeners(session: Session, level: Level, items: list[str]) -> set[str]:

@@ -141,6 +141,14 @@ class CypherView(GraphView):
     def location_names(self, locations: Collection[str]) -> dict[str, str]:
         return catalogue.read_names(self.session, schema.LOCATION, locations)
 
+    def count_shared(self, users: Sequence[str]) -> Records:
+        """Each item that several of these users heard, its listeners, and how many of them did."""
+        if not self._has_index():
+            return self._run("shared_items", users=users)
+        text = queries.read_query("ladybug/shared_by_offset", **schema.blanks_of(self.level))
+        items = self._index.by_offset
+        return [(*items[offset], shared) for offset, shared in self.session.rows(text, users=users)]
+
     def _heard_names(self, user: str) -> KnownNames:
         played = self._played_names.get(user) or self._run("known_artists", user=user)[0][0]
         songs = self._run("known_songs", user=user) if self.level == "song" else ()

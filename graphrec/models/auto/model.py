@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.models.auto.array_retriever import ArrayRetriever
 from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.explain import explain
 from graphrec.models.auto.matrix_retriever import MatrixRetriever, read_context
@@ -43,10 +42,7 @@ class Auto(Model[AutoSettings]):
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
         artifacts = view.load_arrays(Artifacts)
-        # Cypher would have to give all that it reaches for a filter, and steering needs the time.
-        steered = not view.allowed.admits_all or query.unlike or (query.user and query.like)
-        kind = ArrayRetriever if steered else ViewRetriever
-        retriever = kind(view, artifacts, query.profile, self._with_friends(query))
+        retriever = ViewRetriever(view, artifacts, query.profile, self._with_friends(query))
         found: list[Candidate] = []
         with one_thread():
             context = retriever.read_context()
