@@ -152,9 +152,14 @@ def test_a_missing_or_empty_folder_is_refused(music, is_there):
         rescan(music, rows, prune=True)
 
 
-@pytest.mark.parametrize("fault", ["unmounted", "unplugged", "broken link", "denied", "bad disk"])
+@pytest.mark.parametrize(
+    "fault",
+    ["unbound", "unmounted", "unplugged", "broken link", "empty link", "denied", "bad disk"],
+)
 def test_tracks_out_of_reach_stay_until_pruned(music, tmp_path, monkeypatch, fault):
     disk = music / "disk"
+    if fault == "empty link":
+        disk.symlink_to(disk.rename(tmp_path / "share"))
     _, (tracks, folders) = rescan(music)
 
     def refuse(function):
@@ -170,11 +175,14 @@ def test_tracks_out_of_reach_stay_until_pruned(music, tmp_path, monkeypatch, fau
     elif fault == "bad disk":
         tracks = tracks.with_columns(pl.col("stamp") + 1)
         monkeypatch.setattr(tags, "read_tags", refuse(tags.read_tags))
+    elif fault in ("unmounted", "empty link"):
+        for path in disk.iterdir():
+            path.unlink()
     else:
         disk.rename(tmp_path / "away")
-    if fault == "unmounted":
-        disk.mkdir()
-    elif fault == "unplugged":
+    if fault == "unbound":
+        (disk / "not mounted").mkdir(parents=True)
+    elif fault in ("unmounted", "unplugged"):
         folders = folders.with_columns(is_mount=pl.col("location") == os.fsencode(disk))
     elif fault == "broken link":
         disk.symlink_to("nowhere")
@@ -188,11 +196,15 @@ def test_tracks_out_of_reach_stay_until_pruned(music, tmp_path, monkeypatch, fau
     assert rescan(music, rows, prune=True)[1][0]["title"].to_list() == ["Tide"]
 
 
-def test_deleted_files_go_even_if_their_folder_stays(music):
+@pytest.mark.parametrize("is_renumbered", [0, 1])
+def test_deleted_files_go_even_if_their_folder_stays(music, is_renumbered):
     write_audio(music / "4.mp3", "Ed", "Fir")
-    _, rows = rescan(music)
+    write_audio(music / "Ada/...And More/2.mp3", "A Guest", "Ivy")
+    (music / "disk/cover.jpg").touch()
+    _, (tracks, folders) = rescan(music)
+    rows = tracks, folders.with_columns(pl.col("inode") + is_renumbered)
     shutil.rmtree(music / "Ada/...And More")
-    for path in (music / "disk").iterdir():
+    for path in music.glob("disk/[23].*"):
         path.unlink()
     assert rescan(music, rows)[1][0]["title"].to_list() == ["Fir"]
 

@@ -9,13 +9,13 @@ import polars as pl
 from graphrec.data.tables import Bytes, Flag, table
 from graphrec.errors import InputError
 from graphrec.ingest.library import tags
-from graphrec.ingest.library.walking import Walk, list_parents, walk
+from graphrec.ingest.library.walking import Folder, Walk, list_parents, walk
 from graphrec.ingest.merging.frames import anti_join, semi_join, stack
 from graphrec.runtime.arguments import show_path
 from graphrec.runtime.progress import notice, task
 
 _FILE = ["location", "stamp"]
-_NAMED = 5
+_NAMED = 5  # places in a notice
 
 
 class Scan(NamedTuple):
@@ -44,9 +44,9 @@ def scan_folder(root: bytes, tracks: pl.DataFrame, folders: pl.DataFrame, prune:
     gone = anti_join(anti_join(tracks, same, ["location"]), read, ["location"])
     kept = gone.clear() if prune else _select_out_of_reach(gone, folders, found)
 
-    walked = [(path, *identity) for path, identity in found.folders.items()]
+    walked = [(path, *folder) for path, folder in found.folders.items()]
     seen = pl.DataFrame(walked, folders.drop("source").schema, orient="row")
-    # What tells that a disk is missing must outlast the scans made without it.
+    # The folders of kept tracks keep their old rows, so the next scan also sees the disk is away.
     holders = {folder for path in kept["location"] for folder in list_parents(path)}
     stay = folders.filter(pl.col("location").is_in(pl.Series(list(holders), dtype=Bytes).implode()))
     folders = stack([stay, table("folders", anti_join(seen, stay, ["location"]))])
@@ -73,27 +73,32 @@ def _select_out_of_reach(gone: pl.DataFrame, folders: pl.DataFrame, found: Walk)
     gone = gone.filter(pl.col("fault").is_null())
     if gone.is_empty():
         return gone
-    before = {path: (inode, is_mount) for _, path, inode, is_mount in folders.iter_rows()}
+    before = {path: Folder(*rest) for _, path, *rest in folders.iter_rows()}
+    with_audio = {*map(os.path.dirname, found.stamps)}
+    with_audio.update(*map(list_parents, list(with_audio)))
+
+    def is_replaced(place: bytes) -> bool:
+        old, new = before.get(place), found.folders.get(place)
+        return bool(old and new and old.inode != new.inode)
+
+    def is_out_of_reach(place: bytes) -> bool:
+        if place in found.failures:
+            return True
+        old, new = before.get(place), found.folders.get(place)
+        if old and old.is_mount and not (new and new.is_mount):
+            return True
+        if not new or place in with_audio:
+            return False
+        # Deleting files leaves the same directory, while a bind mount leaves another behind.
+        # FAT and some shares number all their folders anew at each mount.
+        was_bound = is_replaced(place) and not is_replaced(os.path.dirname(place))
+        return was_bound or new.is_mount or os.path.islink(place)
+
     inside = defaultdict(list)
     for number, path in enumerate(gone["location"]):
         for place in (path, *list_parents(path)):
             inside[place].append(number)
-
-    def is_out_of_reach(place: bytes) -> bool:
-        inode, was_mount = before.get(place, (None, False))
-        if place in found.failures or place not in found.folders:
-            return place in found.failures or was_mount
-        if was_mount and not found.folders[place][1]:
-            return True
-        if place not in found.empty:
-            return False
-        # A folder whose files were deleted is still the same one, and seldom held many artists.
-        held = gone[inside[place]]
-        is_tree = any(os.path.dirname(path) != place for path in held["location"])
-        return inode != found.folders[place][0] or (is_tree and held["lead"].n_unique() > 1)
-
-    places = sorted(filter(is_out_of_reach, inside))
-    if not places:
+    if not (places := sorted(filter(is_out_of_reach, inside))):
         return gone.clear()
     kept = gone[sorted({number for place in places for number in inside[place]})]
     names = ", ".join(map(show_path, places[:_NAMED])) + ", …" * (len(places) > _NAMED)

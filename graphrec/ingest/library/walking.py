@@ -4,6 +4,7 @@ import os
 from collections import deque
 from dataclasses import dataclass, field
 from stat import S_ISDIR, S_ISREG
+from typing import NamedTuple
 
 import polars as pl
 
@@ -22,13 +23,19 @@ _PASSED_OVER = (
 )
 
 
+class Folder(NamedTuple):
+    """What tells a folder from another that later has its path."""
+
+    inode: int
+    is_mount: bool  # on another device than its parent. Device numbers change between boots.
+
+
 @dataclass
 class Walk:
     """What lies under a folder. Paths are absolute, and as the system has them."""
 
     stamps: dict[bytes, int] = field(default_factory=dict)  # of the audio files
-    folders: dict[bytes, tuple[int, bool]] = field(default_factory=dict)  # inode, is a mount point
-    empty: set[bytes] = field(default_factory=set)
+    folders: dict[bytes, Folder] = field(default_factory=dict)
     failures: dict[bytes, OSError] = field(default_factory=dict)
 
     def files(self) -> pl.DataFrame:
@@ -37,7 +44,7 @@ class Walk:
         return pl.DataFrame(columns, {"location": Bytes, "stamp": Count})
 
     def add_file(self, path: bytes, status: os.stat_result) -> None:
-        """Taggers can keep a file's size and its time of change, but not that of its inode."""
+        """The stamp includes the ctime, since a tagger may keep a file's size and mtime."""
         if S_ISREG(status.st_mode):  # reading a pipe would never end
             self.stamps[path] = hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
@@ -56,7 +63,7 @@ def walk(root: bytes) -> Walk:
                     found.add_file(path, status)
             elif not status.st_ino or (status.st_dev, status.st_ino) not in seen:
                 seen.add((status.st_dev, status.st_ino))
-                found.folders[path] = status.st_ino % 2**64, status.st_dev != outer_device
+                found.folders[path] = Folder(status.st_ino % 2**64, status.st_dev != outer_device)
                 folders, links = _list_folder(path, found)
                 waiting.extendleft((inner, status.st_dev) for inner in folders)
                 waiting.extend((link, status.st_dev) for link in sorted(links))
@@ -92,8 +99,6 @@ def _list_folder(path: bytes, found: Walk) -> tuple[list[bytes], list[bytes]]:
     folders, links = [], []
     with os.scandir(path) as listing:
         entries = [entry for entry in listing if not entry.name.startswith(_PASSED_OVER)]
-    if not entries:
-        found.empty.add(path)
     for entry in entries:
         try:
             if entry.is_symlink():
