@@ -18,6 +18,7 @@ from graphrec.ingest.merging.ids import (
     is_made,
     made_artist_id,
     made_placeholder_id,
+    nameless_alias_id,
     trusts_mbids,
 )
 
@@ -102,7 +103,7 @@ class Directory:
         An MBID that is not `trusted` joins names, but keeps none apart.
         """
         made = made_artist_id(mention.name or mention.mbid or "")
-        merged = self.aliases.get(made)
+        merged = self.aliases.get(made) or self.aliases.get(nameless_alias_id(made))
         if (
             merged
             and mention.mbid not in self._by_mbid

@@ -5,19 +5,25 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from graphrec.data.names import lead_artist
 from graphrec.data.tables import Listening, table
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging import spellings
 from graphrec.ingest.merging.directory import Alias, Directory
 from graphrec.ingest.merging.folding import fold_artists, rename_songs
 from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, semi_join, stack
-from graphrec.ingest.merging.ids import LEARNED, LEARNED_PRIVATELY, is_made, made_song_ids
+from graphrec.ingest.merging.ids import (
+    LEARNED,
+    LEARNED_PRIVATELY,
+    is_made,
+    made_song_ids,
+    nameless_alias_id,
+)
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.ingest.merging.playlists import drop_playlists_of, withdraw_reasons
 from graphrec.ingest.merging.recordings import find_new_titles, withdraw_recordings
 from graphrec.ingest.merging.titles import title_keys
 from graphrec.ingest.merging.variants import respell
-from graphrec.runtime.progress import notice
 
 _ARTIST_USES = ("artist_plays", "songs", "taggings", "hides", "loves", "skips")
 
@@ -44,8 +50,7 @@ def merge_artist_pairs(listening: Listening, pairs: Iterable[tuple[str, str]]) -
     library, listening = listening, detach_library(listening, keep={*into, *into.values()})
     dropped = listening.artists.filter(is_in("id", ids(into)))
     listening = spellings.with_names_kept(listening, dropped.drop_nulls("origin"))
-    tagged = dropped.filter(is_in("id", library.tracks["artist"])).with_columns(mbid=None)
-    listening = spellings.with_names_kept(listening, tagged)  # the library's files bear them
+    listening = _keep_library_names(listening, library, ids({*into, *into.values()}))
     aliases = table("aliases", dropped.with_columns(artist="id"))
     merged = fold_artists(listening.replace(aliases=stack([listening.aliases, aliases])), into)
     return attach_library(merged, library)
@@ -74,12 +79,17 @@ def without_user(listening: Listening, user: str) -> Listening:
     tables = {name: rows for name, rows in listening.tables().items() if "user" in rows}
     own = pl.concat([rows.filter(theirs) for rows in tables.values()], how="diagonal")
     del tables["spellings"]  # `drop_traces` needs their rows
+    by_hand = listening.aliases.filter(~pl.col("id").cast(pl.String).str.ends_with(LEARNED))
+    merged = by_hand.filter(is_in("artist", own["artist"]))["artist"]
+    listening = _keep_library_names(listening, library, merged)
     rest = listening.replace(**{name: rows.filter(~theirs) for name, rows in tables.items()})
     rest = rest.replace(
         users=rest.users.filter(pl.col("id") != user),
         friendships=rest.friendships.filter(pl.col("friend") != user),
     )
-    return attach_library(drop_traces(rest, own, row["origin"][0]), library)
+    # One who stays for the library's sake alone goes with its last track.
+    tracks = library.tracks.with_columns(pl.col("own_artist") | is_in("artist", merged))
+    return attach_library(drop_traces(rest, own, row["origin"][0]), library.replace(tracks=tracks))
 
 
 def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> Listening:
@@ -93,10 +103,12 @@ def drop_traces(graph: Listening, removed: pl.DataFrame, origin: str | None) -> 
     withdrawn = semi_join(graph.spellings, gone, spellings.PAIR)
     songs = distinct([removed["song"]])
     graph = withdraw_reasons(withdraw_recordings(graph, removed), removed)
+    # A merge that involves the library or a research set outlasts the artist's last listener.
+    merged = graph.spellings.filter(spellings.IS_KEPT)["artist"]
     graph = without_unused(
         graph.replace(spellings=anti_join(graph.spellings, gone, spellings.PAIR)),
         graph.songs.filter(is_in("id", songs), private)["id"],
-        graph.artists.filter(is_in("id", touched), private)["id"],
+        graph.artists.filter(is_in("id", touched), private, ~is_in("id", merged))["id"],
     )
     retitled = find_new_titles(graph, songs)
     new_ids = made_song_ids(retitled["artist"], title_keys(retitled["title"]))
@@ -123,13 +135,23 @@ def without_unused(graph: Listening, songs: pl.Series, artists: pl.Series) -> Li
     )
 
 
+def _keep_library_names(graph: Listening, library: Listening, artists: pl.Series) -> Listening:
+    """Keep the names that the library's tracks give `artists`, or a merge would come undone."""
+    names = library.tracks.filter(is_in("artist", artists)).select(id="artist", name="lead")
+    leads = {name: lead_artist(name) for name in names["name"].unique()}
+    names = names.unique().with_columns(pl.col("name").replace(leads), mbid=None)
+    return spellings.with_names_kept(graph, names)
+
+
 def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFrame) -> Listening:
     """Drop the names and MBIDs of `artists` that nobody supplies any longer.
 
     Format 1 did not record who supplied what. What has no record goes too, unless it came with an
-    id or a research set.
+    id or a research set, but later loads still recognise the name.
     """
-    supplied = _keys_by_artist(spellings.expand_spellings(graph, artists))
+    # Whoever hides or loves an artist takes the name that the graph shows, and supplies none.
+    unmarked = graph.replace(hides=table("hides"), loves=table("loves"))
+    supplied = _keys_by_artist(spellings.expand_spellings(unmarked, artists))
     taken_back, touched = _keys_by_artist(withdrawn), set(artists)
     directory = Directory(graph)
 
@@ -138,7 +160,8 @@ def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFram
 
     successors: dict[str, str] = {}
     for key, alias in sorted(directory.aliases.items()):
-        if alias.artist not in touched or key.endswith(LEARNED) > key.endswith(LEARNED_PRIVATELY):
+        is_from_a_set = key.endswith(LEARNED) and not key.endswith(LEARNED_PRIVATELY)
+        if alias.artist not in touched or is_from_a_set:
             continue
         name, public = spellings.key_of(key, alias.name), not is_made(key)
         if not stays(alias.artist, alias.mbid, public):
@@ -150,23 +173,29 @@ def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFram
         if alias.mbid:
             directory.add_alias(Alias(None, alias.mbid, alias.artist), None)
         if not key.endswith(LEARNED) and name not in taken_back[alias.artist]:
-            notice(
-                f"The graph does not record who brought the merged name {alias.name!r}, so it is "
-                "forgotten too. If a later load brings it back, merge it again."
-            )
+            directory.aliases[nameless_alias_id(name)] = Alias(None, None, alias.artist)
 
     renamed = {}
     for key in sorted(touched & directory.artists.keys()):
         artist = directory.artists[key]
         if not stays(key, artist.mbid, bool(artist.origin) or not is_made(key)):
             artist.mbid = None
-        unused = not artist.origin and spellings.key_of(key, artist.name) not in supplied[key]
-        if unused and key in successors:
+        # A set that is loaded after a merge gives its origin even to an artist of another name.
+        is_public = bool(artist.origin) and not is_made(key)
+        is_used = is_public or spellings.key_of(key, artist.name) in supplied[key]
+        if not is_used and key in successors:
             alias = directory.aliases.pop(successors[key])
+            if alias.mbid and artist.mbid:
+                directory.add_alias(Alias(None, artist.mbid, key), None)
             artist.name, artist.mbid = alias.name, alias.mbid or artist.mbid
             renamed[key] = successors[key].removesuffix(LEARNED_PRIVATELY)
             directory.artists.setdefault(renamed[key], directory.artists.pop(key))
-    return spellings.compact_spellings(fold_artists(directory.write_to(graph), renamed))
+    graph = fold_artists(directory.write_to(graph), renamed)
+    # Folding notes the old id for those who only hide or love the artist.
+    rows = graph.spellings.filter(
+        ~(is_in("key", ids(renamed)) & is_in("artist", ids(renamed.values())))
+    )
+    return spellings.compact_spellings(graph.replace(spellings=rows))
 
 
 def _keys_by_artist(rows: pl.DataFrame) -> dict[str, set[str]]:

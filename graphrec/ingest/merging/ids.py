@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from typing import NamedTuple
 
 import polars as pl
@@ -26,6 +27,11 @@ _MBID = r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 def made_artist_id(name: str) -> str:
     """The id of an artist who comes with a name alone."""
     return MADE + name_key(name).translate(_RESERVED)
+
+
+def nameless_alias_id(artist_id: str) -> str:
+    """The id of an alias that recognises a made id without holding its name."""
+    return f"{MADE}#{sha256(artist_id.encode()).hexdigest()[:16]}{LEARNED}"
 
 
 def made_placeholder_id(name: str, user: str) -> str:

@@ -24,6 +24,7 @@ from graphrec.ingest.readers.batch import Part
 
 PAIR = ["user", "artist"]
 IS_NAME = ~pl.col("is_mbid")
+IS_KEPT = pl.col("user").is_null() & pl.col("trusted").is_null()  # see `with_names_kept`
 
 
 def key_of(artist: str, name: str | None) -> str:
@@ -51,7 +52,7 @@ def record_spellings(
             )
             given = _rows(given.with_columns(trusted=trusts_mbids(part.source)), is_mbid=True)
             (public if part.origin else mbids).append(given)
-        if len(aliased) and not part.origin and part.table in ("listens", "tags"):
+        if len(aliased) and part.table in ("listens", "tags"):
             rows = rows.filter(is_in("artist", aliased))
             if "artist_id" in rows:
                 keys = _keys(graph, rows["artist_id"])
@@ -66,6 +67,7 @@ def record_spellings(
     rows = stack([expand_spellings(graph, aliased), *names, *mbids])
     for known in public:
         rows = anti_join(rows, known, ["artist", "key"])
+    rows = stack([rows, graph.spellings.filter(IS_KEPT)])
     return compact_spellings(graph.replace(spellings=rows))
 
 

@@ -2,10 +2,14 @@ from itertools import permutations
 
 import pytest
 
-from graphrec.data.tables import table
+from graphrec.data.tables import Listening, table
 from graphrec.errors import NotFoundError, SettingError
-from graphrec.ingest.merging.edits import merge_artist_pairs, merge_artists, without_user
-from graphrec.runtime.progress import collect_notices
+from graphrec.ingest.merging.edits import (
+    merge_artist_pairs,
+    merge_artists,
+    replace_library,
+    without_user,
+)
 from tests.ingest.merging.loads import (
     catalogue,
     check_sound,
@@ -164,9 +168,35 @@ def test_a_name_that_an_mbid_joined_to_another_goes_with_its_user():
 def test_what_format_1_kept_no_record_of_goes_with_any_of_the_artists_listeners():
     graph = in_turn(scrobble("u", "Air"), scrobble("me", "Secret", "hushed"))
     graph = merge_artists(graph, "name:air", "name:secret").replace(spellings=table("spellings"))
-    with collect_notices() as notices:
-        assert without_user(graph, "me").equals(in_turn(scrobble("u", "Air")))
-    assert "merge it again" in notices[0]
+    rest = without_user(graph, "me")
+    assert "secret" not in everything(rest) and "hushed" not in everything(rest)
+    assert plays(in_turn(scrobble("v", "SECRET"), into=rest))["v", "name:air"] == 1
+
+
+@pytest.mark.parametrize("before_the_merge", [False, True])
+def test_a_merge_outlasts_the_only_listener_of_the_kept_name(before_the_merge):
+    rows = [("u", "Air", "m1"), ("v", "Air Band", "m2")]
+    crowd = listens("user artist artist_mbid", *rows, origin="lastfm-360k")
+    mine = [scrobble("me", name) for name in ("Air", "Air Band", "Secret")]
+    graph = in_turn(*mine, *[crowd] * before_the_merge)
+    graph = merge_artist_pairs(graph, [("name:secret", "name:air"), ("name:air", "name:air band")])
+    graph = in_turn(crowd, listens("user artist", ("w", "Bo")), into=graph)
+    graph = graph.replace(hides=table("hides", {"user": "w", "artist": ["name:secret"]}))
+    rest = without_user(graph, "me")
+    assert "secret" not in everything(rest) and "m1" in everything(rest)
+    assert plays(in_turn(crowd, into=rest)) == plays(rest)
+    assert plays(rest)["u", "name:air"] == plays(rest)["v", "name:air"] == 1
+
+
+@pytest.mark.parametrize("in_library", [["Kept"], ["Air", "Air Band"]])
+def test_a_merge_outlasts_a_user_whose_names_the_library_has_too(in_library):
+    others = [scrobble("u", "Air")] * ("Kept" in in_library)
+    graph = in_turn(*others, *(scrobble("me", name) for name in ("Kept", "Air", "Air Band")))
+    graph = merge_artist_pairs(graph, [("name:kept", "name:air"), ("name:kept", "name:air band")])
+    files = [{"source": b"/", "location": n.encode(), "lead": n, "title": "T"} for n in in_library]
+    rest = without_user(replace_library(graph, Listening(tracks=table("tracks", files))), "me")
+    check_sound(rest)
+    assert rest.artists["name"].to_list() == in_library[:1]
 
 
 def test_many_pairs_merge_as_they_would_one_by_one():
