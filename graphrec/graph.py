@@ -318,7 +318,7 @@ class Graph:
         """
         if not (names := groups.as_members(users)):
             raise SettingError("Name a user, or several for a blend, or give --all.")
-        return self._plan_delivery(bool(push), **options).deliver(names)
+        return self._plan_delivery(push=bool(push), **options).deliver(names)
 
     def playlist_all(
         self, users: Iterable[str] = (), *, push: bool | None = None, **options: Any
@@ -328,7 +328,7 @@ class Graph:
         `out` is a folder. Without one, they are pushed by default if the library has a server.
         """
         push = False if push is None and options.get("out") is not None else push
-        return self._plan_delivery(push, **options).deliver_all(as_texts(users, "user"))
+        return self._plan_delivery(push=push, **options).deliver_all(as_texts(users, "user"))
 
     def tracks(self, songs: Sequence[Recommendation]) -> ResultList[PlaylistTrack]:
         """A list of songs with their files and MBIDs, which `save_list` needs for a playlist."""
@@ -497,45 +497,17 @@ class Graph:
     ) -> ResultList[Recommendation]:
         """The model's own list, at a level that has plays."""
         if len(users) > 1:
-            return self._ask(model, query.level, Recommender.blend, sorted(users), query)
+            return self._ask(model, query.level, Recommender.blend, users, query)
         query = replace(query, user=users[0] if users else None)
         return self._ask(model, query.level, Recommender.recommend, query)
 
-    def _plan_delivery(
-        self,
-        push: bool | None,
-        *,
-        n: int = 30,
-        date: str | date | None = None,
-        out: PathLike | None = None,
-        force: bool = False,
-        server: str | None = None,
-        public: bool = False,
-        model: ModelLike | None = None,
-        beta: float = 0.0,
-        discover: float = 0.0,
-        like: Iterable[str] = (),
-        unlike: Iterable[str] = (),
-        tag: Iterable[str] = (),
-        not_tag: Iterable[str] = (),
-        since: Since = None,
-        in_library: bool = False,
-    ) -> Delivery:
-        from graphrec.playlists.delivering import Delivery, Target  # the door to Polars and HTTPX
-        from graphrec.playlists.weekly import Planner, find_week
+    def _plan_delivery(self, **options: Any) -> Delivery:
+        from graphrec.playlists.options import plan_delivery  # the door to Polars and HTTPX
 
-        steering = _as_steering(unlike, tag, not_tag, since, in_library)
-        steering["like"] = like
-        query = Query(level="song", n=n, beta=beta, discover=discover, **steering)
-        named = models.resolve(model or DEFAULT_MODEL)
-        wanted = named if model else self._default_model("song")
-        wanted.check(query)
-        planner = Planner(self.store, self.cache, query, find_week(date), (named.spec, str(since)))
-        out = None if out is None else as_path(out, "out")
-        server = None if server is None else as_text(server, "server")
         remember = None if self.read_only else self._writes().remember_playlists
-        target = Target(out, bool(force), push, server, bool(public))
-        return Delivery(planner, partial(self._score, wanted), remember, target)
+        return plan_delivery(
+            self.store, self.cache, self._score, self._default_model, remember, **options
+        )
 
     def _default_model(self, level: str | None) -> Model:
         return models.resolve(DEFAULT_MODEL)

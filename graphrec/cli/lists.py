@@ -1,7 +1,6 @@
 """Commands that answer with a list."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,10 +11,9 @@ import graphrec
 from graphrec import saving
 from graphrec.cli import options
 from graphrec.cli.output import Format, print_table, say
-from graphrec.errors import DataError, GraphrecError, SettingError
+from graphrec.errors import DataError, SettingError
 from graphrec.results import Recommendation
 from graphrec.runtime.overwriting import check_target
-from graphrec.runtime.progress import collect_notices
 
 _NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything new to them."
 
@@ -65,21 +63,16 @@ def recommend(
     with graphrec.open(db) as graph:
         found = graph.recommend(users, level=level, **asked)
         saved = graph.tracks(found) if is_playlist else found
-        if level == "song" and output.is_table and not (found or out):
-            with collect_notices(), suppress(GraphrecError):
-                found = graph.recommend(users, level="artist", fallback=False, **asked)
-            if found:
-                say("In place of songs, these are artists to look for.")
     if out:
         if not found:
-            raise DataError(_NOTHING_LEFT)
+            raise DataError(f"The list is empty, so {out} was not written.")
         saving.save_list(saved, out, ", ".join(sorted(set(users or ()))), force=force)
         say(f"Wrote {out}.")
     elif not output.is_table:
         output.show(found, saving.LIST_COLUMNS, map(saving.list_row, found))
     elif found:
         print_list(found)
-    else:
+    elif level != "song":  # an empty list of songs comes with a notice
         say(_NOTHING_LEFT)
 
 

@@ -14,13 +14,8 @@ from graphrec.models.item_filter import ItemFilter
 from graphrec.models.view import KnownNames
 from graphrec.recommend.novelty import Familiar
 from graphrec.recommend.pipeline import POOL
-from graphrec.recommend.songs import (
-    SONGS_AN_ARTIST,
-    Ask,
-    list_favourites,
-    names_a_friend,
-    recommend_by_artist,
-)
+from graphrec.recommend.privacy import VisibleSongs
+from graphrec.recommend.songs import SONGS_AN_ARTIST, Ask, list_favourites, recommend_by_artist
 from graphrec.results import Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import collect_notices, notice
@@ -41,27 +36,27 @@ class Chooser:
 
     def choose(self, recent: Mapping[str, date]) -> list[Recommendation]:
         """The best first. Songs of `recent` weeks come only after all others, the oldest first."""
-        query, offered = self.query, frozenset(recent)
-        n = query.n
-        chosen = take_varied(self._offer(query.allowed & ItemFilter(without=offered), n), n)
-        if len(chosen) < n and offered:
-            with collect_notices():
-                again = self._offer(query.allowed & ItemFilter(offered), len(offered))
-                repeats = sorted(again, key=lambda song: recent[song.id])
-            chosen = take_varied(chosen + repeats, n)
-        if 2 * len(chosen) < n:
-            # Who has heard nearly all of their library would get the same few songs every week.
-            songs = chosen + self.store.read(self._list_known)
-            mixed = take_varied(sorted(songs, key=lambda s: recent.get(s.id, date.min)), n)
-            if 2 * len(chosen) < len(mixed):
-                chosen = mixed
-                notice("With few new songs to offer, this playlist brings back known ones.")
+        allowed, n, offered = self.query.allowed, self.query.n, frozenset(recent)
+        new = take_varied(self._offer(allowed & ItemFilter(without=offered), n), n)
+        if len(new) == n:
+            return new
+        if offered:
+            with collect_notices():  # they were given for the first list
+                new += self._offer(allowed & ItemFilter(offered), len(offered))
+        known = self.store.read(self._list_known)
+        chosen = take_varied(sorted(new + known, key=lambda s: recent.get(s.id, date.min)), n)
+        # Known songs take the place of repeats. They make the playlist longer only if that more
+        # than doubles it, as for somebody who has heard nearly all of their library.
+        if len(chosen) <= 2 * (length := len(take_varied(new, n))):
+            chosen = chosen[:length]
+        if not {song.id for song in known}.isdisjoint(song.id for song in chosen):
+            notice("With few new songs to offer, this playlist brings back known ones.")
         if repeated := sum(song.id in recent for song in chosen):
             notice(f"There is little other music, so recent weeks had {repeated} of these.")
         return chosen
 
     def _offer(self, allowed: ItemFilter, n: int) -> Iterator[Recommendation]:
-        """Matches among songs, then songs by artist, and last the most heard."""
+        """Recommended songs, then the songs of recommended artists, and last the fill."""
         query = replace(self.query, n=max(POOL, 4 * n), allowed=allowed)
         by_artist = partial(
             recommend_by_artist, self.store, self.cache, self.ask, self.users, query
@@ -79,18 +74,22 @@ class Chooser:
         yield from songs
 
     def _ask_songs(self, query: Query) -> list[Recommendation]:
-        """Not those of one stranger, with whom one song in common would bring a whole history."""
         songs = self.ask(query)
-        known = self.store.read(
-            lambda session: CypherView(session, self.cache, "song").describe([s.id for s in songs])
-        )
-        shared = {song for song, (_, listeners) in known.items() if listeners > 1}
-        return [s for s in songs if query.in_library or s.id in shared or names_a_friend(s)]
+        return self.store.read(lambda session: drop_private(session, self.cache, self.users, songs))
 
     def _list_known(self, session: Session) -> list[Recommendation]:
         view = CypherView(session, self.cache, "song")
-        songs = list_favourites(view, self.cache, self.users, replace(self.query, like=()))
+        query = replace(self.query, like=(), since=None)
+        songs = list_favourites(view, self.cache, self.users, query)
         return drop_hidden(session, self.cache, self.users, songs)
+
+
+def drop_private(
+    session: Session, cache: Cache, users: Sequence[str], songs: Sequence[Recommendation]
+) -> list[Recommendation]:
+    """Without the songs that these users may not see."""
+    visible = VisibleSongs(session, cache, users).select([song.id for song in songs])
+    return [song for song in songs if song.id in visible]
 
 
 def drop_hidden(

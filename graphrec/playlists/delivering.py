@@ -16,12 +16,14 @@ from graphrec.playlists import pushing
 from graphrec.playlists.subsonic import Subsonic, normalise_url
 from graphrec.playlists.tracks import FILES, find_tracks, read_server_ids
 from graphrec.playlists.weekly import RECENT, Planner, find_week
-from graphrec.recommend.songs import Lister
+from graphrec.recommend.songs import Lister, require_songs
 from graphrec.results import PlaylistReport, PlaylistTrack, ResultList
 from graphrec.runtime.overwriting import check_target, explain_write_errors
 from graphrec.runtime.progress import collect_notices, notice, task
 from graphrec.store import schema
 from graphrec.store.playlists import Edition
+
+Remember = Callable[[Sequence[Edition], date], None]  # with the oldest week to keep
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Delivery:
         self,
         planner: Planner,
         recommend: Lister,
-        remember: Callable[[Sequence[Edition], date], None] | None,
+        remember: Remember | None,
         target: Target,
     ) -> None:
         self._planner, self._store, self._target = planner, planner.store, target
@@ -52,15 +54,16 @@ class Delivery:
         self._accounts = pushing.Accounts.from_environment() if self._server else None
 
     def deliver(self, users: Sequence[str]) -> ResultList[PlaylistTrack]:
-        """The playlist of one user, or of a blend."""
-        users, out = sorted(set(users)), self._target.out
+        """The playlist of one user, or of a blend. `users` are as `as_members` gives them."""
+        out = self._target.out
         edition = self._planner.find(users, source := self._check(users, out))
         if not edition.songs:
             self._store_all([edition := self._make(edition, source)])
         return self._hand_over(edition, source, out)
 
     def deliver_all(self, users: Sequence[str]) -> ResultList[PlaylistReport]:
-        """A playlist for each of these users, or of everyone, with one write for them all."""
+        """A playlist for each of these users, or for everyone, with one write for them all."""
+        self._store.read(require_songs)  # or each user would fail in the same way
         if folder := self._target.out:
             if folder.suffix.lower() in saving.PLAYLIST_SUFFIXES:
                 raise SettingError("With --all, --out takes a folder, for a file a user.")
@@ -91,16 +94,19 @@ class Delivery:
         return ResultList(reports, of=PlaylistReport)
 
     def _list_everyone(self) -> list[str]:
-        """A research set's users are nobody here, unless they have a login or are all there is."""
+        """All users but a research set's, unless those have a login or there are no others."""
         users = self._store.read(lambda session: session.nodes(schema.USER)).sort("id")
         logins = self._accounts.own if self._accounts else {}
         own = [key for key, of in users.select("id", "origin").rows() if not of or key in logins]
         if own and (others := users.height - len(own)):
-            notice(f"Passed over the {others:,} users of research sets.")
+            notice(
+                f"Passed over the {others:,} users of research sets. To include some, name them: "
+                "`graphrec playlist --all USER…`."
+            )
         return own or users["id"].to_list()
 
     def _check(self, users: Sequence[str], out: Path | None) -> str | None:
-        """Refuse before any work. Returns the source whose songs the target needs, if it does."""
+        """Check the file and logins. Returns the source that must have the songs, if any."""
         source = self._server
         if out:
             if saving.check_suffix(out, *saving.PLAYLIST_SUFFIXES) == ".m3u8":

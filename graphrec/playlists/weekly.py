@@ -12,11 +12,11 @@ from typing import Any
 from graphrec.errors import DataError, SettingError
 from graphrec.models import Query
 from graphrec.models.item_filter import ItemFilter
-from graphrec.playlists.choosing import Chooser, drop_hidden, take_varied
+from graphrec.playlists.choosing import Chooser, drop_hidden, drop_private, take_varied
 from graphrec.playlists.ordering import order_songs
 from graphrec.playlists.tracks import read_songs_by_source
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.songs import Ask
+from graphrec.recommend.songs import Ask, explain_no_songs, renumber
 from graphrec.results import Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
@@ -59,9 +59,9 @@ class Planner:
         return self.cache.get("songs by source", token, lambda: read_songs_by_source(session))
 
     def find(self, users: Sequence[str], source: str | None) -> Edition:
-        """The stored edition, less what was hidden or removed since. With none, it has no songs.
+        """The stored edition, less what is now hidden, private or gone. With none, it is empty.
 
-        One that was made for another player serves too, if `source` has half of its songs.
+        A week can have several, if the first has under half of its songs on `source`.
         """
 
         def read(session: Session) -> Edition:
@@ -76,10 +76,12 @@ class Planner:
                 songs = _drop_former_friends(CypherView(session, self.cache, "song"), users, songs)
                 if sources:
                     songs = [s for s in songs if any(s.id in ids for ids in sources.values())]
+                else:
+                    songs = drop_private(session, self.cache, users, songs)
                 usable = sum(not source or song.id in sources.get(source, ()) for song in songs)
                 if songs and 2 * usable >= len(songs):
                     break
-            return Edition(key, self.week, users, _number(take_varied(songs, self.query.n)))
+            return Edition(key, self.week, users, renumber(take_varied(songs, self.query.n)))
 
         return self.store.read(read)
 
@@ -95,7 +97,7 @@ class Planner:
             song: week for song, week in weeks if timedelta() < abs(week - self.week) <= RECENT
         }
         if not (songs := Chooser(self.store, self.cache, ask, users, query).choose(recent)):
-            raise DataError(f"There is no song for a playlist of {', '.join(map(repr, users))}.")
+            raise DataError(explain_no_songs(self.query))
         if len(songs) < query.n:
             notice(f"With at most two songs an artist, the playlist has only {len(songs)}.")
 
@@ -104,12 +106,13 @@ class Planner:
             artists = [credits[s.id][0] if s.id in credits else f" {s.id}" for s in songs]
             return [songs[at].without_strangers() for at in order_songs(session, artists)]
 
-        return replace(empty, songs=_number(self.store.read(order)))
+        return replace(empty, songs=renumber(self.store.read(order)))
 
     def _read_offered(self, session: Session) -> Offered:
         return self.cache.get("playlists", session.state.token, lambda: Offered(session))
 
     def _digest(self, users: Sequence[str], has_library: bool) -> str:
+        """The same for all requests that get the same playlist."""
         query = self.query
         lists = query.like, query.unlike, query.tag, query.not_tag
         names = [sorted({text.strip().casefold() for text in texts}) for texts in lists]
@@ -120,13 +123,9 @@ class Planner:
 def _drop_former_friends(
     view: CypherView, users: Sequence[str], songs: Sequence[Recommendation]
 ) -> list[Recommendation]:
-    """They are strangers now, and so are not named."""
+    """Without the reasons that name somebody who is no longer a friend."""
     friends = set().union(*view.friends_of(users).values())
     return [
         replace(song, because=[r for r in song.because if r.kind != "friend" or r.id in friends])
         for song in songs
     ]
-
-
-def _number(songs: Sequence[Recommendation]) -> list[Recommendation]:
-    return [replace(song, rank=rank) for rank, song in enumerate(songs, 1)]

@@ -1,23 +1,23 @@
-"""Songs for a crowd that has only artists: recommend artists, and then choose among their songs.
-
-A song that is in no library, and that one person at most has heard, may be from a private history.
-It is offered only where its artist is a true match, and never to fill a list.
-"""
+"""Songs for a crowd that has only artists: recommend artists, and then choose among their songs."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, zip_longest
-from typing import NamedTuple
 from zlib import crc32
 
 from graphrec.errors import DataError, NotBuiltError
 from graphrec.models import Query
 from graphrec.models.item_filter import ANY_ITEM, ItemFilter
+from graphrec.models.popular import popular_reason
 from graphrec.models.query import LONGEST_LIST
+from graphrec.models.view import KnownNames
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.novelty import Familiar
+from graphrec.recommend.pipeline import POOL
+from graphrec.recommend.privacy import VisibleSongs
 from graphrec.recommend.steering import SteeringReader
 from graphrec.results import Reason, Recommendation, ResultList
 from graphrec.runtime.cache import Cache
@@ -25,42 +25,62 @@ from graphrec.runtime.progress import collect_notices, notice
 from graphrec.store import catalogue, schema
 from graphrec.store.base import Session, Store
 from graphrec.store.library import read_playable
-from graphrec.store.songs import (
-    count_songs,
-    has_only_artists,
-    has_song_crowd,
-    read_artists_of_shared_songs,
-)
+from graphrec.store.songs import count_songs, has_only_artists, has_song_crowd
 from graphrec.store.view import CypherView
 
 Ask = Callable[[Query], ResultList[Recommendation]]  # always for the same listeners
 Lister = Callable[[Sequence[str], Query], ResultList[Recommendation]]
 
 SONGS_AN_ARTIST = 2
-_TRUE_MATCHES = 200  # of all artists, whether or not they have songs
 _STEP = 15  # an artist's next song comes this many artists later
-
-
-class _Artist(NamedTuple):
-    item: Recommendation
-    is_true_match: bool
 
 
 def recommend_songs(
     store: Store, cache: Cache, ask: Ask, users: Sequence[str], query: Query
 ) -> ResultList[Recommendation]:
     """A list of songs: from the crowd's songs or, where those cannot serve, by their artists."""
+    by_artist = partial(recommend_by_artist, store, cache, ask, users, query)
     if not store.read(has_song_crowd):
-        return recommend_by_artist(store, cache, ask, users, query)
-    with collect_notices() as notices:
-        found = ask(query)
-    if all(item.fallback for item in found) and store.read(lambda s: _may_gain(s, users, found)):
-        with suppress(NotBuiltError):
-            if songs := recommend_by_artist(store, cache, ask, users, query):
-                return songs
-    for text in notices:
-        notice(text)
+        found = by_artist()
+    else:
+        with collect_notices() as notices:
+            found = ask(query)
+        if all(item.fallback for item in found) and store.read(
+            lambda session: _may_gain(session, users, found)
+        ):
+            with suppress(NotBuiltError):
+                if songs := by_artist():
+                    return songs
+        for text in notices:
+            notice(text)
+    if not found:
+        notice(f"{explain_no_songs(query)} For artists to look for, use --level artist.")
     return found
+
+
+def explain_no_songs(query: Query) -> str:
+    """Why a list of songs is empty, and what would give it some."""
+    advice = "Add songs with `graphrec library scan FOLDER`"
+    if query.tag or query.not_tag or query.unlike or query.in_library:
+        return f"There is no new song to offer within the filters. {advice}, or loosen them."
+    return (
+        f"There is no new song to offer. {advice}, or share those that one person alone has heard "
+        "with `graphrec friend`."
+    )
+
+
+def require_songs(session: Session) -> None:
+    """Raises `DataError` if the graph has no song at all."""
+    if not count_songs(session):
+        raise DataError(
+            "The graph holds no plays of songs, and no library. Run `graphrec library scan FOLDER`."
+        )
+
+
+def renumber(songs: Iterable[Recommendation]) -> ResultList[Recommendation]:
+    """The same songs, ranked from 1 in this order."""
+    ranked = (replace(song, rank=rank) for rank, song in enumerate(songs, 1))
+    return ResultList(ranked, of=Recommendation)
 
 
 def complete_lists(
@@ -81,36 +101,31 @@ def recommend_by_artist(
 ) -> ResultList[Recommendation]:
     """New songs, the best first, with their artists' scores and reasons. `users` may be empty.
 
-    After the recommended artists come those whom the users play, and then the fill.
+    After the recommended artists come those whom the users play, and then all others with songs.
     """
-    of_artists, allowed, stocked = store.read(lambda session: _prepare(session, cache, query))
-    depth = min(max(_TRUE_MATCHES, query.n) + len(query.allowed.without), LONGEST_LIST)
-    best = ask(replace(of_artists, n=depth if query.in_library else _TRUE_MATCHES, fallback=False))
-    more: Sequence[Recommendation] = ()
-    if stocked.only and not (query.in_library and len(best) == depth):
-        with collect_notices():  # they were given for the first list
-            more = ask(replace(of_artists, n=depth, allowed=stocked))
+    of_artists, allowed, stocked = store.read(lambda s: _prepare(s, cache, users, query))
+    depth = max(POOL, query.n)
+    artists = {item.id: item for item in ask(replace(of_artists, n=depth, fallback=False))}
 
-    def choose(session: Session) -> list[Recommendation]:
-        matched = {item.id: _Artist(item, not item.fallback) for item in best}
-        for item in more:
-            matched.setdefault(item.id, _Artist(item, False))
-        chooser = _Chooser(session, cache, users, allowed, query.allowed)
-        chooser.add([each for each in matched.values() if not each.item.fallback])
-        if query.fallback and len(chooser.first) < query.n:
-            played = list_favourites(CypherView(session, cache, "artist"), cache, users, of_artists)
-            chooser.add([_Artist(item, False) for item in played])
-            chooser.add([each for each in matched.values() if each.item.fallback])
+    def choose(session: Session, is_last: bool) -> list[Recommendation] | None:
+        """None if more artists are needed."""
+        chooser = _Chooser(session, cache, users, of_artists, allowed, query.allowed)
+        chooser.add(item for item in artists.values() if not item.fallback)
+        if len(chooser.first) < query.n:
+            if not is_last:
+                return None
+            if query.fallback:
+                chooser.fill([item for item in artists.values() if item.fallback], stocked, query.n)
         return (chooser.first + chooser.rest)[: query.n]
 
-    if not (songs := store.read(choose)) and query.allowed.admits_all:
-        names = ", ".join(item.name[:100] for item in best[:5] if not item.fallback)
-        notice(
-            f"The graph holds no new song by {f'{names} or any other' if names else 'any'} "
-            "recommended artist. Add songs with `graphrec library`, or use --level artist."
-        )
-    ranked = (replace(song, rank=rank) for rank, song in enumerate(songs, 1))
-    return ResultList(ranked, of=Recommendation)
+    is_last = not stocked
+    while (songs := store.read(partial(choose, is_last=is_last))) is None:
+        with collect_notices():  # they were given for the first list
+            more = ask(replace(of_artists, n=depth, allowed=ItemFilter(stocked)))
+        artists |= {item.id: item for item in more if item.id not in artists}
+        is_last = len(more) < depth or more[-1].fallback or depth == LONGEST_LIST
+        depth = min(4 * depth, LONGEST_LIST)
+    return renumber(songs)
 
 
 def _may_gain(session: Session, users: Sequence[str], fill: Sequence[Recommendation]) -> bool:
@@ -120,12 +135,11 @@ def _may_gain(session: Session, users: Sequence[str], fill: Sequence[Recommendat
     return not fill or has_only_artists(session, users)
 
 
-def _prepare(session: Session, cache: Cache, query: Query) -> tuple[Query, ItemFilter, ItemFilter]:
-    """The query for artists, the songs that it allows, and the artists who have songs for all."""
-    if not count_songs(session):
-        raise DataError(
-            "The graph holds no plays of songs, and no library. Run `graphrec library scan FOLDER`."
-        )
+def _prepare(
+    session: Session, cache: Cache, users: Sequence[str], query: Query
+) -> tuple[Query, ItemFilter, frozenset[str]]:
+    """The query for artists, the songs that it allows, and the artists who may have some."""
+    require_songs(session)
     lookup, named, texts = Lookup(session, cache), set(), {}
     for kind in ("like", "unlike"):
         texts[kind] = list(getattr(query, kind))
@@ -137,16 +151,16 @@ def _prepare(session: Session, cache: Cache, query: Query) -> tuple[Query, ItemF
                 credits = catalogue.read_credits(session, [song] * (kind == "like")).values()
                 texts[kind].remove(text)
                 texts[kind] += (f"id:{artist}" for artist, _ in credits)
-    allowed, stocked = ItemFilter(without=frozenset(named)), read_playable(session, "artist")
+    allowed = ItemFilter(without=frozenset(named))
     if query.in_library:
         allowed &= ItemFilter(read_playable(session, "song"))
+        stocked = read_playable(session, "artist")
     else:
-        key, token = "artists of shared songs", session.state.token
-        stocked |= cache.get(key, token, lambda: read_artists_of_shared_songs(session))
+        stocked = VisibleSongs(session, cache, users).list_artists()
     of_artists = replace(
         query, level="artist", like=texts["like"], unlike=texts["unlike"], allowed=ANY_ITEM
     )
-    return of_artists, allowed, ItemFilter(stocked)
+    return of_artists, allowed, stocked
 
 
 def list_favourites(
@@ -177,31 +191,38 @@ def list_favourites(
 
 
 class _Chooser:
-    """Finds artists' songs that are new and welcome to all of the users."""
+    """Finds artists' songs that are new, welcome and visible to all of the users.
+
+    `query` is the one for artists. Songs that are `allowed` but not `wanted` keep their places in
+    the order, so that later weeks reach other artists.
+    """
 
     def __init__(
         self,
         session: Session,
         cache: Cache,
         users: Sequence[str],
+        query: Query,
         allowed: ItemFilter,
         wanted: ItemFilter,
     ) -> None:
         view, lookup = CypherView(session, cache, "song"), Lookup(session, cache)
         profiles = [lookup.profile(view, user) for user in users]
         known = frozenset(song for each in profiles for song in (*each.excluded, *each.loved))
-        self._session, self._allowed = session, allowed & ItemFilter(without=known)
+        self._session, self._cache, self._users, self._query = session, cache, users, query
+        self._allowed, self._wanted = allowed & ItemFilter(without=known), wanted
         self._familiar = [Familiar(view.known_names(user)) for user in users]
-        self._playable, self._wanted = read_playable(session, "song"), wanted
-        self._artists = CypherView(session, cache, "artist")
+        self._visible = VisibleSongs(session, cache, users)
+        self._added: set[str] = set()
         self.first: list[Recommendation] = []
         self.rest: list[Recommendation] = []
 
-    def add(self, artists: Sequence[_Artist]) -> None:
-        """Add each artist's first two songs to `first`, and the others to `rest`."""
-        songs, rows = self._find_songs(artists), []
-        for position, (item, _) in enumerate(each for each in artists if each.item.id in songs):
-            # Songs that were passed over keep their turns, so later weeks reach other artists.
+    def add(self, artists: Iterable[Recommendation]) -> None:
+        """Add each new artist's first two songs to `first`, and the others to `rest`."""
+        new = [item for item in artists if item.id not in self._added]
+        self._added.update(item.id for item in new)
+        songs, rows = self._find_songs(new), []
+        for position, item in enumerate(item for item in new if item.id in songs):
             turns = [turn for turn in enumerate(songs[item.id]) if turn[1][0] in self._wanted]
             for count, (turn, (song, title)) in enumerate(turns):
                 chosen = replace(item, id=song, name=title, artist=item.name)
@@ -209,27 +230,38 @@ class _Chooser:
         for *_, count, chosen in sorted(rows):
             (self.first if count < SONGS_AN_ARTIST else self.rest).append(chosen)
 
-    def _find_songs(self, artists: Sequence[_Artist]) -> dict[str, list[tuple[str, str]]]:
-        """Each artist's ids and titles, the most heard first. A single listener counts for none."""
-        session = self._session
-        by_artist = catalogue.read_by_artist(session, "songs_by", [a.item.id for a in artists])
-        shared = {key for key, (_, n) in self._artists.describe(by_artist).items() if n > 1}
-        titles = catalogue.read_names(session, schema.SONG, [*chain(*by_artist.values())])
+    def fill(self, by_tags: Sequence[Recommendation], stocked: frozenset[str], n: int) -> None:
+        """Add the users' own artists, the model's fill and, if that is not `n`, all the others."""
+        view = CypherView(self._session, self._cache, "artist")
+        self.add(list_favourites(view, self._cache, self._users, self._query))
+        self.add(by_tags)
+        if len(self.first) >= n:
+            return
+        # No list of artists has those known from before `since`, or under another spelling.
+        reader = SteeringReader(view, self._cache, Lookup(self._session, self._cache))
+        with collect_notices():
+            steering = reader.read(replace(self._query, since=None))
+        unliked = [name for name, _ in view.describe(steering.unliked).values()]
+        self._familiar.append(Familiar(KnownNames(hidden=unliked)))
+        others = view.describe([key for key in stocked - self._added if key in steering.allowed])
+        self.add(
+            Recommendation(0, key, name, 0.0, True, [popular_reason(heard, 0.0)] * (heard > 0))
+            for key, (name, heard) in sorted(others.items(), key=lambda row: (-row[1][1], row[0]))
+        )
+
+    def _find_songs(self, artists: Sequence[Recommendation]) -> dict[str, list[tuple[str, str]]]:
+        """Each artist's ids and titles, the most heard first."""
+        by_artist = catalogue.read_by_artist(self._session, "songs_by", [a.id for a in artists])
+        allowed = [song for song in chain(*by_artist.values()) if song in self._allowed]
+        titles = catalogue.read_names(self._session, schema.SONG, self._visible.select(allowed))
         found = defaultdict(list)
-        for item, is_true_match in artists:
-            songs = by_artist.get(item.id, {})
-            is_open = is_true_match and (item.id in shared or names_a_friend(item))
-            order = ((-n * (n > 1), crc32(song.encode()), song) for song, n in songs.items())
-            for listeners, _, song in sorted(order):
-                if (
-                    (is_open or listeners or song in self._playable)
-                    and song in self._allowed
-                    and all(each.admits_song(item.name, titles[song]) for each in self._familiar)
+        for item in artists:
+            songs = by_artist.get(item.id, {}).items()
+            # One listener counts as none, or the order would tell which songs they played.
+            order = ((-n * (n > 1), crc32(song.encode()), song) for song, n in songs)
+            for *_, song in sorted(order):
+                if song in titles and all(
+                    each.admits_song(item.name, titles[song]) for each in self._familiar
                 ):
                     found[item.id].append((song, titles[song]))
         return found
-
-
-def names_a_friend(item: Recommendation) -> bool:
-    """Whether a friend has heard it, who is no stranger."""
-    return any(why.kind == "friend" for why in item.because)

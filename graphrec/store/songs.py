@@ -1,6 +1,6 @@
 """What a list needs to know of songs, to choose them by their artists and to play them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from graphrec.store import schema
 from graphrec.store.base import Session
@@ -33,8 +33,14 @@ def has_only_artists(session: Session, users: Sequence[str]) -> bool:
     return any(items for _, items in artists) and not any(items for _, items in songs)
 
 
+def read_shared_songs(session: Session, songs: Collection[str]) -> set[str]:
+    """Those of the songs that two users have heard, or that came with a research set."""
+    rows = session.rows(read_query("read/shared_songs"), songs=list(songs)) if songs else ()
+    return {song for song, is_shared in rows if is_shared}
+
+
 def read_artists_of_shared_songs(session: Session) -> frozenset[str]:
-    """The artists with a song that two users have heard."""
+    """The artists who have such a song."""
     return frozenset(key for (key,) in session.rows(read_query("read/artists_of_shared_songs")))
 
 

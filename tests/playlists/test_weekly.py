@@ -4,7 +4,9 @@ import json
 import shutil
 from collections import Counter
 from datetime import date, timedelta
+from functools import partial
 from itertools import pairwise, permutations
+from random import Random
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ import graphrec
 from graphrec.cli import app
 from graphrec.errors import DataError, ServiceError, SettingError
 from graphrec.playlists.ordering import find_path
+from graphrec.runtime.progress import collect_notices
 from tests.audio_files import write_audio
 from tests.samples import ids, write_table
 from tests.subsonic_servers import PASSWORDS, SONGS
@@ -156,31 +159,103 @@ def test_playlists_follow_merges_and_backups_and_go_with_forget(full, tmp_path):
     assert set(kept.reasons["playlist"]) == set(kept.playlists["playlist"])
 
 
-def test_one_export_gives_playlists_but_is_not_passed_off_as_a_match(bare, tmp_path):
-    with pytest.raises(DataError, match="no library"):
-        bare.playlist("ann", **WEEK)
-    artists = ("Band 00", "Band 02", "Band 06", "Only Mine")
-    rows = [("me", artist, f"Private {n}", 3) for artist in artists for n in range(3)]
-    bare.load(write_table(tmp_path / "me.csv", "user,artist,song,plays", rows))
-    for songs in (
-        bare.playlist("ann", **WEEK | {"n": 30}),
-        bare.recommend("ann", model="user", level="song", n=30),
-    ):
-        assert "Band 02" in {song.artist for song in songs}
-        assert "Only Mine" not in {song.artist for song in songs}
-    assert bare.recommend("me", model="user", level="song") == []
-    command = ["recommend", "me", "-m", "user", "--level", "song", "--db", bare.store.name]
-    assert "Band 01" in CliRunner().invoke(app, command).stdout
-    own, following = (bare.playlist("me", **later(week) | {"n": 4}) for week in (0, 1))
-    assert all(t.fallback for t in own) and len({*ids(own), *ids(following)}) == 8
+def test_a_song_with_one_listener_goes_only_to_their_friends(graph, home, tmp_path):
+    graph.load(home / "plays.csv")
+    for ask in (partial(graph.playlist, "ann"), graph.playlist_all):
+        with pytest.raises(DataError, match="no library"):
+            ask(**WEEK)
+    rows = [("me", artist, "Private", 3) for artist in ("Band 00", "Band 02", "Only Mine")]
+    rows += [(user, "Band 03", "Shared", 1) for user in ("me", "you")]
+    graph.load(write_table(tmp_path / "me.csv", "user,artist,song,plays", rows))
+
+    def titles(*users):
+        songs = graph.recommend(users, model="user", level="song")
+        return sorted(song.name for song in songs)
+
+    assert titles("ann") == ["Shared"] == [t.name for t in graph.playlist("ann", **WEEK)]
+    graph.friend("ann", "me")
+    assert titles("ann") == ["Private"] * 3 + ["Shared"] and titles("ann", "bob") == ["Shared"]
+    assert len(graph.playlist("ann", **later(1))) == 4
+    graph.unfriend("ann", "me")
+    assert [track.name for track in graph.playlist("ann", **later(1))] == ["Shared"]
 
 
-def test_one_song_in_common_does_not_bring_a_strangers_history(tmp_path):
+def test_one_song_in_common_brings_a_friends_history_but_not_a_strangers(tmp_path):
     rows = [("ann", "Shared", "Hit", 1), ("other", "Shared", "Hit", 1)]
     rows += [("other", f"Secret {n}", "Song", 1) for n in range(5)]
     with graphrec.open(tmp_path / "graph.lbug") as graph:
         graph.load(write_table(tmp_path / "plays.csv", "user,artist,song,plays", rows))
         assert [track.name for track in graph.playlist("ann", **WEEK)] == ["Hit"]
+        graph.friend("ann", "other")
+        assert [track.name for track in graph.playlist("ann", **later(1))] == ["Song"] * 5
+
+
+def test_every_face_says_the_same_when_there_is_no_new_song(bare, tmp_path, run_main):
+    rows = [("me", "Band 00", f"Mine {n}", 3) for n in range(2)]
+    bare.load(write_table(tmp_path / "me.csv", "user,artist,song,plays", rows))
+    with collect_notices() as notices:
+        assert bare.recommend("ann", model="user", level="song") == []
+    assert "library scan" in (message := notices[-1])
+    command = ["recommend", "ann", "-m", "user", "--level", "song", "--db", bare.store.name]
+    assert run_main(*command) == (0, "", f"{message}\n")
+    assert run_main(*command, "--json") == (0, "[]\n", f"{message}\n")
+    with served(bare.store.name) as client:
+        answer = client.get("/api/users/ann/recommendations?level=song")
+    assert (answer.json(), json.loads(answer.headers["Graphrec-Notes"])) == ([], [message])
+    assert len(bare.playlist("me", **WEEK)) == 2
+
+
+def test_songs_are_found_however_far_down_their_artists_are(bare, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphrec.recommend.songs.POOL", 1)
+    rows = [(u, f"Band {n:02}", "Known") for n in (2, 3, 4, 10, 11) for u in ("me", "you")]
+    rows += [(user, "The Band 00", "Other Spelling") for user in ("me", "you")]
+    bare.load(write_table(tmp_path / "songs.csv", "user,artist,song", rows))
+    for number in (2, 3, 11):
+        bare.hide("ann", f"Band {number:02} - Known")
+    songs = partial(bare.recommend, "ann", model="user", level="song")
+    assert songs(n=1, fallback=False)[0].artist in ("Band 04", "Band 10")
+    assert {song.artist for song in songs(unlike="Band 04")} == {"Band 10", "The Band 00"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_week_repeats_a_song_only_if_no_other_would_fit(bare, tmp_path, seed):
+    rng = Random(seed)
+    artists = [*rng.sample([f"Band {n:02}" for n in range(1, 12)], 3), "The Band 00", "Unheard"]
+    library = {(artist, f"Song {n}") for artist in artists for n in range(rng.randint(1, 5))}
+    for artist, title in library:
+        write_audio(tmp_path / "music" / artist / f"{title}.mp3", artist, title)
+    bare.library_scan(tmp_path / "music")
+    heard = [("ann", *song) for song in rng.sample(sorted(library), 2 * seed)]
+    rows = [("ann", "Band 00", "Not Here"), *heard]
+    bare.load(write_table(tmp_path / "ann.csv", "user,artist,song", rows), counts="add")
+    recent, n = set(), rng.randint(4, 9)
+    for week in range(4):
+        songs = {(t.artist, t.name) for t in bare.playlist("ann", **later(week) | {"n": n})}
+        fresh = Counter(artist for artist, _ in songs - recent)
+        assert songs and max(Counter(artist for artist, _ in songs).values()) <= 2
+        if songs & recent:
+            assert all(fresh[artist] == 2 for artist, _ in library - recent - songs)
+        recent |= songs
+
+
+def test_all_passes_over_a_research_set_only_beside_other_users(tmp_path):
+    (tmp_path / "set").mkdir()
+    (tmp_path / "set/artists.dat").write_text("id\tname\turl\tpictureURL\n1\tAda\t\t\n")
+    plays = "userID\tartistID\tweight\n2\t1\t5\n3\t1\t4\n"
+    (tmp_path / "set/user_artists.dat").write_text(plays)
+    write_audio(tmp_path / "music/1.mp3", "Ada", "Tide")
+    with graphrec.open(tmp_path / "graph.lbug") as graph:
+        graph.load(tmp_path / "set")
+        graph.library_scan(tmp_path / "music")
+
+        def serve(*users):
+            return [r.user for r in graph.playlist_all(users, model="popular") if r.tracks]
+
+        assert serve() == ["2", "3"]
+        graph.load(write_table(tmp_path / "plays.csv", "user,artist", [("ann", "Ada")]))
+        with collect_notices() as notices:
+            assert serve() == ["ann"] and serve("3") == ["3"]
+    assert "playlist --all USER" in notices[0]
 
 
 def test_all_pushes_to_own_accounts_in_one_write_and_goes_on_after_a_failure(
