@@ -104,6 +104,7 @@ def _read(sources: Source | list[Source], options: Mapping[str, Any]) -> pl.Data
 
 
 def _divide(name: str, rows: pl.DataFrame, folds: int) -> list[pl.DataFrame]:
+    """The rows of each fold, by their column `fold`."""
     numbers = rows["fold"].cast(str).fill_null("none") if "fold" in rows else None
     found = [] if numbers is None else numbers.unique().sort().to_list()
     if folds == 1 and len(found) <= 1:
@@ -123,7 +124,7 @@ def _divide(name: str, rows: pl.DataFrame, folds: int) -> list[pl.DataFrame]:
 
 
 def _are_copies(one: pl.DataFrame, other: pl.DataFrame) -> bool:
-    """A chart that is the same for every user may well be the same in two folds."""
+    """Whether two folds have the same personal lists. One chart for everybody may well repeat."""
     if one.shape != other.shape or one.columns != other.columns:
         return False
     personal = one.drop("user").n_unique() > one["user"].value_counts()["count"].max()  # type: ignore[operator]

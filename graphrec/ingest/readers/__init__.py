@@ -58,9 +58,10 @@ def read(
         check_timezone(str(timezone))
     if user_case not in (None, "merge", "keep"):
         raise SettingError(f"--user-case must be merge or keep, not {user_case!r}.")
-    load = Load([], user and user.strip(), headers.Matcher.of(columns), date_order, strict)
-    load.timezone = timezone and str(timezone)  # a ZoneInfo spells its own name
-    return replace(_read_all(sources, encoding, load, crowd), user_case=user_case)
+    zone = timezone and str(timezone)  # a ZoneInfo spells its own name
+    matcher = headers.Matcher.of(columns)
+    load = Load([], user and user.strip(), matcher, date_order, strict, zone, encoding)
+    return replace(_read_all(sources, load, crowd), user_case=user_case)
 
 
 def read_predictions(
@@ -78,7 +79,9 @@ def read_predictions(
     """
     _check_options(user, encoding, None, strict)
     matcher = headers.Matcher.of(columns, predictions=True)
-    batch = _read_all(source, encoding, Load([], user and user.strip(), matcher, None, strict))
+    batch = _read_all(
+        source, Load([], user and user.strip(), matcher, None, strict, None, encoding)
+    )
     rows = pl.concat((part.rows for part in batch.parts), how="diagonal")
     if "rank" in rows and "score" in rows:
         raise InputError("Some of the predictions have a rank and others a score. Give all one.")
@@ -103,9 +106,7 @@ def _check_options(user: object, encoding: object, date_order: object, strict: o
         raise SettingError(f"--encoding {encoding} is not known. Try one like cp1252.") from None
 
 
-def _read_all(
-    sources: object, encoding: str | None, load: Load, crowd: dumps.CrowdSize | None = None
-) -> Batch:
+def _read_all(sources: object, load: Load, crowd: dumps.CrowdSize | None = None) -> Batch:
     given = _list_sources(sources)
     batch, passed_over = Batch(), []
     with closing(Spool()) as spool:
@@ -120,7 +121,7 @@ def _read_all(
             elif source in found:
                 inside = found.pop(source)
                 had_dump = len(inside) < sizes[source]
-                passed_over += _read_path(source, inside, had_dump, encoding, load, batch)
+                passed_over += _read_path(source, inside, had_dump, load, batch)
     if not (batch.read or batch.parts or batch.backups):
         raise InputError(f"{', '.join(map(str, given)) or 'No path given'}: nothing to load.")
     if load.user:
@@ -153,7 +154,7 @@ def _list_sources(sources: object) -> list[Path | Frame]:
 
 
 def _find(paths: list[Path], spool: Spool) -> dict[Path, list[Found]]:
-    """A file that is reached twice is read once, or its plays would be doubled."""
+    """What lies behind each path. A file that two paths reach is listed once."""
     found: dict[Path, list[Found]] = {}
     seen: set[Path] = set()
     # Outer folders first, so that they take in any of their files that are also named.
@@ -197,7 +198,7 @@ def _read_frame(frame: Frame, load: Load) -> Batch:
 
 
 def _read_path(
-    path: Path, inside: list[Found], had_dump: bool, encoding: str | None, load: Load, batch: Batch
+    path: Path, inside: list[Found], had_dump: bool, load: Load, batch: Batch
 ) -> list[str]:
     """Add the files of one path to `batch`, and return the names of those that are not data."""
     results: list[Batch | None] = []
@@ -212,7 +213,7 @@ def _read_path(
             continue
         try:
             with _name_failures(file.name):
-                results.append(_read_file(replace(file, encoding=encoding), load))
+                results.append(_read_file(replace(file, encoding=load.encoding), load))
         except UnusableFileError as error:
             if file.direct:
                 raise
@@ -236,6 +237,7 @@ def _read_path(
 
 
 def _read_file(file: File, load: Load) -> Batch | None:
+    """The checked rows of a file, or None if it only serves another."""
     reading = formats.recognise(file, load)
     if reading is COMPANION:
         return None

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from graphrec.ingest.readers.layout import Frames, Layout, measure_plays, parse_length
-from graphrec.ingest.readers.reading import flag
+from graphrec.ingest.readers.layout import Layout, measure_plays, parse_length
+from graphrec.ingest.readers.reading import Frames, flag
 
 
 def _find_plays(frames: Frames) -> Iterator[pl.DataFrame]:

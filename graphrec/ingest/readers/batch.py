@@ -87,11 +87,11 @@ class BadRow:
 
 @dataclass
 class Batch:
-    """`read` counts the rows of all parts and backups, and those skipped, but no private spans."""
+    """The rows of one load, and an account of those left out."""
 
     parts: list[Part] = field(default_factory=list)
     backups: list[Listening] = field(default_factory=list)  # folders written by `export`
-    read: int = 0
+    read: int = 0  # the rows of all parts and backups and those skipped, but no private spans
     skipped: Counter[str] = field(default_factory=Counter)
     bad_rows: list[BadRow] = field(default_factory=list)  # the first few for each file and reason
     user_case: UserCase | None = "keep"  # for names that differ only in case; None refuses them

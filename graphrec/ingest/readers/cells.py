@@ -10,7 +10,8 @@ from graphrec.ingest.readers import limits, text
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import BROKEN
 
-_INSIDE = '(?:[^"]|"")*'
+SEPARATORS = ",;\t|"
+_INSIDE = '(?:[^"]|"")*'  # of a quoted cell
 
 
 def read_rows(
@@ -66,6 +67,7 @@ def unquote(cell: pl.Expr) -> pl.Expr:
 
 
 def _make_cell_pattern(separator: str) -> str:
+    """Matches one cell, quoted or not, with the separator after it."""
     return f' *"{_INSIDE}" *[{separator}]|[^{separator}]*[{separator}]'
 
 
@@ -106,6 +108,7 @@ def _join_multiline_rows(
     """Join the lines of rows that have a line break in a quoted cell."""
     bare = f'[^ "{separator}][^{separator}]*'
     closed = f'"{_INSIDE}"(?:[^"{separator}][^{separator}]*)?'
+    # Matches a line whose last cell opens a quote and does not close it.
     opens = f'^(?: *(?:{closed}|{bare})?[{separator}])* *"{_INSIDE}$'
     waiting = None
     for frame, following in pairwise(chain(frames, [None])):
@@ -119,7 +122,10 @@ def _join_multiline_rows(
 def _join_block(
     frame: pl.DataFrame, opens: str, separator: str, width: int, last: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """The finished rows, and the lines of one that may go on in the next block."""
+    """The finished rows, and the lines of one that may go on in the next block.
+
+    The column `unclosed` marks the lines whose quote turned out to be a stray one.
+    """
     if not frame["text"].str.contains('"', literal=True).any():
         return frame, None
     starts = frame["text"].str.contains(opens).arg_true().to_list()
@@ -166,6 +172,7 @@ def _is_one_row(row: str, separator: str, width: int) -> bool:
     if re.search(f"[{separator}](?! )", outside):
         row = row.replace(f"{separator} ", " ")
     first, *between, last = (len(split(line, separator)) for line in row.split("\n") if line)
-    if min(first, last) >= width and (width > 1 or between):
+    if min(first, last) >= width and (width > 1 or between):  # both ends are whole rows
         return False
+    # Most lines of real text do not happen to have as many cells as a row.
     return between.count(width) < max(2, len(between) / 2)

@@ -37,7 +37,7 @@ _ID_COLUMNS = ("user", "friend", "artist_id", "song_id", "item", "fold")
 _HINTS = ("song_mbid", "album", "credit", "seconds")
 _UNKNOWN_COUNTRY = {"zz", "xx", "a1", "a2", "ap", "eu", "unknown", "n/a", "null", "none", "-"}
 
-Rules = list[tuple[pl.Expr, str]]
+Rules = list[tuple[pl.Expr, str]]  # what makes a row bad, and the reason to give
 
 
 def check_rows(file: File | Frame, reading: Reading, load: Load) -> Batch:
@@ -46,7 +46,7 @@ def check_rows(file: File | Frame, reading: Reading, load: Load) -> Batch:
 
 
 def _prefetch(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Cut the next block into cells while this one is checked."""
+    """The same frames, each read in a thread while the one before it is checked."""
     fetch = partial(copy_context().run, next, iter(frames), None)
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(fetch)
@@ -57,7 +57,7 @@ def _prefetch(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def _flag_long_text(frame: pl.DataFrame, cells: list[str]) -> pl.DataFrame:
     limit = limits.TEXT_CHARACTERS
-    # Bytes are counted at no cost, and rarely leave any characters to count.
+    # Counting bytes is free, and rules out most columns.
     suspects = [name for name in cells if (frame[name].str.len_bytes() > limit).any()]
     if not suspects:
         return frame
@@ -84,11 +84,13 @@ def _drop_faulty(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _are_whole_floats(cells: pl.Series) -> bool:
-    # The first few spare most files a look at the rest.
+    # In most files the first few cells already say no.
     return all(some.str.contains(r"^-?[0-9]{1,15}\.0+$").all() for some in (cells.head(20), cells))
 
 
 class _Checker:
+    """Checks one file a block at a time. Each `_check_…` converts columns and adds rules."""
+
     def __init__(self, file: File | Frame, reading: Reading, load: Load) -> None:
         self.file, self.reading, self.load = file, reading, load
         self.schema = COLUMNS[reading.table]
@@ -102,7 +104,7 @@ class _Checker:
         self.times = self.new_times()
         self.unplaced: list[int] = []  # the lines of listens whose coordinates are faulty
         self.countries: dict[str, str | None] = {}
-        self.float_ids = list(_ID_COLUMNS)  # those that have held nothing else so far
+        self.float_ids = list(_ID_COLUMNS)  # the id columns that may be all like 51.0
 
     def run(self) -> Batch:
         reading, frames = self.reading, self.reading.frames
@@ -154,13 +156,13 @@ class _Checker:
         if "user" not in frame and "no user" in _NEEDED[self.reading.table]:
             user = owners.get_sole_user(self.file, self.reading, self.load)
             frame = frame.with_columns(user=pl.lit(user))
-        if "clean" in frame:  # its ids need no trimming or checking
+        if "clean" in frame:  # a `text.Shortcut` found nothing to trim or check in its ids
             ids = [name for name in frame.columns if self.schema.get(name) == Id]
             frame = frame.lazy().with_columns(pl.col(ids).cast(Id)).collect(engine="streaming")
         cells = [name for name in self.schema if frame.schema.get(name) == pl.String]
         frame = frame.with_columns(pl.col(cells).str.strip_chars())
         frame = frame.with_columns(pl.when(pl.col(name) != "").then(name) for name in cells)
-        if self.reading.source == "table" and self.float_ids:
+        if self.reading.tabular and self.float_ids:
             frame = self._restore_whole_ids(frame)
         if self.reading.origin is None:
             people = [name for name in ("user", "friend") if name in cells]

@@ -12,9 +12,10 @@ from graphrec.ingest.readers import apple, deezer, itunes, pano, spotify
 from graphrec.ingest.readers.batch import COLUMNS
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.headers import Matcher, simplify
-from graphrec.ingest.readers.layout import Frames, Layout, measure_plays
+from graphrec.ingest.readers.layout import Layout, measure_plays
 from graphrec.ingest.readers.reading import (
     Frame,
+    Frames,
     Load,
     Reading,
     UnreadHistoryError,

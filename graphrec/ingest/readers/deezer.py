@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from graphrec.ingest.readers.layout import Frames, Layout, measure_plays
-from graphrec.ingest.readers.reading import add_columns, flag
+from graphrec.ingest.readers.layout import Layout, measure_plays
+from graphrec.ingest.readers.reading import Frames, add_columns, flag
 
 
 def _find_plays(frames: Frames) -> Frames:

@@ -103,6 +103,7 @@ def _unpack(file: File, spool: Spool) -> list[Found]:
 
 
 def _compute_allowance(packed_bytes: int) -> int:
+    """The bytes to which an archive of this size may unpack."""
     allowed = max(limits.ANY_RATIO_BYTES, limits.PACKING_RATIO * packed_bytes)
     return min(allowed, limits.UNPACKED_BYTES)
 
@@ -244,6 +245,7 @@ class _Unpacker:
         return [*sorted(files, key=lambda file: file.name), *backups.values()]
 
     def _require(self, size: int, files: int) -> None:
+        """Raise `InputError` unless there is room for this many more bytes and files."""
         if self.files_met + files > limits.ARCHIVE_FILES:
             raise InputError(f"{self.name} is past the limit of {limits.ARCHIVE_FILES:,} files.")
         if size > self.bytes_left:

@@ -4,18 +4,13 @@ import re
 from pathlib import PurePath
 
 from graphrec.ingest.readers import (
-    hetrec,
     itunes,
     koito,
     lastfm,
-    lastfm_1k,
-    lastfm_360k,
-    lfm,
     limits,
     listenbrainz,
     maloja,
-    mmtd,
-    musicmicro,
+    research_sets,
     rockbox,
     spotify,
     table,
@@ -34,13 +29,8 @@ from graphrec.ingest.readers.text import (
 
 # The first to know a file reads it. The makers of these formats write UTF-8.
 KNOWN_FORMATS = (
-    hetrec.recognise,
+    research_sets.recognise,
     taste_profile.recognise,
-    lastfm_360k.recognise,
-    lastfm_1k.recognise,
-    mmtd.recognise,
-    musicmicro.recognise,
-    lfm.recognise,
     rockbox.recognise,
     spotify.recognise,
     listenbrainz.recognise,

@@ -121,6 +121,7 @@ class Matcher:
         if self.predictions:
             ordered = names & {"score", "rank"}
             return "predictions" if ordered and names & {"item", *_ITEMS} else None
+        # A column `count` or `weight` may be a tag's, so it does not show that anything was heard.
         counted = "plays" in names and found["plays"] != found.get("count")
         heard = counted or not {"time", "song", "song_id"}.isdisjoint(names)
         if _ITEMS.isdisjoint(names):

@@ -9,8 +9,8 @@ import polars as pl
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits, records
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.layout import Frames, Layout
-from graphrec.ingest.readers.reading import Load, Reading, add_columns, flag
+from graphrec.ingest.readers.layout import Layout
+from graphrec.ingest.readers.reading import Frames, Load, Reading, add_columns, flag
 from graphrec.ingest.readers.records import Record, dig
 from graphrec.ingest.readers.text import Head
 

@@ -13,8 +13,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it is a Koito export."""
     if not records.has_keys(head, "listened_at", "track", "artists", "aliases"):
         return None
-    plays = records.read(head, _pick_listen)
-    return Reading("listens", "koito", plays, unit=records.get_unit(head))
+    return records.read_listens(head, "koito", _pick_listen)
 
 
 def _pick_listen(record: Record) -> Record:

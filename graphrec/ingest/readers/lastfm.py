@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -19,13 +20,11 @@ def recognise_json(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it holds pages or tracks of Last.fm's API, or is lastfmstats'."""
     stats_keys = ("scrobbles", "track", "artist", "date")
     if any(records.has_keys(head, *stats_keys, key) for key in ("username", "albumId")):
-        plays = records.read(head, _pick_lastfmstats)
-        return Reading("listens", "lastfm", plays, unit=records.get_unit(head))
+        return records.read_listens(head, "lastfm", _pick_lastfmstats)
     if not any(records.has_keys(head, "artist", "name", key) for key in ("uts", "#text")):
         return None
-    owner = records.find_value(head, "user")
-    plays = records.read(head, pick_scrobble)
-    return Reading("listens", "lastfm", plays, unit=records.get_unit(head), owner=owner)
+    plays = records.read_listens(head, "lastfm", pick_scrobble)
+    return replace(plays, owner=records.find_value(head, "user"))
 
 
 def recognise_csv(head: Head, load: Load) -> Reading | None:
@@ -36,14 +35,14 @@ def recognise_csv(head: Head, load: Load) -> Reading | None:
 
 
 def _recognise_bare_csv(head: Head) -> Reading | None:
-    for separator in table.SEPARATORS:
+    for separator in cells.SEPARATORS:
         rows = (cells.split(line[:2000], separator) for _, line in head.lines)
         # A header would be the first row of four cells. Rows with no date prove nothing.
         first = next((row for row in rows if len(row) >= 4 and row[3]), None)
         if first and re.fullmatch(_DATE, first[3]) and not any(first[4:]):
             names = ["artist", "album", "song", "time"]
             frames = cells.read_rows(head.file, names, separator=separator, quoted=True)
-            # Or a title above the rows would become an artist.
+            # A title above the rows has no song, and must not become an artist.
             fault = pl.coalesce("fault", flag(pl.col("song").str.strip_chars() == "", "no song"))
             return Reading("listens", "lastfm", add_columns(frames, fault=fault))
     return None

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from graphrec.ingest.readers.headers import simplify
-from graphrec.ingest.readers.reading import DAY, Zone, flag
+from graphrec.ingest.readers.reading import DAY, Frames, Zone, flag
 
 SHORTEST_PLAY_MS = 30_000
-
-Frames = Iterable[pl.DataFrame]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """ListenBrainz exports: a zip of JSON Lines by month, or the older single array."""
 
 import re
-from pathlib import PurePath
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from graphrec.ingest.readers import records
@@ -10,20 +11,15 @@ from graphrec.ingest.readers.records import Record, dig, list_texts
 from graphrec.ingest.readers.text import Head
 
 _JOIN_PHRASE = re.compile(r"(?i)\s*[,;/]\s*|\s+(?:[&+x×]|and|with|vs\.?|f(?:ea)?t\.?|featuring)\s+")
+_find_username = partial(records.find_username, "user.json")
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it is part of a ListenBrainz export."""
     if not records.has_keys(head, "listened_at", "track_metadata"):
         return COMPANION if _find_username(head) else None
-    owner = load.find_nearest(head.file, _find_username)
-    plays = records.read(head, pick_listen)
-    return Reading("listens", "listenbrainz", plays, unit=records.get_unit(head), owner=owner)
-
-
-def _find_username(head: Head) -> str | None:
-    is_account = PurePath(head.file.name).name == "user.json"
-    return records.find_value(head, "username") if is_account else None
+    plays = records.read_listens(head, "listenbrainz", pick_listen)
+    return replace(plays, owner=load.find_nearest(head.file, _find_username))
 
 
 def pick_listen(record: Record) -> Record:
@@ -32,6 +28,7 @@ def pick_listen(record: Record) -> Record:
     submitted = dig(track, "additional_info")
     name, mbid = _find_lead_artist(track)
     seconds = dig(submitted, "duration_played") or dig(submitted, "duration")
+    milliseconds = str(dig(submitted, "duration_ms") or "").partition(".")[0]
     return {
         "artist": name,
         "artist_mbid": mbid,
@@ -39,7 +36,7 @@ def pick_listen(record: Record) -> Record:
         "song_mbid": dig(track, "mbid_mapping", "recording_mbid")
         or dig(submitted, "recording_mbid"),
         "album": dig(track, "release_name"),
-        "seconds": seconds or str(dig(submitted, "duration_ms") or "").partition(".")[0][:-3],
+        "seconds": seconds or milliseconds[:-3],
         "time": record.get("listened_at"),
         "owner": record.get("user_name"),
     }
@@ -54,7 +51,7 @@ def _find_lead_artist(track: Any) -> tuple[Any, Any]:
     given = list_texts(dig(mapped, "artist_mbids") or dig(submitted, "artist_mbids"))
     mbids = list(dict.fromkeys(re.findall(MBID, " ".join(given).lower())))
     if len(names := list_texts(dig(submitted, "artist_names"))) > 1:
-        # Where an MBID is missing, it may be the first.
+        # With fewer MBIDs than names, the first MBID may not be the first artist's.
         return names[0], mbids[0] if len(mbids) == len(names) else None
     name = dig(track, "artist_name")
     if len(mbids) > 1 and isinstance(name, str):

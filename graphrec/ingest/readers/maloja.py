@@ -11,9 +11,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it is a Maloja export."""
     if not records.has_keys(head, "scrobbles", "track", "artists"):
         return None
-    return Reading(
-        "listens", "maloja", records.read(head, _pick_scrobble), unit=records.get_unit(head)
-    )
+    return records.read_listens(head, "maloja", _pick_scrobble)
 
 
 def _pick_scrobble(record: Record) -> Record:

@@ -30,8 +30,29 @@ def parse_degrees(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
 
 def parse_scores(cells: pl.Series) -> pl.Series:
-    """Numbers with a decimal point or comma. Any other cell gives null."""
-    return cells.str.replace_many([",", "−"], [".", "-"]).cast(pl.Float64, strict=False)
+    """Numbers with a decimal point or comma, and maybe thousands marks. Other cells give null."""
+    cells = cells.str.replace("−", "-", literal=True)
+    cells = _remove_thousands(cells, " '’\xa0\u202f")
+    with_comma = cells.filter(cells.str.contains(",", literal=True).fill_null(False))
+    # 1,234 is a thousand only beside a 7 or a 0.5, and where no comma has to be a decimal one.
+    if _is_grouped(with_comma, ",").all() and cells.str.contains(r"\.|^-?\d+$").any():
+        cells = _remove_thousands(cells, ",")
+    elif len(with_comma):
+        cells = _remove_thousands(cells, ".")
+    return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+
+
+def _is_grouped(cells: pl.Series, marks: str) -> pl.Series:
+    """Which cells could be numbers with one of these marks between their thousands."""
+    pattern = rf"^-?[1-9]\d{{0,2}}(?:[{marks}]\d{{3}})+(?:[.,&&[^{marks}]]\d+)?$"
+    return cells.str.contains(pattern).fill_null(False)
+
+
+def _remove_thousands(cells: pl.Series, marks: str) -> pl.Series:
+    grouped = _is_grouped(cells, marks)
+    return (
+        cells.str.replace_all(f"[{marks}]", "").zip_with(grouped, cells) if grouped.any() else cells
+    )
 
 
 @dataclass
@@ -39,9 +60,9 @@ class Counts:
     """Reads one file's counts, and learns from them what the mark in 1.234 or 1,234 is."""
 
     where: str  # "plays.csv, line", to which a message adds the number
-    separator: str | None
-    decimal: dict[str, bool] = field(default_factory=dict)
-    bare_seen: bool = False
+    separator: str | None  # between the file's cells; None if only a program writes it
+    decimal: dict[str, bool] = field(default_factory=dict)  # whether each mark is a decimal one
+    bare_seen: bool = False  # some count had no mark
 
     def read(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
         """The cells as floats, null where not numbers. An ambiguous one raises `InputError`."""
@@ -51,14 +72,14 @@ class Counts:
             return whole.cast(pl.Float64)
         if self.separator is not None:
             cells = cells.str.normalize("NFKC").str.replace("−", "-", literal=True)
-            spaced = cells.str.contains(r"^\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d+)?$").fill_null(False)
-            cells = cells.str.replace_all("[ '’]", "").zip_with(spaced, cells)
-            for mark, other in (".,", ",."):
-                pattern = rf"^-?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{other}]\d+)?$"
-                grouped = cells.str.contains(pattern).fill_null(False)
-                doubtful = cells.str.contains(rf"^-?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
-                if self._is_decimal(mark, cells, lines, grouped, doubtful.fill_null(False)):
-                    grouped &= ~doubtful.fill_null(False)
+            cells = _remove_thousands(cells, " '’")
+            for mark in ".,":
+                grouped = _is_grouped(cells, mark)
+                doubtful = cells.str.contains(rf"^-?[1-9]\d{{0,2}}[{mark}]\d{{3}}$").fill_null(
+                    False
+                )
+                if self._is_decimal(mark, cells, lines, grouped, doubtful):
+                    grouped &= ~doubtful
                 cells = cells.str.replace_all(mark, "", literal=True).zip_with(grouped, cells)
             cells = cells.str.replace(",", ".", literal=True)
         return cells.cast(pl.Float64, strict=False).fill_nan(None)

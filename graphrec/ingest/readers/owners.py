@@ -28,11 +28,11 @@ SERVICES = {
 _REACH = {"spotify-extended": 100 * 365 * DAY, "spotify-account": 330 * DAY}
 _SPOTIFY_FILE = re.compile(r"Streaming_?History|endsong")
 _COPY = re.compile(r" ?\(\d+\)|[ _-]+copy( \d+)?", re.IGNORECASE)  # as in "name (1).json"
-_TELLING_PLAYS = 20
+_TELLING_PLAYS = 20  # fewer on either side are too few to compare
 
 
 def normalise_username(text: pl.Expr) -> pl.Expr:
-    """A Mac may save é as two characters."""
+    """Trimmed and composed, since a Mac may save é as two characters."""
     return text.str.strip_chars().str.normalize("NFC")
 
 
@@ -111,7 +111,10 @@ class _Download:
 
 
 def _download_of(part: Part) -> tuple[str, str]:
-    """Spotify's files of one kind in one folder are one download, but for a second set of them."""
+    """A name for the download that a part came in, and its source.
+
+    Spotify's files in one folder are one download. Copies such as "name (1).json" are another.
+    """
     path = PurePath(part.file)
     if not _SPOTIFY_FILE.match(path.name):
         return part.file, part.source
@@ -120,7 +123,7 @@ def _download_of(part: Part) -> tuple[str, str]:
 
 
 def refuse_unlike_histories(parts: Sequence[Part], load: Load) -> None:
-    """Where exports name nobody: two of one account agree about the time that both cover."""
+    """Stop if two downloads differ about a period that both cover, and so are two people's."""
     grouped: dict[str, dict[tuple[str, str], list[Part]]] = defaultdict(lambda: defaultdict(list))
     for part in parts:
         if part.source in SERVICES and {"time", "song"} <= set(part.rows.columns):
@@ -141,6 +144,7 @@ def refuse_unlike_histories(parts: Sequence[Part], load: Load) -> None:
 
 
 def _disagree(older: _Download, newer: _Download) -> bool:
+    """Whether they share under a quarter of their plays in the period that both cover."""
     start = max(older.plays["time"][0], newer.plays["time"][0])
     # Spotify names each file of a download once, so a repeated name shows two downloads.
     twins = newer.source in _REACH and bool(older.spotify_names() & newer.spotify_names())

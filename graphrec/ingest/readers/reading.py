@@ -22,6 +22,7 @@ DateOrder = Literal["dmy", "mdy"]
 # What a file's times are in: UTC; the zone that each states, or else the user's; or the user's
 # zone even if they look like Unix time.
 Zone = Literal["utc", "stated", "local"]
+Frames = Iterable[pl.DataFrame]
 T = TypeVar("T")
 
 
@@ -39,7 +40,6 @@ class Frame:
 
     name: str
     data: Any
-    direct = True  # as of a `File`
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Reading:
 
     table: str
     source: str
-    frames: Iterable[pl.DataFrame]
+    frames: Frames
     origin: str | None = None
     unit: str = "line"  # what the column `line` counts
     owner: str | None = None  # the username that an export carries outside its rows
@@ -79,45 +79,33 @@ class Load:
     date_order: DateOrder | None
     strict: bool
     timezone: str | None = None
+    encoding: str | None = None
+    # The rest is learned while the files are read.
     user_was_needed: bool = False
     renamed: set[str] = field(default_factory=set)  # owners whom `user` overrode
     accounts: dict[str, tuple[str, str]] = field(default_factory=dict)  # service: name and file
     files_with_account: set[str] = field(default_factory=set)
     parquet_excess: int = 0  # bytes unpacked beyond what the files' sizes allow
-    columns_found: set[str] = field(default_factory=set)
-    columns_ignored: dict[str, None] = field(default_factory=dict)
-    _surveys: dict[Callable[[Head], Any], list[Any]] = field(default_factory=dict)
-    _by_folder: dict[Callable[[Head], Any], dict[PurePath, Any]] = field(default_factory=dict)
+    columns_found: set[str] = field(default_factory=set)  # of those that the caller mapped
+    columns_ignored: dict[str, None] = field(default_factory=dict)  # an ordered set
+    _surveys: dict[Callable[[Head], Any], dict[PurePath, Any]] = field(default_factory=dict)
 
-    def survey(self, look: Callable[[Head], T | None]) -> list[T]:
-        """What `look` finds in each file. Every file is looked at once, however many ask."""
+    def survey(self, look: Callable[[Head], T | None]) -> dict[PurePath, T]:
+        """What `look` finds first in each folder. The files are read once, however many ask."""
         if look not in self._surveys:
-            found = (look(Head(assume_utf8(file))) for file in self.files)
-            self._surveys[look] = [result for result in found if result is not None]
+            self._surveys[look] = {}
+            for file in self.files:
+                if found := look(Head(assume_utf8(file))):
+                    self._surveys[look].setdefault(PurePath(file.name).parent, found)
         return self._surveys[look]
 
     def find_nearest(self, file: File, look: Callable[[Head], T | None]) -> T | None:
         """What `look` finds in the file's folder, or else in the closest folder above it."""
-        if look not in self._by_folder:
-            heads = (Head(assume_utf8(other)) for other in self.files)
-            found = ((PurePath(head.file.name).parent, look(head)) for head in heads)
-            self._by_folder[look] = {folder: result for folder, result in found if result}
-        results = self._by_folder[look]
-        return next((results[at] for at in PurePath(file.name).parents if at in results), None)
-
-    def find_by_header(self, *cells: str) -> Head | None:
-        """The first file whose tab-separated header starts with these cells."""
-        for file, header in self.survey(_read_header):
-            if tuple(header[: len(cells)]) == cells:
-                return Head(file)
-        return None
+        found = self.survey(look)
+        return next((found[at] for at in PurePath(file.name).parents if at in found), None)
 
 
-def _read_header(head: Head) -> tuple[File, list[str]]:
-    return head.file, [cell[:50] for cell in head.header()[:10]]
-
-
-def add_columns(frames: Iterable[pl.DataFrame], **columns: pl.Expr) -> Iterator[pl.DataFrame]:
+def add_columns(frames: Frames, **columns: pl.Expr) -> Iterator[pl.DataFrame]:
     """Each frame with these columns added or replaced."""
     return (frame.with_columns(**columns) for frame in frames)
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import polars as pl
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits, text
 from graphrec.ingest.readers.files import File
-from graphrec.ingest.readers.reading import BROKEN, UNREADABLE_TEXT
+from graphrec.ingest.readers.reading import BROKEN, UNREADABLE_TEXT, Reading
 from graphrec.ingest.readers.text import Head
 
 Record = dict[str, Any]
@@ -49,6 +50,12 @@ def find_value(head: Head, key: str) -> str | None:
     """The first text under `key` in the start of a JSON file."""
     found = re.search(rf'"{key}"\s*:\s*("(?:[^"\\]|\\["\\/]|\\u[0-9a-fA-F]{{4}})+")', head.text)
     return to_cell(_DECODER.decode(found[1])) if found else None
+
+
+def find_username(file_name: str, head: Head) -> str | None:
+    """The username in an export's account file, if this is the file of that name."""
+    is_account = PurePath(head.file.name).name.lower() == file_name
+    return find_value(head, "username") if is_account else None
 
 
 def dig(value: Any, *path: str | int) -> Any:
@@ -91,6 +98,11 @@ def read(head: Head, pick: Callable[[Record], Record]) -> Iterator[pl.DataFrame]
         records = enumerate(_unwrap(_parse_document(head.file)), 1)
     while (frame := to_frame(islice(records, _ROWS_IN_A_FRAME), pick)).height:
         yield frame
+
+
+def read_listens(head: Head, source: str, pick: Callable[[Record], Record]) -> Reading:
+    """How to read an export that has a record for each listen."""
+    return Reading("listens", source, read(head, pick), unit=get_unit(head))
 
 
 def to_frame(records: Iterable[tuple[int, Any]], pick: Callable[[Record], Record]) -> pl.DataFrame:
@@ -156,6 +168,7 @@ def _check_depth(blocks: list[str], where: str) -> None:
     """Count the brackets outside strings, since `json` has no limit on nesting but the stack."""
     depth, quotes, escape = 0, 0, b""
     for block in blocks:
+        # Escaped quotes go first. A backslash at the end of a block escapes the start of the next.
         data = (escape + block.encode(errors="replace")).replace(b"\\\\", b"").replace(b'\\"', b"")
         escape = b"\\" if data.endswith(b"\\") else b""
         marks = np.frombuffer(data.translate(None, _NOT_STRUCTURE), np.uint8)

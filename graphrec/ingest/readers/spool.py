@@ -16,7 +16,7 @@ from typing import IO, Any
 
 
 class Spool:
-    """One descriptor serves any number of files."""
+    """Holds any number of files on one descriptor."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -98,6 +98,8 @@ class SpooledPath(Traversable):
 
 
 class _Window(io.RawIOBase):
+    """Reads one file of a spool, with a position of its own."""
+
     def __init__(self, file: SpooledFile) -> None:
         self.file, self.position = file, 0
 

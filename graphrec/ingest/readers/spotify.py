@@ -3,25 +3,26 @@
 Only the fields named here leave the file: never an address, a platform or a user agent.
 """
 
-from pathlib import PurePath
+from functools import partial
 
 import polars as pl
 
 from graphrec.ingest.readers import records
-from graphrec.ingest.readers.layout import Frames, Layout, measure_plays
-from graphrec.ingest.readers.reading import DAY, Load, Reading, add_columns, flag
+from graphrec.ingest.readers.layout import Layout, measure_plays
+from graphrec.ingest.readers.reading import DAY, Frames, Load, Reading, add_columns, flag
 from graphrec.ingest.readers.text import Head
 
 _PRIVATE = "private session"
 _SPOTIFY_OPENED = 1_199_145_600  # 2008
-_TELLING_TIMES = 4
 _CLOCK_ERROR, _SHORT_PAUSE = 5, 60  # seconds
+_TELLING_TIMES = 4  # so many times on the full minute are no chance
 # A spreadsheet writes these in its own language.
 _TRUE = "true t yes y 1 1.0 wahr vrai vero verdadero verdadeiro waar sant sann sand tosi prawda "
 _TRUE += "pravda igaz истина doğru"
 _FALSE = "false f no n 0 0.0 falsch faux falso onwaar falskt usann falsk epätosi fałsz nepravda "
 _FALSE += "hamis ложь yanlış"
 _MISSING = "na n/a nan null none <na> \\n"
+_find_username = partial(records.find_username, "userdata.json")
 
 
 def recognise(head: Head, load: Load) -> Reading | None:
@@ -45,11 +46,6 @@ def recognise(head: Head, load: Load) -> Reading | None:
         account=load.find_nearest(head.file, _find_username),
         private_spans=layout.private_spans,
     )
-
-
-def _find_username(head: Head) -> str | None:
-    is_account = PurePath(head.file.name).name.lower() == "userdata.json"
-    return records.find_value(head, "username") if is_account else None
 
 
 def _is_one_of(name: str, words: str) -> pl.Expr:

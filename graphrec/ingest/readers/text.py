@@ -39,7 +39,7 @@ def _is_stated_utf8(file: File) -> bool:
 
 
 def _choose_encoding(file: File) -> str:
-    """A stated encoding is for files that are not Unicode, so one load can hold both kinds."""
+    """The stated encoding, unless the file is Unicode: one load may hold both kinds."""
     start = file.read_start(64)
     if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) and start[2:4] != b"\0\0":
         return "utf-16"
@@ -186,7 +186,7 @@ class Head:
         return [cell.strip().lower() for cell in first.split("\t")]
 
     def has_rows_like(self, pattern: str, separator: str = "\t") -> bool:
-        """Whether rows with no header start the file. The very first may be broken."""
+        """Whether the first line matches, or else the second if the first is cut short."""
         rows = [line[:2000].strip(" ") for _, line in self.lines[:2]]
         if len(rows) == 2 and rows[0].count(separator) < rows[1].count(separator):
             return any(re.fullmatch(pattern, row) for row in rows)

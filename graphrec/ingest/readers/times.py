@@ -46,11 +46,11 @@ class Times:
 
     where: str  # "plays.csv, line", to which a message adds the number
     order: DateOrder | None
-    export: bool
+    export: bool  # a program wrote the times: none is Excel's, or a date with no clock
     zone: Zone = "utc"
     timezone: str | None = None  # the user's
-    proven: set[str] = field(default_factory=set)
-    doubt: tuple[int, str] | None = None
+    proven: set[str] = field(default_factory=set)  # the orders that some date fits alone
+    doubt: tuple[int, str] | None = None  # the first date that fits both, after its line
 
     def read(self, cells: pl.Series, lines: pl.Series) -> pl.DataFrame:
         """Columns `time` and `bad_time`, and maybe `date_only` and those of `UNSETTLED`."""
@@ -91,8 +91,8 @@ class Times:
             rows = rows.with_columns(time=pl.coalesce("month_first", "time"))
         if "midnight" in rows:
             dated = rows["time"].is_not_null()
-            # Spreadsheets and pandas add 00:00:00 to a date.
-            # One time that states its zone is a moment.
+            # Spreadsheets and pandas add 00:00:00 to dates, so a file of midnights has no clocks.
+            # A lone midnight that states its zone is taken at its word.
             is_moment = rows["zoned"].any() and rows["time"].min() == rows["time"].max()
             padded = rows["midnight"].sum() == dated.sum() and not is_moment
             date_only = dated if padded else rows["date_only"].fill_null(False)
@@ -114,7 +114,7 @@ class Times:
         numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64)
         if not self.export and numbers.filter(numbers > 0).is_between(*_EXCEL_DAYS).all():
             return ((numbers - _EXCEL_1970) * DAY).round().clip(0).cast(pl.Int64)
-        number = pl.col("number")
+        number = pl.col("number")  # its size tells seconds from milli-, micro- and nanoseconds
         unit = pl.when(number < 1e11).then(1).when(number < 1e14).then(10**3)
         seconds = number // unit.when(number < 1e17).then(10**6).otherwise(10**9)
         result = numbers.to_frame("number").select(seconds.cast(pl.Int64, strict=False)).to_series()
@@ -127,7 +127,8 @@ class Times:
     def _parse_words(
         self, cells: pl.Series, lines: pl.Series
     ) -> tuple[pl.Series, pl.Series | None]:
-        """Dates, clocks and zones each repeat, so each distinct one is parsed once."""
+        """Written dates as seconds, day first in doubt; and month first, if any is in doubt."""
+        # Dates, clocks and zones each repeat, so each distinct one is parsed once.
         lower = cells.str.to_lowercase().str.replace(r"(\d)t(\d)", "$1 $2")
         halves = lower.str.replace(_CLOCK, "\n").str.splitn("\n", 2).struct.unnest()
         days, zones = halves.to_series(0), halves.to_series(1).fill_null("")
@@ -163,7 +164,7 @@ def _mark_zoneless(cells: pl.Series) -> pl.Series | bool:
 
 
 def _convert_to_utc(seconds: pl.Expr, timezone: str) -> pl.Expr:
-    """An hour that comes twice is the first. One that was left out is on a clock not yet moved."""
+    """Local times as UTC. A repeated hour is the first; a skipped one has yesterday's offset."""
 
     def convert(clock: pl.Expr) -> pl.Expr:
         times = (clock * 1000).cast(pl.Datetime("ms")).dt

@@ -93,8 +93,6 @@ def refuse_losses(
         and not re.fullmatch(r"(Unnamed: \d+|index)?", name)
         and not ("plays" in used and "created" in _split_words(name))  # when the row was made
     }
-    if not unused and "user" in used:
-        return
     contents = {name: guess_content(cells.values()) for name, cells in unused.items()}
     is_list = table == "listens" and not has & {"plays", "time"}
     if not is_list and "plays" in lacking:

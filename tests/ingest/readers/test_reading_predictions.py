@@ -34,6 +34,22 @@ def test_predictions_read_the_same_in_any_form(write, tmp_path):
         ]
 
 
+@pytest.mark.parametrize(
+    ("cells", "scores"),
+    [
+        (["1,234.5", "0.25", "-1,000"], [1234.5, 0.25, -1000]),
+        (["1.234,5", "0,25", "1.000"], [1234.5, 0.25, 1000]),
+        (["1\xa0234,5", "2,125"], [1234.5, 2.125]),
+        (["1,234", "567"], [1234, 567]),
+        (["4,125", "3,500"], [4.125, 3.5]),
+        (["4.125", "3"], [4.125, 3]),
+    ],
+)
+def test_scores_may_have_thousands_marks(write, cells, scores):
+    path = write("user;item;score\n" + "".join(f"ann;7;{cell}\n" for cell in cells))
+    assert [row["score"] for row in rows_of(path)] == scores
+
+
 def test_a_rank_goes_before_a_score_unless_the_score_is_chosen():
     frame = pd.DataFrame({"id": [0], "user": "ann", "artist_id": 5, "rank": 0, "score": 0.5})
     assert rows_of(frame) == [{"user": "ann", "artist_id": "5", "rank": 0}]

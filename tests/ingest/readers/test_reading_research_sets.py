@@ -138,6 +138,23 @@ def test_mmtd_has_longitude_first(load, zipped, headed):
     assert {part.origin for part in batch.parts} == {"mmtd"}
 
 
+def test_mmtd_reads_the_same_after_a_spreadsheet(load, zipped):
+    tweet = TWEET.replace("2012-02-09 00:18:35", "40948.75").replace("\t7\t", "\t7.0\t")
+    files = {
+        "a.csv": 'track_id,track_title,track_artistId\n30,"One, Two",20\n',
+        "b.csv": f"Tweets\n{TWEET_HEADER}\n{tweet}\n".replace("\t", ";"),
+    }
+    batch = load(zipped(files), strict=True)
+    assert batch.rows == [("30", "One, Two", "20"), ("7", "20", "30", 1328810400, 35.25, 139.5)]
+    assert {part.origin for part in batch.parts} == {"mmtd"}
+
+
+def test_a_csv_with_the_header_of_a_set_stays_ones_own(load, zipped):
+    files = HETREC | {"mine.csv": "userID,artistID,weight\nme,1,5\n"}
+    origins = [part.origin for part in load(zipped(files)).parts if part.table == "listens"]
+    assert origins == [None, "hetrec"]
+
+
 def test_a_table_with_no_header_is_not_taken_for_mmtd_tracks(load):
     with pytest.raises(InputError, match="header"):
         load("7\tAir\t20\n")
@@ -173,6 +190,8 @@ def test_musicmicro(load, zipped):
     heard = ("7", "20", "30", 35.25, 139.5)
     assert load(zipped(files), strict=True).rows == [("20", "Air"), (*heard, "JP"), ("30", "Alone")]
     assert load(listens).rows == [heard]
+    as_csv = {name: text.replace("\t", ",") for name, text in files.items()}
+    assert load(zipped(as_csv), strict=True).rows[1] == (*heard, "JP")
 
 
 def test_lfm_1b(load, zipped):

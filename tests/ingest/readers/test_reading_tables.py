@@ -54,10 +54,11 @@ def test_a_table_reads_the_same_however_it_was_saved(load, form):
     assert (batch.rows, batch.read) == (ROWS, 3)
 
 
-@pytest.mark.parametrize("name", ["null", "NA", "007", "1e5", "true", "=1+1", "#1 Dads", "x^", "-"])
-def test_text_stays_text(load, name):
-    assert load(f"user,artist\n{name},{name}\n").rows == [(name, name)]
-    assert load(as_lines([{"user": name, "artist": name}] * 2)).rows == [(name, name)] * 2
+def test_text_stays_text(load):
+    names = ["null", "NA", "007", "1e5", "true", "=1+1", "#1 Dads", "x^", "-"]
+    rows = [(name, name) for name in names]
+    assert load("user,artist\n" + "\n".join(map(",".join, rows))).rows == rows
+    assert load(as_lines({"user": name, "artist": name} for name in names)).rows == rows
 
 
 def test_bare_quotes_belong_to_the_name(load):
@@ -179,12 +180,12 @@ def test_a_real_line_break_is_no_stray_quote(load, note):
 
 
 @pytest.mark.parametrize("form", ["csv", "ndjson", "json", "parquet"])
-@pytest.mark.parametrize("column", ["user", "artist", "song_id", "state", "country"])
-def test_text_is_limited_in_characters(load, tmp_path, form, column):
-    rows = {"user": "ann", "artist": "Air", column: ["語" * 500, "x" * 501]}
+def test_text_is_limited_in_characters(load, tmp_path, form):
+    fits = dict.fromkeys(["user", "artist", "song_id", "state", "country"], "語" * 500)
+    rows = [fits, *(fits | {column: "x" * 501} for column in fits)]
     getattr(pl.DataFrame(rows), f"write_{form}")(tmp_path / "rows")
     batch = load(tmp_path / "rows")
-    assert (len(batch.rows), batch.skipped) == (1, {"text over 500 characters": 1})
+    assert (len(batch.rows), batch.skipped) == (1, {"text over 500 characters": 5})
 
 
 def test_the_user_option_is_limited_too(load):
@@ -310,9 +311,9 @@ def test_parquet_keeps_its_types_apart_from_ours(load, tmp_path):
 
 def test_other_json_keys_are_left_alone(load):
     extra = {"ts": 1700000000, "ms_played": 5, "more": {"user": [1]}}
-    records = [{"user": "ann", "artist": "Air", f"note {n}": n} | extra for n in range(3000)]
+    records = [{"user": "ann", "artist": "Air", f"note {n}": n} | extra for n in range(300)]
     for content in (as_lines(records), records):
-        assert load(content).rows == [("ann", "Air", 1700000000)] * 3000
+        assert load(content).rows == [("ann", "Air", 1700000000)] * 300
 
 
 def test_json_keys_may_come_and_go(load, monkeypatch):

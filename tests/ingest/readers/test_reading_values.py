@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from graphrec.errors import InputError
-from graphrec.ingest.readers import text
+from graphrec.ingest.readers import checks, text
 
 MOMENT = int(datetime(2024, 3, 22, 16, 55, tzinfo=UTC).timestamp())
 
@@ -53,28 +53,28 @@ SPELLINGS = [
     f"{MOMENT}.0",
     f"{MOMENT}000",
     f"{MOMENT}000000",
-    "45373.70486111",
-    "45373,70486111",
 ]
 
 
-@pytest.mark.parametrize("spelling", SPELLINGS)
-def test_a_time_is_the_same_in_any_spelling(column, spelling):
+def test_a_time_is_the_same_in_any_spelling(column):
+    times = column("time", *SPELLINGS, "", "NA", "0")
+    assert dict(zip(SPELLINGS, times, strict=False)) == dict.fromkeys(SPELLINGS, MOMENT)
+    assert times[-3:] == [None] * 3
+
+
+@pytest.mark.parametrize(
+    "spelling", ["22-03-24 16:55", "3/22/24 4:55 PM", "45373.70486111", "45373,70486111"]
+)
+def test_a_time_that_depends_on_its_file_is_read_alone(column, spelling):
     assert column("time", spelling, "", "NA", "0") == [MOMENT, None, None, None]
 
 
-def test_spellings_may_be_mixed(column):
-    assert column("time", *SPELLINGS[:-2]) == [MOMENT] * (len(SPELLINGS) - 2)
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    seconds=st.integers(10**9, 3 * 10**9),
-    layout=st.sampled_from(["%m/%d/%Y %I:%M:%S %p", "%m-%d-%y %H:%M:%S", "%A %d %B %Y %H:%M:%S"]),
-)
-def test_whatever_strftime_writes_is_read_back(column, seconds, layout):
-    spelled = datetime.fromtimestamp(seconds, UTC).strftime(layout)
-    assert column("time", spelled, date_order="mdy") == [seconds]
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=5)
+@given(st.lists(st.integers(10**9, 3 * 10**9), min_size=20, max_size=20))
+def test_whatever_strftime_writes_is_read_back(column, seconds):
+    layouts = ["%m/%d/%Y %I:%M:%S %p", "%m-%d-%y %H:%M:%S", "%A %d %B %Y %H:%M:%S"]
+    spelled = [datetime.fromtimestamp(at, UTC).strftime(one) for one in layouts for at in seconds]
+    assert column("time", *spelled, date_order="mdy") == seconds * len(layouts)
 
 
 def test_date_and_clock_may_have_a_column_each(load):
@@ -130,14 +130,13 @@ def test_an_ambiguous_date_names_line_value_and_option(column):
     ("last", "meant"), [("22/03/24", "2024-02-01"), ("03/22/24", "2024-01-02")]
 )
 def test_the_last_row_can_settle_the_order_of_dates(column, monkeypatch, last, meant):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 500)
-    dates = ["01/02/24"] * 150
-    assert column("time", *dates, last) == column("time", *[meant] * 150, "2024-03-22")
+    monkeypatch.setattr(text, "BLOCK_BYTES", 300)
+    dates = ["01/02/24"] * 30
+    assert column("time", *dates, last) == column("time", *[meant] * 30, "2024-03-22")
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
+def test_a_time_that_makes_no_sense_is_named(load, monkeypatch):
+    cells = [
         "soon",
         "2024-02-30",
         "2024-03-22 25:00",
@@ -151,11 +150,10 @@ def test_the_last_row_can_settle_the_order_of_dates(column, monkeypatch, last, m
         "2024-03-22 16:55 IST",
         "2024-03-22 16:55 (Paris)",
         "2024-03-22 16:55 +99",
-    ],
-)
-def test_a_time_that_makes_no_sense_is_named(load, cell):
-    batch = load(f"user,artist,time\nann,Air,{MOMENT}\nann,Air,{cell}\n")
-    assert batch.bad == [(3, "time not understood")]
+    ]
+    monkeypatch.setattr(checks, "NAMED_BAD_ROWS", len(cells))
+    batch = load("user,artist,time\n" + "".join(f"ann,Air,{cell}\n" for cell in [MOMENT, *cells]))
+    assert batch.bad == [(line, "time not understood") for line, _ in enumerate(cells, 3)]
 
 
 @pytest.mark.parametrize(
