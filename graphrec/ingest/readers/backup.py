@@ -5,7 +5,6 @@ import os
 import shutil
 import tempfile
 from hashlib import sha256
-from importlib.resources.abc import Traversable
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +17,7 @@ from graphrec.data.format_1 import upgrade_table
 from graphrec.data.tables import MARKS, PROVENANCE, SCHEMAS, Listening
 from graphrec.errors import InputError, StoreError
 from graphrec.ingest.readers import limits
+from graphrec.ingest.readers.spool import SpooledPath
 from graphrec.runtime.overwriting import hash_file
 
 FORMAT = 2
@@ -36,7 +36,7 @@ class Origin(NamedTuple):
     revision: int
 
 
-def is_backup(folder: Traversable) -> bool:
+def is_backup(folder: Path | SpooledPath) -> bool:
     """True also of a backup that has lost its manifest, which must not be read as plain tables."""
     return (folder / MANIFEST).is_file() or all(
         (folder / f"{name}.parquet").is_file() for name in ("artist_plays", "song_plays", "aliases")
@@ -62,7 +62,7 @@ def write_backup(listening: Listening, folder: Path, origin: Origin) -> None:
         raise StoreError(f"Cannot write the backup to {folder}: {error}") from error
 
 
-def read_backup(folder: Traversable) -> Listening:
+def read_backup(folder: Path | SpooledPath) -> Listening:
     """The tables of a backup. Raises `InputError` if it is incomplete, damaged or too new."""
     try:
         manifest = json.loads(_read(folder, MANIFEST))
@@ -99,7 +99,7 @@ def read_origin(folder: Path) -> Origin | None:
         return None
 
 
-def _read(folder: Traversable, name: str) -> bytes:
+def _read(folder: Path | SpooledPath, name: str) -> bytes:
     if not (folder / name).is_file():
         raise InputError(f"The backup in {folder} is incomplete: it lacks {name}.")
     return (folder / name).read_bytes()

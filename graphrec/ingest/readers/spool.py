@@ -7,10 +7,9 @@ import errno
 import io
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources.abc import Traversable
 from threading import Lock
 from typing import IO, Any
 
@@ -62,8 +61,8 @@ class SpooledFile:
 
 
 @dataclass(frozen=True)
-class SpooledPath(Traversable):
-    """A folder of an archive, or a name in it."""
+class SpooledPath:
+    """A folder of an archive, or a name in it, with the methods of `Path` that a backup needs."""
 
     folder: str
     files: Mapping[str, SpooledFile]
@@ -72,29 +71,17 @@ class SpooledPath(Traversable):
     def __str__(self) -> str:
         return f"{self.folder}/{self.name}" if self.name else self.folder
 
-    def joinpath(self, *names: str | os.PathLike[str]) -> "SpooledPath":
-        return SpooledPath(self.folder, self.files, "/".join(map(str, names)))
-
-    def iterdir(self) -> Iterator["SpooledPath"]:
-        return map(self.joinpath, self.files)
-
-    def is_dir(self) -> bool:
-        return not self.name
+    def __truediv__(self, name: str) -> "SpooledPath":
+        return SpooledPath(self.folder, self.files, name)
 
     def is_file(self) -> bool:
+        """Whether the folder has a file of this name."""
         return self.name in self.files
 
-    def open(self, mode: str = "rb", *args: Any, **kwargs: Any) -> Any:
-        if not self.is_file():
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(self))
-        return self.files[self.name].open()
-
     def read_bytes(self) -> bytes:
-        with self.open() as stream:
+        """The file's content."""
+        with self.files[self.name].open() as stream:
             return stream.read()
-
-    def read_text(self, encoding: str | None = None, errors: str | None = None) -> str:
-        return self.read_bytes().decode(encoding or "utf-8", errors or "strict")
 
 
 class _Window(io.RawIOBase):

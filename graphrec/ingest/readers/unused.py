@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from itertools import product
 
 from graphrec.errors import InputError
 from graphrec.ingest.readers.files import File
@@ -95,40 +96,32 @@ def refuse_losses(
     }
     contents = {name: guess_content(cells.values()) for name, cells in unused.items()}
     is_list = table == "listens" and not has & {"plays", "time"}
-    if not is_list and "plays" in lacking:
+    if is_list:
+        _refuse_playlist(source, contents)
+    elif "plays" in lacking:
         lacking.remove("plays")  # each row with a time is one play
-    is_playlist = is_list and any(_PLAYLIST_WORDS & _split_words(name) for name in unused)
-    if is_playlist and not any(_suggests("plays", *column) for column in contents.items()):
-        raise UnusableFileError(
-            f"{source.name} is a playlist or a library, which is no history: it does not say what "
-            f"was played. To count each row as a play, add {advise_column(source, 'plays', '')}."
-        )
 
-    # Listens with users are surely data, and stop the load even in a folder. The other tables may
-    # be the odds and ends of an export.
+    # Listens with users are surely data, and stop the load even in a folder. Other tables may be
+    # the odds and ends of an export.
     is_data = table == "listens" and "user" in used
-    for ours in lacking:
-        for name, content in contents.items():
-            if _suggests(ours, name, content):
-                error = InputError if is_data else UnreadHistoryError
-                raise error(_explain_column(source, ours, name))
-    known = {ours.removesuffix("_id"): sample(at) for ours, at in used.items()}
-    for ours in lacking:
-        for name, cells in unused.items():
-            is_unknown = _split_words(name).isdisjoint(_HARMLESS_WORDS.split())
-            if is_unknown and _behaves_as(ours, cells, known, table):
+    for ours, name in product(lacking, unused):
+        if _suggests(ours, name, contents[name]):
+            error = InputError if is_data else UnreadHistoryError
+            raise error(_explain_column(source, ours, name))
+    if unknown := [name for name in unused if _has_unknown_words(name, unused[name])]:
+        known = {ours.removesuffix("_id"): sample(at) for ours, at in used.items()}
+        for ours, name in product(lacking, unknown):
+            if _behaves_as(ours, unused[name], known, table):
                 error = InputError if is_data else UnusableFileError
                 raise error(_explain_column(source, ours, name))
-    if table != "listens":
-        return
-
     if "time" in lacking and {"year", "month", "day"} <= {name.lower() for name in unused}:
         raise (InputError if is_data else UnreadHistoryError)(
             f"{source.name} has its dates in three columns. Join them into one called date, or "
             f"load it with no times by {advise_column(source, 'time', '')}."
         )
-    if "user" in used:
+    if is_data or table != "listens":
         return
+
     has_only_titles = "artist" in lacking and "song_id" not in used
     if has_only_titles and _split_words(names[used["song"]]) == {"title"}:
         raise UnusableFileError(
@@ -136,21 +129,31 @@ def refuse_losses(
             f"{advise_column(source, 'artist', '')}."
         )
     if is_list and unused:
-        counts = next((name for name in unused if contents[name] == "number"), "HEADER")
+        numbers = (name for name in unused if contents[name] == "number")
         raise UnusableFileError(
             f"{source.name} has no column of users, counts or times, so it may be a list and no "
-            f"history. Name one, as in {advise_column(source, 'plays', counts)}, or "
-            f"count each row as a play with {advise_column(source, 'plays', '')}."
+            f"history. Name one, as in {advise_column(source, 'plays', next(numbers, 'HEADER'))}, "
+            f"or count each row as a play with {advise_column(source, 'plays', '')}."
         )
 
 
-def _behaves_as(ours: str, column: Sample, known: Mapping[str, Sample], table: str) -> bool:
-    """Whether a column under an unknown name may hold the artists or songs, by its cells.
+def _refuse_playlist(source: File | Frame, unused: Mapping[str, Content | None]) -> None:
+    has_counts = any(_suggests("plays", name, content) for name, content in unused.items())
+    if any(_PLAYLIST_WORDS & _split_words(name) for name in unused) and not has_counts:
+        raise UnusableFileError(
+            f"{source.name} is a playlist or a library, which is no history: it does not say what "
+            f"was played. To count each row as a play, add {advise_column(source, 'plays', '')}."
+        )
 
-    Words are taken for names unless the rows show that they are about something else.
-    """
+
+def _has_unknown_words(name: str, column: Sample) -> bool:
+    return _split_words(name).isdisjoint(_HARMLESS_WORDS.split()) and holds_words(column)
+
+
+def _behaves_as(ours: str, column: Sample, known: Mapping[str, Sample], table: str) -> bool:
+    """Words are taken for the artists or songs, unless the rows show that they are not."""
     user, artist, song = (known.get(name, {}) for name in ("user", "artist", "song"))
-    if ours not in ("artist", "song") or not holds_words(column) or is_fixed_by(column, user):
+    if ours not in ("artist", "song") or is_fixed_by(column, user):
         return False
     if table == "homes":  # a home takes one row, and a history many
         return varies_within(column, user)
