@@ -125,7 +125,7 @@ class Delivery:
 
     def _store_all(self, editions: Sequence[Edition]) -> None:
         if editions and self._remember:
-            # A date far ahead must not make us forget the weeks just past.
+            # A --date far ahead must not drop the playlists of the weeks just past.
             self._remember(editions, min(self._planner.week, find_week(None)) - RECENT)
 
     def _hand_over(

@@ -4,13 +4,14 @@ import datetime
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import Any
 
 from graphrec import models
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
 from graphrec.playlists.delivering import Delivery, Remember, Target
 from graphrec.playlists.weekly import Planner, find_week
 from graphrec.results import Recommendation, ResultList
-from graphrec.runtime.arguments import as_moment, as_path, as_text, as_texts
+from graphrec.runtime.arguments import as_moment, as_path, as_text
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store
 
@@ -41,17 +42,16 @@ def plan_delivery(
     in_library: bool = False,
 ) -> Delivery:
     """Check the options. `score` gives a model's list, and `default_model` a level's model."""
+    lists: dict[str, Any] = {"like": like, "unlike": unlike, "tag": tag, "not_tag": not_tag}
+    moment = None if since is None else as_moment(since, "--since")
     query = Query(
         level="song",
         n=n,
         beta=beta,
         discover=discover,
-        like=as_texts(like, "like"),
-        unlike=as_texts(unlike, "unlike"),
-        tag=as_texts(tag, "tag"),
-        not_tag=as_texts(not_tag, "not_tag"),
-        since=None if since is None else as_moment(since, "--since"),
+        since=moment,
         in_library=in_library,
+        **lists,
     )
     # A server answers with whichever model is built, but still finds the default's playlist.
     named = models.resolve(model or DEFAULT_MODEL)

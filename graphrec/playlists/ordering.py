@@ -37,7 +37,7 @@ def find_path(alike: NDArray) -> list[int]:
     path, left = [0], list(range(1, len(alike)))
     while left:
         path.append(left.pop(int(alike[path[-1], left].argmax())))
-    # A last stop that is like nothing lets the end of the path move too.
+    # A dummy last row, with a likeness of 0 to all, lets 2-opt change where the path ends.
     order, alike = np.array([*path, len(alike)]), np.pad(alike, (0, 1))
     improved = True
     while improved:

@@ -42,7 +42,7 @@ def find_tracks(session: Session, songs: Sequence[Recommendation]) -> ResultList
         copies = library.get(song.id, [])
         mbid = next((copy.mbid for copy in copies if copy.mbid), mbids.get(song.id))
         track = replace(as_track(song), mbid=mbid)
-        for copy in sorted(copies, key=_is_missing)[:1]:
+        if copy := min(copies, key=_is_missing, default=None):
             location = (
                 locate_file(copy.path)
                 if copy.path

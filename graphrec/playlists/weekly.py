@@ -103,6 +103,7 @@ class Planner:
 
         def order(session: Session) -> list[Recommendation]:
             credits = catalogue.read_credits(session, [song.id for song in songs])
+            # A song with no artist counts as its own. The space keeps it apart from artists' ids.
             artists = [credits[s.id][0] if s.id in credits else f" {s.id}" for s in songs]
             return [songs[at].without_strangers() for at in order_songs(session, artists)]
 

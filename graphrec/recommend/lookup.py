@@ -134,7 +134,8 @@ class Lookup:
         return catalogue.read_items(self._session, "artist", ids) if ids else []
 
     def _titled(self, kind: Kind, name: str, exact: bool) -> list[Entry]:
-        # Reading every name pays only where more requests follow.
+        # A single command asks the store for one name. From the second request on, as in a server,
+        # it pays to read all names once.
         kept = self._kept(kind)
         if exact and kind != "user" and not kept.read and kept.first_request is self._request:
             return catalogue.read_named(self._session, kind, name)
@@ -159,7 +160,7 @@ class Lookup:
         return self._cache.get(("directory use", kind), token, lambda: _DirectoryUse(self._request))
 
     def _directory(self, kind: Kind) -> Directory:
-        """By each loose key of their names."""
+        """All entries of one kind, under each loose key of their names."""
 
         def read() -> Directory:
             directory = defaultdict(list)
@@ -174,6 +175,8 @@ class Lookup:
 
 @dataclass
 class _DirectoryUse:
+    """Which request first looked up a name of one kind, and whether all have been read."""
+
     first_request: object
     read: bool = False
 

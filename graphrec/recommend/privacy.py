@@ -25,7 +25,7 @@ class VisibleSongs:
         """Those of these songs that are visible."""
         rest = set(songs) - read_playable(self._session, "song")
         rest -= read_shared_songs(self._session, rest)
-        return set(songs) - (rest and rest - self._heard)
+        return {song for song in songs if song not in rest or song in self._heard}
 
     def list_artists(self) -> frozenset[str]:
         """The artists who have a visible song."""

@@ -86,8 +86,8 @@ def renumber(songs: Iterable[Recommendation]) -> ResultList[Recommendation]:
 def complete_lists(
     lists: Iterable[tuple[str, Sequence[Recommendation]]], recommend: Lister, query: Query
 ) -> Iterator[tuple[str, Sequence[Recommendation]]]:
-    """Everyone's songs, with the single list of each user for whom songs alone found nothing."""
-    # One who has not listened lately stops nobody else.
+    """Everyone's lists of songs. One that is empty or only a fill is made again by `recommend`."""
+    # A user with no listens since `since` gets no list, and does not stop the others.
     passed_over = [] if query.since is None else [DataError]
     for user, found in lists:
         if all(item.fallback for item in found):
@@ -103,7 +103,7 @@ def recommend_by_artist(
 
     After the recommended artists come those whom the users play, and then all others with songs.
     """
-    of_artists, allowed, stocked = store.read(lambda s: _prepare(s, cache, users, query))
+    of_artists, allowed, with_songs = store.read(lambda s: _prepare(s, cache, users, query))
     depth = max(POOL, query.n)
     artists = {item.id: item for item in ask(replace(of_artists, n=depth, fallback=False))}
 
@@ -115,13 +115,15 @@ def recommend_by_artist(
             if not is_last:
                 return None
             if query.fallback:
-                chooser.fill([item for item in artists.values() if item.fallback], stocked, query.n)
+                chooser.fill(
+                    [item for item in artists.values() if item.fallback], with_songs, query.n
+                )
         return (chooser.first + chooser.rest)[: query.n]
 
-    is_last = not stocked
+    is_last = not with_songs
     while (songs := store.read(partial(choose, is_last=is_last))) is None:
         with collect_notices():  # they were given for the first list
-            more = ask(replace(of_artists, n=depth, allowed=ItemFilter(stocked)))
+            more = ask(replace(of_artists, n=depth, allowed=ItemFilter(with_songs)))
         artists |= {item.id: item for item in more if item.id not in artists}
         is_last = len(more) < depth or more[-1].fallback or depth == LONGEST_LIST
         depth = min(4 * depth, LONGEST_LIST)
@@ -129,7 +131,7 @@ def recommend_by_artist(
 
 
 def _may_gain(session: Session, users: Sequence[str], fill: Sequence[Recommendation]) -> bool:
-    """Whether artists could say more than songs did: there is no list, or the users have none."""
+    """Whether to try by artist: songs gave no list, or the users have played only artists."""
     if not (users and session.state.sizes.get("artist")):
         return False
     return not fill or has_only_artists(session, users)
@@ -140,27 +142,27 @@ def _prepare(
 ) -> tuple[Query, ItemFilter, frozenset[str]]:
     """The query for artists, the songs that it allows, and the artists who may have some."""
     require_songs(session)
-    lookup, named, texts = Lookup(session, cache), set(), {}
-    for kind in ("like", "unlike"):
-        texts[kind] = list(getattr(query, kind))
-        for text in getattr(query, kind):
+    lookup, named = Lookup(session, cache), set()
+    like: list[str] = []
+    unlike: list[str] = []
+    for texts, of_artists in ((query.like, like), (query.unlike, unlike)):
+        for text in texts:
             with collect_notices():  # the list of artists gives them
-                level, song = lookup.first_item(["artist", "song"], text, prefer="name")
-            if level == "song":  # a liked one stands for its artist
-                named.add(song)
-                credits = catalogue.read_credits(session, [song] * (kind == "like")).values()
-                texts[kind].remove(text)
-                texts[kind] += (f"id:{artist}" for artist, _ in credits)
+                level, key = lookup.first_item(["artist", "song"], text, prefer="name")
+            if level == "artist":
+                of_artists.append(text)
+                continue
+            named.add(key)
+            if of_artists is like:  # a liked song stands for its artist
+                like += (f"id:{a}" for a, _ in catalogue.read_credits(session, [key]).values())
     allowed = ItemFilter(without=frozenset(named))
     if query.in_library:
         allowed &= ItemFilter(read_playable(session, "song"))
-        stocked = read_playable(session, "artist")
+        with_songs = read_playable(session, "artist")
     else:
-        stocked = VisibleSongs(session, cache, users).list_artists()
-    of_artists = replace(
-        query, level="artist", like=texts["like"], unlike=texts["unlike"], allowed=ANY_ITEM
-    )
-    return of_artists, allowed, stocked
+        with_songs = VisibleSongs(session, cache, users).list_artists()
+    query = replace(query, level="artist", like=like, unlike=unlike, allowed=ANY_ITEM)
+    return query, allowed, with_songs
 
 
 def list_favourites(
@@ -230,20 +232,20 @@ class _Chooser:
         for *_, count, chosen in sorted(rows):
             (self.first if count < SONGS_AN_ARTIST else self.rest).append(chosen)
 
-    def fill(self, by_tags: Sequence[Recommendation], stocked: frozenset[str], n: int) -> None:
+    def fill(self, by_tags: Sequence[Recommendation], with_songs: frozenset[str], n: int) -> None:
         """Add the users' own artists, the model's fill and, if that is not `n`, all the others."""
         view = CypherView(self._session, self._cache, "artist")
         self.add(list_favourites(view, self._cache, self._users, self._query))
         self.add(by_tags)
         if len(self.first) >= n:
             return
-        # No list of artists has those known from before `since`, or under another spelling.
+        # These include artists heard only before `since`, or known under another spelling.
         reader = SteeringReader(view, self._cache, Lookup(self._session, self._cache))
         with collect_notices():
             steering = reader.read(replace(self._query, since=None))
         unliked = [name for name, _ in view.describe(steering.unliked).values()]
         self._familiar.append(Familiar(KnownNames(hidden=unliked)))
-        others = view.describe([key for key in stocked - self._added if key in steering.allowed])
+        others = view.describe([key for key in with_songs - self._added if key in steering.allowed])
         self.add(
             Recommendation(0, key, name, 0.0, True, [popular_reason(heard, 0.0)] * (heard > 0))
             for key, (name, heard) in sorted(others.items(), key=lambda row: (-row[1][1], row[0]))
@@ -257,7 +259,7 @@ class _Chooser:
         found = defaultdict(list)
         for item in artists:
             songs = by_artist.get(item.id, {}).items()
-            # One listener counts as none, or the order would tell which songs they played.
+            # One listener counts as none, so that the order does not show what they played.
             order = ((-n * (n > 1), crc32(song.encode()), song) for song, n in songs)
             for *_, song in sorted(order):
                 if song in titles and all(

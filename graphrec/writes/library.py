@@ -76,14 +76,14 @@ class Librarian:
         require_graph(self.store)
         tracks = _read_library(self.store)[0]
         if is_server(os.fsencode(name.strip().lower())):
-            wanted = [normalise_url(name).encode()]
-        else:  # as it was typed, as it is shown, or where its links lead
-            wanted = [known for known in tracks["source"].unique() if show_path(known) == name]
-            wanted += [resolve_path(name)]
-        inside = pl.col("source") == wanted[0]
+            source = normalise_url(name).encode()
+        else:  # as `library list` shows it, or else as a path
+            shown = {show_path(known): known for known in tracks["source"].unique()}
+            source = shown.get(name) or resolve_path(name)
+        inside = pl.col("source") == source
         if (old := tracks.filter(inside)).is_empty():
             raise NotFoundError(
-                f"{show_path(wanted[0])} is not in the library. See `graphrec library list`."
+                f"{show_path(source)} is not in the library. See `graphrec library list`."
             )
         _replace(self.store, inside, Listening())
         return old.filter(_IS_USABLE).height

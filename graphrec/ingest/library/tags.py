@@ -107,9 +107,11 @@ def split_credit(values: tuple[str, ...], mbids: tuple[str, ...]) -> tuple[str, 
     if len(keys) > 1:  # ID3v2.3 joins values with a slash, which may also be part of a name
         split = ([part.strip() for part in name.split("/")] for name in names)
         names += next((parts for parts in split if len(parts) == len(keys)), [])
+    # A value that contains two others is a whole credit, and the rest are single artists.
     held = {name: sum(other in name for other in set(names) - {name}) for name in names}
     alone = [name for name in held if held[name] < 2]
     credit = next((name for name in held if held[name] >= min(2, len(held) - 1)), "; ".join(alone))
+    # With several MBIDs, the first is the lead's only if the credit could be taken apart.
     is_split = len(keys) == 1 or len(alone) > 1 or lead_artist(alone[0]) != alone[0]
     return credit, alone[0], keys[0] if keys and is_split else None
 

@@ -87,7 +87,7 @@ def without_user(listening: Listening, user: str) -> Listening:
         users=rest.users.filter(pl.col("id") != user),
         friendships=rest.friendships.filter(pl.col("friend") != user),
     )
-    # One who stays for the library's sake alone goes with its last track.
+    # An artist whom only the library still needs goes with their last track.
     tracks = library.tracks.with_columns(pl.col("own_artist") | is_in("artist", merged))
     return attach_library(drop_traces(rest, own, row["origin"][0]), library.replace(tracks=tracks))
 
