@@ -14,7 +14,7 @@ ALIASES = {
     "user": "user userid username listener listenerid listenername user1 usera",
     "friend": "friend friendid friendname user2 userb",
     "artist": "artist artistname band",
-    "artist_id": "artistid",
+    "artist_id": "artistid trackartistid",
     "artist_mbid": "artistmbid",
     "song": "song songname songtitle track trackname tracktitle title",
     "song_id": "songid trackid",

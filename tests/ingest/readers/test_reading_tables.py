@@ -250,6 +250,7 @@ def test_a_file_with_no_usable_row_is_an_error_and_the_next_load_works(load, con
         ("user,track,count\nann,Alone,2\n", "listens", [("ann", "Alone", 2)]),
         ("artist_id,artist\n7,Air\n", "artists", [("7", "Air")]),
         ("song_id,title,artist\n7,Alone,Air\n", "songs", [("7", "Alone", "Air")]),
+        ("track_artistId,track_id,track_title\n2,7,Alone\n", "songs", [("7", "Alone", "2")]),
     ],
 )
 def test_the_columns_tell_what_a_table_holds(load, content, table, rows):
