@@ -36,35 +36,35 @@ class ResultList(list[T]):
         super().__init__(results)
         self._of = of
 
+    def __getitem__(self, index: Any) -> Any:
+        """A slice, such as the top three, is a `ResultList` too."""
+        found = super().__getitem__(index)
+        return ResultList(found, self._of) if isinstance(index, slice) else found
+
     def to_frame(self) -> "pl.DataFrame":
         """A Polars frame with a row a result and a column a field."""
         import polars as pl
 
         schema = _choose_dtype(self._of).to_schema() if self._of else None
-        frame = pl.DataFrame(list(map(_fields, self)), schema, infer_schema_length=None)
+        frame = pl.DataFrame(list(map(_to_dict, self)), schema, infer_schema_length=None)
         return frame.cast({pl.Null: pl.String})
 
     def _repr_html_(self) -> str:
-        rows = [
-            _fields(row) | {"because": row.explanation()}
-            if isinstance(row, Recommendation)
-            else _fields(row)
-            for row in self[:_ROWS_SHOWN]
-        ]
-        names = [
-            name for name in (rows[0] if rows else ()) if any(row[name] is not None for row in rows)
-        ]
+        rows = list(map(_format_row, self[:_ROWS_SHOWN]))
+        names = [name for name in (rows[0] if rows else ()) if any(row[name] for row in rows)]
         head = "".join(f"<th>{escape(name)}</th>" for name in names)
-        body = "".join(f"<tr>{''.join(_cell(row[name]) for name in names)}</tr>" for row in rows)
-        caption = f"<caption>{len(rows)} of {len(self):,} rows</caption>" * (
-            len(rows) < len(self) or not rows
-        )
+        cells = ("".join(f"<td>{escape(row[name][:200])}</td>" for name in names) for row in rows)
+        body = "".join(f"<tr>{row}</tr>" for row in cells)
+        is_whole = 0 < len(rows) == len(self)
+        caption = "" if is_whole else f"<caption>{len(rows)} of {len(self):,} rows</caption>"
+        # These classes stop a notebook from reading a name with dollar signs as TeX.
         return (
             f'<table class="tex2jax_ignore mathjax_ignore">{caption}<tr>{head}</tr>{body}</table>'
         )
 
 
 def _choose_dtype(annotation: Any) -> Any:
+    """The Polars type of a field, or of a whole result."""
     import polars as pl
 
     if is_dataclass(annotation):
@@ -75,13 +75,21 @@ def _choose_dtype(annotation: Any) -> Any:
     return annotation
 
 
-def _fields(result: Any) -> dict[str, Any]:
-    return asdict(result) if is_dataclass(result) and not isinstance(result, type) else result
+def _to_dict(result: Any) -> dict[str, Any]:
+    return result if isinstance(result, dict) else asdict(result)
 
 
-def _cell(value: Any) -> str:
-    text = f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
-    return f"<td>{escape(text[:200])}</td>"
+def _format_row(result: Any) -> dict[str, str]:
+    row = {name: _format_cell(value) for name, value in _to_dict(result).items()}
+    return row | {"because": result.explanation()} if isinstance(result, Recommendation) else row
+
+
+def _format_cell(value: Any) -> str:
+    """A list is shown by the names of its members, such as a community's typical artists."""
+    if isinstance(value, list):
+        members = (each.get("name", each) if isinstance(each, dict) else each for each in value)
+        return ", ".join(map(_format_cell, members))
+    return f"{value:.4g}" if isinstance(value, float) else "" if value is None else str(value)
 
 
 @dataclass(slots=True)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 
 from graphrec.data import protocols
@@ -18,6 +18,7 @@ from graphrec.evaluation.split_folder import SplitReport, read_manifest
 from graphrec.graph import Graph
 from graphrec.ingest.merging import merge
 from graphrec.ingest.readers import Batch, read
+from graphrec.runtime.arguments import as_moment
 from graphrec.runtime.progress import notice
 
 PROTOCOLS = ("folds", "halves", "time", "given")
@@ -67,7 +68,8 @@ def choose_split(
             raise SettingError(f"{option} belongs to the protocol {name}, not to {protocol}.")
     if protocol == "given" and not has_test:
         raise SettingError("The protocol given needs held-out plays: name them with --test.")
-    return SplitOptions(protocol, seed, test_users, None if after is None else _parse_time(after))
+    moment = None if after is None else as_moment(after, "--after")
+    return SplitOptions(protocol, seed, test_users, moment)
 
 
 def read_listening(source: DataSource, read_options: ReadOptions = None) -> Listening:
@@ -148,13 +150,3 @@ def _read(sources: Sources, read_options: ReadOptions) -> Batch:
     batch = read(as_list(sources), **(read_options or {}))
     report_skipped(batch)
     return batch
-
-
-def _parse_time(after: str | datetime) -> int:
-    try:
-        moment = datetime.fromisoformat(after) if isinstance(after, str) else after
-    except ValueError:
-        raise SettingError(
-            f"--after takes a date such as 2024-06-30 or 2024-06-30T18:00, not {after!r}."
-        ) from None
-    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())

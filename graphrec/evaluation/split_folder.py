@@ -15,7 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 from graphrec.data.protocols import FOLDS
 from graphrec.data.vocabulary import Level
 from graphrec.errors import InputError
-from graphrec.evaluation.report.document import format_time
+from graphrec.evaluation.report.document import ReportTable, format_time
+from graphrec.evaluation.report.page import Summarised
 from graphrec.runtime.overwriting import DRAFT_PREFIX, explain_write_errors, hash_file
 
 MANIFEST = "graphrec-split.json"
@@ -36,8 +37,8 @@ class FoldFiles:
     held_out: int
 
 
-@dataclass(frozen=True)
-class SplitReport:
+@dataclass(frozen=True, repr=False)
+class SplitReport(Summarised):
     """What `split` wrote. The folder's manifest has checksums in place of `out`."""
 
     protocol: Literal["folds", "halves", "time"]
@@ -59,6 +60,11 @@ class SplitReport:
     def to_frame(self) -> pl.DataFrame:
         """A row a fold."""
         return pl.DataFrame(self.folds)
+
+    def _summarise(self) -> tuple[str, list[ReportTable]]:
+        frame = self.to_frame().cast(pl.String)
+        table = ReportTable("", frame.columns, frame.rows(), labels=4)
+        return f"A split in {self.out} ({self.describe()}).", [table]
 
 
 def read_manifest(folder: object) -> SplitReport | None:

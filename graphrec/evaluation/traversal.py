@@ -14,8 +14,9 @@ from graphrec.evaluation.fold_evaluator import (
     make_empty_lists,
 )
 from graphrec.graph import Graph
-from graphrec.models import Model, Query, resolve
+from graphrec.models import Model, Query
 from graphrec.recommend.batches import Lists
+from graphrec.recommend.pipeline import reorders
 from graphrec.runtime import progress
 
 
@@ -35,18 +36,16 @@ def score_through(
 ) -> ModelMetrics:
     """As `FoldEvaluator.score`, with the lists that the graph serves."""
     level = evaluator.data.level
-    graph.build(resolve(model).spec, level=level)
+    graph.build(model, level=level)
     # These settings make a short list something other than the start of a long one.
-    apart = (
-        query.discover or model.settings.per_artist or dict(model.settings).get("score") == "grow"
-    )
+    apart = reorders(model, level, query) or dict(model.settings).get("score") == "grow"
 
     def serve(users: list[str], n: int) -> Lists:
         lists = make_empty_lists(len(users), n)
         for row, user in enumerate(users):
             found = graph.recommend(
                 user,
-                model=model.spec,
+                model=model,
                 n=n,
                 level=level,
                 beta=query.beta,

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -180,13 +181,14 @@ class SettingsSearch:
 
 
 def _open_settings(model: Model) -> dict[str, Any]:
-    fixed = model.settings.model_fields_set
-    if unknown := model.search_space().keys() - dict(model.settings).keys():
-        raise SettingError(
-            f"The `search_space` of model {model.name} names {min(unknown)!r}, which is not in its "
-            "`settings_type`."
-        )
-    return {key: values for key, values in model.search_space().items() if key not in fixed}
+    """The search space without the settings that the spec or the instance fixed."""
+    space, owner = model.search_space(), f"The `search_space` of model {model.name}"
+    for key, values in space.items():
+        if key not in dict(model.settings):
+            raise SettingError(f"{owner} names {key!r}, which is not in its `settings_type`.")
+        if isinstance(values, str) or not isinstance(values, Collection) or not len(values):
+            raise SettingError(f"{owner} must list values for {key!r}, not give {values!r:.60}.")
+    return {key: space[key] for key in space if key not in model.settings.model_fields_set}
 
 
 def _parse_cutoff(metric: str) -> int:

@@ -86,21 +86,19 @@ class Model(ABC, Generic[S]):
     _sees_exact_coordinates: ClassVar[bool] = False
 
     def __init__(self, name: str = "", /, **settings: Any) -> None:
+        if not isinstance(name, str):
+            raise SettingError(f"Give {type(self).__name__} its settings by name, not as {name!r}.")
         self.name = name or self.name or type(self).__name__.lower()
         kind = self.settings_for(self.name)
+        if not (isinstance(kind, type) and issubclass(kind, Settings)):
+            raise SettingError(
+                f"The `settings_type` of model {self.name} must be a subclass of "
+                "graphrec.models.Settings."
+            )
         try:
             self.settings: S = kind(**settings)
         except ValidationError as error:
-            fault = error.errors()[0]
-            key = ".".join(map(str, fault["loc"][:1]))
-            if fault["type"] == "extra_forbidden":
-                known = ", ".join(kind.model_fields)
-                raise SettingError(
-                    f"Model {self.name} has no setting {key!r}. It has: {known}."
-                ) from None
-            raise SettingError(
-                f"Model {self.name}, {key}={fault['input']}: {fault['msg']}."
-            ) from None
+            raise SettingError(f"Model {self.name}{_explain_fault(error, kind)}.") from None
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A product's settings class is made at run time, so only its values can be pickled.
@@ -211,6 +209,19 @@ class Model(ABC, Generic[S]):
                 taken.add(found[at].id)
                 best.append(found[at])
         return best
+
+
+def _explain_fault(error: ValidationError, kind: type[Settings]) -> str:
+    """The first wrong setting, as the rest of a sentence that starts with the model's name."""
+    fault = error.errors()[0]
+    if not fault["loc"]:  # a rule about several settings
+        return f": {fault['msg']}"
+    key = fault["loc"][0]
+    if fault["type"] == "extra_forbidden":
+        return f" has no setting {key!r}. It has: {', '.join(kind.model_fields)}"
+    if fault["type"] == "missing":
+        return f" needs the setting {key!r}"
+    return f", {key}={fault['input']}: {fault['msg']}"
 
 
 def _find_broken_rule(item: object) -> str | None:

@@ -26,27 +26,36 @@ def fit_model(model: Model, data: Dataset) -> Fitted:
             f"The `fit` of model {model.name} sets self.{min(kept)}, which no build could store. "
             "Return it in `Fitted(arrays=…)`, and read it from `view.arrays`."
         )
-    if not isinstance(fitted, Fitted):
-        raise SettingError(
-            f"The `fit` of model {model.name} must give a Fitted, not {fitted!r:.100}."
-        )
-    for edges, count in (fitted.user_edges, len(data.users)), (fitted.item_edges, len(data.items)):
-        for part in edges:
-            edges[part] = csr_array(edges[part], dtype=np.float64)
-            if edges[part].shape != (count, count):
-                raise SettingError(
-                    f"The edges {part!r} of model {model.name} must have the shape "
-                    f"{count, count}, not {edges[part].shape}."
-                )
-    for name, array in fitted.arrays.items():
-        if not isinstance(array, np.ndarray) or array.dtype.hasobject:
-            raise SettingError(f"{name!r} of model {model.name} must be a NumPy array of numbers.")
-        if name in ("users", "items", "listeners") and not model.is_built_in:
-            raise SettingError(f"Model {model.name} cannot name an array {name!r}: that is taken.")
+    _check_fitted(fitted, model, data)
     if fitted.arrays:
         ids = {"users": data.users.to_array(), "items": data.items.to_array()}
         fitted.arrays = {"listeners": data.listeners} | fitted.arrays | ids
     return fitted
+
+
+def _check_fitted(fitted: Fitted, model: Model, data: Dataset) -> None:
+    """Raise `SettingError` unless a store can hold the fit. Edges become float64 CSR in place."""
+    owner = f"of model {model.name}"
+    if not isinstance(fitted, Fitted):
+        raise SettingError(f"The `fit` {owner} must give a Fitted, not {fitted!r:.100}.")
+    for field in ("user_edges", "item_edges", "arrays"):
+        named = getattr(fitted, field)
+        if not (isinstance(named, dict) and all(isinstance(name, str) for name in named)):
+            raise SettingError(f"`{field}` {owner} must be a dict by name, not {named!r:.100}.")
+    for edges, count in (fitted.user_edges, len(data.users)), (fitted.item_edges, len(data.items)):
+        for name, matrix in edges.items():
+            if (shape := np.shape(matrix)) != (count, count):
+                raise SettingError(
+                    f"The edges {name!r} {owner} must have the shape {count, count}, not {shape}."
+                )
+            edges[name] = csr_array(matrix, dtype=np.float64)
+            if not np.isfinite(edges[name].data).all():
+                raise SettingError(f"The edges {name!r} {owner} hold NaN or infinity.")
+    for name, array in fitted.arrays.items():
+        if not isinstance(array, np.ndarray) or array.dtype.hasobject:
+            raise SettingError(f"{name!r} {owner} must be a dense NumPy array of numbers.")
+        if name in ("users", "items", "listeners") and not model.is_built_in:
+            raise SettingError(f"Model {model.name} cannot name an array {name!r}: that is taken.")
 
 
 def data_for(model: Model, data: Dataset, *, fresh: bool = False) -> Dataset:

@@ -16,6 +16,7 @@ from graphrec.models import Candidate, Fitted, Model, Settings
 class ChartSettings(Settings):
     sign: int = 1
     depth: int | str = 1
+    layers: tuple[int, ...] = ()  # no spec can say this
 
 
 class Chart(Model[ChartSettings]):
@@ -59,14 +60,14 @@ def test_frames_give_the_figures_of_files(village, village_csv, tmp_path):
 
 def test_a_class_or_an_instance_is_scored_beside_specs(village):
     twin = type("Chart", (Chart,), {"score": lambda *_: []})
-    models = ["popular", Chart, Chart(sign=-1), twin]
+    models = ["popular", Chart, Chart(sign=-1, layers=(2, 1)), twin]
     options = {"test_users": 5, "cutoffs": [20]}
     results = evaluate(village, models, **options).results
     popular, chart, reverse, empty = (result.metrics for result in results)
     assert [result.model for result in results] == [
         "popular",
         "chart",
-        "chart:sign=-1",
+        "chart:sign=-1,layers=(2, 1)",
         "chart (2)",
     ]
     assert chart == popular != reverse
@@ -111,6 +112,12 @@ def test_it_prints_briefly_and_text_stays_text(found):
     assert (figure in html, "<i>" in html, "&lt;i&gt;" in html) == (True, False, True)
 
 
+def test_a_split_prints_as_a_table(village, tmp_path):
+    report = split(village, tmp_path / "<i>", protocol="halves")
+    assert repr(report).splitlines()[2].split()[:2] == ["1", "fold-1/train"]
+    assert "&lt;i&gt; (protocol halves" in report._repr_html_()
+
+
 def test_numpys_numbers_and_dates_are_taken(village):
     options = {"cutoffs": np.array([3, 5]), "seed": np.int64(1), "after": date(2025, 10, 1)}
     found = json.loads(json.dumps(evaluate(village, ("popular",), **options).to_dict()))
@@ -149,6 +156,7 @@ def test_a_value_of_the_wrong_kind_is_named_for_every_argument(function):
         ({"level": "album"}, "artist or song"),
         ({"read_options": {"colums": {}}}, "columns"),
         ({"read_options": {"columns": 3}}, "columns"),
+        ({"after": pd.NaT}, "takes a date"),
         ({"k": 10}, "'k'"),
     ],
 )

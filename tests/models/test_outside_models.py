@@ -224,6 +224,25 @@ def test_evaluation_names_ids_and_settings_that_do_not_exist():
         evaluate(LISTENING, [offering(Candidate("Air", 1.0))])
     with pytest.raises(SettingError, match="names 'z'"):
         tune(LISTENING, subclass(search_space=lambda _: {"z": (1, 2)}))
+    for values in (3, "all", ()):
+        with pytest.raises(SettingError, match="must list values for 'per_artist'"):
+            tune(LISTENING, subclass(search_space=lambda _, v=values: {"per_artist": v}))
+
+
+def test_wrong_settings_are_named():
+    class Range(models.Settings):
+        low: int
+
+        def model_post_init(self, _):
+            raise ValueError("low is above high")
+
+    model = subclass(settings_type=Range)
+    with pytest.raises(SettingError, match="needs the setting 'low'"):
+        model()
+    with pytest.raises(SettingError, match="mine: Value error, low is above high"):
+        model(low=2)
+    with pytest.raises(SettingError, match="by name, not as 2"):
+        model(2)
 
 
 @pytest.mark.parametrize(
@@ -234,6 +253,7 @@ def test_evaluation_names_ids_and_settings_that_do_not_exist():
         (Model, "lacks the method fit"),
         (subclass(name="item"), "another `name`"),
         (subclass(name="My Model"), "lower case"),
+        (subclass(settings_type=dict), "subclass of graphrec.models.Settings"),
         (subclass(reads={"places"}), "any of: coordinates"),
         (subclass(__init__=lambda self, k=3: None), "settings_type"),
         (subclass(score=lambda *_: {"artist-001": 1.0}), "must give Candidates"),
@@ -257,6 +277,10 @@ def test_a_wrong_model_is_named(embedded, model, words):
     [
         (None, "must give a Fitted"),
         (Fitted(item_edges={"item": np.eye(3)}), "must have the shape"),
+        (Fitted(item_edges={"item": None}), "must have the shape"),
+        (Fitted(user_edges={"user": np.eye(LISTENING.users.height) * np.nan}), "hold NaN"),
+        (Fitted(item_edges=np.eye(3)), "`item_edges` of model mine must be a dict"),
+        (Fitted(arrays={0: np.ones(3)}), "`arrays` of model mine must be a dict"),
         (Fitted(arrays={"weights": [1, 2]}), "NumPy array"),
         (Fitted(arrays={"items": np.ones(3)}), "'items': that is taken"),
     ],
