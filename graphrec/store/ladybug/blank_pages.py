@@ -59,6 +59,11 @@ def _has_lost_page(file: BinaryIO, nodes: schema.NodeTable, extent: _Extent) -> 
     # Slots belong to an index. Other checks cover these columns, which may rightly be all zeros.
     if not is_slots and (extent.column in ("_PK", "listeners") or extent.kind == "BOOL"):
         return False
+    # Floats that cannot be packed are listed after those that can, which may take no bits at all.
+    if re.search(r"[1-9]\d* Exceptions", extent.compression):
+        file.seek((extent.start + extent.used) * PAGE)
+        if not any(file.read((extent.pages - extent.used) * PAGE)):
+            return True
     file.seek(extent.start * PAGE)
     pages = [file.read(PAGE) for _ in range(extent.pages if is_slots else extent.used)]
     blank = [index for index, page in enumerate(pages) if page == _BLANK]
@@ -68,7 +73,7 @@ def _has_lost_page(file: BinaryIO, nodes: schema.NodeTable, extent: _Extent) -> 
     # The offsets of strings and lists, in `<column>_offset`, rise.
     is_rising = extent.kind == "UINT64" and nodes.columns.get(extent.column[:-7]) != "DOUBLE[]"
     # A column of one value takes no page at all, so a lone page holds at least two.
-    if is_slots or is_text or is_rising or len(pages) == 1:
+    if is_slots or is_text or is_rising or len(pages) <= 1:
         return bool(blank)
     padding = PAGE % (4 * extent.bits)  # values are packed 32 at a time
     return any(_is_hole(pages, index, padding) for index in blank)

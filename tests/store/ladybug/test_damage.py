@@ -4,9 +4,11 @@ import gzip
 import json
 import os
 import shutil
+import struct
 from contextlib import closing
 
 import ladybug
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 import graphrec
 from benchmarks.damage import FORMAT_1, HARMS, harm_page
 from graphrec.errors import StoreError
+from graphrec.store.ladybug.inspection import find_problems
 from graphrec.store.ladybug.live_file import LiveFile
 from graphrec.store.ladybug.seal import PAGE
 from graphrec.store.ladybug.worker import Worker, WorkerLost
@@ -131,6 +134,21 @@ def test_a_zeroed_page_in_a_graph_of_the_first_release_is_refused(tmp_path, tabl
             with refused():
                 job()
     assert path.read_bytes() == damaged
+
+
+def test_a_lone_home_is_no_damage_until_its_page_is_lost(tmp_path):
+    path = tmp_path / "graph"
+    with graphrec.open(path) as graph:
+        graph.load(
+            pl.DataFrame({"user": list(map(listener, range(30))), "artist": "Air"}),
+            pl.DataFrame({"user": listener(16), "lat": 52.5, "lon": 13.4}),
+        )
+    unsealed = path.read_bytes().replace(b"graphrec seal", bytes(13), 1)  # as 0.1.0 wrote it
+    path.write_bytes(unsealed)
+    assert not find_problems(path)
+    page = unsealed.index(struct.pack("<d", 52.5)) // PAGE
+    path.write_bytes(harm_page(unsealed, "zeroed", page))
+    assert find_problems(path) == ["A page of the User nodes holds only zeros."]
 
 
 def test_a_graph_of_the_first_release_is_inspected_once_and_sealed_by_a_write(tmp_path):
