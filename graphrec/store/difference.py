@@ -17,6 +17,7 @@ from graphrec.store.contents import Contents
 from graphrec.store.derived import count_skips, derive_plays
 from graphrec.store.ledger import WHOLE_TABLES
 
+_REVISIONS_KEPT = 200  # every list reads the marker, so it must stay small
 _LISTENS_AT_ONCE = 500_000  # grouping needs several times the memory of its rows
 
 
@@ -32,7 +33,11 @@ class _ChangeBuilder:
         self.sizes, self.changes = dict(state.sizes), dict(state.changes)
         token = uuid4().hex
         state = replace(
-            state, revision=state.revision + 1, token=token, graph_id=state.graph_id or token
+            state,
+            revision=state.revision + 1,
+            token=token,
+            graph_id=state.graph_id or token,
+            history=[*state.history, token[:8]][-_REVISIONS_KEPT:],
         )
         self.change = Change(job, replace(state, sizes=self.sizes, changes=self.changes))
         listened = pl.concat([self._diff_plays(level) for level in LEVELS])

@@ -45,6 +45,8 @@ class State:
     models: dict[str, BuildInfo] = field(default_factory=dict)  # by `model_key`
     tuned: dict[str, dict[str, Any]] = field(default_factory=dict)
     graph_id: str = ""  # stays the same through every write, and tells whose a backup is
+    # A short token for each of the latest revisions. Copies of a graph differ in them.
+    history: list[str] = field(default_factory=list)
     format: int = FORMAT  # as it was read. Every write stores `FORMAT`.
     # The types of edge that an embedded file was made without. Its next write adds them.
     absent: frozenset[str] = field(default=frozenset(), compare=False)

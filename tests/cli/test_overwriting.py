@@ -169,6 +169,16 @@ def test_a_backup_of_format_1_is_replaced_if_the_graph_has_all_of_it(stored, tmp
     assert json.loads((folder / "graphrec-backup.json").read_text())["format"] == 2
 
 
+def test_a_backup_of_format_1_is_replaced_though_its_names_are_outdated(tmp_path):
+    with zipfile.ZipFile(Path(__file__).parents[1] / "format_1/credits/backup.zip") as archive:
+        archive.extractall(tmp_path / "old")
+    (manifest,) = tmp_path.rglob("graphrec-backup.json")
+    with graphrec.open(tmp_path / "graph") as graph:
+        graph.load(manifest.parent)
+        graph.export(manifest.parent)
+    assert json.loads(manifest.read_text())["format"] == 2
+
+
 def test_an_edited_backup_is_left_alone(stored, tmp_path):
     command("export", tmp_path / "backup", "--db", stored)
     users = tmp_path / "backup" / "users.parquet"
@@ -183,6 +193,15 @@ def test_an_older_copy_of_the_graph_leaves_a_newer_backup_alone(stored, tmp_path
         graph.export(tmp_path / "backup")
     with pytest.raises(InputError, match=r"later state.*--force"):
         command("export", tmp_path / "backup", "--db", stored)
+
+    with graphrec.open(shutil.copy(stored, tmp_path / "put back")) as graph:
+        for other in (2, 3):  # as many writes as the backup has seen, then more
+            graph.hide(listener(other), "Unshared")
+            with pytest.raises(InputError, match=r"copy of this graph.*--force"):
+                graph.export(tmp_path / "backup")
+        graph.export(tmp_path / "backup", force=True)
+        graph.unhide(listener(2), "Unshared")
+        graph.export(tmp_path / "backup")
 
 
 def test_graphml_without_a_checksum_is_judged_by_its_form(stored, tmp_path):

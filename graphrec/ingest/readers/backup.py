@@ -30,10 +30,11 @@ _DAMAGE = (OSError, *_MALFORMED, pl.exceptions.PolarsError)
 
 
 class Origin(NamedTuple):
-    """The graph that a backup is of: its lasting id, and its revision at the time."""
+    """The graph that a backup is of: its lasting id, and its revision and token at the time."""
 
     graph: str
     revision: int
+    token: str = ""
 
 
 def is_backup(folder: Path | SpooledPath) -> bool:
@@ -91,7 +92,7 @@ def read_origin(folder: Path) -> Origin | None:
     """What a backup is of. One of format 1 does not tell, nor does one that was changed."""
     try:
         manifest = json.loads(_read(folder, MANIFEST))
-        origin = Origin(manifest["graph"], int(manifest["revision"]))
+        origin = Origin(manifest["graph"], int(manifest["revision"]), str(manifest["token"]))
         files = manifest["sha256"].items()
         is_whole = all(name in FILES and hash_file(folder / name) == sha for name, sha in files)
         return origin if is_whole and manifest["format"] <= FORMAT else None
