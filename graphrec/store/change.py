@@ -1,6 +1,5 @@
 """One write, as rows to add, update and drop. Both stores take it whole or not at all."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from io import BytesIO
@@ -71,12 +70,11 @@ class Delta(NamedTuple):
         """How many rows change."""
         return sum(rows.height for rows in self)
 
-    def apply_to(self, table: GraphTable, old: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-        """The table's rows after the write, given those before it. Both come in parts."""
+    def apply_to(self, table: GraphTable, old: pl.DataFrame) -> list[pl.DataFrame]:
+        """The table's rows after the write, in parts, given those before it."""
         gone = pl.concat([self.updated, self.dropped]).select(table.keys)
-        for rows in old:
-            yield rows.join(gone, on=table.keys, how="anti") if gone.height else rows
-        yield from (self.updated, self.added)
+        kept = old.join(gone, on=table.keys, how="anti") if gone.height else old
+        return [kept, self.updated, self.added]
 
 
 def compute_delta(table: GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> Delta:

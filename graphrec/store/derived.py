@@ -1,20 +1,30 @@
 """The values of edges that follow from single listens and skips."""
 
+import numpy as np
 import polars as pl
 
 from graphrec.data.tables import Count, Listening
 from graphrec.data.vocabulary import Level
+from graphrec.ingest.merging.frames import group_pairs, pack_pairs
 from graphrec.store.schema import PLAY_TIMES
 
 
 def derive_plays(graph: Listening, level: Level) -> pl.DataFrame:
     """Columns `user`, `item`, `plays`, `first_played` and `last_played`."""
-    plays, time = graph.plays(level), pl.col("time")
-    if plays.is_empty() or graph.listens["time"].is_null().all():
+    plays = graph.plays(level)
+    listens = graph.listens.select("user", level, "time").drop_nulls()
+    if plays.is_empty() or listens.is_empty():
         return plays.with_columns(pl.lit(None, Count).alias(name) for name in PLAY_TIMES)
-    pairs = graph.listens.group_by("user", item=level)
-    times = pairs.agg(first_played=time.min(), last_played=time.max())
-    return plays.join(times, ["user", "item"], "left", maintain_order="left")
+    pairs = pack_pairs(listens["user"], listens[level])
+    order, starts = group_pairs(pairs)
+    times, timed = listens["time"].to_numpy()[order], pairs[order[starts]]
+    wanted = pack_pairs(plays["user"], plays["item"])
+    at = timed.searchsorted(wanted).clip(max=len(timed) - 1)
+    is_timed = pl.Series(timed[at] == wanted)
+    return plays.with_columns(
+        pl.when(is_timed).then(pl.Series(name, extreme.reduceat(times, starts)[at]))
+        for name, extreme in zip(PLAY_TIMES, (np.minimum, np.maximum), strict=True)
+    )
 
 
 def count_skips(skips: pl.DataFrame) -> pl.DataFrame:

@@ -19,7 +19,7 @@ def read_query(file: str, /, **blanks: str) -> str:
     return re.sub(r"<(\w+)>", lambda blank: blanks[blank[1]], text)
 
 
-def select_nodes(table: NodeTable, version: int) -> str:
+def select_nodes(table: NodeTable, version: int, *more: str) -> str:
     """The query for all of a table's nodes in a graph of this format, with its columns in order."""
     columns = (f"n.{c}" if has_column(version, table, c) else f"NULL AS {c}" for c in table.columns)
-    return read_query("read/nodes", columns=", ".join(columns), **table.blanks)
+    return read_query("read/nodes", columns=", ".join([*columns, *more]), **table.blanks)

@@ -19,7 +19,6 @@ from graphrec.ingest.readers.dumps import CrowdSize
 from graphrec.ingest.readers.spool import Spool
 from graphrec.store import difference
 from graphrec.store.contents import Contents
-from graphrec.store.ladybug import draft
 from graphrec.writes import narrowing
 from tests.dump_files import NOW, listen, pack, to_lines, to_parquet
 
@@ -292,7 +291,6 @@ def test_small_writes_read_only_whom_they_concern(graph, tmp_path, monkeypatch):
         return Contents(session, users)
 
     monkeypatch.setattr(narrowing, "Contents", read_and_note)
-    monkeypatch.setattr(draft, "_EDGES_AT_ONCE", 1)
     monkeypatch.setattr(difference, "_LISTENS_AT_ONCE", 1)
     graph.load(later)
     graph.merge_artists("Glass Otter", "Glass Otters")
@@ -307,7 +305,7 @@ def test_a_small_load_is_refused_if_the_stored_graph_cannot_fit(tmp_path, monkey
     with graphrec.open(tmp_path / "graph.lbug") as graph:
         graph.load(write(tmp_path, "spark", [listen(user) for user in range(1, 500)]))
         monkeypatch.setenv("GRAPHREC_MEMORY_GB", "0.00005")
-        for more in ([listen(1, 900)], [listen(1, 900, song="New")]):
+        for more in ([listen(user, 900) for user in range(1, 50)], [listen(1, 900, song="New")]):
             with pytest.raises(TooLargeError, match="stored counts"):
                 graph.load(write(tmp_path, "spark", more))
             monkeypatch.setattr(narrowing, "_MANY", 1)

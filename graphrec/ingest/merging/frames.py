@@ -5,6 +5,7 @@ from typing import cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from graphrec.data.categorical import distinct_ids
 from graphrec.data.tables import Count, Id
@@ -96,33 +97,40 @@ def sum_by(frames: Sequence[pl.DataFrame], key: Sequence[str]) -> pl.DataFrame:
 
 def sum_counts(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
     """One row for each user and item, with their plays added up."""
-    return _per_pair(frames, level, pl.col("plays").sum())
+    return _per_pair(frames, level, np.add)
 
 
 def max_counts(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
     """The largest plays of each user and item, from frames that each hold a pair only once."""
     if sum(frame.height > 0 for frame in frames) < 2:
         return stack(frames)
-    return _per_pair(frames, level, pl.col("plays").max())
+    return _per_pair(frames, level, np.maximum)
 
 
-def _per_pair(frames: Sequence[pl.DataFrame], level: str, plays: pl.Expr) -> pl.DataFrame:
+def _per_pair(frames: Sequence[pl.DataFrame], level: str, combine: np.ufunc) -> pl.DataFrame:
     rows = stack([frame.select("user", level, "plays") for frame in frames])
-    if not _repeats(rows["user"], rows[level]):
+    # Most files hold each pair once, and need no order.
+    pairs = pack_pairs(rows["user"], rows[level])
+    if np.diff(np.sort(pairs)).all():
         return rows
-    slices = rows.height // ROWS_AT_ONCE + 1
-    return pl.concat(
-        rows.filter(pl.col("user").to_physical() % slices == number)
-        .group_by("user", level)
-        .agg(plays)
-        for number in range(slices)
-    )
+    order, starts = group_pairs(pairs)
+    plays = combine.reduceat(rows["plays"].fill_null(0).to_numpy()[order], starts)
+    return rows.drop("plays")[order[starts]].with_columns(plays=plays)
 
 
-def _repeats(users: pl.Series, items: pl.Series) -> bool:
-    # Most files hold each pair once, and a sort tells so far more cheaply than grouping.
+def pack_pairs(users: pl.Series, items: pl.Series) -> NDArray:
+    """One number for each user and item. Neither may be null."""
     pairs = users.to_physical().to_numpy().astype(np.uint64)
     pairs <<= np.uint64(32)
     pairs |= items.to_physical().to_numpy()
-    pairs.sort()
-    return bool((pairs[1:] == pairs[:-1]).any())
+    return pairs
+
+
+def group_pairs(pairs: NDArray) -> tuple[NDArray, NDArray]:
+    """The order that sorts the pairs, and where in it each distinct one starts.
+
+    Few pairs repeat, and then a sort is several times as fast as Polars' grouping.
+    """
+    order = np.argsort(pairs)
+    ordered = pairs[order]
+    return order, np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])

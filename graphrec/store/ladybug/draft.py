@@ -1,7 +1,7 @@
 """Filling the next file of the embedded store: a copy of the live one with a change applied."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable
+from itertools import groupby, starmap
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,9 @@ from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 # No edge ends at these, so they can be dropped and copied again like a table of edges.
 _UNLINKED = (schema.LEDGER, schema.ARRAYS, schema.MARKER)
 _BYTES_A_ROW = 100
-_EDGES_AT_ONCE = 500_000
 _BYTES_AN_OLD_EDGE = 200  # of memory, to read it and copy it
+# In the time that Ladybug takes to pass over one edge in a search.
+_STEPS_A_COPY, _STEPS_AN_UPDATE = 100, 3000
 
 
 class Draft:
@@ -41,6 +42,9 @@ class Draft:
         # Nor is a file without a checksum copied: a fault in its indexes would be sealed in.
         copies = live and live.file.sealed and not old.state.absent
         self.from_scratch = not copies or change.erases or drops_nodes
+        self.sizes: dict[GraphTable, int] = {
+            heard: old.state.sizes.get(level, 0) for level, heard in schema.HEARD.items()
+        }
         self.counts: dict[str, int] = {}
         self.connection: Any = None
         self.one_thread: Any = None
@@ -75,12 +79,25 @@ class Draft:
         return self.counts
 
     def _check_room(self) -> None:
-        """Unless edges are only added, their table is written again, however few of them change."""
-        for level, heard in schema.HEARD.items():
-            delta, edges = self.change.delta_of(heard), self.old.state.sizes.get(level, 0)
-            if self.from_scratch or delta.size > delta.added.height:
+        for heard, edges in self.sizes.items():
+            if not self._fits_in_place(heard, self.change.delta_of(heard)):
                 job = f"Writing {edges:,} stored counts again"
                 memory.require(edges * _BYTES_AN_OLD_EDGE, job, "The graph is unchanged.")
+
+    def _fits_in_place(self, table: GraphTable, delta: Delta) -> bool:
+        """Whether the copied table can take the change. If not, it is written again."""
+        if self.from_scratch or delta.dropped.height:  # deleting can damage other rows
+            return False
+        if isinstance(table, NodeTable):
+            return table not in _UNLINKED or delta.updated.is_empty()
+        # To update an edge, Ladybug searches all those of its source.
+        updates = delta.updated["source"].value_counts()
+        if updates.is_empty() or table not in self.sizes:
+            return updates.is_empty()
+        text = read_query("view/item_counts", HEARD=table.name, Item=table.target.name)
+        edges = dict(map(tuple, self.old.rows(text, users=updates["source"].to_list())))
+        steps = sum(count * (edges[user] + _STEPS_AN_UPDATE) for user, count in updates.iter_rows())
+        return steps <= self.sizes[table] * _STEPS_A_COPY
 
     def _marker_and_arrays(self) -> dict[GraphTable, Delta]:
         marker = {"id": "graphrec", **self.change.state.marker()}
@@ -100,31 +117,34 @@ class Draft:
     def _write_tables(self, tables: list[GraphTable], deltas: dict[GraphTable, Delta]) -> None:
         """Those of one name, which Ladybug keeps as one."""
         first, changed = tables[0], {table: deltas[table] for table in tables if table in deltas}
-        linked = isinstance(first, NodeTable) and first not in _UNLINKED
-        only_adds = all(delta.size == delta.added.height for delta in changed.values())
-        # Changing edges in place is slow, and some ways of doing it lose rows.
-        if self.from_scratch or not (linked or only_adds):
-            self._create(*tables)
-            for table in tables:
-                rows = self._read_old(table)
-                self._copy(
-                    table, changed[table].apply_to(table, rows) if table in changed else rows
-                )
+        if self.from_scratch or not all(starmap(self._fits_in_place, changed.items())):
+            self._write_again(
+                {table: self._read_new(table, changed.get(table)) for table in tables}
+            )
         elif changed:
             self.counts[first.name] = self.old.count(first.name)
             for table, delta in changed.items():
-                if isinstance(table, NodeTable) and delta.updated.height:
+                if delta.updated.height:
                     self._update(table, delta.updated)
-                self._copy(table, [delta.added])
+                self._copy(table, _to_arrow([delta.added]))
 
-    def _read_old(self, table: GraphTable) -> Iterator[pl.DataFrame]:
-        sizes = {heard: self.old.state.sizes.get(level, 0) for level, heard in schema.HEARD.items()}
-        if isinstance(table, NodeTable):
-            yield self.old.nodes(table)
-        elif (parts := sizes.get(table, 0) // _EDGES_AT_ONCE) < 2:
-            yield self.old.edges(table)
-        else:
-            yield from self.old.edges_in_parts(table, parts)
+    def _write_again(self, tables: dict[GraphTable, pa.Table]) -> None:
+        first, rows = next(iter(tables.items()))
+        # A column of nulls is as slow to copy as any other, but quick to add.
+        if rows and first in self.sizes and rows["last_played"].null_count == len(rows):
+            assert isinstance(first, EdgeTable)
+            counts = schema.without_times(first)
+            self._write_again({counts: rows.select(list(counts.columns))})
+            for column in schema.PLAY_TIMES.items():
+                self._run(read_query("ladybug/add_column", column=" ".join(column), **first.blanks))
+            return
+        self._create(*tables)
+        for table, rows in tables.items():
+            self._copy(table, rows)
+
+    def _read_new(self, table: GraphTable, delta: Delta | None) -> pa.Table:
+        old = self.old.nodes(table) if isinstance(table, NodeTable) else self.old.edges(table)
+        return _to_arrow(delta.apply_to(table, old) if delta else [old])
 
     def _write_similar(self) -> None:
         old, tables = self.old.state, list(schema.SIMILAR.values())
@@ -148,7 +168,7 @@ class Draft:
             )
             parts[table].append(frame(table, rows.select(*table.columns)))
         for table, frames in parts.items():
-            self._copy(table, frames)
+            self._copy(table, _to_arrow(frames))
 
     def _read_similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         """A stored build's edges, without those of the nodes that the change drops."""
@@ -170,24 +190,23 @@ class Draft:
             columns = ", ".join([*ends, *properties])
             self._run(read_query("ladybug/create_edges", TYPE=table.name, columns=columns))
 
-    def _copy(self, table: GraphTable, parts: Iterable[pl.DataFrame]) -> None:
-        if not (batches := [_to_arrow(rows) for rows in parts if rows.height]):
+    def _copy(self, table: GraphTable, rows: pa.Table) -> None:
+        if not rows:
             return
-        rows = pa.concat_tables(batches)
-        kind = "nodes" if isinstance(table, NodeTable) else "edges"
         # Two threads that fill the index of a large table of nodes can deadlock.
-        connection = self.one_thread if kind == "nodes" else self.connection
-        self._run(read_query(f"ladybug/copy_{kind}", **table.blanks), rows, connection)
+        connection = self.one_thread if isinstance(table, NodeTable) else self.connection
+        self._run(read_query(f"ladybug/copy_{_kind_of(table)}", **table.blanks), rows, connection)
         self.counts[table.name] += rows.num_rows
 
-    def _update(self, table: NodeTable, rows: pl.DataFrame) -> None:
+    def _update(self, table: GraphTable, rows: pl.DataFrame) -> None:
+        values = (name for name in table.columns if name not in table.keys)
         text = read_query(
-            "ladybug/update_nodes",
+            f"ladybug/update_{_kind_of(table)}",
             **table.blanks,
             columns=", ".join(f"{name} AS new_{name}" for name in table.columns),
-            assignments=", ".join(f"n.{name} = new_{name}" for name in list(table.columns)[1:]),
+            assignments=", ".join(f"n.{name} = new_{name}" for name in values),
         )
-        if self._run(text, _to_arrow(rows)) != [[rows.height]]:
+        if self._run(text, _to_arrow([rows])) != [[rows.height]]:
             raise StoreError(f"not every {table.name} was updated")
 
     def _run(
@@ -198,7 +217,12 @@ class Draft:
             return result.get_all()
 
 
-def _to_arrow(rows: pl.DataFrame) -> pa.Table:
+def _kind_of(table: GraphTable) -> str:
+    return "nodes" if isinstance(table, NodeTable) else "edges"
+
+
+def _to_arrow(parts: Iterable[pl.DataFrame]) -> pa.Table:
     # Ladybug gives each batch to one thread.
-    batches = rows.iter_slices(1 << 17)
-    return pa.concat_tables(part.to_arrow(compat_level=pl.CompatLevel.oldest()) for part in batches)
+    batches = (batch for rows in parts for batch in rows.iter_slices(1 << 17))
+    tables = [batch.to_arrow(compat_level=pl.CompatLevel.oldest()) for batch in batches]
+    return pa.concat_tables(tables) if tables else pa.table({})

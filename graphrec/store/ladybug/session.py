@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from threading import Lock
 from traceback import clear_frames
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from graphrec.errors import SettingError, StoreError
 from graphrec.store.base import Session
 from graphrec.store.queries import read_query, select_nodes
-from graphrec.store.schema import TABLES, EdgeTable, NodeTable, has_column
+from graphrec.store.schema import PUBLIC_NODES, TABLES, EdgeTable, NodeTable, has_column
 from graphrec.store.state import State
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ class LadybugSession(Session):
     ) -> None:
         self._connection, self.state, self._verify = connection, state, verify
         self._turn = Lock()
+        self._nodes: dict[NodeTable, pl.DataFrame] = {}
 
     def verify(self) -> None:
         """Make sure, once a session, that the file has not decayed since it was opened."""
@@ -46,7 +49,9 @@ class LadybugSession(Session):
             return result.get_all()
 
     def nodes(self, table: NodeTable) -> pl.DataFrame:
-        return self._read_frame(table, select_nodes(table, self.state.format))
+        from graphrec.store.change import frame  # needs Polars
+
+        return frame(table, self._read_nodes(table))
 
     def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         if not self.state.holds(table):
@@ -54,17 +59,11 @@ class LadybugSession(Session):
 
             return frame(table)
         if sources is None:
-            return self._read_frame(table, self._edge_query("edges", table))
-        text = self._edge_query("edges_from", table)
-        return self._read_frame(table, text, sources=list(sources) or [""]).drop_nulls("target")
-
-    def edges_in_parts(self, table: EdgeTable, parts: int) -> Iterator[pl.DataFrame]:
-        """`edges` by several queries, since one holds several copies of its rows."""
-        text = self._edge_query("edges_part", table)
-        return (self._read_frame(table, text, parts=parts, part=part) for part in range(parts))
+            return self._read_edges("edges", table)
+        return self._read_edges("edges_from", table, sources=list(sources) or [""])
 
     def similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
-        return self._read_frame(table, self._edge_query("similar", table), build=build)
+        return self._read_edges("similar", table, build=build)
 
     def count(self, name: str) -> int:
         """The number of nodes with this label, or of edges of this type."""
@@ -89,22 +88,44 @@ class LadybugSession(Session):
         with self._connection.execute(statement, parameters) as result:
             return [_to_plain(row) for row in result.rows_as_dict()]
 
-    def _edge_query(self, name: str, table: EdgeTable) -> str:
+    def _read_nodes(self, table: NodeTable) -> pl.DataFrame:
+        """The nodes, each with its `offset` in the table. Those that edges can end at are kept."""
+        if (rows := self._nodes.get(table)) is None:
+            text = select_nodes(table, self.state.format, "offset(id(n)) AS offset")
+            rows = self._read_frame(text)
+            if table in PUBLIC_NODES:
+                self._nodes[table] = rows
+        return rows
+
+    def _read_edges(self, query: str, table: EdgeTable, /, **parameters: Any) -> pl.DataFrame:
+        """Ladybug gives the offsets of an edge's ends several times as fast as their keys."""
+        from graphrec.store.change import frame  # needs Polars
+
         properties = (
             f"r.{column}" if has_column(self.state.format, table, column) else f"NULL AS {column}"
             for column in table.properties
         )
-        columns = ", ".join(["a.id", f"b.{table.target.key}", *properties])
-        return read_query(f"ladybug/{name}", columns=columns, **table.blanks)
+        columns = ", ".join(["offset(id(a)) AS source", "offset(id(b)) AS target", *properties])
+        text = read_query(f"ladybug/{query}", columns=columns, **table.blanks)
+        rows = self._read_frame(text, **parameters).drop_nulls("target")
+        if rows.is_empty():
+            return frame(table)
+        ends = (self._find_keys(getattr(table, end), rows[end]) for end in table.keys)
+        return frame(table, rows.with_columns(ends))
 
-    def _read_frame(
-        self, table: NodeTable | EdgeTable, text: str, /, **parameters: Any
-    ) -> pl.DataFrame:
-        from graphrec.store.change import frame  # needs Polars
+    def _find_keys(self, table: NodeTable, offsets: pl.Series) -> pl.Series:
+        nodes = self._read_nodes(table)
+        # Nodes that were deleted by hand leave gaps.
+        rows = nodes["offset"].clear(int(nodes["offset"].to_numpy().max()) + 1)
+        rows.scatter(nodes["offset"], np.arange(nodes.height))
+        return nodes.to_series().gather(rows.gather(offsets)).alias(offsets.name)
+
+    def _read_frame(self, text: str, /, **parameters: Any) -> pl.DataFrame:
+        import polars as pl  # the door to Polars
 
         self.verify()  # damage must not be copied into a backup or the next file
         with self._execute(text, parameters) as result:
-            return frame(table, result.get_as_arrow(chunk_size=100_000))
+            return pl.DataFrame(result.get_as_arrow(chunk_size=100_000))
 
     def _execute(self, text: str, parameters: dict[str, Any]) -> Any:
         try:

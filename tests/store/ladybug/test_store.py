@@ -1,14 +1,21 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from operator import methodcaller
 from pathlib import Path
 
 import ladybug
+import numpy as np
+import polars as pl
 import psutil
 import pytest
+from polars.testing import assert_frame_equal
 
 import graphrec
 from graphrec.demo import community
 from graphrec.errors import SettingError, StoreError
+from graphrec.store import schema
+from graphrec.store.ladybug import draft
+from graphrec.store.ladybug.session import LadybugSession
 from tests.samples import crowd, write_table
 
 
@@ -145,3 +152,36 @@ def test_a_reader_outlives_closing_and_then_lets_go(tmp_path):
         closed.set()
         assert reader.result() == 42
     assert not held(folder)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_counts_changed_in_place_are_those_of_one_load(tmp_path, monkeypatch, timed):
+    rng = np.random.default_rng(0)
+
+    def draw(rows, year):
+        users, songs, seconds = rng.integers([[30], [200], [10**7]], size=(3, rows))
+        plays = pl.DataFrame({"user": users, "artist": songs % 40, "song": songs}).cast(str)
+        return plays.with_columns(time=(year - 1970) * 31_536_000 + seconds)
+
+    first = draw(2000, 2020) if timed else draw(2000, 2020).drop("time")
+    files = [first, draw(300, 2024), draw(3000, 1999)]
+    with graphrec.open(tmp_path / "steps") as steps, graphrec.open(tmp_path / "once") as once:
+        once.load(*files)
+        steps.load(first)
+        monkeypatch.setattr(draft, "_STEPS_A_COPY", 10**9)
+        monkeypatch.setattr(LadybugSession, "edges", only_some(LadybugSession.edges))
+        for rows in files[1:]:
+            steps.load(rows)
+        monkeypatch.undo()
+        steps.store.verify()  # compares each edge's two copies
+        for heard in schema.HEARD.values():
+            edges = (graph.store.read(methodcaller("edges", heard)) for graph in (steps, once))
+            assert_frame_equal(*edges, check_row_order=False)
+
+
+def only_some(read_edges):
+    def read(session, table, sources=None):
+        assert sources is not None or table.name not in ("LISTENED_TO", "PLAYED")
+        return read_edges(session, table, sources)
+
+    return read

@@ -1,0 +1,1 @@
+ALTER TABLE `<TYPE>` ADD <column>
