@@ -96,7 +96,7 @@ def with_exports(db, graph, request):
 
 
 def read_sources(graph):
-    (page,) = graph.store.read(lambda session: Ledger(session, None)._pages).values()
+    ((page,),) = graph.store.read(lambda session: Ledger(session, None)._pages).values()
     return set(pl.read_parquet(page)["source"])
 
 

@@ -17,13 +17,14 @@ from graphrec.store.schema import ARRAYS, NodeTable
 from graphrec.store.state import BuildInfo
 
 PIECE = 4 << 20  # bytes
+_PIECES_A_SEGMENT = 10_000
 _ALIGNMENT = 64
 _LONGEST_HEADER = 10_240  # of a .npy file that NumPy will read
 
 
-def split(name: str, data: bytes) -> dict[str, bytes]:
-    """Split the blob `name` into pieces, by the id of each one's node."""
-    starts = enumerate(range(0, len(data), PIECE))
+def split(name: str, data: bytes, segment: int = 0) -> dict[str, bytes]:
+    """Split the blob `name`, or a later segment of it, into pieces by the id of each one's node."""
+    starts = enumerate(range(0, len(data), PIECE), segment * _PIECES_A_SEGMENT)
     return {f"{name}#{number:06}": data[start : start + PIECE] for number, start in starts}
 
 
@@ -48,6 +49,18 @@ def read(session: Session, table: NodeTable, ids: Iterable[str]) -> dict[str, by
         name: b"".join(_read_piece(session, table, key) for key in pieces)
         for name, pieces in groupby(sorted(ids), name_of)
     }
+
+
+def read_segments(session: Session, table: NodeTable, ids: Iterable[str]) -> dict[str, list[bytes]]:
+    """Like `read`, for blobs that were added to a segment at a time."""
+    return {
+        name: [read(session, table, own)[name] for _, own in groupby(pieces, _segment_of)]
+        for name, pieces in groupby(sorted(ids), name_of)
+    }
+
+
+def _segment_of(piece: str) -> int:
+    return int(piece.rpartition("#")[2]) // _PIECES_A_SEGMENT
 
 
 def read_arrays(session: Session, built: BuildInfo) -> dict[str, Any]:

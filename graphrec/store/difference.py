@@ -1,7 +1,7 @@
 """From the tables as they should be to the rows that must change, derived values included."""
 
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, starmap
 from uuid import uuid4
 
 import numpy as np
@@ -10,12 +10,13 @@ import polars as pl
 from graphrec.data.tables import PLACE, Id, Listening
 from graphrec.data.vocabulary import LEVELS, Level, Vocabulary
 from graphrec.geo import locating
+from graphrec.ingest.merging.frames import distinct
 from graphrec.ingest.merging.playlists import prune_playlists
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, compute_delta, frame
 from graphrec.store.contents import Contents
 from graphrec.store.derived import count_skips, derive_plays
-from graphrec.store.ledger import WHOLE_TABLES
+from graphrec.store.ledger import WHOLE_TABLES, Segment
 
 _REVISIONS_KEPT = 200  # every list reads the marker, so it must stay small
 _LISTENS_AT_ONCE = 500_000  # grouping needs several times the memory of its rows
@@ -47,8 +48,11 @@ class _ChangeBuilder:
         self._diff_regions(moved)
         self._diff_links()
         orphaned = stored.orphans.filter(table="listens")["user"]
-        listens = stored.ledger.replace_listens(
-            new.listens, pl.concat([changed_listens["user"], orphaned]).unique()
+        is_added = changed_listens["surplus"] == 1
+        listens = stored.ledger.update_listens(
+            new.listens,
+            changed_listens.filter(is_added).drop("surplus"),
+            distinct([changed_listens["user"].filter(~is_added), orphaned]),
         )
         pages = {}
         for name in WHOLE_TABLES:
@@ -59,7 +63,8 @@ class _ChangeBuilder:
             self._diff_tags(only_genres="taggings" not in pages)
         if "skips" in pages:
             self._put(schema.SKIPPED, stored.session.edges(schema.SKIPPED), count_skips(new.skips))
-        self.change.put(schema.LEDGER, stored.ledger.compute_delta(chain(listens, pages.items())))
+        segments = chain(listens, starmap(Segment, pages.items()))
+        self.change.put(schema.LEDGER, stored.ledger.compute_delta(segments))
 
     def _put(self, table: schema.GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> Delta:
         self.change.put(table, delta := compute_delta(table, old, new))
@@ -101,7 +106,8 @@ class _ChangeBuilder:
     def _find_moved(self, changed_listens: pl.DataFrame) -> pl.Series:
         """Users whose home or located listens changed."""
         homes = (users.select(*PLACE, user="id") for users in (self.old.users, self.new.users))
-        rows = pl.concat([_symmetric_difference(*homes), changed_listens.select(*PLACE, "user")])
+        changes = _symmetric_difference(*homes), changed_listens
+        rows = pl.concat(rows.select(*PLACE, "user") for rows in changes)
         return rows.filter(pl.any_horizontal(pl.col(*PLACE).is_not_null()))["user"].unique()
 
     def _select_users(self, users: pl.Series) -> Listening:
@@ -183,11 +189,10 @@ def _compare_listens(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
 
 
 def _symmetric_difference(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The rows that one table holds more often than the other."""
+    """The rows that one table holds more often than the other, with the `surplus` in `new`."""
     if old.is_empty() or new is old:
-        return new.clear() if new is old else new
-    signed = pl.concat([old.with_columns(sign=-1), new.with_columns(sign=1)])
+        return (new.clear() if new is old else new).with_columns(surplus=1)
+    signed = pl.concat([old.with_columns(surplus=-1), new.with_columns(surplus=1)])
     filled = [name for name in old.columns if signed[name].null_count() < signed.height]
-    balance = signed.group_by(filled).agg(pl.col("sign").sum())
-    changed = balance.filter(pl.col("sign") != 0).drop("sign")
-    return pl.concat([old.clear(), changed], how="diagonal")
+    balance = signed.group_by(filled).agg(pl.col("surplus").sum())
+    return pl.concat([old.clear(), balance.filter(pl.col("surplus") != 0)], how="diagonal")

@@ -28,5 +28,5 @@ def add_migration(change: Change, session: Session) -> None:
     packed = listens.drop_nulls("duplicates")["user"].unique()
     written = {blobs.name_of(key) for rows in own for key in rows["id"]}
     pages = stored.ledger.replace_listens(listens, packed)
-    more = stored.ledger.compute_delta((page, rows) for page, rows in pages if page not in written)
+    more = stored.ledger.compute_delta(each for each in pages if each.page not in written)
     change.put(schema.LEDGER, Delta(*(pl.concat(both) for both in zip(own, more, strict=True))))

@@ -23,9 +23,11 @@ def read_page(
     import pyarrow as pa  # the door to Arrow
     import pyarrow.parquet as pq
 
-    data = blobs.read(session, LEDGER, pieces)[page]
     with blobs.detect_damage(session, LEDGER):
-        return pq.ParquetFile(pa.BufferReader(data), read_dictionary=coded).read(list(names))
+        segments = map(pa.BufferReader, blobs.read_segments(session, LEDGER, pieces)[page])
+        files = (pq.ParquetFile(data, read_dictionary=coded) for data in segments)
+        tables = [file.read(list(names)) for file in files]
+        return pa.concat_tables(tables, promote_options="permissive")
 
 
 def read_listed_tags(session: Session) -> dict[str, dict[str, int]]:

@@ -23,7 +23,8 @@ from graphrec.errors import (
 )
 from graphrec.ingest.merging import merge
 from graphrec.ingest.readers import read
-from graphrec.store import schema
+from graphrec.store import blobs, ledger, schema
+from graphrec.store.recent import read_timed_plays
 from tests.samples import crowd, ids, listener, write_table
 
 LISTENS = "user,artist,song,plays,time,latitude,longitude"
@@ -288,3 +289,36 @@ def test_an_export_replaces_no_graph_and_no_backup_with_nothing(tmp_path):
         with pytest.raises(DataError, match="nothing to export"):
             graph.export(tmp_path / "backup")
         assert graph.load(tmp_path / "backup").stored
+
+
+def test_listens_added_a_few_at_a_time_are_all_kept(graph, monkeypatch):
+    monkeypatch.setattr(ledger, "_SEGMENTS_A_PAGE", 3)
+    monkeypatch.setattr(ledger, "page_of", lambda user: schema.page_of("u"))
+    rows = pl.DataFrame(
+        {
+            "user": ["u", "v", "u", "u", "u", "v"],
+            "artist": ["Low", "Low", "Lush", "Low", "Ride", "Lush"],
+            "time": [1_700_000_000 + 1000 * n for n in range(6)],
+            "country": [None, None, "DE", None, None, None],
+        }
+    )
+
+    def count_segments(session):
+        return len(
+            blobs.filter_pieces(blobs.stored_ids(session, schema.LEDGER), schema.page_of("u"))
+        )
+
+    def count_plays(session):
+        return dict(read_timed_plays(session, "artist", "u"))["u"].count_since(0)
+
+    segments = []
+    for row in rows.iter_slices(1):
+        graph.load(row)
+        segments.append(graph.store.read(count_segments))
+    assert segments == [1, 2, 3, 1, 2, 3]
+    stored = graph.listening().listens.sort("time")
+    assert stored.select("user", "time", "country").rows() == rows.drop("artist").rows()
+    assert graph.store.read(count_plays) == {"name:low": 2, "name:lush": 1, "name:ride": 1}
+    graph.forget("v")
+    assert graph.store.read(count_segments) == 1
+    assert graph.listening().listens["user"].to_list() == ["u"] * 4
