@@ -11,23 +11,24 @@ WINDOW = 15 * 60  # seconds: the longest play or pause that is assumed
 SLACK = 65  # a dropped minute, and clocks that differ a little
 CLOCK_ERROR = 5  # between two exact clocks
 SHORTEST_SCROBBLE = 15  # half of the shortest track that scrobblers take
+CROSSFADE = 12  # the longest that Spotify lets two plays overlap
 _HALF_HOUR, _DAY = 1800, 86_400
 _FARTHEST_ZONE = 28  # half hours
 _TELLING_LISTENS, _TELLING_SONGS = 10, 5  # fewer may be music that was played again
 _VOTES_A_DAY = 20  # of one song, so that a song on repeat makes few pairs
 _SAMPLED_VOTES = 200
-PLAY_ORDER = pl.col("end"), pl.col("start"), pl.col("song").cast(pl.String)
 
 
 def add_times(reports: pl.DataFrame) -> pl.DataFrame:
-    """The reports with the columns below. Times are corrected for a source in another zone.
+    """The reports with these columns, whose times are corrected for a source in another zone.
 
-    `family` is the source, with Spotify's two forms as one, and `kind` tells its `coarse` times
-    from the others. Both are lower for better clocks. `stamp` is `time`; `start` and `end` bound
-    the play; and another source's stamp for it lies between `earliest` and `latest`. After a long
-    pause, it may be as early as `queued`.
+    - `family`: the source, with Spotify's two forms as one. It is lower for a better clock.
+    - `coarse`: whether the time lacks seconds. `kind` numbers each family's exact and coarse times.
+    - `stamp`: the reported time. `start` and `end` bound the play, as far as its length tells.
+    - `earliest` and `latest`: the range in which another source may have stamped it.
+    - `earliest_paused` and `latest_paused`: that range, if the play was paused for long.
     """
-    time, start, end = pl.col("time"), pl.col("start"), pl.col("end")
+    time, start = pl.col("time"), pl.col("start")
     length = pl.col("seconds").cast(pl.Int64).fill_null(0)
     spotify = is_from(*sources.SPOTIFY)
     family = pl.when(spotify).then(0).otherwise(sources.rank_source((*sources.EXPORTS, "table")))
@@ -41,18 +42,36 @@ def add_times(reports: pl.DataFrame) -> pl.DataFrame:
     copies = rows.filter(spotify | ~is_from(*sources.SERVICES))["kind"].unique()
     for kind in sorted(set(copies) - {rows["kind"].min()}):
         rows = _correct_zone(rows, kind)
+    return _add_ranges(rows)
 
-    # Spotify tells when a play ended. It was paused, if at all, after the one before it.
-    exact = spotify & pl.col("seconds").is_not_null()
-    previous = pl.when(spotify).then(end).shift().over("user", "kind", order_by=PLAY_ORDER)
-    paused = pl.when(pl.col("began").is_null()).then(previous.fill_null(start - _DAY))
-    reach = pl.max_horizontal(WINDOW, length + SLACK)
+
+def _add_ranges(rows: pl.DataFrame) -> pl.DataFrame:
+    start, end = pl.col("start"), pl.col("end")
+    # Spotify tells when a play ended. However long its pause, it began as the one before it ended,
+    # or later. An offline play states its start.
+    has_end = is_from(*sources.SPOTIFY) & pl.col("seconds").is_not_null()
+    previous = pl.when(end.diff() > 0).then(end.shift() - CROSSFADE).forward_fill()
+    previous = previous.over("user", "kind", order_by="end").fill_null(start - _DAY)
+    first_start = pl.min_horizontal(start, pl.when(pl.col("began").is_null()).then(previous))
+    # Other sources may stamp either end of a play, so only the reports around it bound a pause.
+    starts = start.sort()
+    before = starts.search_sorted(start - SLACK, "left").clip(1) - 1
+    after = starts.search_sorted(start + SLACK, "right").clip(0, pl.len() - 1)
+    before, after = (starts.gather(position).over("user") for position in (before, after))
+    rows = rows.with_columns(
+        earliest_paused=pl.when(has_end).then(first_start).otherwise(before) - SLACK,
+        latest_paused=pl.when(~has_end).then(after + SLACK),
+    )
+
+    reach = pl.max_horizontal(WINDOW, end - start + SLACK)
+    short_pause = pl.col("earliest_paused").clip(start - WINDOW - SLACK)
+    last_end = end + SLACK + 59 * pl.col("coarse")
     return rows.with_columns(
-        queued=pl.when(exact).then(pl.min_horizontal(start, paused) - SLACK),
-        earliest=pl.when(exact)
-        .then(pl.min_horizontal(start, paused.clip(start - WINDOW)) - SLACK)
-        .otherwise(start - reach),
-        latest=pl.when(exact).then(end + SLACK + 59 * pl.col("coarse")).otherwise(start + reach),
+        earliest=pl.when(has_end).then(short_pause).otherwise(start - reach),
+        latest=pl.when(has_end).then(last_end).otherwise(start + reach),
+    ).with_columns(
+        pl.min_horizontal("earliest_paused", "earliest"),
+        pl.max_horizontal("latest_paused", "latest"),
     )
 
 
@@ -64,7 +83,10 @@ def pair_nearby(rows: pl.DataFrame, others: pl.DataFrame, on: list[str], span: i
 
 
 def _correct_zone(rows: pl.DataFrame, kind: int) -> pl.DataFrame:
-    """Shift a user's times of one kind, if most are the same half hours off the better kinds."""
+    """Shift a user's times of one kind, if most are the same half hours off the better kinds.
+
+    Each listen votes for the offsets at which a better kind has the same song.
+    """
     rows = rows.with_row_index("voter")
     voters = rows.filter(pl.col("song").is_not_null(), ~sources.IS_DAY).sort("start")
     turn = pl.int_range(pl.len()).over("user", "kind", "song", pl.col("start") // _DAY)
@@ -103,7 +125,7 @@ def _correct_zone(rows: pl.DataFrame, kind: int) -> pl.DataFrame:
 def _find_zones(
     votes: pl.DataFrame, own: pl.DataFrame, better: pl.DataFrame
 ) -> Iterator[pl.DataFrame]:
-    """For each user whose votes are telling, those for their zone and for its summer time."""
+    """For each user whose votes show a zone, the votes for it and for its summer time."""
     zone = pl.col("zone")
     for (user,), theirs in votes.partition_by("user", as_dict=True).items():
         tally = dict(theirs["zone"].value_counts().iter_rows())
@@ -120,7 +142,8 @@ def _find_zones(
             chosen = pl.concat([chosen, season])
         times = [side["start"] for side in sides]
         shared = min(count_within(*times, margin=_DAY), count_within(*times[::-1], margin=_DAY))
-        # One source may begin with the album that the other ended with.
+        # Votes from a single day may be one album, heard last on one source and first on the other.
+        # They must then cover most of a source, and not just of the period that both cover.
         if chosen.select(pl.col("start").max() - pl.col("start").min() < _DAY).item():
             shared = min(map(len, times))
         if 2 * chosen.height > shared:
@@ -128,10 +151,13 @@ def _find_zones(
 
 
 def _is_telling(votes: pl.DataFrame, own: pl.DataFrame, better: pl.DataFrame) -> bool:
-    """Whether the votes for one zone are enough, and more than a habit. The sides are in order."""
+    """Whether the votes for one zone are enough, and more than music played at set times.
+
+    `own` and `better` are the two sides' listens, sorted by `start`.
+    """
     if votes.height < _TELLING_LISTENS or votes["song"].n_unique() < _TELLING_SONGS:
         return False
-    # Nobody changes devices every few songs, so such listens are copies whatever is played.
+    # If the two sides interleave, one holds copies: nobody changes devices every few songs.
     turns = better["start"].search_sorted(votes["start"]).n_unique()
     if not (shift := votes["zone"][0] * _HALF_HOUR) or 4 * turns > votes.height:
         return True

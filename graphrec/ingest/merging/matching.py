@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from graphrec.ingest.merging import sources
 from graphrec.ingest.merging.clocks import (
     CLOCK_ERROR,
-    PLAY_ORDER,
     SHORTEST_SCROBBLE,
     SLACK,
     WINDOW,
@@ -16,17 +15,20 @@ from graphrec.ingest.merging.clocks import (
 from graphrec.ingest.merging.sources import is_from
 
 SAME_ITEM = ["user", "artist", "song"]
-_ITEM_APART = 1 << 34  # seconds, so that all items fit on one time line
+_ITEM_APART = 1 << 34  # seconds between items on one time line, which a single search covers
+_NEARBY = 5  # plays on each side in which to look for one that two sources share
+_NONE = pl.lit(False)
 
 
-def match_reports(reports: pl.DataFrame) -> pl.DataFrame:
+def match_reports(reports: pl.DataFrame, paused: pl.Expr = _NONE) -> pl.DataFrame:
     """The reports with the columns of `add_times`, and one `listen` number for each match.
 
     That is the `row` of the match's best-timed report. The order of `reports` does not matter.
+    Those that are given as `paused`, or prove to be, get that flag and their wider range.
     """
     spotify = is_from(*sources.SPOTIFY)
     rows = (
-        add_times(reports)
+        _widen(add_times(reports), paused)
         .with_row_index("item")
         .with_columns(
             pl.col("item").min().over(SAME_ITEM).cast(pl.Int64),
@@ -43,16 +45,19 @@ def match_reports(reports: pl.DataFrame) -> pl.DataFrame:
         matcher.join_coarse(family)
     for family in families[1:]:
         matcher.join_family(family)
-    earliest = _reach_back(matcher.paused)
-    return rows.with_columns(listen=matcher.find_leaders(), earliest=earliest)
+    paused |= pl.col("row").is_in(matcher.paused)
+    return _widen(rows, paused).with_columns(listen=matcher.find_leaders(), paused=paused)
 
 
 class _Matcher:
+    """Joins reports into listens. Each row points to a leader: a better-timed report, or itself."""
+
     def __init__(self, rows: pl.DataFrame) -> None:
         self._rows, self._leaders = rows, np.arange(rows.height)
-        self.paused: list[int] = []  # the rows that some source may have stamped long before
+        self.paused: list[int] = []
 
     def find_leaders(self) -> NDArray:
+        """For each row, the one at the end of its chain of leaders."""
         while ((next_up := self._leaders[self._leaders]) != self._leaders).any():
             self._leaders = next_up
         return self._leaders
@@ -75,64 +80,81 @@ class _Matcher:
         """A time without seconds goes with its source's exact time in that minute."""
         exact = self._rows.filter(pl.col("kind") == 2 * family)
         coarse = self._select_unmatched().filter(pl.col("kind") == 2 * family + 1)
-        self._pair(exact, pl.col("stamp") - 59, pl.col("stamp"), coarse, "stamp")
+        self._join(_pair(exact, coarse, pl.col("stamp") - 59, pl.col("stamp"), time="stamp"))
 
     def join_family(self, family: int) -> None:
-        """Each listen of the better families takes at most one of this family's."""
+        """Each listen of the better-timed sources takes at most one of this source's reports."""
         unmatched = self._select_unmatched()
         own = unmatched.filter(pl.col("family") == family)
         better = unmatched.filter(pl.col("family") < family)
         start, end, stamp = pl.col("start"), pl.col("end"), pl.col("stamp")
         if own.select(is_from(*sources.SERVICES).any()).item():
             # Two services hold two plays, unless those ran at once.
-            self._pair(better, start - SLACK, end + CLOCK_ERROR, own, "start")
+            self._join(_pair(better, own, start - SLACK, end + CLOCK_ERROR))
             return
-        taken = self._pair(better, pl.col("earliest"), pl.col("latest"), own, "start")
-        if paused := _find_paused(better, taken):
-            self.paused += paused
-            self._leaders[own["row"].to_numpy()] = own["row"]
-            taken = self._pair(better, _reach_back(paused), pl.col("latest"), own, "start")
+        paused = _find_paused(better, own)
+        self.paused += paused
+        better = _widen(better, pl.col("row").is_in(paused))
+        pairs = _pair(better, own, pl.col("earliest"), pl.col("latest"))
+        self._join(pairs)
         # An offline play may have been scrobbled only when the device next connected.
-        offline = better.filter(pl.col("began").is_not_null(), ~pl.col("row").is_in(taken))
+        offline = better.drop_nulls("began").filter(~pl.col("row").is_in(list(pairs.values())))
         rest = self._select_unmatched().filter(pl.col("family") == family)
-        self._pair(offline, stamp - WINDOW, stamp + SLACK, rest, "start")
+        self._join(_pair(offline, rest, stamp - WINDOW, stamp + SLACK))
 
     def _select_unmatched(self) -> pl.DataFrame:
         return self._rows.filter(self._leaders == np.arange(self._rows.height))
 
-    def _pair(
-        self, leaders: pl.DataFrame, first: pl.Expr, last: pl.Expr, others: pl.DataFrame, time: str
-    ) -> list[int]:
-        """Give each leader the earliest free row in its range, which makes the most pairs."""
-        line = pl.col("item") * _ITEM_APART
-        others = others.select("row", at=line + pl.col(time)).sort("at", "row")
-        ranges = leaders.select("row", first=line + first, last=line + last).sort("last", "row")
-        ranges = ranges.with_columns(
-            first=others["at"].search_sorted(ranges["first"], "left"),
-            last=others["at"].search_sorted(ranges["last"], "right"),
-        ).filter(pl.col("first") < pl.col("last"))
-        pairs: dict[int, int] = {}
-        for leader, position, stop in ranges.iter_rows():
-            while position in pairs:
-                position += 1
-            if position < stop:
-                pairs[position] = leader
-        self._leaders[others["row"].to_numpy()[list(pairs)]] = list(pairs.values())
-        return list(pairs.values())
+    def _join(self, pairs: dict[int, int]) -> None:
+        self._leaders[list(pairs)] = list(pairs.values())
 
 
-def _find_paused(plays: pl.DataFrame, taken: list[int]) -> list[int]:
-    """The plays that a source lacks though it has the one before or after, with their repeats.
+def _pair(
+    leaders: pl.DataFrame, others: pl.DataFrame, first: pl.Expr, last: pl.Expr, time: str = "start"
+) -> dict[int, int]:
+    """The leader of each of the `others` that gets one, by `row`.
 
-    It would have those too, so it may have stamped them before a long pause.
+    Each leader takes the earliest free row from `first` to `last`, which makes the most pairs.
     """
-    rows = plays.filter(pl.col("queued").is_not_null()).sort("user", *PLAY_ORDER)
-    is_taken = pl.col("row").is_in(taken)
-    beside = pl.any_horizontal(is_taken.shift(by).over("user") for by in (-1, 1))
-    is_apart = (pl.col("queued") - pl.col("latest").shift() > 0).fill_null(True)
-    rows = rows.with_columns(lacking=~is_taken & beside, run=is_apart.cum_sum().over("item"))
-    return rows.filter(pl.col("lacking").any().over("item", "run"))["row"].to_list()
+    line = pl.col("item") * _ITEM_APART
+    others = others.select("row", at=line + pl.col(time)).sort("at", "row")
+    ranges = leaders.select("row", first=line + first, last=line + last).sort("last", "row")
+    ranges = ranges.with_columns(
+        first=others["at"].search_sorted(ranges["first"], "left"),
+        last=others["at"].search_sorted(ranges["last"], "right"),
+    ).filter(pl.col("first") < pl.col("last"))
+    taken: dict[int, int] = {}
+    for leader, position, stop in ranges.iter_rows():
+        while position in taken:
+            position += 1
+        if position < stop:
+            taken[position] = leader
+    return dict(zip(others["row"].gather(list(taken)), taken.values(), strict=True))
 
 
-def _reach_back(paused: list[int]) -> pl.Expr:
-    return pl.when(pl.col("row").is_in(paused)).then("queued").otherwise("earliest")
+def _find_paused(plays: pl.DataFrame, reports: pl.DataFrame) -> list[int]:
+    """The rows of the plays that may have been paused for long, to judge by another's `reports`.
+
+    The other source seems to lack such a play, though it has one nearby. Immediate repeats of the
+    song are included, since each may have paired with the next one's report.
+    """
+    pairs = _pair(plays, reports, pl.col("earliest"), pl.col("latest"))
+    starts = dict(reports.select("row", "start").iter_rows())
+    found = {play: starts[report] for report, play in pairs.items()}
+    lag = pl.col("row").replace_strict(found, default=None, return_dtype=pl.Int64) - pl.col("start")
+    # A pause comes between two other sources only if they stamp opposite ends of a play.
+    is_telling = lag.is_not_null() & (is_from(*sources.SPOTIFY) | (lag.abs() > SLACK))
+    nearby = is_telling.cast(pl.Int8).rolling_max(2 * _NEARBY + 1, center=True, min_samples=1)
+    is_apart = (pl.col("earliest_paused") > pl.col("latest_paused").shift()).fill_null(True)
+    rows = plays.sort("user", "end", "start", pl.col("song").cast(pl.String)).with_columns(
+        lacking=lag.is_null() & (nearby.over("user", "family") == 1),
+        repeats=is_apart.cum_sum().over("item"),
+    )
+    return rows.filter(pl.col("lacking").any().over("item", "repeats"))["row"].to_list()
+
+
+def _widen(rows: pl.DataFrame, paused: pl.Expr) -> pl.DataFrame:
+    return rows.with_columns(
+        pl.when(paused).then(f"{edge}_paused").otherwise(edge).alias(edge)
+        for edge in ("earliest", "latest")
+    )

@@ -48,6 +48,8 @@ def assign_by_song(
     listens = unpack(graph.listens.filter(has_namesake)).select("user", "time", "song")
     heard = (rows.join(titles, "song") for rows in (listens, graph.song_plays.drop("plays")))
     by_id = songs.select("artist", song_id="id")
+    # The best evidence first: the song's id, this very listen, the user's plays of the title, the
+    # load's rows with a certain artist, and the graph's songs.
     owners = [rows.drop("song", strict=False) for rows in (by_id, *heard, stack(sure), titles)]
 
     settled = list(resolved)
@@ -61,7 +63,11 @@ def assign_by_song(
 def _find_owners(
     wanted: pl.DataFrame, owners: Sequence[pl.DataFrame], namesakes: pl.DataFrame
 ) -> pl.DataFrame:
-    """The `index` and new `artist` of the rows to move. The first of `owners` that fits decides."""
+    """The `index` and new `artist` of the rows to move.
+
+    Each of `owners` pairs artists with some of a row's columns. The first decides that lists the
+    row under its own artist or a namesake.
+    """
     moves = []
     for known in (rows for rows in owners if set(rows.columns) <= set(wanted.columns)):
         wanted = anti_join(wanted, known, known.columns)

@@ -53,8 +53,8 @@ def find_private(
 ) -> pl.DataFrame:
     """The `timed.SAME_LISTEN` keys of the private plays among a graph's and a load's listens.
 
-    Private skips are among them, with no song.
-    `old` is the graph before the load, `restored` has its backups added, and `graph` its spans too.
+    Private skips are among them, with no song. `old` is the graph before the load, `restored` has
+    the load's backups added, and `graph` its spans too.
     """
     if graph.private_spans.is_empty():
         return table("listens").select(timed.SAME_LISTEN)
@@ -163,14 +163,18 @@ def drop_private_rows(
 
 
 def add_former_items(private: pl.DataFrame, moves: pl.DataFrame) -> pl.DataFrame:
-    """The keys, also as they were before `moves`, which the private rows alone may have caused."""
+    """The keys of the private plays, each also under the item that it had before `moves`.
+
+    A move that only private rows caused is not made once they are dropped, so the stored play keeps
+    its former artist and song.
+    """
     moved = private.rename({"artist": "new_artist", "song": "new_song"})
     former = moved.join(moves, ["user", "new_artist", "new_song"], nulls_equal=True)
     return stack([private, former.select(private.columns)])
 
 
 def erase_private(graph: Listening, private: pl.DataFrame) -> tuple[Listening, pl.DataFrame]:
-    """The graph without these listens and skips, and those that it held, for `drop_traces`."""
+    """The graph without these listens and skips, and the rows that this removed."""
     if private.is_empty():
         return graph, private
     theirs = is_in("user", private["user"].unique())
@@ -195,6 +199,7 @@ def _listens_of(part: Part, graph: Listening) -> pl.DataFrame:
 def _with_origin(
     rows: pl.DataFrame, old: pl.DataFrame, restored: pl.DataFrame, key: Sequence[str]
 ) -> pl.DataFrame:
+    """The rows with an `origin`: the old graph if that has them, else a backup, else a file."""
     rows = rows.with_columns(origin=int(Origin.FILE))
     for origin, side in ((Origin.BACKUP, restored), (Origin.GRAPH, old)):
         rows = rows.update(side.select(key).unique().with_columns(origin=int(origin)), on=key)

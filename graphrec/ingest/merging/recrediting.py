@@ -15,9 +15,11 @@ from graphrec.ingest.merging.clocks import CLOCK_ERROR, SLACK, pair_nearby
 from graphrec.ingest.merging.frames import is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.matching import match_reports
 from graphrec.ingest.merging.sources import IS_DAY, IS_FORMAT_1, is_from
-from graphrec.ingest.merging.titles import with_titles
+from graphrec.ingest.merging.titles import name_keys, with_titles
 
 _HOUR = 3600
+# Added to a source's rank for a lead artist picked from a sorted list, and for another's credit.
+_GUESSED, _BORROWED = 100, 1000
 _MOMENT = ["user", "source", "clock"]
 
 
@@ -36,8 +38,6 @@ def join_reports(new: pl.DataFrame, known: pl.DataFrame, graph: Listening) -> Jo
     fresh = timed.count_new(followed[: new.height], followed[new.height :])
     reports = timed.drop_repeats(followed) if known.height else followed
     settled = _settle_credits(reports, graph)
-    if settled is not reports:  # the listens just joined can show that one beside them was paused
-        settled = _settle_credits(settled, graph)
     displaced = stack([_list_changed(given, followed), _list_changed(reports, settled)])
     return Joined(timed.drop_repeats(settled) if displaced.height else settled, fresh, displaced)
 
@@ -52,6 +52,7 @@ def _is_nobody(name: str | None) -> bool:
 
 @lru_cache(maxsize=4096)
 def _list_words(name: str | None) -> str:
+    """A name's words with a space around each, so that `in` finds only whole words."""
     return " ".join(["", *re.findall(r"\w+", name_key(name or "")), ""])
 
 
@@ -81,13 +82,14 @@ def follow_earlier_loads(reports: pl.DataFrame, graph: Listening) -> pl.DataFram
 
 @dataclass
 class _Listen:
-    """The reports that are matched so far: their listens' rows, and a bit for each kind."""
+    """Rows of `_describe_listens` that proved to be one listen, with the union of their `kinds`."""
 
     rows: list[dict[str, Any]]
     kinds: int
 
 
 def _settle_credits(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
+    """The reports in their order, where those of one listen all have its best artist and song."""
     mixed = is_in("user", timed.find_mixed_users(reports))
     rows = reports.with_row_index("at").filter(mixed, ~IS_DAY).drop_nulls("song")
     if rows.is_empty():
@@ -97,8 +99,9 @@ def _settle_credits(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
     shared = rows.filter(pl.col("song").n_unique().over("user", "title") > 1)
     if shared.is_empty():
         return reports
-    rows = semi_join(match_reports(rows), shared, ["user", "title"])
-    winners = _choose_winners(_describe_listens(rows))
+    rows = semi_join(_match_by_name(rows), shared, ["user", "title"])
+    listens = _describe_listens(rows)
+    winners = listens.select("listen", "artist", "song").update(_choose_winners(listens), "listen")
     moved = rows.join(winners, "listen", suffix="_other")
     moved = moved.filter(pl.col("song") != pl.col("song_other"))
     return _update(
@@ -106,29 +109,47 @@ def _settle_credits(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
     )
 
 
+def _match_by_name(rows: pl.DataFrame) -> pl.DataFrame:
+    """`match_reports`, as if namesakes were one artist and a song's editions were one song.
+
+    Which namesake a bare name went to depends on the order of loading, so it must not count here.
+    """
+    titled = rows.with_columns(artist=pl.lit(None, Text), song="title")
+    # Pauses are found by title alone, since they show only among plays that are matched.
+    paused = match_reports(titled).filter("paused")["at"]
+    names = name_keys(rows["name"]).fill_null(rows["artist"].cast(Text))
+    matched = match_reports(titled.with_columns(artist=names), is_in("at", paused))
+    return matched.drop("artist", "song").join(rows.select("at", "artist", "song"), "at")
+
+
 def _describe_listens(rows: pl.DataFrame) -> pl.DataFrame:
-    """The best-timed report of each listen, with the `kinds` and the best credit's `rank`."""
+    """Each listen with the times of its best-timed report, and the credit of its best-credited.
+
+    A lower `rank` is a better credit, and `kinds` has a bit for the `kind` of each report.
+    """
     guessed = pl.col("lead_unknown").fill_null(is_from("maloja") & IS_FORMAT_1)
-    rank = sources.rank_source(sources.BY_CREDIT) + 100 * guessed
-    facts = rows.group_by("listen").agg(
+    borrowed = pl.col("recredited").fill_null(False)
+    rank = sources.rank_source(sources.BY_CREDIT) + _GUESSED * guessed + _BORROWED * borrowed
+    best_first = rows.with_columns(rank=rank).sort("rank", pl.col("song").cast(Text))
+    facts = best_first.group_by("listen").agg(
+        pl.col("artist", "song", "name", "rank").first(),
         kinds=(2 ** pl.col("kind").unique()).sum(),
-        rank=(rank + 1000 * pl.col("recredited").fill_null(False)).min(),
         guessed=guessed.any(),
         albums=pl.col("album").cast(Text).str.to_lowercase().drop_nulls(),
     )
     leaders = rows.filter(pl.col("row") == pl.col("listen")).select(
-        *("listen", "user", "artist", "song", "title", "name", "family", "kind", "coarse"),
+        *("listen", "user", "title", "family", "kind", "coarse"),
         *("stamp", "start", "earliest", "latest"),
     )
     return leaders.join(facts, "listen")
 
 
-def _choose_winners(listens: pl.DataFrame) -> pl.DataFrame:
-    """Columns `listen`, `artist` and `song`, for the listens that prove to be one."""
+def _list_candidates(listens: pl.DataFrame) -> pl.DataFrame:
+    """Pairs of listens with one title, two credits and matching times, the likeliest first."""
     start = pl.col("start_other")
     same_minute = pl.col("stamp") // 60 == pl.col("stamp_other") // 60
     times = listens.drop("name", "albums", "rank", "guessed")
-    key, is_long = ["user", "title"], pl.col("start") - pl.col("earliest") > _HOUR
+    key, is_long = ["user", "title"], pl.col("latest") - pl.col("earliest") > _HOUR
     near = pair_nearby(times.filter(~is_long), times, key, _HOUR).drop("bucket")
     pairs = stack([near, times.filter(is_long).join(times, key, suffix="_other")]).filter(
         pl.col("kind") < pl.col("kind_other"),
@@ -139,13 +160,19 @@ def _choose_winners(listens: pl.DataFrame) -> pl.DataFrame:
         .otherwise(start.is_between("earliest", "latest")),
     )
     pairs = pairs.with_columns(gap=(start - pl.col("start")).abs())
-    # The nearest song first. Its repeats pair in their order, as one's end is the next one's start.
+    # The nearest song comes first. Its repeats then pair in their order and not by their gaps,
+    # since one's end is the next one's start.
     nearest = pl.col("gap").min()
     detour = sum(
         nearest.over(listen, song) - nearest.over(listen)
         for listen, song in (("listen", "song_other"), ("listen_other", "song"))
     )
-    pairs = pairs.sort(detour, "kind", "kind_other", "start", start, "artist", "artist_other")
+    return pairs.sort(detour, "kind", "kind_other", "start", start, "artist", "artist_other")
+
+
+def _choose_winners(listens: pl.DataFrame) -> pl.DataFrame:
+    """Columns `listen`, `artist` and `song`, for the listens that may prove to be one."""
+    pairs = _list_candidates(listens)
     involved = pl.concat([pairs["listen"], pairs["listen_other"]]).implode()
     rows = {
         row["listen"]: row for row in listens.filter(pl.col("listen").is_in(involved)).to_dicts()
@@ -180,7 +207,7 @@ def _choose_credit(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
     named = [row for row in rows if not _is_nobody(row["name"])] or rows
 
     def is_joint(credit: str) -> bool:
-        names = (row["name"] for row in named if row["rank"] < 100)
+        names = (row["name"] for row in named if row["rank"] < _GUESSED)
         return any(_is_part_of(name, credit) > _is_part_of(credit, name) for name in names)
 
     return min(named, key=lambda row: (is_joint(row["name"]), row["rank"], row["song"]))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphrec.ingest.merging.clocks import CLOCK_ERROR, SHORTEST_SCROBBLE, SLACK, WINDOW
+from graphrec.ingest.merging.clocks import CLOCK_ERROR, CROSSFADE, SHORTEST_SCROBBLE, SLACK, WINDOW
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
@@ -38,10 +38,10 @@ class _Listen(NamedTuple):
 
 @dataclass
 class _Session:
-    earliest: int
+    earliest: int  # when its first play began, if that was paused for as long as can be
     start: int
     end: int
-    plays: int  # that were long enough to be scrobbled
+    plays: int  # those long enough to be scrobbled
     origin: int
 
 
@@ -50,14 +50,14 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[in
     sessions, ends = _join_spans(spans), sorted(spans["end"])
     is_public = pl.col("source") == EXTENDED
     public = _to_listens(listens.filter(is_public))
-    # A listen that a source holds twice must not pass for two of a session's plays.
+    # A listen that a source holds twice must not pass for two of a session's plays. So times with
+    # and without seconds are judged apart, and a resent scrobble shares the fate of the first.
     histories = listens.filter(~is_public).partition_by("user", "source", "coarse", as_dict=True)
     is_repeat = (pl.col("time").diff() < SHORTEST_SCROBBLE).over(_ITEM) & ~pl.col("coarse")
     for (_, source, _), rows in histories.items():
         rows = rows.with_columns(first=pl.when(~is_repeat.fill_null(False)).then("row"))
-        doubtful = _not_played_in_public(
-            _to_listens(rows.drop_nulls("first")), public, ends, source
-        )
+        firsts = _to_listens(rows.drop_nulls("first"))
+        doubtful = _not_played_in_public(firsts, public, ends, source)
         private = [doubtful[at].row for at in _claim_listens(sessions, doubtful)]
         yield from rows.filter(pl.col("first").forward_fill().over(_ITEM).is_in(private))["row"]
 
@@ -87,7 +87,7 @@ def _may_be_missing_play(listen: _Listen, session: _Session) -> bool:
     """
     if listen.origin == session.origin != Origin.FILE:
         return False  # they were stored together, so the session has taken its play already
-    return session.earliest - SLACK <= listen.time <= session.end + _MINUTE
+    return session.earliest - CROSSFADE - SLACK <= listen.time <= session.end + _MINUTE
 
 
 def _to_listens(rows: pl.DataFrame) -> list[_Listen]:
@@ -96,11 +96,11 @@ def _to_listens(rows: pl.DataFrame) -> list[_Listen]:
 
 def _join_spans(spans: pl.DataFrame) -> list[_Session]:
     """Private plays that follow one another, with no public play or long pause between them."""
-    # Two downloads may differ in whether they hold the play before.
+    # Two downloads may hold one play, and only one of them the play before that bounds its pause.
     spans = spans.group_by("start", "end").agg(pl.col("earliest").max(), pl.col("origin").min())
     sessions: list[_Session] = []
     for start, end, earliest, origin in spans.sort("start", "end").iter_rows():
-        plays = int(end == start or end - start >= _SHORTEST_PLAY)
+        plays = int(end == start or end - start >= _SHORTEST_PLAY)  # a length of 0 may be unknown
         if sessions and max(earliest, start - WINDOW) <= sessions[-1].end + CLOCK_ERROR:
             last = sessions[-1]
             last.end, last.origin = max(last.end, end), max(last.origin, origin)
@@ -115,17 +115,20 @@ def _not_played_in_public(
 ) -> list[_Listen]:
     """The listens that pair with no public play. Each public play pairs with one at most.
 
-    Those that are left try again `loosely`: under any credit, and after a pause of any length.
+    The first pass pairs by song. The second pairs the rest `loosely`: by title alone, and after a
+    pause of any length.
     """
     public_ends = [play.time for play in public]
 
     def find_ends(time: int, loosely: bool) -> tuple[int, int]:
-        """When the play may have ended of which a source gives this time."""
+        """The earliest and the latest end of a play that this source reports at `time`."""
         if source == ACCOUNT:
             return time, time + _MINUTE - 1
-        # A long or paused play is the next to end, and none outlasts the next private one.
-        last = max([time + WINDOW, *_find_next(public_ends, time + _MINUTE) * loosely])
-        return time - _MINUTE, min([last, *_find_next(private_ends, time + _MINUTE)])
+        last = time + WINDOW
+        if loosely:  # however long or paused, it is the next play to end
+            last = max(last, _find_next(public_ends, time + _MINUTE) or last)
+        # A public play cannot outlast the next private one.
+        return time - _MINUTE, min(last, _find_next(private_ends, time + _MINUTE) or last)
 
     for loosely, key in ((False, attrgetter(*_ITEM)), (True, attrgetter("title"))):
         waiting = defaultdict(list)
@@ -144,7 +147,6 @@ def _not_played_in_public(
     return listens
 
 
-def _find_next(times: list[int], after: int) -> list[int]:
-    """The first later time, if there is one."""
+def _find_next(times: list[int], after: int) -> int | None:
     position = bisect_right(times, after)
-    return times[position : position + 1]
+    return times[position] if position < len(times) else None

@@ -114,6 +114,16 @@ def test_namesakes_stay_apart_and_a_bare_name_follows_its_song():
         assert titles_by_artist(graph) == [[("Napoli", 2)], [("Rain", 1)]]
 
 
+def test_namesakes_songs_of_one_title_in_a_row_count_once_each():
+    rows = [("me", "Juno", mbid, "Intro", NOON + at) for mbid, at in (("m1", 1), ("m2", 301))]
+    known = listens("user artist artist_mbid song time", *rows, source="listenbrainz")
+    scrobbles = export("lastfm", ("Juno", "Intro", 1), ("Juno", "Intro", 301))
+    ends = [("me", "Juno", "Intro", NOON + at, 200) for at in (201, 501)]
+    spotify = listens("user artist song time seconds", *ends, source="spotify-extended")
+    for graph in in_every_order(known, scrobbles, spotify):
+        assert titles_by_artist(graph) == [[("Intro", 1)]] * 2
+
+
 def test_a_bare_name_stays_with_its_namesake_when_the_other_gets_that_title():
     known = tagged(("Juno", "m1", "Rain", 0), ("Juno", "m2", "Napoli", 1), user="u")
     mine = listens("user artist song plays", ("me", "Juno", "Intro", 4))

@@ -1,5 +1,6 @@
 """The same listen from two sources is one listen, and two real plays stay two."""
 
+from collections import Counter
 from itertools import permutations
 from random import Random
 
@@ -107,7 +108,9 @@ def test_a_scrobble_before_another_song_was_not_paused():
     assert plays(in_turn(spotify, heard("lastfm", 1)), "song")["me", "name:ada/one"] == 2
 
 
-@pytest.mark.parametrize(("artist", "repeats"), [("Ada", 2), ("Various Artists", 1)])
+@pytest.mark.parametrize(
+    ("artist", "repeats"), [("Ada", 2), ("Various Artists", 1), ("Ada & Bo", 2)]
+)
 def test_a_long_pause_in_a_history_that_is_scrobbled(artist, repeats):
     starts, ends = [1, 5 * HOUR][:repeats], [5 * HOUR - 1, 5 * HOUR + 200][:repeats]
     spotify = heard(EXTENDED, {"time": 1, "song": "Two"}, *ends, seconds=200, artist=artist)
@@ -118,6 +121,35 @@ def test_a_long_pause_in_a_history_that_is_scrobbled(artist, repeats):
 def test_an_earlier_scrobble_is_no_pause_if_the_source_lacks_the_plays_around_it():
     spotify = heard(EXTENDED, {"time": 1, "song": "Two"}, 5 * HOUR, seconds=200)
     assert count(in_turn(spotify, heard("lastfm", HOUR + 1))) == 3
+
+
+@pytest.mark.parametrize(("lag", "total"), [(200, 2), (0, 3)], ids=["its end", "its start too"])
+def test_a_pause_comes_between_scrobblers_only_if_one_stamps_the_end(lag, total):
+    starts = heard("lastfm", {"time": 1, "song": "Two"}, 201)
+    others = heard("pano", {"time": 1 + lag, "song": "Two"}, 5 * HOUR)
+    assert count(settle(starts, others)) == total
+
+
+def test_no_pause_between_scrobblers_spans_another_listen():
+    starts = heard("lastfm", {"time": 1, "song": "Two"}, 201)
+    ends = heard("pano", {"time": 201, "song": "Two"}, {"time": HOUR, "song": "Three"}, 5 * HOUR)
+    assert count(load(starts, ends).listening) == 4
+
+
+@pytest.mark.parametrize(("seed", "ending"), [(0, EXTENDED), (1, ACCOUNT), (2, "listenbrainz")])
+def test_pauses_and_repeats_under_other_credits_and_titles(seed, ending):
+    random, now, number, starts, ends = Random(seed), 1, 0, [], []
+    for _ in range(200):
+        number = random.choice([number, random.randrange(12)])
+        row, length = {"artist": f"Band {number}", "song": f"Song {number}"}, 100 + 20 * number
+        starts.append(row | {"time": now})
+        now += length + random.choice([0, 0, 0, 0, 0, 300, 5000])
+        other = [{}, {"artist": "Various Artists"}, {"song": f"Song {number} - 2011 Remaster"}]
+        time = now // 60 * 60 if ending == ACCOUNT else now
+        ends.append(row | other[number % 3] | {"time": time, "seconds": length})
+        now += random.choice([0, 0, 0, 40_000])
+    graph = in_turn(*random.sample([heard("lastfm", *starts), heard(ending, *ends)], 2))
+    assert plays(graph) == Counter(("me", f"name:{row['artist'].lower()}") for row in starts)
 
 
 def test_repeats_under_two_credits_pair_in_their_order():
