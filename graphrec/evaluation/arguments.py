@@ -57,7 +57,7 @@ _READ_OPTIONS = ("user", "columns", "encoding", "date_order", "timezone", "user_
 _DATA = "a path, a pandas or Polars frame, or a list of those"
 _A_MODEL = "a spec such as 'item:q=2', or a subclass or instance of Model"
 
-# For each argument, its type and the words for it. Ranges with a message of their own come later.
+# Each argument's type, and how an error describes it. The functions check further ranges.
 _EXPECTED: dict[str, tuple[Any, str]] = {
     "source": (_first_of(Graph | InstanceOf[Listening] | _SOURCES), f"a graph, {_DATA}"),
     "test": (_first_of(None | InstanceOf[Listening] | _SOURCES), _DATA),
@@ -90,7 +90,7 @@ _EXPECTED: dict[str, tuple[Any, str]] = {
 
 
 def check_arguments(function: Callable[P, T]) -> Callable[P, T]:
-    """Make a wrong call raise `SettingError`. The function gets lists and Python's own numbers."""
+    """Make a wrong call raise `SettingError`, and turn NumPy values into lists and numbers."""
     signature = inspect.signature(function)
 
     @wraps(function)

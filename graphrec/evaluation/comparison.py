@@ -52,8 +52,8 @@ from graphrec.evaluation.sources import (
     read_test,
 )
 from graphrec.evaluation.split_folder import SplitReport, read_manifest
-from graphrec.evaluation.statistics import group_users, measure_habits
-from graphrec.evaluation.traversal import score_through, scratch_graph
+from graphrec.evaluation.statistics import group_users, measure_activity
+from graphrec.evaluation.through_graph import score_through_graph, scratch_graph
 from graphrec.evaluation.tuning import DEFAULT_METRIC, SettingsSearch
 from graphrec.graph import Graph
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query, parse, resolve
@@ -100,7 +100,7 @@ def evaluate(
 
     first, *others = as_list(source)
     if saved := None if others else read_manifest(first):
-        _check_fits(saved, options, bool(protocol), level)
+        _check_same_split(saved, options, bool(protocol), level)
         options = SplitOptions(saved.protocol, saved.seed)
     read_options, prediction_options = divide_options(read_options)
     fold_count = FOLDS if options.protocol == "folds" else 1
@@ -122,7 +122,7 @@ def evaluate(
     if isinstance(source, Graph) and not tune:
         specs = [each for each in as_list(models or list(named)) if isinstance(each, str)]
         unseen = test is not None and not any("taken_from_training" in f.facts for f in folds)
-        _apply_tuned(run, source, specs, unseen)
+        _use_tuned_settings(run, source, specs, unseen)
     with on_cluster(scheduler):
         run.score(folds)
     evaluation = run.summarise()
@@ -149,31 +149,31 @@ class Comparison:
     scores: dict[str, list[ModelMetrics]] = field(default_factory=lambda: defaultdict(list))
     settings: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: defaultdict(list))
     counts: dict[str, list[dict[str, int]]] = field(default_factory=lambda: defaultdict(list))
-    habits: list[NDArray] = field(default_factory=list)
-    facts: list[dict[str, Any]] = field(default_factory=list)
+    activity: list[NDArray] = field(default_factory=list)  # for the groups of users
+    fold_stats: list[dict[str, Any]] = field(default_factory=list)
 
     def score(self, folds: Iterable[Fold]) -> None:
         """Score everything on each fold in turn."""
         sizes = sorted({*self.cutoffs, *(sweeps.CURVE_SIZES if self.figures else ())})
         for fold in folds:
             evaluator = FoldEvaluator.of(fold, self.level)
-            # These first, so that wrong predictions are refused before a long fit.
+            # Predictions first, so that wrong ones are refused before a long fit.
             self._score_systems(fold, evaluator, sizes)
             with scratch_graph(fold.train) if self.through_graph else nullcontext() as graph:
                 self._score_models(evaluator, sizes, graph)
             self.users = evaluator.users.ids
-            self.habits.append(measure_habits(evaluator))
-            self.facts.append(_count_rows(evaluator) | fold.facts)
-            del evaluator, fold
+            self.activity.append(measure_activity(evaluator))
+            self.fold_stats.append(_measure_fold(evaluator) | fold.facts)
+            del evaluator, fold  # so that memory holds one fold at a time
 
     def summarise(self) -> Evaluation:
         """The results over all folds, with their tests and groups."""
         names = [*self.models, *self.systems]
         scores = {name: ModelMetrics.average(self.scores[name]) for name in names}
-        members = group_users(*np.mean(self.habits, axis=0))
+        members = group_users(*np.mean(self.activity, axis=0))
         if "new" in members:
             notice(f"{members['new'].sum():,} test users have no plays in training: group new.")
-        if 2 * self.facts[0]["held_out_unseen"] > self.facts[0]["held_out"]:
+        if 2 * self.fold_stats[0]["held_out_unseen"] > self.fold_stats[0]["held_out"]:
             notice(f"Most held-out {self.level}s are not in training, and count as misses.")
         if self.figures:
             self.figures.curves = {name: sweeps.trace_curve(scores[name]) for name in names}
@@ -187,7 +187,7 @@ class Comparison:
             "through_graph": self.through_graph,
             "tuned_in_each_fold": [name for name in self.models if name in self.to_tune],
         }
-        data: dict[str, Any] = {"test_users": len(self.users), "folds": self.facts}
+        data: dict[str, Any] = {"test_users": len(self.users), "folds": self.fold_stats}
         if self.systems:
             data["predictions"] = dict(self.counts)
         for name, counts in self.counts.items():
@@ -207,8 +207,8 @@ class Comparison:
         for name, system in self.systems.items():
             after = fold.facts.get("after")
             system.check_split(self.options, self.level, len(evaluator.users), after)
-            others = list(system.folds)
-            rows = others.pop(len(self.facts))
+            others = list(system.folds)  # the other folds' tables help to detect a wrong split
+            rows = others.pop(len(self.fold_stats))
             entries = identify_entries(name, rows, evaluator)
             refuse_other_split(name, entries, [rows, *others], fold, self.level)
             metrics, counts = score_predictions(
@@ -221,21 +221,21 @@ class Comparison:
     def _score_models(
         self, evaluator: FoldEvaluator, sizes: list[int], graph: Graph | None
     ) -> None:
-        figures = None if self.facts else self.figures
-        few = evaluator.sample(sweeps.MOST_USERS, self.options.seed) if figures else evaluator
+        figures = None if self.fold_stats else self.figures  # sweeps run on the first fold only
+        sampled = evaluator.sample(sweeps.MOST_USERS, self.options.seed) if figures else evaluator
         models = {name: self._tune(name, evaluator) for name in self.models}
         for name, model in models.items():
             self.settings[name].append(model.settings.model_dump())
             self.scores[name].append(
                 evaluator.score(model, sizes, self.query)
                 if graph is None
-                else score_through(graph, evaluator, model, sizes, self.query)
+                else score_through_graph(graph, evaluator, model, sizes, self.query)
             )
             if figures:
-                sweeps.add_query_sweeps(figures, few, name, model, self.query)
+                sweeps.add_query_sweeps(figures, sampled, name, model, self.query)
         if figures:
-            figures.users = len(few.users)
-            sweeps.add_remaining_sweeps(figures, few, models, self.query)
+            figures.users = len(sampled.users)
+            sweeps.add_remaining_sweeps(figures, sampled, models, self.query)
 
     def _tune(self, name: str, evaluator: FoldEvaluator) -> Model:
         if name not in self.to_tune:
@@ -245,7 +245,7 @@ class Comparison:
 
 
 def _name_models(given: ModelLike | Sequence[ModelLike] | None, query: Query) -> dict[str, Model]:
-    """The models by the names that results bear: a spec as it was typed, or the model's own."""
+    """The models by their names in the results: a spec as it was typed, or the model's own."""
     if given is None:
         given = [spec for spec in DEFAULT_MODELS if parse(spec).takes_beta or not query.beta]
     models: dict[str, Model] = {}
@@ -256,11 +256,13 @@ def _name_models(given: ModelLike | Sequence[ModelLike] | None, query: Query) ->
     return models
 
 
-def _check_fits(saved: SplitReport, options: SplitOptions, chosen: bool, level: str | None) -> None:
+def _check_same_split(
+    saved: SplitReport, options: SplitOptions, protocol_given: bool, level: str | None
+) -> None:
     """Refuse options that ask for another split than a folder holds."""
-    chosen |= options.protocol != "folds"
+    protocol_given |= options.protocol != "folds"
     if (
-        (chosen and options.protocol != saved.protocol)
+        (protocol_given and options.protocol != saved.protocol)
         or options.seed not in (0, saved.seed)
         or options.after not in (None, saved.after)
         or options.test_users not in (None, saved.folds[0].test_users)
@@ -272,8 +274,10 @@ def _check_fits(saved: SplitReport, options: SplitOptions, chosen: bool, level: 
         )
 
 
-def _apply_tuned(run: Comparison, graph: Graph, specs: Collection[str], unseen: bool) -> None:
-    """Give specs the graph's tuned settings, which are fair only on rows that tuning never saw."""
+def _use_tuned_settings(
+    run: Comparison, graph: Graph, specs: Collection[str], unseen: bool
+) -> None:
+    """Use the graph's tuned settings if tuning never saw the test rows; else tune in each fold."""
     for spec in filter(specs.__contains__, run.models):
         tuned = graph.model(spec, run.level)
         if unseen:
@@ -283,8 +287,8 @@ def _apply_tuned(run: Comparison, graph: Graph, specs: Collection[str], unseen: 
             run.to_tune.add(spec)
 
 
-def _count_rows(evaluator: FoldEvaluator) -> dict[str, int]:
-    held = int(evaluator.held.sum())
+def _measure_fold(evaluator: FoldEvaluator) -> dict[str, int]:
+    held = int(evaluator.held_counts.sum())
     return {
         "users": len(evaluator.data.users),
         "items": len(evaluator.data.items),

@@ -39,21 +39,24 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
     """The tables and charts of an evaluation."""
     results, cutoffs = evaluation.results, evaluation.settings["cutoffs"]
     n = choose_headline_cutoff(cutoffs)
-    main = [f"ndcg@{n}", f"map@{cutoffs[-1]}"]
+    keys = [f"ndcg@{n}", f"map@{cutoffs[-1]}"]
     sections = [
         Section(
             "Accuracy",
             "Each figure is a mean over test users. Whiskers are 95% confidence intervals.",
-            _accuracy_tables(results, main, cutoffs),
-            [_whiskers(label_metric(key), key, {r.model: r for r in results}) for key in main],
+            _tabulate_accuracy(results, keys, cutoffs),
+            [
+                _chart_intervals(label_metric(key), key, {r.model: r for r in results})
+                for key in keys
+            ],
         ),
-        Section("What the lists are made of", tables=[_makeup(results, n)]),
-        _groups(results, main[0]),
+        Section("What the lists are made of", tables=[_tabulate_beyond_accuracy(results, n)]),
+        _describe_groups(results, keys[0]),
     ]
     if "predictions" in evaluation.data:
-        sections.append(_predictions(evaluation.data["predictions"], cutoffs[-1]))
+        sections.append(_describe_systems(evaluation.data["predictions"], cutoffs[-1]))
     if evaluation.figures:
-        sections[1:1] = _figures(evaluation.figures, len(evaluation.data["folds"]) > 1)
+        sections[1:1] = _describe_sweeps(evaluation.figures, len(evaluation.data["folds"]) > 1)
     record = {
         "Protocol": evaluation.protocol,
         "Seed": evaluation.seed,
@@ -62,14 +65,13 @@ def describe_evaluation(evaluation: Evaluation) -> Document:
         **{result.model: result.settings for result in results},
         "Versions": evaluation.versions,
     }
-    return Document("Evaluation", _lead(evaluation, main[0]), sections, record)
+    return Document("Evaluation", _write_lead(evaluation, keys[0]), sections, record)
 
 
-def _lead(evaluation: Evaluation, key: str) -> str:
+def _write_lead(evaluation: Evaluation, key: str) -> str:
     after = evaluation.data["folds"][0].get("after")
     split = _SPLITS[evaluation.protocol].format(
-        level=evaluation.settings["level"],
-        after=after and format_time(after),
+        level=evaluation.settings["level"], after=after and format_time(after)
     )
     best = max(evaluation.results, key=lambda result: result.metrics[key])
     verb = "leads with" if len(evaluation.results) > 1 else "reaches"
@@ -79,8 +81,8 @@ def _lead(evaluation: Evaluation, key: str) -> str:
     )
 
 
-def _accuracy_tables(
-    results: Sequence[Result], main: Sequence[str], cutoffs: Sequence[int]
+def _tabulate_accuracy(
+    results: Sequence[Result], keys: Sequence[str], cutoffs: Sequence[int]
 ) -> list[ReportTable]:
     def cell(result: Result, key: str) -> str:
         text = f"{result.metrics[key]:.4f}"
@@ -96,8 +98,8 @@ def _accuracy_tables(
     return [
         ReportTable(
             "Against the best model",
-            ["model", *(head for key in main for head in (label_metric(key), "95% interval", "p"))],
-            [[r.model, *(text for key in main for text in format_test(r, key))] for r in results],
+            ["model", *(head for key in keys for head in (label_metric(key), "95% interval", "p"))],
+            [[r.model, *(text for key in keys for text in format_test(r, key))] for r in results],
             "p: paired t-test over users, with Holm's correction.",
         ),
         ReportTable(
@@ -113,20 +115,20 @@ def _accuracy_tables(
     ]
 
 
-def _makeup(results: Sequence[Result], n: int) -> ReportTable:
-    forms = {"coverage": ".1%", "novelty": ".2f", "long_tail": ".1%", "fallback": ".1%"}
-    forms |= {"friends": ".1%"} if f"friends@{n}" in results[0].metrics else {}
+def _tabulate_beyond_accuracy(results: Sequence[Result], n: int) -> ReportTable:
+    formats = {"coverage": ".1%", "novelty": ".2f", "long_tail": ".1%", "fallback": ".1%"}
+    formats |= {"friends": ".1%"} if f"friends@{n}" in results[0].metrics else {}
     return ReportTable(
         f"Lists of {n}",
-        ["model", *map(label_metric, forms)],
-        [[r.model, *(f"{r.metrics[f'{k}@{n}']:{forms[k]}}" for k in forms)] for r in results],
+        ["model", *map(label_metric, formats)],
+        [[r.model, *(f"{r.metrics[f'{k}@{n}']:{formats[k]}}" for k in formats)] for r in results],
         "Coverage: the share of the catalogue in any list. Novelty: bits, one more for each "
         "halving of listeners. Long tail: outside the popular items that hold half of all "
         "user–item pairs. Fallback: popular items that fill a short list.",
     )
 
 
-def _predictions(systems: Mapping[str, Sequence[Mapping[str, int]]], longest: int) -> Section:
+def _describe_systems(systems: Mapping[str, Sequence[Mapping[str, int]]], longest: int) -> Section:
     keys = list(next(iter(systems.values()))[0])
     table = ReportTable(
         "Predictions, summed over the folds",
@@ -141,16 +143,18 @@ def _predictions(systems: Mapping[str, Sequence[Mapping[str, int]]], longest: in
     return Section("Other systems", tables=[table])
 
 
-def _groups(results: Sequence[Result], key: str) -> Section:
+def _describe_groups(results: Sequence[Result], key: str) -> Section:
     groups = results[0].groups
     table = ReportTable(
         f"{label_metric(key)} by group",
         ["model", *(f"{name} ({group.users:,})" for name, group in groups.items())],
         [[r.model, *(f"{g.metrics[key]:.4f}" for g in r.groups.values())] for r in results],
     )
-    x_max = max(_far_end(group, key) for result in results for group in result.groups.values())
+    x_max = max(
+        _find_high_end(group, key) for result in results for group in result.groups.values()
+    )
     charts = [
-        _whiskers(
+        _chart_intervals(
             f"{name.title()} listeners", key, {r.model: r.groups[name] for r in results}, x_max
         )
         for name in groups
@@ -162,22 +166,22 @@ def _groups(results: Sequence[Result], key: str) -> Section:
     return Section("Groups of listeners", text, [table], charts)
 
 
-def _whiskers(
+def _chart_intervals(
     title: str, key: str, results: Mapping[str, Result | GroupResult], x_max: float | None = None
 ) -> WhiskerChart:
     whiskers = [
         Whisker(name, each.metrics[key], each.intervals[key], style)
         for style, (name, each) in enumerate(results.items())
     ]
-    x_max = x_max or max(_far_end(each, key) for each in results.values())
+    x_max = x_max or max(_find_high_end(each, key) for each in results.values())
     return WhiskerChart(title, label_metric(key), whiskers, x_max)
 
 
-def _far_end(result: Result | GroupResult, key: str) -> float:
+def _find_high_end(result: Result | GroupResult, key: str) -> float:
     return max(result.intervals[key] or [result.metrics[key]])
 
 
-def _figures(figures: Figures, several_folds: bool) -> list[Section]:
+def _describe_sweeps(figures: Figures, several_folds: bool) -> list[Section]:
     names = dict.fromkeys([*figures.curves, *figures.beta, *figures.discover])
     styles = {name: style for style, name in enumerate(names)}
     basis = f"Test users: {figures.users:,}{', in the first fold' * several_folds}."
@@ -210,15 +214,15 @@ def _figures(figures: Figures, several_folds: bool) -> list[Section]:
         Section(
             "The cost of discovery",
             f"--discover moves less heard music up the list. {basis}",
-            [_discovery(figures.discover)],
+            [_tabulate_discovery(figures.discover)],
             chart_sweep("discover", discovery),
         ),
     ]
 
 
-def _discovery(series: Mapping[str, Points]) -> ReportTable:
-    def change(row: Mapping[str, float], plain: float) -> str:
-        return f"{row['ndcg@10'] / plain - 1:+.1%}" if plain and row["discover"] else "–"
+def _tabulate_discovery(series: Mapping[str, Points]) -> ReportTable:
+    def change(row: Mapping[str, float], baseline: float) -> str:
+        return f"{row['ndcg@10'] / baseline - 1:+.1%}" if baseline and row["discover"] else "–"
 
     return ReportTable(
         "Discovery, in lists of 10",

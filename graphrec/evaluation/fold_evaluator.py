@@ -1,4 +1,4 @@
-"""One fold as matrices, and the metrics of lists on it. Memory holds one batch's lists at most."""
+"""Scoring lists on one fold, a batch of test users at a time."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -59,12 +59,12 @@ class ModelMetrics:
 
 
 class BatchMetrics(NamedTuple):
-    """The figures of one batch of users at one length of list, ready to be added to others."""
+    """The metrics of one batch of users at one cutoff. `FoldEvaluator.combine` adds them up."""
 
     per_user: dict[str, NDArray]
-    entries: int  # in all the lists
-    sums: dict[str, float]  # over those entries
-    items: NDArray  # the distinct ones, for coverage
+    entries: int  # the summed length of the lists
+    sums: dict[str, float]  # novelty and the like, summed over those entries
+    items: NDArray  # the distinct items listed, for coverage
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +73,9 @@ class FoldEvaluator:
 
     data: Dataset
     users: ColumnVocabulary  # those with held-out items
-    truth: csr_array  # those users × the items of training
-    held: NDArray  # each user's number of held-out items, with those that training never saw
-    # Only the last fit is kept: settings of the query share it, and memory holds no more than one.
+    truth: csr_array  # test users × the items of training: what was held out
+    held_counts: NDArray  # of each test user, also counting items that training lacks
+    # A cache of one fit. Models that differ only in query settings share it.
     last_fit: dict[tuple[type, str, str], Fitted] = field(default_factory=dict)
 
     @classmethod
@@ -96,12 +96,19 @@ class FoldEvaluator:
         """The test users' rows in `data`."""
         return self.data.users.rows_of(self.users)
 
+    @property
+    def has_friends(self) -> bool:
+        """Whether the data has any friendship."""
+        return self.data.listening.friendships.height > 0
+
     def sample(self, count: int, seed: int) -> Self:
         """The same training data and fit, with at most `count` test users."""
         ids = sample_ids(pl.Series(self.users.ids, dtype=Id), count, seed)
         users = ColumnVocabulary(ids.to_list())
         kept = self.users.rows(users.ids)
-        return replace(self, users=users, truth=self.truth[kept], held=self.held[kept])
+        return replace(
+            self, users=users, truth=self.truth[kept], held_counts=self.held_counts[kept]
+        )
 
     def fit(self, model: Model) -> Fitted:
         """The model's fit on the training rows, which is reused if it was the last one made."""
@@ -117,7 +124,7 @@ class FoldEvaluator:
         model.check(query)
         blocks = self.plan_blocks(model, sizes)
         job = self, model, self.fit(model), sizes, query
-        # One user first: what is made on first use is then made once, not by every thread.
+        # Score one user first, so that the threads do not each fill the same lazy caches.
         run_one(_score_block, job, slice(0, 1))
         return self.combine(run_blocks(_score_block, job, blocks, f"Scoring {model.spec}"), sizes)
 
@@ -127,8 +134,8 @@ class FoldEvaluator:
         They depend on the data alone, so sums come out alike on any number of threads.
         """
         cells = np.full(len(self.users), float(sum(sizes)))
-        if model and (working := model.count_cells(self.data, self.rows)) is not None:
-            cells += working
+        if model and (extra := model.count_cells(self.data, self.rows)) is not None:
+            cells += extra
             advice = "Use neighbours=400." if hasattr(model.settings, "neighbours") else ""
             memory.require(cells.max() * BYTES_A_CELL, f"Scoring {model.spec}", advice)
         cells = np.maximum(cells, CELLS_IN_A_BLOCK / USERS_IN_A_BLOCK)
@@ -139,22 +146,23 @@ class FoldEvaluator:
         self, block: slice, lists: Sequence[Lists], sizes: Sequence[int]
     ) -> list[BatchMetrics]:
         """The figures of a batch of test users, given their lists at each length."""
-        truth, held = self.truth[block], self.held[block]
-        social = self.data.listening.friendships.height > 0
-        by_friends = self.data.friends[self.rows[block]] @ self.data.heard if social else None
+        truth, held = self.truth[block], self.held_counts[block]
+        by_friends = None
+        if self.has_friends:
+            by_friends = self.data.friends[self.rows[block]] @ self.data.heard
         measured = []
         for n, (items, _, fallback) in zip(sizes, lists, strict=True):
             hits = find_hits(items, truth)
-            listed, times = np.unique(items[items >= 0], return_counts=True)
+            listed, counts = np.unique(items[items >= 0], return_counts=True)
             sums = {
-                "novelty": float((self._novelty[listed] * times).sum()),
-                "long_tail": float(times[self._in_long_tail[listed]].sum()),
+                "novelty": float((self._novelty[listed] * counts).sum()),
+                "long_tail": float(counts[self._in_long_tail[listed]].sum()),
                 "fallback": float(fallback.sum()),
             }
             if by_friends is not None:
                 sums["friends"] = float(find_hits(items, by_friends).sum())
             per_user = {name: metric(hits, held, n) for name, metric in METRICS.items()}
-            measured.append(BatchMetrics(per_user, int(times.sum()), sums, listed))
+            measured.append(BatchMetrics(per_user, int(counts.sum()), sums, listed))
         return measured
 
     def measure_prefixes(
@@ -185,12 +193,12 @@ class FoldEvaluator:
 
     @cached_property
     def _novelty(self) -> NDArray:
-        audience = np.count_nonzero(np.diff(self.data.plays.indptr))
-        return np.log2(audience / self.data.listeners)
+        active_users = np.count_nonzero(np.diff(self.data.plays.indptr))
+        return np.log2(active_users / self.data.listeners)
 
     @cached_property
     def _in_long_tail(self) -> NDArray:
-        """Less heard than the head: the most popular items, which hold half of all pairs."""
+        """A mask of the items outside the head, which holds half of all user–item pairs."""
         listeners = self.data.listeners[self.data.by_popularity]
         last_of_head = np.searchsorted(np.cumsum(listeners), listeners.sum() / 2)
         return self.data.listeners < listeners[last_of_head]

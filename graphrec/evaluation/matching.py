@@ -18,28 +18,27 @@ ITEM_COLUMNS = ("artist_id", "artist", "artist_mbid", "song_id", "song")
 
 def merge_against(train: Listening, batch: Batch) -> Listening:
     """The batch as tables, in which whatever training knows has training's id."""
-    # With their origin, the songs that the batch does not play would count as a stale catalogue.
+    # A merge trims the unplayed songs of a research set's catalogue, so hide the songs' origin.
     songs = table("songs", train.songs.drop("origin"))
     catalogue = Listening(artists=train.artists, songs=songs, aliases=train.aliases)
     parts = [replace(part, rows=unescape_cells(part.rows, train)) for part in batch.parts]
     escapes = {level: _plan_escapes(train, parts, level) for level in LEVELS}
     catalogue = _rename_items(catalogue, escapes)
     merged = merge(catalogue, replace(batch, parts=parts), remember_files=False).listening
-    merged = _rename_items(merged, {level: _trace(catalogue, merged, level) for level in LEVELS})
-    return _rename_items(
-        merged, {level: {new: old for old, new in escapes[level].items()} for level in LEVELS}
-    )
+    old_ids = {level: _find_old_ids(catalogue, merged, level) for level in LEVELS}
+    unescaped = {level: {new: old for old, new in escapes[level].items()} for level in LEVELS}
+    return _rename_items(_rename_items(merged, old_ids), unescaped)
 
 
 def match_items(rows: pl.DataFrame, train: Listening, level: Level) -> pl.Series:
     """The id of the item in each row's `ITEM_COLUMNS`, or null where they name none at this level.
 
-    Each distinct item goes through the merge as the one play of a user of its own.
+    To reuse the rules of a load, each distinct item is merged as a play by a dummy user.
     """
     rows = rows.select(pl.col(name).cast(Id) for name in ITEM_COLUMNS if name in rows)
-    mentions = rows.unique().with_columns(user=pl.int_range(pl.len()).cast(str).cast(Id))
-    batch = Batch([Part("listens", mentions, "predictions", "table")])
-    found = mentions.join(merge_against(train, batch).plays(level), on="user")
+    distinct = rows.unique().with_columns(user=pl.int_range(pl.len()).cast(str).cast(Id))
+    batch = Batch([Part("listens", distinct, "predictions", "table")])
+    found = distinct.join(merge_against(train, batch).plays(level), on="user")
     return rows.join(found, rows.columns, "left", nulls_equal=True, maintain_order="left")["item"]
 
 
@@ -63,7 +62,7 @@ def unescape_cells(rows: pl.DataFrame, train: Listening) -> pl.DataFrame:
 
 
 def list_escapes(texts: pl.Series) -> dict[str, str]:
-    """Those of the texts that a spreadsheet would run, each with the form that it shows as text."""
+    """The escaped form of each text that a spreadsheet would run as a formula."""
     suspects = texts.filter(texts.str.contains(r"[=+\-@]"))
     return {text: safe for text in suspects if (safe := escape_cell(text)) != text}
 
@@ -76,27 +75,28 @@ def replace_text(rows: pl.DataFrame, name: str, new: Mapping[str, str]) -> pl.Da
 
 
 def _plan_escapes(train: Listening, parts: list[Part], level: Level) -> dict[str, str]:
-    """What the catalogue's ids must become, if the parts quote ids that we made from names.
+    """New ids for training's items, so that they match the parts' ids after a merge.
 
-    A merge escapes a file's `name:ada`, to keep it apart from ours. Splits and saved lists do mean
-    ours, so for them the catalogue is escaped alike.
+    An item with only a name gets a made id, such as `name:ada`. A merge escapes such an id in a
+    file, to keep the two apart. But splits and saved lists do mean our made ids, so where the parts
+    seem to, training's ids are escaped in the same way.
     """
 
-    def starting_as_ours(ids: pl.Series) -> set[str]:
+    def select_made_ids(ids: pl.Series) -> set[str]:
         texts = distinct_ids(ids).cast(str)
         return set(texts.filter(texts.str.starts_with(MADE)))
 
     columns = (part.rows[f"{level}_id"] for part in parts if f"{level}_id" in part.rows)
-    if not (given := set().union(*map(starting_as_ours, columns))):
+    if not (given := set().union(*map(select_made_ids, columns))):
         return {}
-    ours = starting_as_ours(getattr(train, f"{level}s")["id"])
+    ours = select_made_ids(getattr(train, f"{level}s")["id"])
     if len(given & ours) <= len({add_prefix(key, None) for key in given} & ours):
         return {}
     return {key: add_prefix(key, None) for key in ours}
 
 
-def _trace(catalogue: Listening, merged: Listening, level: Level) -> dict[str, str]:
-    """The catalogue's id for each item that it knew by name alone, and the merge gave an id."""
+def _find_old_ids(catalogue: Listening, merged: Listening, level: Level) -> dict[str, str]:
+    """New id to old id, for items that had only a name until the merge gave them an id."""
     before, after = (getattr(side, f"{level}s") for side in (catalogue, merged))
     lost = before.join(after, on="id", how="anti")
     if lost.is_empty():

@@ -1,7 +1,7 @@
-"""Telling that a system was trained on another split than the one that scores it.
+"""Detecting that a system was trained on another split than the one that scores it.
 
 Listing known items is no evidence, since honest systems need not filter them. Each test here looks
-for a pattern that lists made from this fold's training rows would show only by a freak of chance.
+for a pattern that lists made from this fold's training rows would almost never show.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,9 +19,10 @@ from graphrec.runtime.records import read_record, write_record
 _EVIDENCE = 20  # a pattern counts if chance gives it with a probability below exp(-20)
 _USUAL_SEEDS = (*range(10), 42, 123, 1234)
 _RECORDED_SEEDS = 30
-# Samples keep the cost level, however large the data is.
+# Sampling bounds the cost on large data.
 _MOST_USERS, _MOST_ENTRIES = 2000, 100
-_MOST_PAIRS, _SUSPECTS = 8000, 3  # every seed is tried on so many pairs, and the likeliest on all
+# Every seed is tested on a sample of pairs, and then a shortlist of seeds on all of them.
+_MOST_PAIRS, _SHORTLIST = 8000, 3
 _PAIR = ["user", "item"]
 
 
@@ -64,23 +65,24 @@ def refuse_other_split(
 
 
 def _find_seeded_split(pairs: pl.DataFrame, seeds: Sequence[int]) -> str | None:
-    """Which of a user's items are listed cannot depend on a split that the system never saw."""
+    """Find a seeded split, other than ours, that predicts which of a user's items are listed."""
     if pairs.filter("listed", held=False).is_empty():
         return None
+    # Users with about half of their items listed say the most, so they come first.
     share = pl.col("listed").mean().over("user")
     pairs = pairs.sort(-share * (1 - share), pl.col("user").cast(str), maintain_order=True)
-    telling = pairs.filter(pl.col("user").is_in(pairs["user"].head(_MOST_PAIRS).implode()))
-    suspects = nlargest(_SUSPECTS, seeds, lambda seed: max(_weigh_splits(telling, seed)))
-    evidence, options = max(found for seed in suspects for found in _weigh_splits(pairs, seed))
+    informative = pairs.filter(pl.col("user").is_in(pairs["user"].head(_MOST_PAIRS).implode()))
+    shortlist = nlargest(_SHORTLIST, seeds, lambda seed: max(_test_splits(informative, seed)))
+    evidence, options = max(found for seed in shortlist for found in _test_splits(pairs, seed))
     return f"its lists follow the training rows of {options}" if evidence > _EVIDENCE else None
 
 
-def _weigh_splits(pairs: pl.DataFrame, seed: int) -> Iterator[tuple[float, str]]:
-    """For each split of a seed: minus the log of Hoeffding's bound on chance, and its options."""
+def _test_splits(pairs: pl.DataFrame, seed: int) -> Iterator[tuple[float, str]]:
+    """For each split of a seed, -log(p) by the Chernoff–Hoeffding bound, and its options."""
     fold_of = assign_folds(pairs, seed).to_numpy()
     splits = {f"fold {n + 1} of --protocol folds": fold_of == n for n in range(FOLDS)}
     splits["--protocol halves"] = assign_halves(pairs, seed).to_numpy()
-    # Chance is taken within each user's known and held-out items, so our own split shows nothing.
+    # Stratify by user and by our own split, so that ours cannot count as evidence.
     groups = 2 * pairs["user"].rle_id().to_numpy() + pairs["held"].to_numpy()
     listed = pairs["listed"].to_numpy()
     rarer = listed if listed.mean() < 0.5 else ~listed
@@ -93,7 +95,11 @@ def _weigh_splits(pairs: pl.DataFrame, seed: int) -> Iterator[tuple[float, str]]
 
 
 def _find_other_folds(pairs: pl.DataFrame, tables: Sequence[pl.DataFrame]) -> str | None:
-    """A known item is known in three more folds, so a system that lists such items repeats some."""
+    """Detect five other folds, from training items that are listed in one fold only.
+
+    A training item is in training in three more of our folds. A system that lists such items would
+    so repeat some of them, unless it filtered by other folds.
+    """
     rows, *others = tables
     known = pairs.filter(held=False)
     listed = rows[known["index"].drop_nulls()].drop("rank", "score", "fallback", strict=False)
@@ -113,15 +119,15 @@ def _find_other_folds(pairs: pl.DataFrame, tables: Sequence[pl.DataFrame]) -> st
 def _find_avoided_pairs(
     pairs: pl.DataFrame, entries: pl.DataFrame, seeds: Sequence[int], by_time: bool
 ) -> str | None:
-    """Only a system that trained on held-out pairs can keep them out of its lists."""
+    """Detect held-out pairs that are never listed, because the system had them in training."""
     new = entries.join(pairs.filter(held=False), _PAIR, "anti")
     shares = new.group_by("item").agg(share=pl.len() / entries["user"].n_unique())
     trained = ~pl.col("held").all().over("user")
     held = pairs.filter("held", trained).join(shares, "item", maintain_order="left")
     hit_rate = held["listed"].mean()
     users_hit = held.group_by("user").agg(pl.col("listed").any())["listed"].mean()
-    # A user's chance of a hit: with others' lists, or at this system's usual rate. It is capped,
-    # because one unusual taste can explain any number of misses.
+    # A user's expected hits: from other users' lists, or at this system's mean hit rate. It is
+    # capped, because one user of unusual taste can explain any number of misses.
     chance = pl.max_horizontal(
         pl.col("share").sum().clip(0, 1), (pl.len() * pl.lit(hit_rate)).clip(0, pl.lit(users_hit))
     )

@@ -30,7 +30,7 @@ def score_predictions(
     longest: int,
     query: Query,
 ) -> tuple[ModelMetrics, dict[str, int]]:
-    """The metrics of `identify_entries` at each of `sizes`, and counts of what was amiss.
+    """Score the entries from `identify_entries` at each of `sizes`, and count their faults.
 
     A list counts as short if it has fewer than `longest` items.
     """
@@ -49,9 +49,9 @@ def score_predictions(
 
     def make_lists(block: slice) -> Lists:
         lists = make_empty_lists(block.stop - block.start, max(sizes))
-        theirs = entries[int(starts[block.start]) : int(starts[block.stop])]
-        cells = theirs["row"].to_numpy() - block.start, theirs["position"].to_numpy()
-        lists.items[cells], lists.fallback[cells] = theirs["column"], theirs["fallback"]
+        batch = entries[int(starts[block.start]) : int(starts[block.stop])]
+        cells = batch["row"].to_numpy() - block.start, batch["position"].to_numpy()
+        lists.items[cells], lists.fallback[cells] = batch["column"], batch["fallback"]
         for user in np.flatnonzero(is_short[block] & query.fallback):
             length, row = lengths[block][user], evaluator.rows[block][user]
             listed = lists.items[user, :length]
@@ -73,7 +73,7 @@ def score_predictions(
 
 
 def report_counts(name: str, by_fold: Sequence[Mapping[str, int]], fallback: bool) -> None:
-    """Tell of what `score_predictions` counted."""
+    """Give a notice for each kind of fault that `score_predictions` counted."""
     for key, words in _NOTICES.items():
         if total := sum(counts[key] for counts in by_fold):
             filled = " Popular items fill them, as for our models; --no-fallback stops both."
@@ -81,7 +81,11 @@ def report_counts(name: str, by_fold: Sequence[Mapping[str, int]], fallback: boo
 
 
 def identify_entries(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) -> pl.DataFrame:
-    """The test users' entries, in order, with their `index` in `rows` and their cell in `truth`."""
+    """The test users' entries in rank order, matched to training's ids.
+
+    Each has its `index` in `rows`, and its `row` and `column` in `evaluator.truth`. The column of
+    an item that training lacks is -1.
+    """
     data, users = evaluator.data, evaluator.users
     rows = unescape_cells(rows, data.listening).with_row_index()
     named = rows["user"].n_unique()
@@ -92,7 +96,7 @@ def identify_entries(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) ->
             f"{name} has lists for {named:,} users, but only {tested:,} of them are among the "
             f"{len(users):,} test users. It was made for another split, or has other user ids."
         )
-    items = _match(rows, data)
+    items = _match_item_columns(rows, data)
     columns = data.items.encode(items)
     if (columns < 0).all():
         raise DataError(
@@ -107,19 +111,19 @@ def identify_entries(name: str, rows: pl.DataFrame, evaluator: FoldEvaluator) ->
         column=columns,
         order=rows["rank"] if "rank" in rows else -round_scores(rows["score"].to_numpy()),
         fallback=flags.fill_null(False) if "fallback" in rows else False,
-        tie=np.append(data.tie_rank, len(data.items))[columns],  # the extra cell is that of -1
+        tie=np.append(data.tie_rank, len(data.items))[columns],  # column -1 loses every tie
     ).sort("row", "order", "tie", "fallback")
 
 
-def _match(rows: pl.DataFrame, data: Dataset) -> pl.Series:
+def _match_item_columns(rows: pl.DataFrame, data: Dataset) -> pl.Series:
     """Each row's item. A lone column holds ids or names, whichever finds more of training's."""
     train, level, key = data.listening, data.level, f"{data.level}_id"
     columns = ["item"] if "item" in rows else [name for name in ITEM_COLUMNS if name in rows]
     if columns not in (["item"], [key], [level]):
         return match_items(rows, train, level)
     found = []
-    for reading in (level, key) if columns == [level] else (key, level):
-        cells = rows.select(pl.col(columns[0]).alias(reading))
+    for meaning in (level, key) if columns == [level] else (key, level):
+        cells = rows.select(pl.col(columns[0]).alias(meaning))
         items = match_items(cells, train, level)
         found.append(((data.items.encode(items) >= 0).mean(), items))
         if found[0][0] > 0.5:
@@ -131,7 +135,7 @@ def _find_known(entries: pl.DataFrame, evaluator: FoldEvaluator) -> pl.Series:
     """Which entries their user has heard in training, or has hidden."""
     data, columns = evaluator.data, entries["column"].to_numpy()
     known = data.excluded[evaluator.rows[entries["row"].to_numpy()], np.maximum(columns, 0)] > 0
-    # An item that only a very large user has heard may have no column.
+    # Models read only so many items a user, so an item in training may still have no column.
     outside = entries.select("user", "item", "column").with_row_index().filter(pl.col("column") < 0)
     heard = outside.join(data.listening.plays(data.level), on=["user", "item"], how="semi")
     return pl.Series(known & (columns >= 0)).scatter(heard["index"], True)

@@ -21,14 +21,14 @@ from graphrec.evaluation.statistics import (
 )
 
 _LIBRARIES = ("numpy", "scipy", "numba", "polars", "POT", "implicit", "scikit-learn")
+_ESTIMATE = {"metric": str, "value": float, "low": float, "high": float}
 _FRAME = {
     "model": str,
-    "metric": str,
-    **dict.fromkeys(("value", "low", "high"), float),
+    **_ESTIMATE,
     "best": str,
     **dict.fromkeys(("difference", "difference_low", "difference_high", "p", "p_holm"), float),
 }
-_GROUP_FRAME = {"model": str, "group": str, "users": int} | dict(list(_FRAME.items())[1:5])
+_GROUP_FRAME = {"model": str, "group": str, "users": int, **_ESTIMATE}
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Result:
 
 @dataclass
 class Figures:
-    """Each model's points for the charts. Curves cover all test users; the others, `users`."""
+    """Each model's points for the charts. Curves use all test users; sweeps, `users` of them."""
 
     users: int = 0
     curves: dict[str, Points] = field(default_factory=dict)
@@ -87,20 +87,13 @@ class Evaluation(Summarised):
 
     def to_frame(self) -> pl.DataFrame:
         """A row for each model and metric: its value, 95% interval and test against the best."""
-
-        def make_row(result: Result, key: str) -> tuple[Any, ...]:
-            row = result.model, key, result.metrics[key], *_ends(result.intervals.get(key))
-            if test := result.paired.get(key):
-                return *row, test.best, test.difference, *_ends(test.interval), test.p, test.p_holm
-            return *row, result.model if key in result.intervals else None, *[None] * 5
-
-        rows = [make_row(result, key) for result in self.results for key in result.metrics]
+        rows = [_make_row(result, key) for result in self.results for key in result.metrics]
         return pl.DataFrame(rows, _FRAME, orient="row")
 
     def per_group(self) -> pl.DataFrame:
         """A row for each model, group of users and metric: its value and 95% interval."""
         rows = [
-            (result.model, name, group.users, key, value, *_ends(group.intervals[key]))
+            (result.model, name, group.users, key, value, *_unpack(group.intervals[key]))
             for result in self.results
             for name, group in result.groups.items()
             for key, value in group.metrics.items()
@@ -129,7 +122,7 @@ def make_results(
     settings: Mapping[str, Sequence[dict[str, Any]]],
     groups: Mapping[str, NDArray],
 ) -> list[Result]:
-    """Each model's result, from its metrics, its settings in each fold and a mask a group."""
+    """Each model's result, from its metrics, its settings by fold and each group's mask."""
 
     def summarise(metrics: ModelMetrics, members: NDArray) -> GroupResult:
         values = {key: metrics.per_user[key][members] for key in keys}
@@ -173,5 +166,12 @@ def list_versions() -> dict[str, str]:
     return {"graphrec": graphrec.__version__, "python": platform.python_version()} | installed
 
 
-def _ends(interval: Interval) -> tuple[float | None, float | None]:
+def _make_row(result: Result, key: str) -> tuple[Any, ...]:
+    row = result.model, key, result.metrics[key], *_unpack(result.intervals.get(key))
+    if test := result.paired.get(key):
+        return *row, test.best, test.difference, *_unpack(test.interval), test.p, test.p_holm
+    return *row, result.model if key in result.intervals else None, *[None] * 5
+
+
+def _unpack(interval: Interval) -> tuple[float | None, float | None]:
     return interval or (None, None)

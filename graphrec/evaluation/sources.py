@@ -53,7 +53,7 @@ def choose_split(
     test_users: int | None = None,
     after: str | datetime | None = None,
 ) -> SplitOptions:
-    """An option that belongs to one protocol chooses it, and is an error with any other."""
+    """The checked options. One that belongs to a protocol, such as `after`, also selects it."""
     stated = {
         "given": ("--test", has_test),
         "halves": ("--test-users", test_users is not None),
@@ -108,7 +108,7 @@ def choose_level(listening: Listening, level: Level | None) -> Level:
 
 
 def find_given_split(source: DataSource) -> tuple[DataSource, list[Path] | None]:
-    """The training part and the test files of a source whose file names tell of a split."""
+    """The training part and the test files of a source whose file names show a split."""
     paths = [Path(each) for each in as_list(source) if isinstance(each, str | os.PathLike)]
     frames = [each for each in as_list(source) if not isinstance(each, str | os.PathLike)]
     files = [
@@ -124,7 +124,7 @@ def find_given_split(source: DataSource) -> tuple[DataSource, list[Path] | None]
 
 
 def report_skipped(batch: Batch) -> None:
-    """Tell of the rows that could not be read."""
+    """Give notices about the rows that could not be read."""
     for bad in batch.bad_rows:
         notice(f"Skipped {bad}")
     for reason, count in (+batch.skipped).items():

@@ -115,7 +115,7 @@ def check_folder(folder: Path, force: bool) -> None:
 
 @contextmanager
 def replace_split(folder: Path, force: bool) -> Iterator[Path]:
-    """A draft whose files replace those of an earlier split if all goes well. Other files stay."""
+    """Yield a draft folder, whose files replace an earlier split's on success. Others stay."""
     with explain_write_errors(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder) as draft:
@@ -148,7 +148,7 @@ def _format_manifest(report: SplitReport, checksums: dict[str, str]) -> str:
 
 
 def _read_checksums(folder: Path) -> dict[Path, str]:
-    """Those of an earlier split's files, with the manifest itself unless something was added."""
+    """The checksums of an earlier split's files, and of its manifest if that is unedited."""
     with suppress(InputError, LookupError, TypeError, ValueError):
         if report := read_manifest(folder):
             text = (folder / MANIFEST).read_text("utf-8")

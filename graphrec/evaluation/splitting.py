@@ -69,7 +69,7 @@ def _write_fold(
     plays = fold.train.plays(level)
     if plays.is_empty():
         raise DataError(f"The split leaves no plays of {level}s to train on.")
-    write_backup(_drop_clues(fold.train), draft / train, Origin("split", 0))
+    write_backup(_remove_leaks(fold.train), draft / train, Origin("split", 0))
     _write_plays(plays, whole, level, draft / train_plays)
     held = whole.plays(level).join(fold.held, on=["user", "item"], how="semi")
     _write_plays(held, whole, level, draft / test)
@@ -77,10 +77,10 @@ def _write_fold(
     return FoldFiles(number, train, train_plays, test, plays.height, users, held.height)
 
 
-def _drop_clues(train: Listening) -> Listening:
-    """Training without what no model reads, and that tells of held-out rows.
+def _remove_leaks(train: Listening) -> Listening:
+    """The training tables without the rows that would give held-out items away.
 
-    An item that nobody trains on is surely held out, and the records of loads name who brought it.
+    A catalogue item with no training plays must be held out, and provenance names who loaded it.
     """
 
     def keep(rows: pl.DataFrame, column: str, *used: pl.Series) -> pl.DataFrame:

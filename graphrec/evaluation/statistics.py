@@ -24,32 +24,32 @@ class PairedTest:
     p_holm: float | None  # allows for the number of models compared with the best
 
 
-def estimate_interval(values: NDArray, least: float = 0.0) -> Interval:
-    """Student's interval for the mean, kept within the metric's range."""
+def estimate_interval(values: NDArray, lowest: float = 0.0) -> Interval:
+    """Student's confidence interval for the mean, clipped to between `lowest` and 1."""
     if len(values) < 2:
         return None
     mean = float(values.mean())
-    reach = float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2)) * _standard_error(values)
-    return max(mean - reach, least), min(mean + reach, 1.0)
+    margin = float(stdtrit(len(values) - 1, (1 + CONFIDENCE) / 2)) * _standard_error(values)
+    return max(mean - margin, lowest), min(mean + margin, 1.0)
 
 
 def compare_with_best(values: Mapping[str, NDArray]) -> dict[str, PairedTest]:
     """A test for every model but the best."""
     best = max(values, key=lambda model: values[model].mean())
-    gaps = {model: values[model] - values[best] for model in values if model != best}
-    p = {model: _p_value(gap) for model, gap in gaps.items() if len(gap) > 1}
+    deltas = {model: values[model] - values[best] for model in values if model != best}
+    p = {model: _compute_p_value(delta) for model, delta in deltas.items() if len(delta) > 1}
     holm: dict[str, float] = {}
     for rank, model in enumerate(sorted(p, key=p.__getitem__)):
         holm[model] = min(1.0, max([p[model] * (len(p) - rank), *holm.values()]))
     return {
         model: PairedTest(
-            best, float(gap.mean()), estimate_interval(gap, -1.0), p.get(model), holm.get(model)
+            best, float(delta.mean()), estimate_interval(delta, -1.0), p.get(model), holm.get(model)
         )
-        for model, gap in gaps.items()
+        for model, delta in deltas.items()
     }
 
 
-def measure_habits(evaluator: FoldEvaluator) -> NDArray:
+def measure_activity(evaluator: FoldEvaluator) -> NDArray:
     """Each test user's plays, and their items' mean log number of listeners, in training."""
     data = evaluator.data
     heard = data.heard[evaluator.rows]
@@ -59,25 +59,25 @@ def measure_habits(evaluator: FoldEvaluator) -> NDArray:
 
 def group_users(plays: NDArray, log_popularity: NDArray) -> dict[str, NDArray]:
     """A mask for each group that has a member. Both splits are at the median."""
-    known = plays > 0
+    active = plays > 0
     masks = {}
-    if known.any():
+    if active.any():
         heavy, mainstream = (
-            values > np.median(values[known]) for values in (plays, log_popularity)
+            values > np.median(values[active]) for values in (plays, log_popularity)
         )
         masks = {
-            "light": known & ~heavy,
+            "light": active & ~heavy,
             "heavy": heavy,
-            "niche": known & ~mainstream,
+            "niche": active & ~mainstream,
             "mainstream": mainstream,
         }
-    return {name: mask for name, mask in (masks | {"new": ~known}).items() if mask.any()}
+    return {name: mask for name, mask in (masks | {"new": ~active}).items() if mask.any()}
 
 
-def _p_value(gap: NDArray) -> float:
-    if not (error := _standard_error(gap)):
-        return 0.0 if gap.any() else 1.0
-    return float(2 * stdtr(len(gap) - 1, -abs(gap.mean()) / error))
+def _compute_p_value(difference: NDArray) -> float:
+    if not (error := _standard_error(difference)):
+        return 0.0 if difference.any() else 1.0
+    return float(2 * stdtr(len(difference) - 1, -abs(difference.mean()) / error))
 
 
 def _standard_error(values: NDArray) -> float:

@@ -56,11 +56,11 @@ def add_query_sweeps(
     """Add the sweeps that reuse a fit. Call it right after the model was scored."""
     if len(figures.discover) < MOST_MODELS and model.needs_build:
         figures.discover[spec] = _sweep_query(evaluator, model, query, "discover")
-    if len(figures.beta) < MOST_MODELS and model.takes_beta and _has_friendships(evaluator):
+    if len(figures.beta) < MOST_MODELS and model.takes_beta and evaluator.has_friends:
         figures.beta[spec] = _sweep_query(evaluator, model, query, "beta")
         if _shares_settings(model, "user") and model.settings.friends == "default":
-            literal = model.with_settings(friends="paper")
-            figures.beta[literal.spec] = _sweep_query(evaluator, literal, query, "beta")
+            as_in_paper = model.with_settings(friends="paper")
+            figures.beta[as_in_paper.spec] = _sweep_query(evaluator, as_in_paper, query, "beta")
 
 
 def add_remaining_sweeps(
@@ -68,7 +68,7 @@ def add_remaining_sweeps(
 ) -> None:
     """Add the sweep of alpha and q. Lu's models stand in where none of `models` has a setting."""
     swept = {each.name: each for each in models.values() if _shares_settings(each, *_LU_MODELS)}
-    if not figures.discover or (not figures.beta and _has_friendships(evaluator)):
+    if not figures.discover or (not figures.beta and evaluator.has_friends):
         add_query_sweeps(figures, evaluator, "user", parse("user"), query)
     for name, model in (swept or {name: parse(name) for name in _LU_MODELS}).items():
         summed = model.with_settings(score="sum") if _shares_settings(model, "user") else model
@@ -78,10 +78,6 @@ def add_remaining_sweeps(
 def _shares_settings(model: Model, *specs: str) -> bool:
     """Whether the model declares the very settings of one of these, so that they mean the same."""
     return type(model.settings) in [type(parse(spec).settings) for spec in specs]
-
-
-def _has_friendships(evaluator: FoldEvaluator) -> bool:
-    return not evaluator.data.listening.friendships.is_empty()
 
 
 def _measure(

@@ -1,4 +1,4 @@
-"""Searching a model's settings on a validation cut of the data that it is given."""
+"""Searching a model's settings on validation rows, held out from the given data."""
 
 import math
 import re
@@ -94,7 +94,7 @@ def tune(
     """
     start, metric = resolve(model), metric.lower()
     _parse_cutoff(metric)
-    if not _open_settings(start):
+    if not _find_open_settings(start):
         raise SettingError(f"{start.spec} leaves no setting to search.")
     listening = read_listening(source, read_options)
     level = choose_level(listening, level)
@@ -104,7 +104,7 @@ def tune(
     trials = [Trial(spec, score) for spec, score in search.scores.items()]
     score, untuned = search.scores[winner.spec], trials[0].score
     trials.sort(key=lambda trial: -trial.score)
-    searched = set(_open_settings(start))
+    searched = set(_find_open_settings(start))
     stored = False
     if not score:
         notice(f"Every trial scored 0 on {metric}, so there is no winner to store.")
@@ -130,7 +130,7 @@ def tune(
 
 
 class SettingsSearch:
-    """One setting at a time, keeping each gain, until a round brings none."""
+    """Coordinate ascent: change one setting at a time and keep each gain, until there is none."""
 
     def __init__(self, listening: Listening, level: Level, metric: str, seed: int) -> None:
         fold = next(split_folds(listening, level, seed))
@@ -141,33 +141,33 @@ class SettingsSearch:
 
     def run(self, start: Model) -> Model:
         """The best model found. `scores` then holds every trial, the untuned one first."""
-        space = _open_settings(start)
+        space = _find_open_settings(start)
         if not space:
             return start
-        queries = {key: space[key] for key in space if key in start.settings.query_keys}
-        builds = {key: space[key] for key in space if key not in queries}
-        best = self._best_query(
-            start.with_settings(**{key: getattr(start.settings, key) for key in space}), queries
+        query_space = {key: space[key] for key in space if key in start.settings.query_keys}
+        build_space = {key: space[key] for key in space if key not in query_space}
+        best = self._tune_query(
+            start.with_settings(**{key: getattr(start.settings, key) for key in space}), query_space
         )
         for _ in range(MOST_ROUNDS):
             before = best
-            for key, values in builds.items():
+            for key, values in build_space.items():
                 for value in values:
                     try:
-                        rival = self._best_query(best.with_settings(**{key: value}), queries)
+                        trial = self._tune_query(best.with_settings(**{key: value}), query_space)
                     except TooLargeError:
                         notice(f"Passed over {key}={value}, which would not fit in memory.")
                         continue
-                    best = max(best, rival, key=self._score)
+                    best = max(best, trial, key=self._score)
             if best is before:
                 break
         return best
 
-    def _best_query(self, model: Model, queries: dict[str, Any]) -> Model:
-        """The best values of the settings that need no new fit, unless this fit was tried."""
+    def _tune_query(self, model: Model, query_space: dict[str, Any]) -> Model:
+        """The model with the best values of the settings that need no new fit."""
         if model.spec in self.scores:
             return model
-        for key, values in queries.items():
+        for key, values in query_space.items():
             model = max(model, *(model.with_settings(**{key: v}) for v in values), key=self._score)
         self._score(model)
         return model
@@ -180,7 +180,7 @@ class SettingsSearch:
         return self.scores[model.spec]
 
 
-def _open_settings(model: Model) -> dict[str, Any]:
+def _find_open_settings(model: Model) -> dict[str, Any]:
     """The search space without the settings that the spec or the instance fixed."""
     space, owner = model.search_space(), f"The `search_space` of model {model.name}"
     for key, values in space.items():

@@ -28,9 +28,9 @@ from graphrec.runtime.threads import one_thread
 if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
 
-_EDGES_AN_ITEM = 20
+_EDGES_PER_ITEM = 20
 _REASONS = 5
-_NOISE = 1e-6  # a score below this says nothing
+_NOISE = 1e-6  # scores below this are rounding error
 
 
 class MissingLibraryError(GraphrecError):
@@ -55,9 +55,12 @@ class Factors(NamedTuple):
     vectors: NDArray
     confidence: float
 
-    def fold_in(self, known: NDArray, liking: NDArray) -> NDArray:
-        """A weight for each known item. The user's vector is the weighted sum of theirs."""
-        vectors, weights = self.vectors[known].astype(np.float64), self.confidence * liking
+    def fold_in(self, known: NDArray, strength: NDArray) -> NDArray:
+        """Solve for a user's factors, as weights on the factors of their `known` items.
+
+        It solves the smaller of two equivalent systems: items × items, or factors × factors.
+        """
+        vectors, weights = self.vectors[known].astype(np.float64), self.confidence * strength
         if len(known) <= vectors.shape[1]:
             extra = np.maximum(weights - 1, 1e-3)
             return np.linalg.solve(vectors @ vectors.T + np.diag(1 / extra), weights / extra)
@@ -81,19 +84,19 @@ class Als(Model[AlsSettings]):
         vectors = factorise(strength_matrix(data.plays), self.settings)
         if data.test_users is not None:
             return Fitted(arrays={"factors": vectors})
-        # Only `similar` follows the edges.
+        # A build also stores edges, which only `similar` follows.
         arrays = {"factors": vectors, "components": _find_components(data.heard)}
-        return Fitted(item_edges={ITEM_EDGES: _edges(data, vectors)}, arrays=arrays)
+        return Fitted(item_edges={ITEM_EDGES: _link_items(data, vectors)}, arrays=arrays)
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
         vectors, items, plays = view.load_arrays(_read_factors), view.items, query.profile.plays
-        known, liking = items.rows([*plays]), strengths(np.array([*plays.values()]))
-        known, liking = known[known >= 0], liking[known >= 0]
-        weights = Factors(vectors, self.settings.confidence).fold_in(known, liking)
+        known, strength = items.rows([*plays]), strengths(np.array([*plays.values()]))
+        known, strength = known[known >= 0], strength[known >= 0]
+        weights = Factors(vectors, self.settings.confidence).fold_in(known, strength)
         by_known = vectors[known].T * weights
         scores = vectors @ by_known.sum(axis=1)
         if (components := view.arrays.get("components")) is not None:
-            # Where no chain of listeners leads, a score is a remnant of the first guess.
+            # Outside the user's connected components, a score is only initialisation noise.
             linked = np.zeros(components.max(initial=0) + 1, bool)
             linked[components[known]] = True
             scores *= linked[components]
@@ -111,12 +114,12 @@ class Als(Model[AlsSettings]):
         self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
     ) -> list[Ranked]:
         factors = Factors(fitted.arrays["factors"].astype(np.float64), self.settings.confidence)
-        liked = strength_matrix(data.plays[rows])
+        user_items = strength_matrix(data.plays[rows])
         with one_thread():
             for row in range(len(rows)):
-                known, liking = take_row(liked, row)
-                liking[:] = factors.fold_in(known, liking)
-            scores = (liked @ factors.vectors) @ factors.vectors.T
+                known, strength = take_row(user_items, row)
+                strength[:] = factors.fold_in(known, strength)
+            scores = (user_items @ factors.vectors) @ factors.vectors.T
         scores[scores < _NOISE] = -np.inf
         best = similarity.top_dense(scores, data.excluded[rows], data.tie_rank, max(sizes))
         return Ranked(*best).cut(sizes)
@@ -142,15 +145,15 @@ def import_solver() -> Any:
     return AlternatingLeastSquares
 
 
-def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
+def factorise(user_items: csr_array, settings: AlsSettings) -> NDArray:
     """The `vectors` of `Factors`, from a users × items matrix of strengths."""
     solver = import_solver()
-    size = max(min(settings.factors, *liked.shape), 1)
-    memory.require(als_bytes(liked, settings), "ALS", f"Try als:factors={max(size // 2, 1)}.")
-    if not liked.nnz:
-        return np.zeros((liked.shape[1], size), np.float32)
+    size = max(min(settings.factors, *user_items.shape), 1)
+    memory.require(als_bytes(user_items, settings), "ALS", f"Try als:factors={max(size // 2, 1)}.")
+    if not user_items.nnz:
+        return np.zeros((user_items.shape[1], size), np.float32)
     # On a handful of users the full penalty would shrink every factor to nothing.
-    penalty = min(settings.regularization, settings.confidence * liked.nnz**0.5 / 10)
+    penalty = min(settings.regularization, settings.confidence * user_items.nnz**0.5 / 10)
     with one_thread(), progress.task("Fitting ALS", settings.iterations) as advance:
         model = solver(
             size,
@@ -160,7 +163,7 @@ def factorise(liked: csr_array, settings: AlsSettings) -> NDArray:
             num_threads=threads(),
             random_state=settings.seed,
         )
-        model.fit(csr_matrix(liked, dtype=np.float32), False, lambda *_: advance(1))
+        model.fit(csr_matrix(user_items, dtype=np.float32), False, lambda *_: advance(1))
         factors = model.item_factors
         root = np.linalg.cholesky(factors.T @ factors + penalty * np.eye(size))
         return factors @ np.linalg.inv(root).T.astype(np.float32)
@@ -171,19 +174,19 @@ def unit_rows(vectors: NDArray) -> NDArray:
     return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + 1e-20)[:, None]
 
 
-def _edges(data: Dataset, vectors: NDArray) -> csr_array:
-    """Among the items that share listeners with each, those whose factors point the same way."""
-    edges = similarity.nearest(data.heard.T, 3 * _EDGES_AN_ITEM, shrink=10)
+def _link_items(data: Dataset, vectors: NDArray) -> csr_array:
+    """Each item's nearest by the cosine of their factors, among those that share listeners."""
+    edges = similarity.nearest(data.heard.T, 3 * _EDGES_PER_ITEM, shrink=10)
     units = unit_rows(vectors)
     for item, unit in enumerate(units):
         span = slice(*edges.indptr[item : item + 2])
         edges.data[span] = units[edges.indices[span]] @ unit
-    return similarity.top_per_row(edges, _EDGES_AN_ITEM)
+    return similarity.top_per_row(edges, _EDGES_PER_ITEM)
 
 
 def _find_components(heard: csr_array) -> NDArray:
-    """A number for each item, which is equal for those that a chain of listeners links."""
-    from scipy.sparse.csgraph import connected_components  # a list starts sooner without it
+    """Each item's connected component in the graph of users and items."""
+    from scipy.sparse.csgraph import connected_components  # slow to import; only fits need it
 
     users, items = heard.shape
     starts = np.append(np.zeros(items, heard.indptr.dtype), heard.indptr)

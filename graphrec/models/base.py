@@ -1,4 +1,4 @@
-"""The one shape of every model: fit it on a dataset, and score one query over a view."""
+"""The base class of every model: fit it on a dataset, and score one query over a view."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ from typing import (
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from scipy.sparse import csr_array
 
+from graphrec import similarity
 from graphrec.data.profile import Profile
 from graphrec.errors import SettingError
 from graphrec.models.fitted import ITEM_EDGES, USER_EDGES, Fitted
@@ -57,7 +59,7 @@ class Settings(BaseModel):
 
 
 class Ranked(NamedTuple):
-    """users × n, best first. A short row ends in item -1."""
+    """Top-n lists as users × n arrays, best first. Short lists are padded with item -1."""
 
     items: NDArray
     scores: NDArray
@@ -65,6 +67,14 @@ class Ranked(NamedTuple):
     def cut(self, sizes: Sequence[int]) -> list[Ranked]:
         """The first columns, for each length of list."""
         return [Ranked(self.items[:, :n], self.scores[:, :n]) for n in sizes]
+
+
+def rank_by_sums(
+    weights: csr_array, edges: csr_array, data: Dataset, rows: NDArray, sizes: Sequence[int]
+) -> list[Ranked]:
+    """The lists of the users at `rows`, by the scores `weights @ edges`."""
+    best = similarity.top_sums(weights, edges, data.excluded[rows], data.tie_rank, max(sizes))
+    return Ranked(*best).cut(sizes)
 
 
 S = TypeVar("S", bound=Settings)
@@ -75,14 +85,14 @@ class Model(ABC, Generic[S]):
 
     name: str = ""  # by default the class's, in lower case
     settings_type: type[S] = Settings  # type: ignore[assignment]
-    # Which of `SIGNALS` it uses beside plays. It is shown no place and no time that it leaves out.
+    # Which of `SIGNALS` it uses beside plays. Undeclared places and times are blanked for it.
     reads: Collection[str] = frozenset()
     # Those of `reads` that only `score` uses, so that a change to them outdates no build.
     reads_live: Collection[str] = frozenset()
     needs_build: ClassVar[bool] = True  # False if `score` uses nothing from `fit`
     takes_beta: ClassVar[bool] = False
-    # For our own models, which keep exact positions out of the API's answers themselves.
-    # An outside subclass does not inherit the right.
+    # Only for built-in models, which themselves keep exact positions out of the API's answers.
+    # It has no effect on an outside subclass.
     _sees_exact_coordinates: ClassVar[bool] = False
 
     def __init__(self, name: str = "", /, **settings: Any) -> None:
@@ -125,7 +135,7 @@ class Model(ABC, Generic[S]):
         return None
 
     def count_cells(self, data: Dataset, rows: NDArray) -> NDArray | None:
-        """For each of these users, the numbers that `score_block` holds, if they may be many."""
+        """Optional: how many numbers `score_block` keeps for each user, to size its batches."""
         return None
 
     def search_space(self) -> dict[str, Sequence[object]]:
@@ -178,7 +188,7 @@ class Model(ABC, Generic[S]):
 
     @property
     def needs_shared_items(self) -> bool:
-        """Whether an item tells it nothing unless two people have heard it."""
+        """Whether it is collaborative: an item with only one listener tells it nothing."""
         return self.is_built_in
 
     def with_settings(self, **changes: Any) -> Self:

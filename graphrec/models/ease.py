@@ -64,20 +64,20 @@ def ease_bytes(plays: csr_array, settings: EaseSettings) -> float:
     return similarity.bytes_needed(min(plays.shape[0], covered)) + 40.0 * (edges + plays.nnz)
 
 
-def ease_edges(liked: csr_array, settings: EaseSettings) -> csr_array:
+def ease_edges(user_items: csr_array, settings: EaseSettings) -> csr_array:
     """The largest weights, known item × candidate, from a users × items matrix of strengths."""
-    count = liked.shape[1]
-    if not liked.nnz:
+    count = user_items.shape[1]
+    if not user_items.nnz:
         return csr_array((count, count))
-    listeners = np.bincount(liked.indices, minlength=count)
+    listeners = np.bincount(user_items.indices, minlength=count)
     covered = np.argsort(-listeners, kind="stable").astype(np.int32)
-    if min(liked.shape) > settings.size:
+    if min(user_items.shape) > settings.size:
         covered = covered[: settings.size]
-    remedy = f"Try ease:size={max(min(*liked.shape, settings.size) // 2, 2)}."
-    memory.require(ease_bytes(liked, settings), "EASE", remedy)
+    remedy = f"Try ease:size={max(min(*user_items.shape, settings.size) // 2, 2)}."
+    memory.require(ease_bytes(user_items, settings), "EASE", remedy)
 
     scales = np.maximum(listeners[covered], 1) ** -settings.damping
-    damped = csr_array(liked[:, covered] * scales)
+    damped = csr_array(user_items[:, covered] * scales)
     weights = similarity.ridge_weights(
         damped, settings.regularization, 1 / scales, settings.neighbours
     )

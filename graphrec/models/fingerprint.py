@@ -1,4 +1,4 @@
-"""Telling whether the code of someone's own model changed after its build.
+"""Detecting whether the code of someone's own model changed after its build.
 
 Two things go into the digest. The package's version and source files cover whatever it imports
 later. The code as it is loaded covers notebooks and scripts, and helpers beside them.
@@ -27,8 +27,9 @@ from graphrec.models.registry import find_entry_points
 
 _PLAIN = (str, bytes, Number, range, date, timedelta, Enum, PurePath, Pattern, type(None))
 _list_installed = cache(packages_distributions)
-# Containers by `id`, with whether they were empty when first seen. Such a one is a cache or a log.
-_began_empty: dict[int, tuple[object, bool]] = {}
+# Whether each container, by `id`, was empty when first seen. If so it is a cache or a log, whose
+# contents must not change the digest.
+_was_empty: dict[int, tuple[object, bool]] = {}
 
 
 def fingerprint(model: Model) -> str:
@@ -36,13 +37,13 @@ def fingerprint(model: Model) -> str:
     if model.is_built_in:
         return ""
     packages = _digest_packages(type(model))
-    parts = [*packages.values(), *_Walk(packages).describe(type(model))]
+    parts = [*packages.values(), *_CodeDescriber(packages).describe(type(model))]
     return sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 @cache
 def _digest_packages(kind: type) -> dict[str, str]:
-    """For the package of the class and of each of its bases. Read once, as the class was."""
+    """A digest for the package of the class, and for each base's. Cached, as imports are."""
     digests = {}
     for name in (base.__module__.partition(".")[0] for base in kind.__mro__):
         module = sys.modules.get(name)
@@ -64,7 +65,7 @@ def _is_ours_or_pythons(package: str) -> bool:
     return package == "graphrec" or package in sys.stdlib_module_names
 
 
-class _Walk:
+class _CodeDescriber:
     """Follows all that a class refers to, up to other libraries. It leaves out line numbers."""
 
     def __init__(self, packages: Mapping[str, str]) -> None:
@@ -82,8 +83,8 @@ class _Walk:
         else:
             self._seen[id(value)] = len(self._seen), value
             if not isinstance(value, dict | list | set):
-                yield from self.describe(self._take_apart(value))
-            elif not _began_empty.setdefault(id(value), (value, not value))[1]:
+                yield from self.describe(self._decompose(value))
+            elif not _was_empty.setdefault(id(value), (value, not value))[1]:
                 yield from self._describe_items(value)
 
     def _describe_items(self, items: Any) -> Iterator[str]:
@@ -92,7 +93,7 @@ class _Walk:
         for item in sorted(listed, key=repr) if isinstance(items, set | frozenset) else listed:
             yield from self.describe(item)
 
-    def _take_apart(self, value: Any) -> Any:
+    def _decompose(self, value: Any) -> Any:
         """What a value is made of. For another library's object, that is only a name."""
         if isinstance(value, FunctionType) and self._is_own(value.__globals__.get("__name__")):
             defaults = value.__defaults__, tuple((value.__kwdefaults__ or {}).items())

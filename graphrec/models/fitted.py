@@ -1,4 +1,4 @@
-"""What a fit leaves behind: edges and plain arrays, which either store can hold."""
+"""The result of a fit, which is edges and plain arrays, and helpers for reading them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from graphrec.data.vocabulary import Vocabulary
+
 Arrays = Mapping[str, NDArray]
 
 # The names of the edges that `similar` and, by default, the traversals follow.
@@ -16,7 +18,7 @@ USER_EDGES, ITEM_EDGES = "user", "item"
 
 @dataclass
 class Fitted:
-    """Each named set of edges becomes SIMILAR edges. Nothing is pickled."""
+    """What `Model.fit` returns, each part by name. Edges are stored as SIMILAR edges."""
 
     user_edges: dict[str, csr_array] = field(default_factory=dict)  # users × users
     item_edges: dict[str, csr_array] = field(default_factory=dict)  # known item × candidate
@@ -29,7 +31,7 @@ class Fitted:
 
 
 class Entries(NamedTuple):
-    """The entries of some rows. `source` indexes the rows that were asked for."""
+    """Rows of a sparse matrix in COO form. `source` indexes the rows that were asked for."""
 
     source: NDArray
     columns: NDArray
@@ -49,6 +51,16 @@ def take_rows(matrix: csr_array, rows: NDArray) -> Entries:
     source = np.repeat(np.arange(len(rows)), sizes)
     at = np.arange(len(source)) + (starts - sizes.cumsum() + sizes)[source]
     return Entries(source, matrix.indices[at], matrix.data[at])
+
+
+def take_ids(vocabulary: Vocabulary, rows: NDArray) -> list[str]:
+    """The ids at these rows."""
+    return list(map(vocabulary.ids.__getitem__, rows.tolist()))
+
+
+def key_by_id(vocabulary: Vocabulary, rows: NDArray, values: NDArray) -> dict[str, Any]:
+    """Each value under the id of its row."""
+    return dict(zip(take_ids(vocabulary, rows), values.tolist(), strict=True))
 
 
 def pack_matrix(name: str, matrix: csr_array) -> dict[str, NDArray]:

@@ -19,7 +19,7 @@ from graphrec.models.visibility import Visibility
 def fit_model(model: Model, data: Dataset) -> Fitted:
     """`model.fit`, checked. Arrays come with the ids that their rows stand for."""
     attributes = set(vars(model))
-    fingerprint(model)  # it must see the caches of an outside model while they are empty
+    fingerprint(model)  # notes which of its containers start empty, before `fit` fills them
     fitted = model.fit(data_for(model, data, fresh=True))
     if kept := [name for name in vars(model).keys() - attributes if not hasattr(type(model), name)]:
         raise SettingError(

@@ -13,7 +13,7 @@ from pydantic import Field
 from graphrec import similarity
 from graphrec.data.limits import counted_friends
 from graphrec.errors import DataError
-from graphrec.models.base import Model, Ranked, Settings
+from graphrec.models.base import Model, Ranked, Settings, rank_by_sums
 from graphrec.models.fitted import Fitted
 from graphrec.models.query import Query
 from graphrec.models.view import Candidate, GraphView
@@ -67,13 +67,12 @@ class Friends(Model[FriendSettings]):
             mutual - mutual.multiply(friends), self.settings.neighbours
         )
         further.data *= self.settings.further / np.diff(friends.indptr)[further.tocoo().row]
-        rules = data.heard, data.excluded[rows], data.tie_rank
-        return Ranked(*similarity.top_sums(friends + further, *rules, max(sizes))).cut(sizes)
+        return rank_by_sums(friends + further, data.heard, data, rows, sizes)
 
     def _friends_of_friends(
-        self, own_id: str, circles: Mapping[str, list[str]]
+        self, own_id: str, friends_of: Mapping[str, list[str]]
     ) -> dict[str, float]:
-        near, counted = {own_id, *circles}, map(counted_friends, circles.values())
-        mutual = Counter(user for circle in counted for user in circle if user not in near)
+        direct, counted = {own_id, *friends_of}, map(counted_friends, friends_of.values())
+        mutual = Counter(user for theirs in counted for user in theirs if user not in direct)
         kept = sorted(mutual, key=lambda user: (-mutual[user], user))[: self.settings.neighbours]
-        return {user: mutual[user] * self.settings.further / len(circles) for user in kept}
+        return {user: mutual[user] * self.settings.further / len(friends_of) for user in kept}

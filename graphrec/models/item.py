@@ -11,7 +11,7 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from graphrec import similarity
-from graphrec.models.base import Alpha, Model, Neighbours, Power, Ranked, Settings
+from graphrec.models.base import Alpha, Model, Neighbours, Power, Ranked, Settings, rank_by_sums
 from graphrec.models.edges import neighbours_to_store
 from graphrec.models.fitted import ITEM_EDGES, Fitted
 from graphrec.models.query import Query
@@ -47,11 +47,12 @@ class ItemNeighbours(Model[ItemSettings]):
 
     def fit(self, data: Dataset) -> Fitted:
         neighbours = self.settings.neighbours
-        if data.test_users is None:
+        if data.test_users is None:  # a build, not an evaluation
             k = neighbours_to_store(neighbours, len(data.items))
             return Fitted(item_edges={ITEM_EDGES: self._nearest(data, k)})
         if neighbours == "all":  # `score_block` works them out, a block at a time
             return Fitted()
+        # Only the test users' items need edges.
         known = np.zeros(len(data.items), bool)
         known[data.heard[data.users.rows_of(data.test_users)].indices] = True
         edges = self._nearest(data, neighbours, np.flatnonzero(known))
@@ -72,8 +73,7 @@ class ItemNeighbours(Model[ItemSettings]):
         else:
             edges = self._all_edges(data, known)
         edges.data **= self.settings.q
-        rules = data.excluded[rows], data.tie_rank
-        return Ranked(*similarity.top_sums(heard[:, known], edges, *rules, max(sizes))).cut(sizes)
+        return rank_by_sums(heard[:, known], edges, data, rows, sizes)
 
     def count_cells(self, data: Dataset, rows: NDArray) -> NDArray | None:
         if self.settings.neighbours != "all":

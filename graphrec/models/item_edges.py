@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec import similarity
-from graphrec.models.base import Model, Ranked, S
+from graphrec.models.base import Model, Ranked, S, rank_by_sums
 from graphrec.models.fitted import ITEM_EDGES, Fitted
 from graphrec.models.query import Query
 from graphrec.models.strength import strength_matrix, strengths
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class ItemEdges(Model[S]):
-    """A subclass's `fit` gives edges above 0. Each known item weighs as much as its strength."""
+    """Sums the positive edges from a subclass's `fit`, weighted by each known item's strength."""
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
         plays = query.profile.plays
@@ -30,6 +29,5 @@ class ItemEdges(Model[S]):
     def score_block(
         self, data: Dataset, fitted: Fitted, rows: NDArray, sizes: Sequence[int], query: Query
     ) -> list[Ranked]:
-        liked, edges = strength_matrix(data.plays[rows]), fitted.item_edges[ITEM_EDGES]
-        best = similarity.top_sums(liked, edges, data.excluded[rows], data.tie_rank, max(sizes))
-        return Ranked(*best).cut(sizes)
+        edges = fitted.item_edges[ITEM_EDGES]
+        return rank_by_sums(strength_matrix(data.plays[rows]), edges, data, rows, sizes)

@@ -15,7 +15,7 @@ from graphrec.data.profile import Profile
 from graphrec.data.tables import MARKS, Id
 from graphrec.data.vocabulary import Level, Vocabulary
 from graphrec.geo import locating
-from graphrec.models.fitted import Arrays, Entries, Fitted, take_row, take_rows
+from graphrec.models.fitted import Arrays, Entries, Fitted, key_by_id, take_ids, take_row, take_rows
 from graphrec.models.fitting import visible_data
 from graphrec.models.people import find_people
 from graphrec.models.query import Query
@@ -26,9 +26,10 @@ T = TypeVar("T")
 
 
 class MemoryView(GraphView):
-    """The fitted edges are numbered as `data` is. `changed` are the users newer than the fit.
+    """A view of a dataset and a fit, which number their users and items alike.
 
-    `skips` has a `user`, an `artist` and a count of `skips`.
+    `changed` are the users whose listens changed after the fit. `skips` has the columns `user`,
+    `artist` and `skips`.
     """
 
     def __init__(
@@ -60,15 +61,15 @@ class MemoryView(GraphView):
 
     def ids_heard_by(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
         _, edges = _follow(weights, self.data.users, [self.data.heard])
-        return _ids(self.data.items, self._best(edges, excluded, limit)[0])
+        return take_ids(self.data.items, self._rank(edges, excluded, limit)[0])
 
     def ids_similar_to(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
         _, edges = _follow(weights, self.data.items, self._fitted.item_edges.values())
-        return _ids(self.data.items, self._best(edges, excluded, limit)[0])
+        return take_ids(self.data.items, self._rank(edges, excluded, limit)[0])
 
     def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
-        rows = self.data.most_heard(self._barred_rows(excluded), limit)
-        return _by_id(self.data.items, rows, self.data.listeners[rows])
+        rows = self.data.most_heard(self._find_excluded_rows(excluded), limit)
+        return key_by_id(self.data.items, rows, self.data.listeners[rows])
 
     def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
         rows, listeners = self.data.items.row, self.data.listeners
@@ -97,9 +98,9 @@ class MemoryView(GraphView):
         if (row := data.users.row.get(user)) is None:
             return None
         columns, counts = take_row(data.plays, row)
-        plays = _by_id(data.items, columns, counts.astype(np.int64))
+        plays = key_by_id(data.items, columns, counts.astype(np.int64))
         hidden = [
-            key for key in _ids(data.items, take_row(data.excluded, row)[0]) if key not in plays
+            key for key in take_ids(data.items, take_row(data.excluded, row)[0]) if key not in plays
         ]
         marks = self.marks(user)
         mixture, regions = None, {}
@@ -110,7 +111,7 @@ class MemoryView(GraphView):
             regions = people.regions_of(row)
             if np.isfinite(people.mixtures[row]).any():
                 mixture = people.mixtures[row].tolist()
-        friends = _ids(data.users, take_row(data.friends, row)[0])
+        friends = take_ids(data.users, take_row(data.friends, row)[0])
         built, loved = user not in self._changed, self._find_loved(marks) or ()
         return Profile(user, plays, friends, hidden, mixture, regions, built, loved)
 
@@ -131,7 +132,7 @@ class MemoryView(GraphView):
     def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]:
         ids = self.data.users if between_users else self.data.items
         edges = (self._fitted.user_edges if between_users else self._fitted.item_edges)[part]
-        return _by_id(ids, *take_row(edges, ids.row[node])) if node in ids else {}
+        return key_by_id(ids, *take_row(edges, ids.row[node])) if node in ids else {}
 
     def _heard_by(self, weights: Weights, query: Query) -> list[Reached]:
         return self._reach(*_follow(weights, self.data.users, [self.data.heard]), query)
@@ -141,21 +142,21 @@ class MemoryView(GraphView):
         return self._reach(*_follow(weights, self.data.items, edges, q), query)
 
     def _reach(self, starts: list[str], edges: Entries, query: Query) -> list[Reached]:
-        rows, scores = self._best(edges, query.profile.excluded, query.n)
+        rows, scores = self._rank(edges, query.profile.excluded, query.n)
         shares: dict[int, dict[str, float]] = {row: {} for row in rows.tolist()}
         if query.explain:
             used = np.isin(edges.columns, rows)
             for start, row, share in zip(*(column[used].tolist() for column in edges), strict=True):
                 shares[row][starts[start]] = share
-        columns = _ids(self.data.items, rows), self.data.listeners[rows].tolist(), scores.tolist()
-        return list(map(Reached, *columns, shares.values()))
+        ids, listeners = take_ids(self.data.items, rows), self.data.listeners[rows].tolist()
+        return list(map(Reached, ids, listeners, scores.tolist(), shares.values()))
 
-    def _best(self, edges: Entries, excluded: Sequence[str], limit: int) -> tuple[NDArray, NDArray]:
+    def _rank(self, edges: Entries, excluded: Sequence[str], limit: int) -> tuple[NDArray, NDArray]:
         sums = np.bincount(edges.columns, edges.values)
-        rows = best_rows(sums, self._barred_rows(excluded), self.data.listeners, limit)
+        rows = best_rows(sums, self._find_excluded_rows(excluded), self.data.listeners, limit)
         return rows, sums[rows]
 
-    def _barred_rows(self, excluded: Sequence[str]) -> NDArray:
+    def _find_excluded_rows(self, excluded: Sequence[str]) -> NDArray:
         rows = self.data.items.rows(excluded)
         if not self.allowed.admits_all:
             rows = np.append(rows, np.flatnonzero(~self.allowed.mask(self.data.items)))
@@ -165,7 +166,9 @@ class MemoryView(GraphView):
         self, users: Sequence[str], matrix: csr_array, columns: Vocabulary
     ) -> dict[str, list[str]]:
         rows = self.data.users.row
-        return {key: _ids(columns, take_row(matrix, rows[key])[0]) for key in users if key in rows}
+        return {
+            key: take_ids(columns, take_row(matrix, rows[key])[0]) for key in users if key in rows
+        }
 
     @cached_property
     def _names(self) -> dict[str, str]:
@@ -215,18 +218,10 @@ def _index_by_user(frame: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, tuple[i
 def _follow(
     weights: Weights, ids: Vocabulary, matrices: Collection[csr_array], q: float = 1.0
 ) -> tuple[list[str], Entries]:
-    """The starts that exist, and the edges that leave them, each worth weight · edge^q."""
+    """The known ids among `weights`, and the edges from them, each valued weight · edge^q."""
     starts = [key for key in weights if key in ids]
     rows = ids.rows(starts)
     taken = (take_rows(matrix, rows) for matrix in matrices)
     source, columns, values = map(np.concatenate, zip(*taken, strict=True))
     shares = np.array([weights[key] for key in starts], float)[source] * values**q
     return starts, Entries(source, columns, shares)
-
-
-def _ids(ids: Vocabulary, rows: NDArray) -> list[str]:
-    return list(map(ids.ids.__getitem__, rows.tolist()))
-
-
-def _by_id(ids: Vocabulary, rows: NDArray, values: NDArray) -> dict:
-    return dict(zip(_ids(ids, rows), values.tolist(), strict=True))

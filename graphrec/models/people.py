@@ -1,4 +1,4 @@
-"""Many profiles side by side, as the arrays that user similarities compare."""
+"""Many users' profiles as matrices, which user similarities compare."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, vstack
 
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Vocabulary
-from graphrec.models.fitted import take_row
+from graphrec.models.fitted import key_by_id, take_row
 
 if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
@@ -48,8 +48,7 @@ class People:
 
     def regions_of(self, row: int) -> dict[str, int]:
         """One user's plays in each region."""
-        regions, plays = (column.tolist() for column in take_row(self.regions, row))
-        return dict(zip(map(self.locations.ids.__getitem__, regions), plays, strict=True))
+        return key_by_id(self.locations, *take_row(self.regions, row))
 
     @classmethod
     def of(cls, profiles: Sequence[Profile]) -> Self:
@@ -66,10 +65,10 @@ class People:
         return cls(users, items, plays, mixtures, locations, regions)
 
     def updated(self, profiles: Sequence[Profile]) -> "People":
-        """With these profiles added, or in place of their older selves."""
+        """A copy with these profiles added, or replacing those of the same users."""
         newer = People.of(profiles)
         users, older_rows, newer_rows = _union(self.users, newer.users)
-        source = np.empty(len(users), int)  # each user's row in the two stacked
+        source = np.empty(len(users), int)  # each user's row once old and new are stacked
         source[older_rows] = np.arange(len(self.users))
         source[newer_rows] = len(self.users) + np.arange(len(newer.users))
 
@@ -104,7 +103,7 @@ class People:
 
 def find_people(data: "Dataset") -> People:
     """Everyone in a dataset. Their mixtures are fitted once, however many models ask."""
-    from graphrec.geo import locating  # it needs Polars, which a list from a build does without
+    from graphrec.geo import locating  # imports Polars, which serving one list must not
 
     if People not in data.derived:
         visits = locating.visits(data.listening)

@@ -1,4 +1,4 @@
-"""Turning friends up: equations 7 and 8 of Lu et al."""
+"""Rescaling friends' similarities by β: equations 7 and 8 of Lu et al."""
 
 import math
 from collections.abc import Mapping
@@ -13,33 +13,34 @@ def friend_factor(beta: float) -> float:
     return 10 * math.log((1 + beta) / (1 - beta))
 
 
-def rescales(beta: float, literal: bool) -> bool:
+def needs_rescaling(beta: float, as_in_paper: bool) -> bool:
     """Whether β changes any weight. By default, one that would turn friends down does not."""
-    return literal or friend_factor(beta) > 1
+    return as_in_paper or friend_factor(beta) > 1
 
 
-def with_friends(
-    nearest: Mapping[str, float], friends: Mapping[str, float], beta: float, literal: bool
+def rescale_friends(
+    nearest: Mapping[str, float], friends: Mapping[str, float], beta: float, as_in_paper: bool
 ) -> dict[str, float]:
     """One user's `nearest` with new weights for their friends, whose similarities are given."""
-    # A friend with nothing in common stays below every friend with shared taste, unless literal.
-    positive = [alike for alike in (*nearest.values(), *friends.values()) if alike > 0]
-    floor = min(positive) / 2 if positive and not literal else 1.0
-    turned = {friend: friend_factor(beta) * (alike or floor) for friend, alike in friends.items()}
-    return {user: weight for user, weight in {**nearest, **turned}.items() if weight > 0}
+    # The paper gives a friend with nothing in common the similarity 1. By default they stay
+    # below every friend with shared taste.
+    positive = [value for value in (*nearest.values(), *friends.values()) if value > 0]
+    floor = min(positive) / 2 if positive and not as_in_paper else 1.0
+    rescaled = {friend: friend_factor(beta) * (value or floor) for friend, value in friends.items()}
+    return {user: weight for user, weight in {**nearest, **rescaled}.items() if weight > 0}
 
 
-def with_friends_in_block(
+def rescale_friends_in_block(
     nearest: csr_array,
     rows: NDArray,
     friends: NDArray,
     similarities: NDArray,
     beta: float,
-    literal: bool,
+    as_in_paper: bool,
 ) -> csr_array:
-    """`with_friends` for a block of users, one a row."""
+    """`rescale_friends` for a block of users, one a row."""
     floor = np.full(nearest.shape[0], np.inf)
-    if not literal:
+    if not as_in_paper:
         np.minimum.at(floor, nearest.tocoo().row, nearest.data)
         np.minimum.at(floor, rows[similarities > 0], similarities[similarities > 0])
     floor = np.where(np.isfinite(floor), floor / 2, 1.0)

@@ -1,4 +1,4 @@
-"""RP3beta (Paudel et al. 2016): a random walk of three steps, with popular ends marked down."""
+"""RP3beta (Paudel et al. 2016): a random walk of three steps, with a penalty on popular items."""
 
 from __future__ import annotations
 
@@ -43,15 +43,15 @@ class RP3Beta(ItemEdges[RP3BetaSettings]):
     def fit(self, data: Dataset) -> Fitted:
         if not len(data.items):
             return Fitted(item_edges={ITEM_EDGES: csr_array((0, 0))})
-        liked = strength_matrix(data.plays)
-        to_users, to_items = self._steps(liked.T.tocsr()), self._steps(liked)
+        user_items = strength_matrix(data.plays)
+        to_users, to_items = map(self._to_transitions, (user_items.T.tocsr(), user_items))
         to_items.data *= (data.listeners**-self.settings.damping)[to_items.indices]
         shared = to_users, to_items, self.settings.neighbours
         blocks = row_blocks(len(data.items), 512)
         edges = vstack(list(run_blocks(_walk, shared, blocks, "Walking")), format="csr")
         return Fitted(item_edges={ITEM_EDGES: edges})
 
-    def _steps(self, matrix: csr_array) -> csr_array:
+    def _to_transitions(self, matrix: csr_array) -> csr_array:
         steps = matrix.copy()
         steps.data = (steps.data / steps.sum(axis=1)[steps.tocoo().row]) ** self.settings.alpha
         return steps

@@ -34,7 +34,7 @@ class TagSettings(Settings):
 
 
 class Tags(ItemEdges[TagSettings]):
-    """Items are alike by the cosine of their most telling tags."""
+    """Items are alike by the cosine of their tags' TF-IDF weights."""
 
     settings_type = TagSettings
     reads = frozenset({"tags"})
@@ -57,7 +57,7 @@ class Tags(ItemEdges[TagSettings]):
         return Fitted(item_edges={ITEM_EDGES: edges}, arrays=arrays)
 
     def score(self, view: GraphView, query: Query) -> list[Candidate]:
-        """Half of each known item's share goes to the tag that it has most in common."""
+        """As reasons, each known item gives half its contribution to the strongest shared tag."""
         (names, tags), items = view.load_arrays(_read_tags), view.items
         found = super().score(view, query)
         for item in found:
@@ -73,11 +73,11 @@ class Tags(ItemEdges[TagSettings]):
 
 
 def tag_vectors(counts: csr_array) -> csr_array:
-    """Each item's most telling tags, as a row of length 1."""
+    """Each item's top tags by TF-IDF, as a row of length 1."""
     weights = counts.astype(np.float64)
-    spread = np.bincount(counts.indices, minlength=counts.shape[1])[counts.indices]
+    frequency = np.bincount(counts.indices, minlength=counts.shape[1])[counts.indices]
     # A tag on one item alone links it to nothing.
-    weights.data = np.log1p(weights.data) * np.log1p(counts.shape[0] / spread) * (spread > 1)
+    weights.data = np.log1p(weights.data) * np.log1p(counts.shape[0] / frequency) * (frequency > 1)
     weights = similarity.top_per_row(weights, TAGS_AN_ITEM)
     weights.data /= np.sqrt(weights.power(2).sum(axis=1))[weights.tocoo().row]
     return weights

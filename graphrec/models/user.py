@@ -13,13 +13,13 @@ from graphrec import similarity
 from graphrec.data.limits import counted_friends
 from graphrec.data.profile import Profile
 from graphrec.geo.coarsening import coarsen_mixtures
-from graphrec.models.base import Model, Ranked
+from graphrec.models.base import Model, Ranked, rank_by_sums
 from graphrec.models.edges import neighbours_to_store
-from graphrec.models.fitted import USER_EDGES, Arrays, Fitted
+from graphrec.models.fitted import USER_EDGES, Arrays, Fitted, key_by_id, take_ids
 from graphrec.models.measures import Measure, create_measure
 from graphrec.models.people import People, find_people
 from graphrec.models.query import Query
-from graphrec.models.rescaling import rescales, with_friends, with_friends_in_block
+from graphrec.models.rescaling import needs_rescaling, rescale_friends, rescale_friends_in_block
 from graphrec.models.user_settings import UserSettings, choose_settings_class
 from graphrec.models.view import Candidate, GraphView
 from graphrec.runtime.progress import notice
@@ -63,7 +63,7 @@ class UserNeighbours(Model[UserSettings]):
     def fit(self, data: Dataset) -> Fitted:
         people, neighbours = find_people(data), self.settings.neighbours
         self.measure.check(people)
-        if data.test_users is None:
+        if data.test_users is None:  # a build, not an evaluation
             k = neighbours_to_store(neighbours, len(data.users))
             return Fitted({USER_EDGES: self.measure.nearest(people, k)}, {}, people.to_arrays())
         if neighbours == "all":  # `score_block` works them out, a block at a time
@@ -75,11 +75,11 @@ class UserNeighbours(Model[UserSettings]):
         weights = self.similar_users(view, profile)
         if note := self.measure.note(profile):
             notice(note)
-        if profile.friends and rescales(query.beta, self._literal):
-            alike = self._compare(profile, view.profiles(counted_friends(profile.friends)))
-            weights = with_friends(weights, alike, query.beta, self._literal)
+        if profile.friends and needs_rescaling(query.beta, self._as_in_paper):
+            similarities = self._compare(profile, view.profiles(counted_friends(profile.friends)))
+            weights = rescale_friends(weights, similarities, query.beta, self._as_in_paper)
         if self.settings.score == "grow":
-            weights = dict.fromkeys(self._grow(view, profile, weights, query.n), 1.0)
+            weights = dict.fromkeys(self._grow_neighbourhood(view, profile, weights, query.n), 1.0)
         else:
             powers = ((user, weight**self.settings.q) for user, weight in weights.items())
             weights = {user: power for user, power in powers if power > 0}
@@ -93,18 +93,20 @@ class UserNeighbours(Model[UserSettings]):
             weights = fitted.user_edges[USER_EDGES][rows]
         else:
             weights = self.measure.nearest_to(people, rows, len(people.users))
-        if rescales(query.beta, self._literal):
+        if needs_rescaling(query.beta, self._as_in_paper):
             users, friends = data.friends[rows].nonzero()
-            alike = self.measure.pairs(people, rows[users], friends)
-            weights = with_friends_in_block(
-                weights, users, friends, alike, query.beta, self._literal
+            similarities = self.measure.pairs(people, rows[users], friends)
+            weights = rescale_friends_in_block(
+                weights, users, friends, similarities, query.beta, self._as_in_paper
             )
-        rules = data.heard, data.excluded[rows], data.tie_rank
         if self.settings.score == "grow":
             ranks = self._break_ties(people, rows, weights)
-            return [Ranked(*grown) for grown in similarity.top_grown(ranks, *rules, sizes)]
+            grown = similarity.top_grown(
+                ranks, data.heard, data.excluded[rows], data.tie_rank, sizes
+            )
+            return [Ranked(*best) for best in grown]
         weights.data **= self.settings.q
-        return Ranked(*similarity.top_sums(weights, *rules, max(sizes))).cut(sizes)
+        return rank_by_sums(weights, data.heard, data, rows, sizes)
 
     def count_cells(self, data: Dataset, rows: NDArray) -> NDArray | None:
         return np.full(len(rows), len(data.users)) if self.settings.neighbours == "all" else None
@@ -119,26 +121,27 @@ class UserNeighbours(Model[UserSettings]):
         people = view.load_arrays(_read_coarse_people if coarse else People.from_arrays)
         people = people.updated([profile, *changed])
         k = len(people.users) if self.settings.neighbours == "all" else self.settings.neighbours
-        return _by_id(people, self.measure.nearest_to(people, people.users.rows([profile.id]), k))
+        nearest = self.measure.nearest_to(people, people.users.rows([profile.id]), k)
+        return key_by_id(people.users, nearest.indices, nearest.data)
 
     @property
-    def _literal(self) -> bool:
+    def _as_in_paper(self) -> bool:
         return self.settings.friends == "paper"
 
     def _compare(self, profile: Profile, others: Sequence[Profile]) -> dict[str, float]:
         people, ids = People.of([profile, *others]), [other.id for other in others]
         rows = people.users.rows(ids)
-        alike = self.measure.pairs(people, np.full_like(rows, people.users.row[profile.id]), rows)
-        return dict(zip(ids, alike.tolist(), strict=True))
+        own = np.full_like(rows, people.users.row[profile.id])
+        return dict(zip(ids, self.measure.pairs(people, own, rows).tolist(), strict=True))
 
-    def _grow(
+    def _grow_neighbourhood(
         self, view: GraphView, profile: Profile, weights: Mapping[str, float], n: int
     ) -> list[str]:
-        """The nearest neighbours who together offer n unknown items."""
+        """The nearest neighbours, added one by one until they have n items new to the user."""
         people = People.of([profile, *map(Profile, weights)])
         row = people.users.rows([profile.id])
-        ranks = _by_id(people, self._break_ties(people, row, _as_row(people, weights)))
-        waiting = sorted(ranks, key=ranks.__getitem__, reverse=True)
+        ranks = self._break_ties(people, row, _as_row(people, weights))
+        waiting = take_ids(people.users, ranks.indices[np.argsort(-ranks.data)])
         excluded = set(profile.excluded)
         taken: list[str] = []
         offered: set[str] = set()
@@ -152,7 +155,7 @@ class UserNeighbours(Model[UserSettings]):
         return taken
 
     def _break_ties(self, people: People, users: NDArray, weights: csr_array) -> csr_array:
-        """Weights that keep each row's order and leave no tie."""
+        """The weights as ranks within each row: the nearest is highest, and no two are equal."""
         ranks = weights.sorted_indices()
         for row in range(len(users)):
             span = slice(*ranks.indptr[row : row + 2])
@@ -170,8 +173,3 @@ def _as_row(people: People, weights: Mapping[str, float]) -> csr_array:
     columns = people.users.rows(list(weights))
     parts = list(weights.values()), columns, [0, len(columns)]
     return csr_array(parts, shape=(1, len(people.users)), dtype=float)
-
-
-def _by_id(people: People, row: csr_array) -> dict[str, float]:
-    ids = (people.users.ids[column] for column in row.indices)
-    return dict(zip(ids, row.data.tolist(), strict=True))

@@ -38,7 +38,7 @@ class Candidate:
 
 
 class Reached(NamedTuple):
-    """An item that a traversal came to, and what each start gave to its score."""
+    """An item that a traversal found. `shares` splits its score by the user or item of origin."""
 
     id: str
     listeners: int
@@ -69,7 +69,7 @@ class GraphView(ABC):
     """One consistent state of the graph, with one fitted model, at one level.
 
     A traversal gives the best `query.n` items that the user neither knows nor hides: by score, then
-    listeners, then id. It sees only those of a user's items that count, as `data.limits` says.
+    listeners, then id. It reads a user's items up to the cap in `data/limits.py`.
     """
 
     level: Level
@@ -161,7 +161,7 @@ class GraphView(ABC):
         return self._edges_of(item, part, between_users=False)
 
     def known_names(self, user: str) -> KnownNames:
-        """What a stored user plays, hides and skips, past any limit. A love counts as a play."""
+        """What a stored user plays, hides and skips, with no cap. A love counts as a play."""
         heard, marks = self._heard_names(user), self.marks(user)
         titles = {**marks.song_hides, **marks.song_loves}
         credits = {song: name for song, (_, name) in self.artists_of([*titles]).items()}
@@ -195,11 +195,11 @@ class GraphView(ABC):
 
     @abstractmethod
     def ids_heard_by(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
-        """The ids that `heard_by` would give, for whole-number weights."""
+        """Only the ids that `heard_by` would give. The weights must be whole numbers."""
 
     @abstractmethod
     def ids_similar_to(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
-        """Likewise `similar_to`, along every set of fitted edges at once."""
+        """Only the ids that `similar_to` would give, along every set of fitted edges at once."""
 
     @abstractmethod
     def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
@@ -290,5 +290,5 @@ def _read_ids(arrays: Arrays, name: str) -> Vocabulary:
     return Vocabulary.from_array(arrays[name])
 
 
-# `load_arrays` keeps its result by the function, so each is made once.
+# `load_arrays` caches by the function's identity, so these must be made only once.
 _read_items, _read_users = (partial(_read_ids, name=name) for name in ("items", "users"))

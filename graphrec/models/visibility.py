@@ -14,7 +14,7 @@ from graphrec.geo.coarsening import coarsen_mixtures
 
 @dataclass(frozen=True)
 class Visibility:
-    """The default shows no place and no time."""
+    """Which places and times a model may see. By default, none."""
 
     regions: bool = False
     coordinates: bool = False  # to a cell about 11 km wide

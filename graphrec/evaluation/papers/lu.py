@@ -61,7 +61,7 @@ def run(
 ) -> dict[str, Any]:
     """The figures of Tables 1 to 5, on at most `users` users."""
     level = choose_level(listening, "song" if listening.song_plays.height else "artist")
-    evaluator = FoldEvaluator.of(_fold(listening, test, level, seed, users), level)
+    evaluator = FoldEvaluator.of(_make_fold(listening, test, level, seed, users), level)
     popular = evaluator.score(parse("popular"), [500], QUERY).means()["map@500"]
     findings: dict[str, Any] = {
         "protocol": "halves" if test is None else "given",
@@ -101,20 +101,20 @@ def describe(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
         Section(
             "Collaborative filtering",
             tables=[
-                _grid("Table 2: item-based", *grids["table_2"]),
-                _grid("Table 3: user-based", *grids["table_3"]),
+                _tabulate("Table 2: item-based", *grids["table_2"]),
+                _tabulate("Table 3: user-based", *grids["table_3"]),
             ],
             charts=[
                 chart_alpha_q("item", *grids["table_2"]),
                 chart_alpha_q("user", *grids["table_3"]),
             ],
         ),
-        Section("Play counts", tables=[_grid("Table 4: with play counts", *grids["table_4"])]),
-        Section("Friends", tables=[_lists(findings["table_5"])]),
+        Section("Play counts", tables=[_tabulate("Table 4: with play counts", *grids["table_4"])]),
+        Section("Friends", tables=[_tabulate_friend_ranks(findings["table_5"])]),
     ]
 
 
-def _fold(
+def _make_fold(
     listening: Listening, test: Listening | None, level: Level, seed: int, users: int
 ) -> Fold:
     """Data with more users than the paper took is cut to its size, and in its proportions."""
@@ -168,13 +168,13 @@ def _choose_friend(data: Dataset, row: int, rng: np.random.Generator) -> int:
     """As in the paper, somebody with shared taste and ten items to offer, if there is one."""
     lengths = np.diff(data.heard.indptr)
     shared = data.heard @ data.heard[[row]].toarray()[0]
-    fitness = shared / np.sqrt(np.maximum(lengths, 1)) * np.where(lengths - shared >= 10, 1, 1e-6)
-    fitness[row] = -1
-    likely = np.argsort(-fitness, kind="stable")[: np.clip((fitness > 0).sum(), 1, 20)]
+    affinity = shared / np.sqrt(np.maximum(lengths, 1)) * np.where(lengths - shared >= 10, 1, 1e-6)
+    affinity[row] = -1
+    likely = np.argsort(-affinity, kind="stable")[: np.clip((affinity > 0).sum(), 1, 20)]
     return int(rng.choice(likely))
 
 
-def _grid(title: str, ours: Points | None, published: Points) -> ReportTable:
+def _tabulate(title: str, ours: Points | None, published: Points) -> ReportTable:
     def cell(rows: Points | None, alpha: float, q: float) -> str:
         if rows is None:
             return "–"
@@ -193,8 +193,8 @@ def _grid(title: str, ours: Points | None, published: Points) -> ReportTable:
     )
 
 
-def _lists(shown: Mapping[str, Any]) -> ReportTable:
-    """Ids are long, so each item gets a number when it first appears."""
+def _tabulate_friend_ranks(shown: Mapping[str, Any]) -> ReportTable:
+    """Table 5. Ids are long, so each item gets a number when it first appears."""
 
     def dots(ranks: list[int]) -> str:
         return "".join("●" if rank in ranks else "○" for rank in range(1, 11))

@@ -71,21 +71,21 @@ def run(
         raise DataError(f"The experiment needs users with at least {FEWEST_ARTISTS} artists.")
     split = SplitOptions("folds" if test is None else "given", seed)
     subset = activity["user"].head(users)
-    active = _curves([select_users(part, subset) for part in parts], split, emd)
+    active = _run_models([select_users(part, subset) for part in parts], split, emd)
     parts = [select_users(part, activity["user"]) for part in parts]
-    everyone = _curves(parts, split, "components") if len(subset) < activity.height else active
+    everyone = _run_models(parts, split, "components") if len(subset) < activity.height else active
     published = {
         name: dict(zip(STATISTICS, row, strict=True)) for name, row in PUBLISHED_TABLE.items()
     }
     return {
         "protocol": split.protocol,
         "settings": {"models": SETTINGS, "fallback": False, "emd_of_most_active": emd},
-        "table_1": {"ours": _table_1(parts), "published": published},
-        "all": {"users": activity.height, "order": _order(everyone), "curves": everyone},
-        "most_active": {"users": len(subset), "order": _order(active), "curves": active},
+        "table_1": {"ours": _count_events(parts), "published": published},
+        "all": {"users": activity.height, "order": _rank_models(everyone), "curves": everyone},
+        "most_active": {"users": len(subset), "order": _rank_models(active), "curves": active},
         "published_places": PUBLISHED_STANDINGS,
         "pearson": {
-            "ours": {key: _pearson(active, everyone, key) for key in PUBLISHED_PEARSON},
+            "ours": {key: _correlate(active, everyone, key) for key in PUBLISHED_PEARSON},
             "published": PUBLISHED_PEARSON,
         },
     }
@@ -126,19 +126,19 @@ def describe(findings: Mapping[str, Any]) -> tuple[str, list[Section]]:
         Section(
             f"The {active['users']:,} most active users",
             "The paper's Figures 1 and 2. Neighbours come from this subset alone.",
-            [_ranking(active, "Most active users"), correlation],
+            [_tabulate_ranking(active, "Most active users"), correlation],
             chart_curves(active["curves"]),
         ),
         Section(
             f"All {everyone['users']:,} users",
             "The paper could not run geo for everyone.",
-            [_ranking(everyone, "All users")],
+            [_tabulate_ranking(everyone, "All users")],
             chart_curves(everyone["curves"]),
         ),
     ]
 
 
-def _curves(parts: list[Listening], split: SplitOptions, emd: str) -> dict[str, Points]:
+def _run_models(parts: list[Listening], split: SplitOptions, emd: str) -> dict[str, Points]:
     scores: dict[str, list[ModelMetrics]] = defaultdict(list)
     left_out: dict[str, str] = {}
     for fold in split.make_folds(parts[0], parts[1] if parts[1:] else None, "artist"):
@@ -160,7 +160,7 @@ def _curves(parts: list[Listening], split: SplitOptions, emd: str) -> dict[str, 
     }
 
 
-def _table_1(parts: list[Listening]) -> dict[str, dict[str, float]]:
+def _count_events(parts: list[Listening]) -> dict[str, dict[str, float]]:
     def totals(rows: list[pl.DataFrame], key: str) -> pl.DataFrame:
         return pl.concat(rows).group_by(key).agg(pl.col("plays").sum())
 
@@ -184,15 +184,15 @@ def _table_1(parts: list[Listening]) -> dict[str, dict[str, float]]:
     return table
 
 
-def _at(rows: Points, n: int) -> dict[str, float]:
+def _get_point(rows: Points, n: int) -> dict[str, float]:
     return rows[CURVE_SIZES.index(n)]
 
 
-def _order(curves: Mapping[str, Points]) -> list[str]:
-    return sorted(curves, key=lambda name: -_at(curves[name], 10)["precision"])
+def _rank_models(curves: Mapping[str, Points]) -> list[str]:
+    return sorted(curves, key=lambda name: -_get_point(curves[name], 10)["precision"])
 
 
-def _pearson(
+def _correlate(
     active: Mapping[str, Points], everyone: Mapping[str, Points], key: str
 ) -> float | None:
     pairs = [
@@ -204,7 +204,7 @@ def _pearson(
     return float(np.mean(found)) if found else None
 
 
-def _ranking(part: Mapping[str, Any], title: str) -> ReportTable:
+def _tabulate_ranking(part: Mapping[str, Any], title: str) -> ReportTable:
     shown = (("precision", 10), ("recall", 10), ("recall", 100), ("recall", 500))
     return ReportTable(
         f"{title}, by precision@10",
@@ -213,7 +213,7 @@ def _ranking(part: Mapping[str, Any], title: str) -> ReportTable:
             [
                 name,
                 PUBLISHED_STANDINGS[name],
-                *(f"{_at(part['curves'][name], n)[key]:.4f}" for key, n in shown),
+                *(f"{_get_point(part['curves'][name], n)[key]:.4f}" for key, n in shown),
             ]
             for name in part["order"]
         ],

@@ -20,6 +20,7 @@ from graphrec.evaluation.report.document import (
 from graphrec.runtime.overwriting import Output, check_target, read_start, replace_file
 
 _BRAND = '<header><p class="brand">graphrec</p>'
+# The shape of an unedited report, by which one with no recorded checksum is recognised.
 _FORM = re.compile(
     rf'<!doctype html>\n(?s:.*?)</head>\n<body>\n{_BRAND}<h1>[^<]*</h1>\n<p class="lead">[^<]*</p>'
     r"</header>\n<main>\n(<section><h2>(?!.*<(p>|br|td>|!--)).*</section>\n)+"
@@ -53,7 +54,7 @@ class Summarised:
 
     def _repr_html_(self) -> str:
         lead, tables = self._summarise()
-        return _paragraph(lead, "lead") + "".join(map(_table, tables))
+        return _render_paragraph(lead, "lead") + "".join(map(_render_table, tables))
 
 
 def check_report(path: str | PathLike[str] | None, force: bool) -> None:
@@ -75,7 +76,7 @@ def render_page(document: Document) -> str:
         f"<dt>{escape(name)}</dt><dd>{escape(_format_record(value))}</dd>"
         for name, value in document.record.items()
     )
-    sections = "\n".join(map(_section, document.sections))
+    sections = "\n".join(map(_render_section, document.sections))
     return f"""<!doctype html>
 <html lang="en">
 <head>
@@ -104,17 +105,18 @@ def _format_record(value: Any) -> str:
     return "; ".join(map(_format_record, value)) if isinstance(value, list) else str(value)
 
 
-def _section(section: Section) -> str:
-    tables = "".join(map(_table, section.tables))
-    charts = "".join(map(_figure, section.charts))
+def _render_section(section: Section) -> str:
+    intro = _render_paragraph(section.text, "intro")
+    tables = "".join(map(_render_table, section.tables))
+    charts = "".join(map(_render_figure, section.charts))
     return (
-        f"<section><h2>{escape(section.title)}</h2>{_paragraph(section.text, 'intro')}{tables}"
+        f"<section><h2>{escape(section.title)}</h2>{intro}{tables}"
         + (charts and f'<div class="charts">{charts}</div>')
         + "</section>"
     )
 
 
-def _table(table: ReportTable) -> str:
+def _render_table(table: ReportTable) -> str:
     def cell(tag: str, column: int, text: str) -> str:
         content = f"<b>{escape(text)}</b>" if isinstance(text, Strong) else escape(text)
         kind = "words" if column < table.labels else "number"
@@ -126,11 +128,11 @@ def _table(table: ReportTable) -> str:
     )
     return (
         f'<div class="table"><table><caption>{escape(table.title)}</caption><thead>{head}</thead>'
-        f"<tbody>{''.join(body)}</tbody></table>{_paragraph(table.note, 'note')}</div>"
+        f"<tbody>{''.join(body)}</tbody></table>{_render_paragraph(table.note, 'note')}</div>"
     )
 
 
-def _figure(chart: Chart) -> str:
+def _render_figure(chart: Chart) -> str:
     if isinstance(chart, LineChart):
         keys = "".join(
             f"<li>{svg.draw_swatch(line)}{escape(line.name)}</li>" for line in chart.lines
@@ -141,5 +143,5 @@ def _figure(chart: Chart) -> str:
     return f"<figure><figcaption>{escape(chart.title)}</figcaption>{drawn}</figure>"
 
 
-def _paragraph(text: str, kind: str) -> str:
+def _render_paragraph(text: str, kind: str) -> str:
     return text and f'<p class="{kind}">{escape(text)}</p>'

@@ -1,9 +1,7 @@
 """The arrays that a build of `auto` stores, as one request reads them.
 
-Arrays about items end in a blank row, which stands for any item that the build never saw.
+Arrays about items end in one extra row, which stands for any item that the build never saw.
 """
-
-from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
@@ -20,27 +18,27 @@ from graphrec.models.fitted import unpack_matrix
 
 
 class Artifacts:
-    """The stored arrays as matrices and vocabularies. Their keys are fixed by stored builds."""
+    """The stored arrays as matrices and vocabularies. Older builds fix the arrays' keys."""
 
     def __init__(self, arrays: Mapping[str, NDArray]) -> None:
         self._arrays = arrays
-        self.liked = unpack_matrix("liked", arrays)  # users × items: strengths
-        self.audiences = unpack_matrix("audiences", arrays)  # items × users
+        self.user_items = unpack_matrix("liked", arrays)  # users × items: strengths
+        self.item_users = unpack_matrix("audiences", arrays)  # items × users
         self.cooccurrence = unpack_matrix("together", arrays)  # items × items: shared listeners
         self.listeners = arrays["listeners"]
-        self.mean_strength = arrays["devotion"]  # the mean strength among an item's listeners
-        self.sizes = np.diff(self.liked.indptr)
-        self.blank = len(self.listeners) - 1
+        self.mean_strength = arrays["devotion"]  # among an item's listeners
+        self.profile_sizes = np.diff(self.user_items.indptr)
+        self.unseen_row = len(self.listeners) - 1
 
         # Each of these is there only if the data, the settings and the memory allowed.
-        self.ease = self._matrix("ease")
-        self.friendships = self._matrix("circles")  # users × users
-        self.tags = self._matrix("tags")
-        self.local = self._matrix("local")  # regions × items: residents who heard it
+        self.ease = self._find_matrix("ease")
+        self.friendships = self._find_matrix("circles")  # users × users
+        self.tags = self._find_matrix("tags")
+        self.region_items = self._find_matrix("local")  # regions × items: residents who heard it
         self.residents = arrays.get("residents")
         self.mixtures = arrays.get("mixtures")
-        self.tag_embeddings = arrays.get("styles")  # items' tags, compressed
-        self.artists = arrays.get("artists")  # each song's, or -1
+        self.tag_embeddings = arrays.get("styles")  # items × the SVD of their tags
+        self.artists = arrays.get("artists")  # each song's artist, or -1
         self.factors = None
         if "factors" in arrays:
             self.factors = Factors(arrays["factors"], arrays["confidence"].item())
@@ -48,17 +46,17 @@ class Artifacts:
 
     @cached_property
     def users(self) -> Vocabulary:
-        """The rows of `liked`."""
+        """The rows of `user_items`."""
         return Vocabulary.from_array(self._arrays["users"])
 
     @cached_property
     def items(self) -> Vocabulary:
-        """The columns of `liked`."""
+        """The columns of `user_items`."""
         return Vocabulary.from_array(self._arrays["items"])
 
     @cached_property
     def regions(self) -> Vocabulary:
-        """The rows of `local`."""
+        """The rows of `region_items`."""
         return Vocabulary.from_array(self._arrays["regions"])
 
     @cached_property
@@ -73,5 +71,5 @@ class Artifacts:
         parts = components(self._arrays["mixtures"][users])
         return users, (parts[..., :1] * parts[..., 1:4]).sum(axis=1)
 
-    def _matrix(self, name: str) -> csr_array | None:
+    def _find_matrix(self, name: str) -> csr_array | None:
         return unpack_matrix(name, self._arrays) if f"{name}.starts" in self._arrays else None

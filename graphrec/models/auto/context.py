@@ -1,4 +1,4 @@
-"""The user of one query, in the rows of one build."""
+"""The user of one query, with ids turned into the build's row numbers."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Weighted(NamedTuple):
     weights: NDArray
 
     def best(self, count: int) -> Weighted:
-        """The heaviest first; among equals, the lower row."""
+        """The `count` with the highest weights, in order. The lower row wins a tie."""
         rows, weights = self
         if len(rows) > 2 * count:
             kept = weights >= np.partition(weights, -count)[-count]
@@ -44,20 +44,20 @@ class UserContext:
     """All that features are computed from, about one user or newcomer."""
 
     row: int  # -1 for someone the build never saw
-    liked: Weighted
+    history: Weighted  # their items, with strengths
     excluded: NDArray
-    alike: Weighted | None  # the stored taste edges, if they were built from this profile
-    friends: NDArray  # their rows, likewise
+    stored_neighbours: Weighted | None  # by taste; None if the profile changed since the build
+    friends: NDArray  # -1 for a friend whom the build never saw
     friends_heard: Entries
     nearby: Weighted  # those who listen in the closest places
     mixture: NDArray | None
     regions: NDArray  # the home state and the home country; -1 for either that is unknown
 
 
-def pick_favourites(rows: NDArray, plays: NDArray) -> Weighted:
-    """The items that speak for a user, with their strengths."""
-    liking, known = strengths(plays), rows >= 0
-    return Weighted(rows[known].astype(np.int64), liking[known]).best(MOST_ITEMS)
+def select_history(rows: NDArray, plays: NDArray) -> Weighted:
+    """A user's most played items that the build knows, with their strengths."""
+    strength, known = strengths(plays), rows >= 0
+    return Weighted(rows[known].astype(np.int64), strength[known]).best(MOST_ITEMS)
 
 
 def home_regions(plays: Mapping[str, float]) -> list[str]:

@@ -1,6 +1,4 @@
-"""Inner folds: a part of some users' items is hidden, and lists are made as if to find it."""
-
-from __future__ import annotations
+"""The ranker's training data: queries on inner folds, labelled by their held-out items."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,7 +19,7 @@ from graphrec.models.auto.retrieval import DEPTH
 from graphrec.models.fitted import Fitted, take_row
 
 FOLDS = 5
-_NEWCOMERS = 0.15  # the share of users who also ask as if they had just arrived
+_NEWCOMERS = 0.15  # the share of users who also make a cold-start query
 
 
 class InnerFold(NamedTuple):
@@ -64,10 +62,10 @@ def make_training_queries(
 ) -> Iterator[TrainingQuery]:
     """One for each test user of the fold, and for some a second as a newcomer."""
     artifacts = Artifacts(fitted.arrays)
-    social = artifacts.friendships is not None
+    use_friends = artifacts.friendships is not None
     for user in fold.test_users.tolist():
         held = take_row(fold.held, user)[0]
-        contexts = [read_context(fold.data, fitted, artifacts, user, social)]
+        contexts = [read_context(fold.data, fitted, artifacts, user, use_friends)]
         if random.random() < _NEWCOMERS:
             contexts.append(_as_newcomer(contexts[0], random))
         for context in contexts:
@@ -79,15 +77,15 @@ def make_training_queries(
 
 
 def _as_newcomer(context: UserContext, random: np.random.Generator) -> UserContext:
-    """The same person with a few favourites, and perhaps with no friends or less of a place."""
-    items, liking = context.liked
+    """The same user at a cold start: a few likes, and perhaps no friends and no exact place."""
+    items, strength = context.history
     count = min(random.choice([1, 1, 2, 2, 3, 5, 8]), len(items))
-    typed = random.choice(items, count, replace=False, p=liking / liking.sum())
-    context = replace(context, liked=Weighted(typed, np.ones(count)), alike=None)
+    likes = random.choice(items, count, replace=False, p=strength / strength.sum())
+    context = replace(context, history=Weighted(likes, np.ones(count)), stored_neighbours=None)
     if random.random() < 0.75:
         context = replace(context, friends=NO_ROWS, friends_heard=NO_ENTRIES)
-    told = random.choice(["nothing", "country", "place"])
-    if told != "place":
-        country = context.regions[1] if told == "country" else -1
+    given_place = random.choice(["nothing", "country", "place"])
+    if given_place != "place":
+        country = context.regions[1] if given_place == "country" else -1
         context = replace(context, nearby=NOBODY, mixture=None, regions=np.array([-1, country]))
     return context

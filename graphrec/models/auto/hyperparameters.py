@@ -3,8 +3,6 @@
 Budgets count operations, never seconds, so that every machine makes the same choices.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -21,7 +19,7 @@ from graphrec.models.als import (
     import_solver,
 )
 from graphrec.models.auto.folds import InnerFold
-from graphrec.models.auto.parts import Hyperparameters, with_tags
+from graphrec.models.auto.parts import Hyperparameters, add_tag_users
 from graphrec.models.auto.settings import AutoSettings
 from graphrec.models.base import Settings
 from graphrec.models.ease import Ease, EaseSettings, ease_bytes
@@ -42,7 +40,7 @@ _FEWEST_TO_VALIDATE = 500  # held-out pairs; with fewer, a search would follow n
 
 
 def guess_hyperparameters(data: Dataset, settings: AutoSettings) -> Hyperparameters:
-    """A guess from the data's shape."""
+    """Settings for ALS and EASE, from the size and sparsity of the data."""
     users, items = data.plays.shape
     als = ease = None
     if not items:
@@ -51,16 +49,16 @@ def guess_hyperparameters(data: Dataset, settings: AutoSettings) -> Hyperparamet
         factors = min(settings.factors, max(users // 8, 8))
         while factors > 32 and _als_work(data, factors) > _ALS_WORK:
             factors -= 16
-        # The emptier the matrix, the more each listen has to outweigh.
+        # In a sparser matrix, each listen has more zeros to outweigh.
         confidence = float(np.clip(np.sqrt(users * items / data.plays.nnz), 4, 100))
         penalty = min(confidence * data.plays.nnz**0.25 / 4, 100)
         als = AlsSettings(
             factors=factors, regularization=penalty, confidence=confidence, seed=settings.seed
         )
-        als = als if _fits("ALS", als_bytes(data.plays, als)) else None
+        als = als if _fits_in_memory("ALS", als_bytes(data.plays, als)) else None
     if settings.ease:
         ease = EaseSettings() if min(users, items) <= 12_000 else EaseSettings(size=8000)
-        ease = ease if _fits("EASE", ease_bytes(data.plays, ease)) else None
+        ease = ease if _fits_in_memory("EASE", ease_bytes(data.plays, ease)) else None
     return Hyperparameters(als, ease)
 
 
@@ -70,9 +68,9 @@ def tune_hyperparameters(
     """The guess, improved on the fold as far as the budget allows."""
 
     def validate_als(trial: AlsSettings) -> float:
-        liked = with_tags(strength_matrix(fold.data.plays), fold.data, settings)
+        user_items = add_tag_users(strength_matrix(fold.data.plays), fold.data, settings)
         return _validate(
-            fold, Als(**dict(trial)), Fitted(arrays={"factors": factorise(liked, trial)})
+            fold, Als(**dict(trial)), Fitted(arrays={"factors": factorise(user_items, trial)})
         )
 
     def validate_ease(trial: EaseSettings) -> float:
@@ -105,7 +103,7 @@ def _has_als() -> bool:
     return True
 
 
-def _fits(part: str, needed: float) -> bool:
+def _fits_in_memory(part: str, needed: float) -> bool:
     # The other parts and the inner fold need room beside it.
     if 2 * needed <= (free := memory.available()):
         return True
@@ -118,24 +116,25 @@ def _fits(part: str, needed: float) -> bool:
 
 def _hill_climb(start: S, keys: Sequence[str], trials: float, validate: Callable[[S], float]) -> S:
     """Halve each setting in turn while that helps; if it does not, double it."""
-    left = min(trials, _TRIALS) - 1
-    if left < 2:
+    trials_left = min(trials, _TRIALS) - 1
+    if trials_left < 2:
         return start
-    best, record = start, validate(start)
+    best, best_score = start, validate(start)
     for key in keys:
         before = best
         for step in (0.5, 2):
-            while left > 0 and (value := getattr(best, key) * step) >= 2:
-                trial, left = best.model_copy(update={key: value}), left - 1
-                if (score := validate(trial)) <= record:
+            while trials_left > 0 and (value := getattr(best, key) * step) >= 2:
+                trial, trials_left = best.model_copy(update={key: value}), trials_left - 1
+                if (score := validate(trial)) <= best_score:
                     break
-                best, record = trial, score
+                best, best_score = trial, score
             if best is not before:
                 break
     return best
 
 
 def _validate(fold: InnerFold, model: Als | Ease, fitted: Fitted) -> float:
+    """The summed nDCG@50 of an even sample of the fold's test users."""
     rows = fold.test_users[:: -(-len(fold.test_users) // _VALIDATION_USERS)]
     held, blocks = fold.held[rows], np.array_split(rows, -(-len(rows) // 128))
     items = np.vstack(

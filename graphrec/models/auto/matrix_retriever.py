@@ -1,4 +1,4 @@
-"""Contexts and traversals by row, for training and evaluation, which ids would slow down."""
+"""Retrieval on matrices, for training and evaluation. It spares a view's look-ups of ids."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from graphrec.models.auto.context import (
     UserContext,
     Weighted,
     home_regions,
-    pick_favourites,
+    select_history,
 )
-from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE, Retriever, most_reached
+from graphrec.models.auto.retrieval import ITEM, PLACE, TAG, TASTE, Retriever, select_best
 from graphrec.models.fitted import Entries, Fitted, take_row, take_rows
 from graphrec.models.people import find_people
 
@@ -29,22 +29,22 @@ if TYPE_CHECKING:
 
 
 def read_context(
-    data: Dataset, fitted: Fitted, artifacts: Artifacts, row: int, social: bool
+    data: Dataset, fitted: Fitted, artifacts: Artifacts, row: int, use_friends: bool
 ) -> UserContext:
-    """The context of the user at this row, with their friends if `social`."""
-    friends = _row(data.friends, row).rows[:MOST_FRIENDS] if social else NO_ROWS
+    """The context of the user at this row, with their friends if `use_friends`."""
+    friends = _row(data.friends, row).rows[:MOST_FRIENDS] if use_friends else NO_ROWS
     nearby, mixture, regions = NOBODY, None, np.array([-1, -1])
     if artifacts.mixtures is not None and np.isfinite(artifacts.mixtures[row, 0]):
         nearby, mixture = _row(fitted.user_edges[PLACE], row), artifacts.mixtures[row]
-    if artifacts.local is not None:
+    if artifacts.region_items is not None:
         regions = artifacts.regions.rows(home_regions(find_people(data).regions_of(row)))
     return UserContext(
         row,
-        pick_favourites(*_row(data.plays, row)),
+        select_history(*_row(data.plays, row)),
         _row(data.excluded, row).rows,
         _row(fitted.user_edges[TASTE], row),
         friends,
-        take_rows(artifacts.liked, friends),
+        take_rows(artifacts.user_items, friends),
         nearby.best(NEARBY),
         mixture,
         regions,
@@ -60,8 +60,8 @@ class MatrixRetriever(Retriever):
     context: UserContext
 
     def heard_by(self, users: Weighted, limit: int) -> NDArray:
-        heard = take_rows(self.artifacts.liked, users.rows)
-        return most_reached(self.artifacts, self.context, heard, users.weights[heard.source], limit)
+        heard = take_rows(self.artifacts.user_items, users.rows)
+        return select_best(self.artifacts, self.context, heard, users.weights[heard.source], limit)
 
     def similar_to(self, items: Weighted, limit: int) -> NDArray:
         parts = [self.fitted.item_edges.get(part) for part in (ITEM, TAG)]
@@ -70,7 +70,7 @@ class MatrixRetriever(Retriever):
             return NO_ROWS
         edges = Entries(*map(np.concatenate, zip(*taken, strict=True)))
         weights = items.weights[edges.source] * edges.values
-        return most_reached(self.artifacts, self.context, edges, weights, limit)
+        return select_best(self.artifacts, self.context, edges, weights, limit)
 
 
 def _row(matrix: csr_array, row: int) -> Weighted:

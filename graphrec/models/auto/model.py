@@ -55,7 +55,7 @@ class Auto(Model[AutoSettings]):
                     explain(scoring, best, retriever) if query.explain else ([] for _ in best),
                     features.listeners[best].tolist(),
                 )
-        for item in found:  # such as what one stranger in the same country heard
+        for item in found:  # an item with no reason that may be shown counts as a fallback
             item.fallback = [why.kind for why in item.because] == ["popular"]
         return found or _score_by_new_listens(view, query)
 

@@ -1,7 +1,5 @@
 """Fitting the edges and arrays that `auto` draws on, each sized to the data."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -43,14 +41,14 @@ class Hyperparameters(NamedTuple):
 
 def fit_parts(data: Dataset, settings: AutoSettings, hyperparameters: Hyperparameters) -> Fitted:
     """All the edges and arrays of a build, but for the ranker."""
-    liked = strength_matrix(data.plays)
-    mean_strength = (liked.sum(axis=0) + 2) / (data.counted_listeners + 2)
+    user_items = strength_matrix(data.plays)
+    mean_strength = (user_items.sum(axis=0) + 2) / (data.counted_listeners + 2)
     fitted = Fitted()
     fitted.arrays = {
         "listeners": np.append(data.listeners, 1).astype(np.int32),
         "devotion": np.append(mean_strength, 1).astype(np.float32),
-        **pack_matrix("liked", liked),
-        **pack_matrix("audiences", liked.T.tocsr()),
+        **pack_matrix("liked", user_items),
+        **pack_matrix("audiences", user_items.T.tocsr()),
     }
     if settings.friends and data.friends.nnz:
         fitted.arrays |= pack_matrix("circles", data.friends)
@@ -62,32 +60,33 @@ def fit_parts(data: Dataset, settings: AutoSettings, hyperparameters: Hyperparam
         _add_tags(data, fitted)
     _add_neighbours(data, fitted)
     if hyperparameters.ease:
-        fitted.arrays |= pack_matrix("ease", ease_edges(liked, hyperparameters.ease))
+        fitted.arrays |= pack_matrix("ease", ease_edges(user_items, hyperparameters.ease))
     if hyperparameters.als:
-        vectors = factorise(with_tags(liked, data, settings), hyperparameters.als)
-        fitted.arrays["factors"] = _with_blank(vectors)
+        vectors = factorise(add_tag_users(user_items, data, settings), hyperparameters.als)
+        fitted.arrays["factors"] = _add_unseen_row(vectors)
         fitted.arrays["confidence"] = np.array([hyperparameters.als.confidence])
     return fitted
 
 
-def with_tags(liked: csr_array, data: Dataset, settings: AutoSettings) -> csr_array:
-    """What ALS is fitted on: each common tag joins the users, as one who likes its items."""
+def add_tag_users(user_items: csr_array, data: Dataset, settings: AutoSettings) -> csr_array:
+    """The matrix for ALS: the users, and each common tag as a pseudo-user who likes its items."""
     if not (settings.tags and data.tags.nnz):
-        return liked
+        return user_items
     tags = tag_vectors(data.tags).T.tocsr()
     tags = tags[np.flatnonzero(np.diff(tags.indptr) >= 5)]
     tags.data = 0.1 + 2 * tags.data
-    return vstack([liked, tags], format="csr")
+    return vstack([user_items, tags], format="csr")
 
 
 def _add_neighbours(data: Dataset, fitted: Fitted) -> None:
     users, items = data.heard.shape
     spare = _USER_EDGES - sum(edges.nnz for edges in fitted.user_edges.values())
-    fitted.user_edges[TASTE] = nearest(data.heard, _per_row(spare, users, 50))
+    fitted.user_edges[TASTE] = nearest(data.heard, _divide_budget(spare, users, 50))
 
-    cosines = nearest(data.heard_by, _per_row(_ITEM_PAIRS, items, 100), shrink=_SHRINK)
+    cosines = nearest(data.heard_by, _divide_budget(_ITEM_PAIRS, items, 100), shrink=_SHRINK)
     spare = _ITEM_EDGES - sum(edges.nnz for edges in fitted.item_edges.values())
-    fitted.item_edges[ITEM] = _round_edges(top_per_row(cosines, _per_row(spare, items, 30)))
+    fitted.item_edges[ITEM] = _round_edges(top_per_row(cosines, _divide_budget(spare, items, 30)))
+    # Undo the cosine's denominator, to get back the counts of shared listeners.
     roots = np.sqrt(data.counted_listeners)
     sizes = np.repeat(roots, np.diff(cosines.indptr)) * roots[cosines.indices]
     cosines.data = np.rint(cosines.data * (sizes + _SHRINK))
@@ -101,22 +100,22 @@ def _add_tags(data: Dataset, fitted: Fitted) -> None:
     with one_thread():
         size = min(_TAG_DIMENSIONS, *vectors.shape)
         axes = randomized_svd(vectors.astype(np.float32), size, n_iter=3, random_state=0)[2]
-    fitted.arrays["styles"] = _with_blank(unit_rows(vectors @ axes.T))
+    fitted.arrays["styles"] = _add_unseen_row(unit_rows(vectors @ axes.T))
     fitted.arrays["tag_names"] = data.tag_names.to_array()
     fitted.arrays |= pack_matrix("tags", vstack([vectors, csr_array((1, vectors.shape[1]))], "csr"))
     # A song's nearest by tags would only be the other songs of its artist.
     if data.level == "artist":
-        edges = nearest(vectors, _per_row(_ITEM_EDGES // 4, len(data.items), 10))
+        edges = nearest(vectors, _divide_budget(_ITEM_EDGES // 4, len(data.items), 10))
         fitted.item_edges[TAG] = _round_edges(edges.power(2) / 8)
 
 
 def _add_places(data: Dataset, fitted: Fitted) -> None:
     people = find_people(data)
-    if Geo().placed(people).any():
+    if Geo().has_place(people).any():
         # Finer positions add no accuracy, and scores made from them could give them away.
         people = replace(people, mixtures=coarsen_mixtures(people.mixtures))
         fitted.user_edges[PLACE] = Geo().nearest(
-            people, _per_row(_USER_EDGES // 3, len(data.users), NEARBY)
+            people, _divide_budget(_USER_EDGES // 3, len(data.users), NEARBY)
         )
         fitted.arrays["mixtures"] = people.mixtures.astype(np.float32)
     if not people.regions.nnz:
@@ -134,7 +133,7 @@ def _add_places(data: Dataset, fitted: Fitted) -> None:
     fitted.arrays |= {"regions": regions.to_array(), "residents": np.diff(residents.indptr)}
 
 
-def _per_row(budget: int, rows: int, most: int) -> int:
+def _divide_budget(budget: int, rows: int, most: int) -> int:
     """How many edges each row gets of a budget."""
     return int(np.clip(budget // max(rows, 1), 5, most))
 
@@ -145,5 +144,5 @@ def _round_edges(edges: csr_array) -> csr_array:
     return edges
 
 
-def _with_blank(vectors: NDArray) -> NDArray:
+def _add_unseen_row(vectors: NDArray) -> NDArray:
     return np.pad(vectors.astype(np.float32, copy=False), ((0, 1), (0, 0)))

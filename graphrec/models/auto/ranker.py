@@ -16,9 +16,9 @@ LAYERS = (64, 32)
 class Ranker(NamedTuple):
     """A multi-layer perceptron that gives each candidate the log odds of being held out."""
 
-    bounds: NDArray  # features are held to the range that it learned from
+    bounds: NDArray  # features are clipped to their range in training
     layers: list[NDArray]  # units × (inputs, then the bias); the last has one unit
-    trust: float  # from 0 to 1; the rest of the say goes to a vote with set weights
+    weight: float  # from 0 to 1, in a geometric mean with the fixed-weight score
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray]) -> Ranker | None:
@@ -31,11 +31,11 @@ class Ranker(NamedTuple):
     def to_arrays(self) -> dict[str, NDArray]:
         """Named arrays that `from_arrays` reads back."""
         layers = {f"ranker.{n}": layer for n, layer in enumerate(self.layers)}
-        return layers | {"ranker.bounds": self.bounds, "ranker.trust": np.array([self.trust])}
+        return layers | {"ranker.bounds": self.bounds, "ranker.trust": np.array([self.weight])}
 
     def log_odds(self, features: NDArray) -> NDArray:
         """For a features × candidates table."""
-        # Products vary in their last bits with the threads used. In float64 those can be dropped.
+        # The last bits of a product vary with the threads; float64 lets us round them off.
         units = np.clip(features, *self.bounds[..., None]).astype(np.float64)
         for layer in self.layers:
             sums = layer[:, :-1] @ units + layer[:, -1:]

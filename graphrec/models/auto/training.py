@@ -1,7 +1,5 @@
 """One build of `auto`: choose the parts, learn a ranker on inner folds, then fit on everything."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from itertools import chain
@@ -21,9 +19,9 @@ from graphrec.runtime.progress import notice, task
 from graphrec.runtime.threads import one_thread
 
 _FEWEST_USERS = 15
-_FEWEST_HITS = 150
-_HITS_FOR_TRUST = 2500
-_MISSES_KEPT = 0.25
+_FEWEST_POSITIVES = 150
+_POSITIVES_FOR_FULL_WEIGHT = 2500
+_NEGATIVES_KEPT = 0.25
 _PENALTY = 0.18
 _BATCHES = (512, 512, 512, 1024, 2048, 4096, 8192)  # larger ones let the weights settle
 
@@ -57,13 +55,13 @@ def _train_ranker(
     if first is None or not len(first.test_users):
         return None
     hyperparameters = tune_hyperparameters(guess, first, settings)
-    folds, first = chain([first], folds), None  # so that its memory is freed in its turn
+    folds, first = chain([first], folds), None  # so that the first fold can be freed after use
     by_fold = (
         make_training_queries(fold, fit_parts(fold.data, settings, hyperparameters), random)
         for fold in folds
     )
     features, labels = _sample_candidates(chain.from_iterable(by_fold), random)
-    if min(labels.sum(), (~labels).sum()) < _FEWEST_HITS:
+    if min(labels.sum(), (~labels).sum()) < _FEWEST_POSITIVES:
         return None
     return hyperparameters, train(features, labels, settings.seed)
 
@@ -71,10 +69,10 @@ def _train_ranker(
 def _sample_candidates(
     examples: Iterable[TrainingQuery], random: np.random.Generator
 ) -> tuple[NDArray, NDArray]:
-    """Every candidate that was held out, and a sample of the many that were not."""
+    """Negative sampling: every held-out candidate, and a share of the others."""
     features, labels = [], []
     for example in examples:
-        kept = example.labels | (random.random(len(example.labels)) < _MISSES_KEPT)
+        kept = example.labels | (random.random(len(example.labels)) < _NEGATIVES_KEPT)
         features.append(example.features.T[kept])
         labels.append(example.labels[kept])
     if not labels:
@@ -87,11 +85,11 @@ def train(features: NDArray, labels: NDArray, seed: int) -> Ranker:
     bounds = np.array([features.min(axis=0), features.max(axis=0)])
     mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
     features -= mean
-    spread = np.sqrt(np.square(features).mean(axis=0, dtype=np.float64)).astype(np.float32) + 1e-3
-    features /= spread
+    std = np.sqrt(np.square(features).mean(axis=0, dtype=np.float64)).astype(np.float32) + 1e-3
+    features /= std
 
-    chance = np.random.RandomState(seed)
-    network = MLPClassifier(LAYERS, learning_rate_init=0.001, random_state=chance)
+    random_state = np.random.RandomState(seed)
+    network = MLPClassifier(LAYERS, learning_rate_init=0.001, random_state=random_state)
     penalty = _PENALTY / math.sqrt(len(labels))
     with task("Learning to rank", len(_BATCHES)) as advance:
         for batch in _BATCHES:
@@ -104,7 +102,8 @@ def train(features: NDArray, labels: NDArray, seed: int) -> Ranker:
 
     parts = zip(network.coefs_, network.intercepts_, strict=True)
     layers = [np.column_stack([weights.T, bias]) for weights, bias in parts]
-    layers[0][:, :-1] /= spread
+    # Fold the standardisation into the first layer, and correct the last for negative sampling.
+    layers[0][:, :-1] /= std
     layers[0][:, -1] -= layers[0][:, :-1] @ mean
-    layers[-1][:, -1] += math.log(_MISSES_KEPT)
-    return Ranker(bounds, layers, min(math.sqrt(labels.sum() / _HITS_FOR_TRUST), 1.0))
+    layers[-1][:, -1] += math.log(_NEGATIVES_KEPT)
+    return Ranker(bounds, layers, min(math.sqrt(labels.sum() / _POSITIVES_FOR_FULL_WEIGHT), 1.0))

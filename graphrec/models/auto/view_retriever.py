@@ -1,6 +1,4 @@
-"""Contexts and traversals read through a view, for scoring."""
-
-from __future__ import annotations
+"""Retrieval through a `GraphView`, for serving."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,23 +19,23 @@ from graphrec.models.auto.context import (
     UserContext,
     Weighted,
     home_regions,
-    pick_favourites,
+    select_history,
 )
 from graphrec.models.auto.retrieval import PLACE, TASTE, Retriever
-from graphrec.models.fitted import Entries
+from graphrec.models.fitted import Entries, key_by_id
 from graphrec.models.view import GraphView
 
-_CONSIDERED = 2000
+_SHORTLIST = 2000
 
 
 class ViewRetriever(Retriever):
-    """Items that arrived after the build get rows from the blank one on, for this request."""
+    """Retrieves for one query. Items newer than the build get rows from `unseen_row` on."""
 
     def __init__(
-        self, view: GraphView, artifacts: Artifacts, profile: Profile, social: bool
+        self, view: GraphView, artifacts: Artifacts, profile: Profile, use_friends: bool
     ) -> None:
         self.view, self.artifacts, self.profile = view, artifacts, profile
-        self.friends = counted_friends(profile.friends)[:MOST_FRIENDS] if social else []
+        self.friends = counted_friends(profile.friends)[:MOST_FRIENDS] if use_friends else []
         self._excluded = profile.excluded
         self._newer: dict[str, int] = {}
 
@@ -54,11 +52,11 @@ class ViewRetriever(Retriever):
             mixture = coarsen_mixtures(np.array(profile.mixture))
             nearby = self._nearby(row, mixture)
         regions = np.array([-1, -1])
-        if artifacts.local is not None:
+        if artifacts.region_items is not None:
             regions = artifacts.regions.rows(home_regions(profile.regions))
         return UserContext(
             row,
-            pick_favourites(
+            select_history(
                 artifacts.items.rows([*profile.plays]), np.array([*profile.plays.values()])
             ),
             self._excluded_rows,
@@ -71,11 +69,11 @@ class ViewRetriever(Retriever):
         )
 
     def heard_by(self, users: Weighted, limit: int) -> NDArray:
-        weights = _by_id(self.artifacts.users.ids, users)
+        weights = key_by_id(self.artifacts.users, *users)
         return self._rows(self.view.ids_heard_by(weights, self._excluded, limit))
 
     def similar_to(self, items: Weighted, limit: int) -> NDArray:
-        weights = _by_id(self.artifacts.items.ids, items)
+        weights = key_by_id(self.artifacts.items, *items)
         return self._rows(self.view.ids_similar_to(weights, self._excluded, limit))
 
     def ids(self, rows: NDArray) -> list[str]:
@@ -88,18 +86,19 @@ class ViewRetriever(Retriever):
     def _rows(self, ids: Sequence[str]) -> NDArray:
         rows = self.artifacts.items.rows(ids)
         for at in sorted(np.flatnonzero(rows < 0).tolist(), key=ids.__getitem__):
-            rows[at] = self._newer.setdefault(ids[at], self.artifacts.blank + len(self._newer))
+            rows[at] = self._newer.setdefault(ids[at], self.artifacts.unseen_row + len(self._newer))
         return rows
 
     @cached_property
     def _excluded_rows(self) -> NDArray:
-        """Of those that arrays or friends can offer. Traversals leave out the rest by id."""
+        """The excluded items that have a row. The view leaves out the others by id."""
         known = (self.artifacts.items.row, self._newer)
-        barred = [rows[key] for rows in known for key in rows.keys() & self._excluded]
+        excluded = [rows[key] for rows in known for key in rows.keys() & self._excluded]
         if (allowed := self.view.allowed).admits_all:
-            return np.array(barred, int)
-        barred += [row for key, row in self._newer.items() if key not in allowed]
-        return np.append(np.flatnonzero(~allowed.mask(self.artifacts.items)), np.array(barred, int))
+            return np.array(excluded, int)
+        excluded += [row for key, row in self._newer.items() if key not in allowed]
+        filtered = np.flatnonzero(~allowed.mask(self.artifacts.items))
+        return np.append(filtered, np.array(excluded, int))
 
     def _stored(self, part: str) -> Weighted:
         edges = self.view.neighbours(self.profile.id, part)
@@ -114,14 +113,9 @@ class ViewRetriever(Retriever):
         users, centres = self.artifacts.centres
         # Close mixtures have close centres, and centres are far cheaper to compare.
         gaps = np.square(centres - mine[0, :, 0] @ mine[0, :, 1:4]).sum(axis=1)
-        users = Weighted(users, -gaps).best(_CONSIDERED).rows
+        users = Weighted(users, -gaps).best(_SHORTLIST).rows
         users = users[users != row]
         assert self.artifacts.mixtures is not None
         theirs = components(self.artifacts.mixtures[users].astype(np.float64))
         km = component_emd(mine.ravel(), theirs.reshape(-1, 15).T)
         return Weighted(users, 1 / (1 + km)).best(NEARBY)
-
-
-def _by_id(ids: Sequence[str], weighted: Weighted) -> dict[str, float]:
-    keys = (ids[row] for row in weighted.rows.tolist())
-    return dict(zip(keys, weighted.weights.tolist(), strict=True))

@@ -3,21 +3,21 @@
 from typing import Any
 
 from graphrec.models.measures.base import Measure
-from graphrec.models.measures.chance import Chance
+from graphrec.models.measures.cosine import AsymmetricCosine
 from graphrec.models.measures.cult import Cult
 from graphrec.models.measures.geo import Centroid, Geo, SampledGeo
-from graphrec.models.measures.product import product
-from graphrec.models.measures.taste import Taste
+from graphrec.models.measures.product import multiply_measures
+from graphrec.models.measures.random_pairs import RandomSimilarity
 
 
 def create_measure(name: str, settings: Any) -> Measure:
     """The similarity of this name, or the product of two, with these settings."""
     if "+" in name:
-        return product(*(create_measure(factor, settings) for factor in name.split("+")))
+        return multiply_measures(*(create_measure(factor, settings) for factor in name.split("+")))
     if name == "user":
-        return Taste(settings.alpha, settings.counts, settings.shrink)
+        return AsymmetricCosine(settings.alpha, settings.counts, settings.shrink)
     if name == "cf":
-        return Taste(counts=True)
+        return AsymmetricCosine(counts=True)
     if name == "geo" and settings.emd == "sampled":
         return SampledGeo(settings.scale, settings.draws, settings.seed)
     if name == "geo":
@@ -26,4 +26,4 @@ def create_measure(name: str, settings: Any) -> Measure:
         return Centroid(settings.scale)
     if name.startswith("cult-"):
         return Cult(name.removeprefix("cult-"), settings.seed)
-    return Chance(settings.seed)
+    return RandomSimilarity(settings.seed)

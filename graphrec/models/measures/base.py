@@ -1,4 +1,4 @@
-"""A similarity between users, asked for in the three ways that the models need."""
+"""The interface of a similarity between users."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
@@ -17,7 +17,10 @@ _CELLS_IN_A_BLOCK = 2_000_000
 
 
 class Measure(ABC):
-    """`pairs`, `rows` and `nearest` agree. A pair's value depends on those two users alone."""
+    """A similarity for given `pairs`, for whole `rows`, or as the k `nearest`. All three agree.
+
+    A pair's value depends on those two users alone.
+    """
 
     reads: Collection[str] = frozenset()  # what it compares beside plays, as in `Model.reads`
     users_in_a_block: ClassVar[int | None] = None  # by default, as many as memory allows
@@ -31,7 +34,7 @@ class Measure(ABC):
 
     @abstractmethod
     def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
-        """The similarity of each user to the other at the same index."""
+        """The similarity of `users[i]` to `others[i]`, for each i."""
 
     @abstractmethod
     def rows(self, people: People, users: NDArray) -> NDArray:
@@ -53,7 +56,7 @@ class Measure(ABC):
         return vstack(list(parts), format="csr")
 
     def nearest_to(self, people: People, users: NDArray, k: int) -> csr_array:
-        """The same for a few users, by comparing them with everyone."""
+        """The k nearest of these users only, found by brute force."""
         scores = self.rows_for_nearest(people, users, k)
         scores[np.arange(len(users)), users] = 0
         if k < scores.shape[1]:

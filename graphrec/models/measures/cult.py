@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from graphrec.data.profile import Profile
 from graphrec.errors import DataError
 from graphrec.geo.places import location_level
-from graphrec.models.measures.chance import pair_hash
 from graphrec.models.measures.place import PlaceMeasure, TasteFactor
+from graphrec.models.measures.random_pairs import pair_hash
 from graphrec.models.people import People
 
 
@@ -22,19 +22,19 @@ class Cult(PlaceMeasure):
     seed: int = 0
 
     reads = frozenset({"regions"})
-    unplaced = 0.001
+    no_place_factor = 0.001
 
     def check(self, people: People) -> None:
-        if not self.placed(people).any():
+        if not self.has_place(people).any():
             raise DataError(
                 f"cult-{self.level} needs locations, and no listen or home in this data has a "
                 f"{self.level}. Load data with regions or coordinates, or choose another model."
             )
 
-    def placed(self, people: People) -> NDArray:
+    def has_place(self, people: People) -> NDArray:
         return people.regions @ self._at_level(people) > 0
 
-    def lack(self, profile: Profile) -> str | None:
+    def find_missing(self, profile: Profile) -> str | None:
         if self.level in map(location_level, profile.regions):
             return None
         return f"known {self.level}" if profile.regions else "location"
@@ -58,14 +58,14 @@ class Cult(PlaceMeasure):
         return _jaccard((homes[users] @ homes.T).toarray(), sizes[users, None], sizes)
 
     def tie_keys(self, people: People, users: NDArray, others: NDArray) -> NDArray:
-        # By id, everyone in a country would get the same neighbours.
+        # Ties by id would give everyone in a country the same neighbours.
         return (pair_hash(people, users, others, self.seed) >> np.uint64(33)).astype(np.int64)
 
     def nearest(self, people: People, k: int, taste: TasteFactor | None = None) -> csr_array:
         from graphrec.similarity.regions import nearest_regions
 
-        unplaced = self.unplaced if taste else 0
-        return nearest_regions(self.homes(people), k, people.id_hashes, self.seed, taste, unplaced)
+        factor = self.no_place_factor if taste else 0
+        return nearest_regions(self.homes(people), k, people.id_hashes, self.seed, taste, factor)
 
     def _at_level(self, people: People) -> NDArray:
         return np.array([location_level(key) == self.level for key in people.locations.ids], float)

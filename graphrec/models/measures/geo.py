@@ -11,11 +11,11 @@ from graphrec.data.profile import Profile
 from graphrec.errors import DataError
 from graphrec.geo.emd import component_emd, draw, sampled_emd
 from graphrec.geo.mixtures import EARTH_RADIUS_KM, WIDTH, components
-from graphrec.models.measures.costly import Costly
 from graphrec.models.measures.place import PlaceMeasure, TasteFactor
+from graphrec.models.measures.pruning import PrunedMeasure
 from graphrec.models.people import People
 
-# Up to here NumPy is done before Numba has started.
+# For fewer pairs, NumPy finishes sooner than Numba starts.
 _PAIRS_WORTH_COMPILING = 500_000
 _PAIRS_IN_CACHE = 4096
 
@@ -29,56 +29,56 @@ class Geo(PlaceMeasure):
     reads = frozenset({"coordinates"})
 
     @property
-    def unplaced(self) -> float:
+    def no_place_factor(self) -> float:
         return 1 / (1 + 2 * EARTH_RADIUS_KM / self.scale)
 
     def check(self, people: People) -> None:
-        if not self.placed(people).any():
+        if not self.has_place(people).any():
             raise DataError(
                 "The geo models need locations, and no listen or home in this data has "
                 "coordinates. Load data with a latitude and a longitude, or choose another model."
             )
 
-    def placed(self, people: People) -> NDArray:
+    def has_place(self, people: People) -> NDArray:
         return np.isfinite(people.mixtures[:, :1]).any(axis=1)
 
-    def lack(self, profile: Profile) -> str | None:
+    def find_missing(self, profile: Profile) -> str | None:
         return None if profile.mixture else "location"
 
     def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         found = np.empty(len(users))
         for first in range(0, len(users), _PAIRS_IN_CACHE):
             span = slice(first, first + _PAIRS_IN_CACHE)
-            mine, theirs = (self.parts(people, side[span]).T.copy() for side in (users, others))
+            mine, theirs = (self.to_points(people, side[span]).T.copy() for side in (users, others))
             found[span] = component_emd(mine, theirs)
-        return self.closeness(found)
+        return self.to_similarity(found)
 
     def rows(self, people: People, users: NDArray) -> NDArray:
-        mine, theirs = self.parts(people, users), self.parts(people)
+        mine, theirs = self.to_points(people, users), self.to_points(people)
         if len(mine) * len(theirs) > _PAIRS_WORTH_COMPILING:
             from graphrec.geo.nearby import distances
 
-            return self.closeness(distances(mine, theirs))
+            return self.to_similarity(distances(mine, theirs))
         found = np.empty((len(mine), len(theirs)))
         for first in range(0, len(theirs), _PAIRS_IN_CACHE):
             span = slice(first, first + _PAIRS_IN_CACHE)
             found[:, span] = component_emd(mine.T[..., None], theirs[span].T.copy())
-        return self.closeness(found)
+        return self.to_similarity(found)
 
     def nearest(self, people: People, k: int, taste: TasteFactor | None = None) -> csr_array:
         from graphrec.geo.nearby import nearest_places
 
-        unplaced = self.unplaced if taste else 0
-        return nearest_places(self.parts(people), k, self.scale, taste, unplaced)
+        factor = self.no_place_factor if taste else 0
+        return nearest_places(self.to_points(people), k, self.scale, taste, factor)
 
-    def parts(self, people: People, users: NDArray | slice = slice(None)) -> NDArray:
-        """users × 15: the three weighted points that are moved."""
+    def to_points(self, people: People, users: NDArray | slice = slice(None)) -> NDArray:
+        """users × 15: three mixture components, each as weight, x, y, z and spread."""
         mixtures = people.mixtures[users]
         if not mixtures.shape[1]:
             mixtures = np.full((len(mixtures), WIDTH), np.nan)
         return components(mixtures).reshape(-1, 15)
 
-    def closeness(self, km: NDArray) -> NDArray:
+    def to_similarity(self, km: NDArray) -> NDArray:
         """Distances as similarities from 0 to 1. An unknown one gives 0."""
         return np.fmax(1 / (1 + km / self.scale), 0)
 
@@ -87,8 +87,8 @@ class Geo(PlaceMeasure):
 class Centroid(Geo):
     """The method that the paper argues against: each user is one point, their mean position."""
 
-    def parts(self, people: People, users: NDArray | slice = slice(None)) -> NDArray:
-        parts = super().parts(people, users).reshape(-1, 3, 5)
+    def to_points(self, people: People, users: NDArray | slice = slice(None)) -> NDArray:
+        parts = super().to_points(people, users).reshape(-1, 3, 5)
         mean = (parts[..., :1] * parts[..., 1:4]).sum(axis=1, keepdims=True)
         depth = np.maximum(np.linalg.norm(mean, axis=2, keepdims=True), 1e-9) / EARTH_RADIUS_KM
         parts[..., 1:4], parts[..., 4] = mean / depth, 0
@@ -97,7 +97,7 @@ class Centroid(Geo):
 
 
 @dataclass(frozen=True)
-class SampledGeo(Costly, Geo):  # type: ignore[misc]
+class SampledGeo(PrunedMeasure, Geo):  # type: ignore[misc]
     """The paper's own method. A user's draws depend on their id and the seed alone."""
 
     draws: int = 100
@@ -105,16 +105,16 @@ class SampledGeo(Costly, Geo):  # type: ignore[misc]
 
     def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         points = cache(lambda user: self._points(people, user))
-        placed, found = self.placed(people), np.full(len(users), np.nan)
-        for at in np.flatnonzero(placed[users] & placed[others]):
+        has_place, found = self.has_place(people), np.full(len(users), np.nan)
+        for at in np.flatnonzero(has_place[users] & has_place[others]):
             found[at] = sampled_emd(points(users[at]), points(others[at]))
-        return self.closeness(found)
+        return self.to_similarity(found)
 
-    def ceilings(self, people: People, users: NDArray) -> NDArray:
+    def upper_bounds(self, people: People, users: NDArray) -> NDArray:
         centres = np.full((len(people.users), 3), np.nan)
-        for user in np.flatnonzero(self.placed(people)).tolist():
+        for user in np.flatnonzero(self.has_place(people)).tolist():
             centres[user] = self._points(people, user).mean(axis=0)
-        return self.closeness(np.linalg.norm(centres[users, None] - centres, axis=2))
+        return self.to_similarity(np.linalg.norm(centres[users, None] - centres, axis=2))
 
     def _points(self, people: People, user: int) -> NDArray:
         random = np.random.default_rng([self.seed, int(people.id_hashes[user])])

@@ -17,22 +17,22 @@ class PlaceMeasure(Measure):
 
     @property
     @abstractmethod
-    def unplaced(self) -> float:
-        """In a product, the factor of an other who has no place: small, so they come last."""
+    def no_place_factor(self) -> float:
+        """In a product, the similarity to a user with no place: small, so that they come last."""
 
     @abstractmethod
-    def placed(self, people: People) -> NDArray:
+    def has_place(self, people: People) -> NDArray:
         """Whether each user has a place."""
 
     @abstractmethod
-    def lack(self, profile: Profile) -> str | None:
-        """What this profile would need, if it has no place."""
+    def find_missing(self, profile: Profile) -> str | None:
+        """What the profile lacks, such as "location"; None if it has a place."""
 
     @abstractmethod
     def nearest(self, people: People, k: int, taste: TasteFactor | None = None) -> csr_array:
-        """With `taste`, the nearest by the product, for those who have both."""
+        """Everyone's k nearest. With `taste`, by the product of place and cosine similarity."""
 
     def note(self, profile: Profile) -> str | None:
-        if lack := self.lack(profile):
-            return f"This listener has no {lack}, so this model finds nobody near them."
+        if missing := self.find_missing(profile):
+            return f"This listener has no {missing}, so this model finds nobody near them."
         return None

@@ -1,7 +1,7 @@
-"""The product of two user similarities, taken before the cut to the nearest.
+"""The product of two user similarities, taken before the nearest are chosen.
 
-A user with no place, or no listens, is compared by the other factor alone. An other with no
-place counts as far away rather than as nobody, so that a few located users still find neighbours.
+A user with no place, or no listens, is compared by the other factor alone. A possible neighbour
+with no place counts as far away, not as 0, so that users find neighbours where few have a place.
 """
 
 from dataclasses import dataclass
@@ -12,18 +12,18 @@ from scipy.sparse import csr_array, diags_array
 
 from graphrec.data.profile import Profile
 from graphrec.models.measures.base import Measure
-from graphrec.models.measures.costly import Costly
+from graphrec.models.measures.cosine import AsymmetricCosine
 from graphrec.models.measures.cult import Cult
 from graphrec.models.measures.place import PlaceMeasure
-from graphrec.models.measures.taste import Taste
+from graphrec.models.measures.pruning import PrunedMeasure
 from graphrec.models.people import People
 
 
-def product(one: Measure, other: Measure) -> Measure:
+def multiply_measures(one: Measure, other: Measure) -> Measure:
     """The product of two measures, in either order."""
     first, second = sorted((one, other), key=lambda factor: isinstance(factor, PlaceMeasure))
-    costly = isinstance(first, Costly) or isinstance(second, Costly)
-    return (CostlyProduct if costly else Product)(first, second)
+    pruned = isinstance(first, PrunedMeasure) or isinstance(second, PrunedMeasure)
+    return (PrunedProduct if pruned else Product)(first, second)
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ class Product(Measure):
         self.second.check(people)
 
     def note(self, profile: Profile) -> str | None:
-        first, second = _lack(self.first, profile), _lack(self.second, profile)
+        first, second = _find_missing(self.first, profile), _find_missing(self.second, profile)
         if first and second:
-            lacks = " and no ".join(dict.fromkeys((first, second)))
-            return f"This listener has no {lacks}, so this model finds nobody like them."
+            missing = " and no ".join(dict.fromkeys((first, second)))
+            return f"This listener has no {missing}, so this model finds nobody like them."
         if first or second:
-            basis = _basis(self.second if first else self.first)
+            basis = _describe_basis(self.second if first else self.first)
             return f"This listener has no {first or second}, so the list comes from {basis} alone."
         return None
 
@@ -60,23 +60,23 @@ class Product(Measure):
         return self._combine(people, users[:, None], np.arange(len(people.users)), *values)
 
     def tie_keys(self, people: People, users: NDArray, others: NDArray) -> NDArray:
-        """By id, unless regions decide with no taste beside them."""
+        """By id; but by `Cult`'s seeded order for a user who is compared without taste."""
         keys = super().tie_keys(people, users, others)
         for factor, partner in ((self.first, self.second), (self.second, self.first)):
             if isinstance(factor, Cult):
-                by_id = ~factor.placed(people)
-                if isinstance(partner, Taste):
-                    by_id |= _known(partner, people)
+                by_id = ~factor.has_place(people)
+                if isinstance(partner, AsymmetricCosine):
+                    by_id |= _has_input(partner, people)
                 keys = np.where(by_id[users], keys, factor.tie_keys(people, users, others))
         return keys
 
     def nearest(self, people: People, k: int) -> csr_array:
         taste, place = self.first, self.second
-        if not (isinstance(taste, Taste) and isinstance(place, PlaceMeasure)):
+        if not (isinstance(taste, AsymmetricCosine) and isinstance(place, PlaceMeasure)):
             return super().nearest(people, k)
         found = place.nearest(people, k, (taste.vectors(people), taste.alpha, taste.shrink))
-        listens, placed = _known(taste, people), place.placed(people)
-        for factor, alone in ((taste, listens & ~placed), (place, placed & ~listens)):
+        listens, has_place = _has_input(taste, people), place.has_place(people)
+        for factor, alone in ((taste, listens & ~has_place), (place, has_place & ~listens)):
             if alone.any():
                 found += diags_array(alone.astype(float)) @ factor.nearest(people, k)
         found.sort_indices()
@@ -85,45 +85,44 @@ class Product(Measure):
     def _combine(
         self, people: People, users: NDArray, others: NDArray, first: NDArray, second: NDArray
     ) -> NDArray:
-        in_first, in_second = _known(self.first, people), _known(self.second, people)
+        in_first, in_second = _has_input(self.first, people), _has_input(self.second, people)
         both = in_first[users] & in_second[users]
-        # A factor is 0 throughout for a user whom it does not know.
+        # Where a user lacks one factor's input, that factor is 0 and the sum is the other one.
         alone = first + second
         if isinstance(self.first, PlaceMeasure):
-            first = np.where(in_first[others], first, self.first.unplaced)
+            first = np.where(in_first[others], first, self.first.no_place_factor)
         if isinstance(self.second, PlaceMeasure):
-            second = np.where(in_second[others], second, self.second.unplaced)
+            second = np.where(in_second[others], second, self.second.no_place_factor)
         return np.where(both, first * second, alone)
 
 
 @dataclass(frozen=True)
-class CostlyProduct(Costly, Product):
-    """A product with a `Costly` factor."""
+class PrunedProduct(PrunedMeasure, Product):
+    """A product with a `PrunedMeasure` factor."""
 
-    def ceilings(self, people: People, users: NDArray) -> NDArray:
-        values = (
-            (factor.ceilings if isinstance(factor, Costly) else factor.rows)(people, users)
-            for factor in (self.first, self.second)
-        )
+    def upper_bounds(self, people: People, users: NDArray) -> NDArray:
+        factors = self.first, self.second
+        methods = (f.upper_bounds if isinstance(f, PrunedMeasure) else f.rows for f in factors)
+        values = (method(people, users) for method in methods)
         return self._combine(people, users[:, None], np.arange(len(people.users)), *values)
 
 
-def _known(factor: Measure, people: People) -> NDArray:
+def _has_input(factor: Measure, people: People) -> NDArray:
     """Whether each user has what the factor compares."""
     if isinstance(factor, PlaceMeasure):
-        return factor.placed(people)
-    if isinstance(factor, Taste):
+        return factor.has_place(people)
+    if isinstance(factor, AsymmetricCosine):
         return np.diff(people.plays.indptr) > 0
     return np.ones(len(people.users), bool)
 
 
-def _lack(factor: Measure, profile: Profile) -> str | None:
+def _find_missing(factor: Measure, profile: Profile) -> str | None:
     if isinstance(factor, PlaceMeasure):
-        return factor.lack(profile)
-    return "listens" if isinstance(factor, Taste) and not profile.plays else None
+        return factor.find_missing(profile)
+    return "listens" if isinstance(factor, AsymmetricCosine) and not profile.plays else None
 
 
-def _basis(factor: Measure) -> str:
+def _describe_basis(factor: Measure) -> str:
     if isinstance(factor, PlaceMeasure):
         return f"their {factor.level}" if isinstance(factor, Cult) else "their location"
-    return "their taste" if isinstance(factor, Taste) else "chance"
+    return "their taste" if isinstance(factor, AsymmetricCosine) else "chance"

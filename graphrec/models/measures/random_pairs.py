@@ -1,4 +1,4 @@
-"""Seeded chance: the `random` baseline, and the order of tied neighbours."""
+"""Seeded random similarities: the `random` baseline, and the order of tied neighbours."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from graphrec.similarity.hashing import pair_bits
 
 
 @dataclass(frozen=True)
-class Chance(Measure):
+class RandomSimilarity(Measure):
     """Every pair gets a seeded random similarity."""
 
     seed: int = 0

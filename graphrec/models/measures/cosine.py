@@ -12,7 +12,7 @@ from graphrec.models.people import People
 
 
 @dataclass(frozen=True)
-class Taste(Measure):
+class AsymmetricCosine(Measure):
     """Shared items, divided by powers of the two users' numbers of items."""
 
     alpha: float = 0.5
@@ -23,26 +23,26 @@ class Taste(Measure):
         """What is compared: counts, or ones."""
         return people.plays if self.counts else people.heard
 
-    def squares(self, people: People) -> NDArray:
+    def squared_norms(self, people: People) -> NDArray:
         """The squared length of each user's vector."""
         return people.squared_plays if self.counts else np.diff(people.plays.indptr).astype(float)
 
     def pairs(self, people: People, users: NDArray, others: NDArray) -> NDArray:
         vectors = self.vectors(people)
         shared = vectors[users].multiply(vectors[others]).sum(axis=1)
-        squares = self.squares(people)
-        return self._scaled(shared, squares[users], squares[others])
+        squared_norms = self.squared_norms(people)
+        return self._normalise(shared, squared_norms[users], squared_norms[others])
 
     def rows(self, people: People, users: NDArray) -> NDArray:
         vectors = self.vectors(people)
         # Transposing the few users is cheap; transposing everyone is not.
         shared = (vectors @ vectors[users].T).T.toarray(order="C")
-        squares = self.squares(people)
-        return self._scaled(shared, squares[users, None], squares)
+        squared_norms = self.squared_norms(people)
+        return self._normalise(shared, squared_norms[users, None], squared_norms)
 
     def nearest(self, people: People, k: int) -> csr_array:
         return similarity.nearest(self.vectors(people), k, self.alpha, shrink=self.shrink)
 
-    def _scaled(self, shared: NDArray, user: NDArray, other: NDArray) -> NDArray:
+    def _normalise(self, shared: NDArray, user: NDArray, other: NDArray) -> NDArray:
         size = user**self.alpha * other ** (1 - self.alpha) + self.shrink
         return np.divide(shared, size, out=np.zeros(shared.shape), where=shared > 0)

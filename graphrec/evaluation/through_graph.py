@@ -31,14 +31,14 @@ def scratch_graph(listening: Listening) -> Iterator[Graph]:
         yield graph
 
 
-def score_through(
+def score_through_graph(
     graph: Graph, evaluator: FoldEvaluator, model: Model, sizes: Sequence[int], query: Query
 ) -> ModelMetrics:
     """As `FoldEvaluator.score`, with the lists that the graph serves."""
     level = evaluator.data.level
     graph.build(model, level=level)
-    # These settings make a short list something other than the start of a long one.
-    apart = reorders(model, level, query) or dict(model.settings).get("score") == "grow"
+    # With these settings a short list is no prefix of a long one, so each size is asked for.
+    each_size_apart = reorders(model, level, query) or dict(model.settings).get("score") == "grow"
 
     def serve(users: list[str], n: int) -> Lists:
         lists = make_empty_lists(len(users), n)
@@ -59,7 +59,7 @@ def score_through(
 
     def measure(block: slice) -> list[BatchMetrics]:
         users = evaluator.users.ids[block]
-        if apart:
+        if each_size_apart:
             return evaluator.measure(block, [serve(users, n) for n in sizes], sizes)
         return evaluator.measure_prefixes(block, serve(users, max(sizes)), sizes)
 
