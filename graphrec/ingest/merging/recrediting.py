@@ -20,6 +20,7 @@ from graphrec.ingest.merging.titles import name_keys, with_titles
 _HOUR = 3600
 # Added to a source's rank for a lead artist picked from a sorted list, and for another's credit.
 _GUESSED, _BORROWED = 100, 1000
+_BY_NAME = (*sources.SERVICES, "lastfm", "maloja", "pano")  # these give no id and no trusted MBID
 _MOMENT = ["user", "source", "clock"]
 
 
@@ -100,7 +101,7 @@ def _settle_credits(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
     if shared.is_empty():
         return reports
     rows = semi_join(_match_by_name(rows), shared, ["user", "title"])
-    listens = _describe_listens(rows)
+    listens = _follow_nearest_namesake(_describe_listens(rows))
     winners = listens.select("listen", "artist", "song").update(_choose_winners(listens), "listen")
     moved = rows.join(winners, "listen", suffix="_other")
     moved = moved.filter(pl.col("song") != pl.col("song_other"))
@@ -135,6 +136,7 @@ def _describe_listens(rows: pl.DataFrame) -> pl.DataFrame:
         pl.col("artist", "song", "name", "rank").first(),
         kinds=(2 ** pl.col("kind").unique()).sum(),
         guessed=guessed.any(),
+        by_name=is_from(*_BY_NAME).all(),
         albums=pl.col("album").cast(Text).str.to_lowercase().drop_nulls(),
     )
     leaders = rows.filter(pl.col("row") == pl.col("listen")).select(
@@ -142,6 +144,23 @@ def _describe_listens(rows: pl.DataFrame) -> pl.DataFrame:
         *("stamp", "start", "earliest", "latest"),
     )
     return leaders.join(facts, "listen")
+
+
+def _follow_nearest_namesake(listens: pl.DataFrame) -> pl.DataFrame:
+    """Where ListenBrainz has a title under two namesakes, a bare name takes the nearest in time."""
+    key = ["user", "key", "title"]
+    rows = listens.with_columns(name_keys(listens["name"])).sort("start", "listen")
+    known = rows.filter(pl.col("rank") == sources.BY_CREDIT.index("listenbrainz"))
+    known = known.filter(pl.col("artist").n_unique().over(key) > 1)
+    bare = rows.filter("by_name").select("listen", "start", *key)
+    nearest = bare.join_asof(
+        known.select("start", "artist", "song", *key),
+        on="start",
+        by=key,
+        strategy="nearest",
+        check_sortedness=False,
+    )
+    return listens.update(nearest.select("listen", "artist", "song"), "listen")
 
 
 def _list_candidates(listens: pl.DataFrame) -> pl.DataFrame:

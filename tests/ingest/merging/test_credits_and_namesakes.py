@@ -124,6 +124,15 @@ def test_namesakes_songs_of_one_title_in_a_row_count_once_each():
         assert titles_by_artist(graph) == [[("Intro", 1)]] * 2
 
 
+@pytest.mark.parametrize("guess", ["m1", "m2"])
+def test_a_title_of_both_namesakes_goes_to_the_one_played_nearest_in_time(guess):
+    known = tagged(("Juno", "m1", "Intro", 0), ("Juno", "m2", "Intro", 10))
+    bare = tagged(*(("Juno", guess, "Intro", hour) for hour in (2, 9, 12)), source="lastfm")
+    for graph in in_every_order(known, bare):
+        heard = graph.artist_plays.join(graph.artists, left_on="artist", right_on="id")
+        assert dict(heard.select("mbid", "plays").rows()) == {"m1": 2, "m2": 3}
+
+
 def test_a_bare_name_stays_with_its_namesake_when_the_other_gets_that_title():
     known = tagged(("Juno", "m1", "Rain", 0), ("Juno", "m2", "Napoli", 1), user="u")
     mine = listens("user artist song plays", ("me", "Juno", "Intro", 4))
