@@ -9,6 +9,8 @@ from graphrec.data.tables import Listening
 from graphrec.errors import NoGraphError, SettingError
 from graphrec.ingest.merging import Merged, merge, users_touched
 from graphrec.ingest.merging.counts import CountMode
+from graphrec.ingest.merging.private import add_spans
+from graphrec.ingest.merging.sources import EXTENDED
 from graphrec.ingest.readers.batch import Batch
 from graphrec.ingest.readers.dumps import CrowdSize
 from graphrec.recommend.matches import count_plays, summarise_plays
@@ -20,7 +22,12 @@ from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import Ledger
 from graphrec.writes.building import commit_with_models, refit
-from graphrec.writes.narrowing import apply_narrowly, list_people, read_everyone
+from graphrec.writes.narrowing import (
+    apply_narrowly,
+    list_dump_listeners,
+    list_people,
+    read_everyone,
+)
 
 MATCHED = ("known", "artists", "plays", "known_plays", "share")
 _BYTES_A_ROW = 200  # at the peak of writing them
@@ -100,10 +107,11 @@ def _merge(
 ) -> tuple[Contents, Merged]:
     users = None
     if session.state.revision:
-        owners = set(Ledger(session, []).rows("private_spans")["user"].unique())
-        users = users_touched(
-            batch, prefix=prefix, with_sessions=owners, people=list_people(session)
-        )
+        known = Listening(private_spans=Ledger(session, []).rows("private_spans"))
+        owners, people = set(known.private_spans["user"].unique()), list_people(session)
+        if any(part.source == EXTENDED for part in batch.parts):
+            people += list_dump_listeners(session, add_spans(known, batch.parts).private_spans)
+        users = users_touched(batch, prefix=prefix, with_sessions=owners, people=people)
     return apply_narrowly(session, users, merge_into, lambda _, merged: merged.unsettled)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import graphrec
+from tests.dump_files import NOW, listen, pack, to_parquet
 from tests.samples import crowd, ids, listener, write_table
 
 START = 1_735_732_800  # 2025-01-01 12:00
@@ -91,6 +92,27 @@ def test_exports_under_two_names_share_their_sessions(tmp_path, order):
             graph.load(path, user=user)
         assert "guilty" not in traces(graph, tmp_path)
         assert graph.listening().song_plays.height == before + 2 * 31
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_ones_own_scrobbles_in_a_dump_lose_their_private_plays(tmp_path, order):
+    plays = [("Band 1", f"Song {number}") for number in range(24)]
+    plays[10:12] = ("Guilty Pleasure", "Song"), ("Band 1", "Guilty Song")
+    keys = "master_metadata_album_artist_name", "master_metadata_track_name"
+    streams = [
+        dict(zip(keys, play, strict=True), ts=NOW + 200 * (at + 1), ms_played=200_000)
+        | {"incognito_mode": "Guilty" in str(play)}
+        for at, play in enumerate(plays)
+    ]
+    (tmp_path / "extended.json").write_text(json.dumps(streams))
+    listens = [listen(1, 200 * at, *play) for at, play in enumerate(plays)]
+    dump = pack(tmp_path / "dump.tar", {"0.parquet": to_parquet([*listens, listen(2, 2000)])})
+    with graphrec.open(tmp_path / "graph.lbug") as graph:
+        for path in (dump, tmp_path / "extended.json")[::order]:
+            graph.load(path, user=None if path == dump else "me")
+        assert "guilty" not in traces(graph, tmp_path)
+        counts = dict(graph.listening().listens["user"].value_counts().rows())
+        assert counts == {"me": 22, "lb-dump:1": 22, "lb-dump:2": 1}
 
 
 def test_a_private_play_of_a_known_song_leaves_no_old_page_behind(graph, tmp_path):

@@ -37,6 +37,7 @@ from graphrec.ingest.merging.unplayed import drop_unplayed, trim_catalogues
 from graphrec.ingest.merging.upgrading import upgrade_names
 from graphrec.ingest.merging.user_case import settle_user_case
 from graphrec.ingest.merging.variants import record_variants
+from graphrec.ingest.readers import dumps
 from graphrec.ingest.readers.batch import Batch, Part
 from graphrec.results import CountChange
 from graphrec.runtime.progress import notice
@@ -120,7 +121,7 @@ def merge(
     vacated = select_vacated(moves)
     removed = stack([rows.select(displaced.columns) for rows in (vacated, displaced, erased)])
     if removed.height:
-        graph = drop_traces(graph, removed, origin=None)
+        graph = drop_traces(graph, removed, origin=dumps.SOURCE if erased.height else None)
     graph = drop_unplayed(count_files.record_files(graph, files, rule), resolved)
     if parts and 0 < skipped[reasons.UNKNOWN_ARTIST] == sum(part.rows.height for part in parts):
         raise InputError(

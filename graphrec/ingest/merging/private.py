@@ -26,6 +26,7 @@ from graphrec.ingest.merging.sessions import Origin, find_private_rows
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED, SERVICES, SPOTIFY, is_from
 from graphrec.ingest.merging.titles import with_titles
 from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
+from graphrec.ingest.readers import dumps
 from graphrec.ingest.readers.batch import Part
 
 _IS_PUBLIC = is_from(EXTENDED)
@@ -58,7 +59,9 @@ def find_private(
     """
     if graph.private_spans.is_empty():
         return table("listens").select(timed.SAME_LISTEN)
-    people = is_in("user", graph.users.filter(pl.col("origin").is_null())["id"])
+    # Unlike a research set, a dump may hold an owner's own scrobbles.
+    present = pl.col("origin").is_null() | (pl.col("origin") == dumps.SOURCE)
+    people = is_in("user", graph.users.filter(present)["id"])
     people |= is_in("user", graph.private_spans["user"].unique())
     given = [_listens_of(part, graph) for part in parts if part.table == "listens"]
     listens = stack([_unpack(graph, people), *(rows.filter(people) for rows in given)])

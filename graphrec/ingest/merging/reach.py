@@ -24,7 +24,7 @@ def users_touched(
 
     A file that puts a name or an artist to an id can change what other users played. The users
     `with_sessions` in the graph may be the batch's under other names, and an extended history may
-    show that of any `people`: the users from no research set.
+    show that of any `people`: the users from no research set, and dumps' listeners of that time.
     """
     for part in batch.parts:
         columns = set(part.rows.columns)
