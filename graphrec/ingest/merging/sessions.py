@@ -16,6 +16,7 @@ from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
 _SHORTEST_PLAY = 30
+_TELLING_PLAYS = 3  # a source that has none of so many does not record them
 _ITEM = ["artist", "song"]
 
 
@@ -58,17 +59,40 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[in
         rows = rows.with_columns(first=pl.when(~is_repeat.fill_null(False)).then("row"))
         firsts = _to_listens(rows.drop_nulls("first"))
         doubtful = _not_played_in_public(firsts, public, ends, source)
-        private = [doubtful[at].row for at in _claim_listens(sessions, doubtful)]
+        ignores = _ignores_sessions(firsts, doubtful, sessions, public)
+        private = [doubtful[at].row for at in _claim_listens(sessions, doubtful, ignores)]
         yield from rows.filter(pl.col("first").forward_fill().over(_ITEM).is_in(private))["row"]
 
 
-def _claim_listens(sessions: list[_Session], listens: list[_Listen]) -> set[int]:
-    """The positions of the listens within each session, and beside one that lacks a play."""
+def _find_inside(sessions: list[_Session], listens: list[_Listen]) -> list[range]:
+    """The positions of the listens within each session."""
     times = [listen.time for listen in listens]
-    spans = [
+    return [
         range(bisect_left(times, one.start - _MINUTE), bisect_left(times, one.end - CLOCK_ERROR))
         for one in sessions
     ]
+
+
+def _ignores_sessions(
+    listens: list[_Listen], doubtful: list[_Listen], sessions: list[_Session], public: list[_Listen]
+) -> bool:
+    """Whether a source plainly records no private play, or no play of Spotify's at all."""
+    if not doubtful or any(_find_inside(sessions, doubtful)):
+        return False
+    missed = 0
+    for origin in Origin:
+        # Stored beside a session, a source has lost its plays of it, and so shows nothing.
+        times = [one.time for one in listens if one.origin != origin or origin == Origin.FILE]
+        during = (one for one in sessions if times and times[0] < one.start < times[-1])
+        missed += sum(one.plays for one in during if one.origin == origin)
+    if len(doubtful) == len(listens):
+        missed += sum(listens[0].time < play.time < listens[-1].time for play in public)
+    return missed >= _TELLING_PLAYS
+
+
+def _claim_listens(sessions: list[_Session], listens: list[_Listen], ignores: bool) -> set[int]:
+    """The positions of the listens within each session, and beside one that lacks a play."""
+    spans = _find_inside(sessions, listens)
     claims = Counter(chain(*spans))
     # A listen that two sessions claim counts for neither. One session's claim can thus leave its
     # neighbour a play short, so they are visited in both directions.
@@ -76,18 +100,20 @@ def _claim_listens(sessions: list[_Session], listens: list[_Listen]) -> set[int]
     for session, inside in pairs[::-1] + pairs:
         if sum(claims[at] == 1 for at in inside) < session.plays:
             beside = (at for at in (inside.start - 1, inside.stop) if 0 <= at < len(listens))
-            claims.update(at for at in beside if _may_be_missing_play(listens[at], session))
+            claims.update(at for at in beside if _may_be_lacking(listens[at], session, ignores))
     return set(claims)
 
 
-def _may_be_missing_play(listen: _Listen, session: _Session) -> bool:
+def _may_be_lacking(listen: _Listen, session: _Session, ignores: bool) -> bool:
     """Whether the listen just before or after a session may be the play that it lacks.
 
     A paused first play began earlier than the session, and some scrobblers stamp a play's end.
+    In a source that `ignores` sessions, a listen from long before is another player's.
     """
     if listen.origin == session.origin != Origin.FILE:
         return False  # they were stored together, so the session has taken its play already
-    return session.earliest - CROSSFADE - SLACK <= listen.time <= session.end + _MINUTE
+    earliest = max(session.earliest, session.start - WINDOW) if ignores else session.earliest
+    return earliest - CROSSFADE - SLACK <= listen.time <= session.end + _MINUTE
 
 
 def _to_listens(rows: pl.DataFrame) -> list[_Listen]:

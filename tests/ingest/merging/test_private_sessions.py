@@ -96,6 +96,19 @@ def test_it_takes_none_from_before_the_previous_spotify_play():
     assert heard(in_turn(spans((-HOURS, 0, 200)), scrobbles)) == {"vinyl": 1}
 
 
+@pytest.mark.parametrize("private", [1, 3], ids=["no Spotify at all", "no private plays"])
+def test_a_source_that_ignores_sessions_loses_nothing_to_them(private):
+    days = [day * 86_400 for day in range(4)]
+    public = [(f"Public {day}", f"Song {day}", day - HOURS) for day in days]
+    sessions = spans(*((day - HOURS, day, day + 200) for day in days[:private]))
+    others = [(f"Vinyl {day}", "A", day - 5000) for day in days]
+    scrobbled = [(*song, end - 200) for *song, end in public] if private > 1 else []
+    graph = in_every_order(
+        [export("spotify-extended", *public), sessions], [export("lastfm", *others, *scrobbled)]
+    )
+    assert len(heard(graph)) == len(public) + len(others)
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_weeks_of_pauses_idleness_and_another_player(seed):
     random, now, public, private, scrobbles = Random(seed), 1, [], [], []
