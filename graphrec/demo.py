@@ -1,5 +1,6 @@
 """A generated community, with tastes, friends and places. Its people and music are made up."""
 
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -103,7 +104,9 @@ def community(seed: int = 0, users: int = 240) -> Listening:
 
     The last user has friends and no listens, and one user in twenty has no place.
     """
-    if users < FEWEST_USERS:
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise SettingError(f"seed must be a whole number, 0 or more, not {seed!r:.60}.")
+    if not isinstance(users, Integral) or users < FEWEST_USERS:
         raise SettingError(f"A generated community needs at least {FEWEST_USERS} users.")
     random = np.random.default_rng(seed)
     artists, songs, taggings = _draw_catalogue(random)

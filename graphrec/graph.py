@@ -40,7 +40,7 @@ from graphrec.results import (
     Stats,
     UnmatchedArtist,
 )
-from graphrec.runtime.arguments import as_moment, as_path, as_text, as_texts
+from graphrec.runtime.arguments import as_flag, as_moment, as_path, as_text, as_texts, check_methods
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.overwriting import check_target
 from graphrec.store import builds, checking, library, open_store, stats
@@ -64,6 +64,7 @@ PathLike = str | os.PathLike[str]
 Since = str | date | timedelta | None
 
 
+@check_methods
 class Graph:
     """One graph, in either store. Threads may share it. Get one from `graphrec.open`.
 
@@ -74,7 +75,7 @@ class Graph:
         if db is not None:
             as_path(db, "db")
         self.store = open_store(db)
-        self.read_only = read_only
+        self.read_only = as_flag(read_only, "read_only")
         self.cache = Cache()
 
     def __enter__(self) -> Self:
@@ -138,7 +139,7 @@ class Graph:
         """
         user = None if user is None else as_text(user, "user")
         names = as_text(service, "service"), as_text(name, "name")
-        return self._writes().pull(*names, user, bool(friends), bool(everything))
+        return self._writes().pull(*names, user, friends, everything)
 
     def add(self, listening: Listening) -> LoadReport:
         """Add tables as `listening()` gives them, in the way that `load` adds a backup."""
@@ -151,7 +152,7 @@ class Graph:
         """
         if folder == "":  # as from a variable that is not set. It would be the working directory.
             raise SettingError("The folder's name is empty.")
-        return self._writes().library.scan(as_path(folder, "folder"), bool(prune))
+        return self._writes().library.scan(as_path(folder, "folder"), prune)
 
     def library_subsonic(self, url: str) -> ScanReport:
         """Do the same for a server's songs, with SUBSONIC_USERNAME and SUBSONIC_PASSWORD."""
@@ -318,7 +319,7 @@ class Graph:
         """
         if not (names := groups.as_members(users)):
             raise SettingError("Name a user, or several for a blend, or give --all.")
-        return self._plan_delivery(push=bool(push), **options).deliver(names)
+        return self._plan_delivery(push=push, **options).deliver(names)
 
     def playlist_all(
         self, users: Iterable[str] = (), *, push: bool | None = None, **options: Any
@@ -327,7 +328,8 @@ class Graph:
 
         `out` is a folder. Without one, they are pushed by default if the library has a server.
         """
-        push = False if push is None and options.get("out") is not None else push
+        if push is not None or options.get("out") is not None:
+            push = push is not None and as_flag(push, "push")
         return self._plan_delivery(push=push, **options).deliver_all(as_texts(users, "user"))
 
     def tracks(self, songs: Sequence[Recommendation]) -> ResultList[PlaylistTrack]:

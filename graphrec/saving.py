@@ -15,7 +15,7 @@ from typing import Any, TextIO
 from graphrec.data.playlist_files import format_jspf, format_m3u8, has_jspf_form, has_m3u8_form
 from graphrec.errors import SettingError
 from graphrec.results import EXPLANATION, PlaylistTrack, Recommendation
-from graphrec.runtime.arguments import as_path
+from graphrec.runtime.arguments import as_path, check_call
 from graphrec.runtime.overwriting import Output, replace_file
 
 LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
@@ -122,6 +122,7 @@ def save_lists(
             pl.DataFrame(rows, schema, orient="row").write_parquet(sink)
 
 
+@check_call
 def save_list(
     items: Sequence[Recommendation],
     path: str | os.PathLike[str],

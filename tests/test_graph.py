@@ -11,6 +11,8 @@ import pytest
 
 import graphrec
 from graphrec import GraphrecError
+from graphrec.demo import community
+from graphrec.models import parse
 from graphrec.saving import save_list
 from tests.samples import crowd, ids, listener
 
@@ -40,6 +42,7 @@ def test_ids_that_pandas_saved_as_floats_are_whole(tmp_path):
     with graphrec.open(tmp_path / "graph") as graph:
         graph.load(tmp_path / "floats.csv")
         assert graph.load(plays).stored == 0
+        assert graph.loved(plays["user"][0]) == []
         assert sorted(graph.listening().artists.select("id", "name").rows()) == [
             ("51", "2.0"),
             ("520", "2.0"),
@@ -97,6 +100,16 @@ def test_a_list_is_a_list_a_frame_and_a_table(loaded):
         ("load", ["x.csv"], {"user": "caf\udce9"}, "user is not valid UTF-8"),
         ("cypher", ["RETURN $name"], {"name": "caf\udce9"}, "name is not valid UTF-8"),
         ("export", [None], {}, "path"),
+        ("export", ["backup"], {"force": "no"}, "force must be True or False"),
+        ("recommend_all", ["mine.csv"], {"force": "False"}, "force must be True or False"),
+        ("matches", [ME], {"apply": "no"}, "apply must be True or False"),
+        ("playlist", [ME], {"public": "no"}, "public must be True or False"),
+        ("playlist_all", [], {"push": "no"}, "push must be True or False"),
+        ("recommend", [ME], {"k": 3}, "unexpected keyword argument 'k'"),
+        ("playlist", [ME], {"k": 3}, "unexpected keyword argument 'k'"),
+        ("friend", [ME], {}, "missing a required argument: 'other'"),
+        ("recommend", [ME], {"level": np.array([1, 2])}, "level"),
+        ("people", [ME], {"level": np.array([1, 2])}, "level"),
     ],
 )
 def test_a_wrong_argument_is_named(loaded, method, arguments, keywords, words):
@@ -109,6 +122,12 @@ def test_the_functions_beside_the_graph_name_theirs_too(tmp_path):
         graphrec.open(3)
     with pytest.raises(GraphrecError, match="what `recommend` gives"):
         save_list(pl.DataFrame(), tmp_path / "list.csv")
+    with pytest.raises(GraphrecError, match="force must be True or False"):
+        save_list([], tmp_path / "list.csv", force="no")
+    with pytest.raises(GraphrecError, match="seed"):
+        community(seed=-1)
+    with pytest.raises(GraphrecError, match="spec"):
+        parse(3)
 
 
 def test_every_public_definition_has_a_docstring_of_its_own_or_inherited():

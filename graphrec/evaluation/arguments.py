@@ -1,6 +1,5 @@
 """What the public functions take, and a check that names the argument at fault."""
 
-import inspect
 import os
 import reprlib
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -26,6 +25,7 @@ from graphrec.errors import SettingError
 from graphrec.graph import Graph
 from graphrec.ingest.readers import Source, is_frame
 from graphrec.models import Model
+from graphrec.runtime.arguments import bind_call
 
 PathLike = str | os.PathLike[str]
 Sources = Source | Sequence[Source]
@@ -91,14 +91,10 @@ _EXPECTED: dict[str, tuple[Any, str]] = {
 
 def check_arguments(function: Callable[P, T]) -> Callable[P, T]:
     """Make a wrong call raise `SettingError`, and turn NumPy values into lists and numbers."""
-    signature = inspect.signature(function)
 
     @wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            given = signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise SettingError(f"{function.__name__}(): {error}.") from None
+        given = bind_call(function, args, kwargs)
         for name, value in given.arguments.items():
             try:
                 given.arguments[name] = _make_adapter(name).validate_python(value)

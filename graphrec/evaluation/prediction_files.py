@@ -39,7 +39,10 @@ class Predictions:
             if any("fold" in rows for rows in tables):
                 tables = _divide(name, pl.concat(tables, how="diagonal"), folds)
         else:
-            tables = _divide(name, _read(given, options), folds)
+            rows = _read(given, options)
+            if others and folds > 1 and "fold" not in rows:
+                raise DataError(f"{name} has {len(given)} tables for {folds} folds.")
+            tables = _divide(name, rows, folds)
         for one, other in combinations(tables, 2):
             if _are_copies(one, other):
                 raise DataError(

@@ -4,12 +4,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 
-import numpy as np
-
 from graphrec.data.profile import Profile
 from graphrec.errors import SettingError
 from graphrec.models.item_filter import ANY_ITEM, ItemFilter
-from graphrec.runtime.arguments import as_texts
+from graphrec.runtime.arguments import as_flag, as_texts
 
 LONGEST_LIST = 100_000
 
@@ -45,9 +43,10 @@ class Query:
             raise SettingError(f"β (--beta) must be at least 0 and below 1, not {self.beta!r}.")
         if not (isinstance(self.discover, Real) and 0 <= self.discover <= 1):
             raise SettingError(f"--discover must be from 0 to 1, not {self.discover!r}.")
+        if not isinstance(self.level, str | None):
+            raise SettingError(f"The level must be artist or song, not {self.level!r:.60}.")
         for name in ("fallback", "in_library"):
-            if not isinstance(value := getattr(self, name), bool | np.bool_):
-                raise SettingError(f"{name} must be True or False, not {value!r}.")
+            vars(self)[name] = as_flag(getattr(self, name), name)
         for name in ("like", "unlike", "tag", "not_tag"):
             vars(self)[name] = as_texts(getattr(self, name), name)
         # A store takes no NumPy numbers.

@@ -60,6 +60,8 @@ def resolve(model: ModelLike) -> Model:
 
 def parse(spec: str) -> Model:
     """The model that `name:key=value,…` stands for. A name that two models have is refused."""
+    if not isinstance(spec, str):
+        raise SettingError(f"A spec is text such as 'user:q=2', not {spec!r:.60}.")
     name, _, pairs = spec.partition(":")
     name = "+".join(word.strip() for word in name.lower().split("+"))
     _check_unique(name)

@@ -11,11 +11,12 @@ from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
 from graphrec.playlists.delivering import Delivery, Remember, Target
 from graphrec.playlists.weekly import Planner, find_week
 from graphrec.results import Recommendation, ResultList
-from graphrec.runtime.arguments import as_moment, as_path, as_text
+from graphrec.runtime.arguments import as_moment, as_path, as_text, check_call
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store
 
 
+@check_call
 def plan_delivery(
     store: Store,
     cache: Cache,
@@ -60,5 +61,5 @@ def plan_delivery(
     planner = Planner(store, cache, query, find_week(date), (named.spec, str(since)))
     path = None if out is None else as_path(out, "out")
     server = None if server is None else as_text(server, "server")
-    target = Target(path, bool(force), push, server, bool(public))
+    target = Target(path, force, push, server, public)
     return Delivery(planner, partial(score, wanted), remember, target)

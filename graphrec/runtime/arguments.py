@@ -1,15 +1,20 @@
 """Turning a caller's argument into what we need, or into an error that names it."""
 
+import inspect
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
-from numbers import Integral
+from functools import cache, wraps
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from graphrec.errors import SettingError
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _HOURS = {
     word: hours
@@ -36,8 +41,50 @@ _DATES = (
 )
 
 
+_read_signature = cache(inspect.signature)
+
+
+def bind_call(function: Callable, args: tuple, kwargs: dict[str, Any]) -> inspect.BoundArguments:
+    """A call's arguments by name. Raises `SettingError` if one is missing or unknown."""
+    try:
+        return _read_signature(function).bind(*args, **kwargs)
+    except TypeError as error:
+        raise SettingError(f"{function.__name__}(): {error}.") from None
+
+
+def check_call(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a call that does not fit raise `SettingError`, as a flag such as `force="no"` does."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        given = bind_call(function, args, kwargs)
+        for name, value in given.arguments.items():
+            if isinstance(given.signature.parameters[name].default, bool):
+                given.arguments[name] = as_flag(value, name)
+        return function(*given.args, **given.kwargs)
+
+    return call
+
+
+def check_methods(cls: type[T]) -> type[T]:
+    """Apply `check_call` to a class's public methods."""
+    for name, method in list(vars(cls).items()):
+        if inspect.isfunction(method) and not name.startswith("_"):
+            setattr(cls, name, check_call(method))
+    return cls
+
+
+def as_flag(value: Any, name: str) -> bool:
+    """True or False, which may be NumPy's, or 1 or 0."""
+    if str(value) not in ("True", "False", "1", "0") or isinstance(value, str):
+        raise SettingError(f"{name} must be True or False, not {value!r:.60}.")
+    return bool(value)
+
+
 def as_text(value: Any, name: str) -> str:
-    """An id or a name. A whole number stands for its digits."""
+    """An id or a name. A whole number stands for its digits, even as a frame's 7.0."""
+    if isinstance(value, Real) and not isinstance(value, Integral) and float(value).is_integer():
+        value = int(float(value))
     if isinstance(value, bool) or not isinstance(value, str | Integral):
         raise SettingError(f"{name} must be text, not {value!r:.60}.")
     if re.search("[\ud800-\udfff]", text := str(value)):  # bytes that the shell passed undecoded

@@ -15,14 +15,14 @@ _COUNTED_AS = {"regions": "places", "coordinates": "places"}
 
 def as_level(level: str) -> Level:
     """The level of that name. Raises `SettingError` if there is none."""
-    if (known := next((known for known in LEVELS if known == level), None)) is None:
+    if (known := next((known for known in LEVELS if known == str(level)), None)) is None:
         raise SettingError(f"The level must be artist or song, not {level!r}.")
     return known
 
 
 def choose_level(state: State, level: str | None) -> Level:
     """The level asked for, or else the graph's. Raises an error if it has no plays."""
-    chosen = as_level(level or state.default_level)
+    chosen = as_level(state.default_level if level is None else level)
     if not state.sizes.get(chosen):
         raise DataError(f"The graph holds no plays of {chosen}s.")
     return chosen

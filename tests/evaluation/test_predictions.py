@@ -135,6 +135,8 @@ def test_implicit_on_five_folds_gets_what_a_count_by_hand_gives(folds, town, tmp
 
     frames = [pd.read_csv(lists / f"{fold}.csv") for fold in range(1, 6)]
     assert evaluate(town, "popular", predictions={"knn": frames}, seed=1, **options) == found
+    with pytest.raises(DataError, match="4 tables for 5 folds"):
+        evaluate(out, [], predictions={"knn": frames[:4]})
     stacked = pd.concat(frame.assign(fold=fold) for fold, frame in enumerate(frames, 1))
     stacked.to_csv(tmp_path / "all.csv", index=False)
     assert evaluate(out, "popular", predictions={"knn": tmp_path / "all.csv"}, **options) == found

@@ -42,7 +42,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
             return Reading(
                 kind.table,
                 kind.origin,
-                kind.finish(found.read(), load),
+                kind.finish(found.read(), load) if kind.finish else found.read(),
                 kind.origin,
                 separator=found.header and found.separator,
                 tabular=bool(found.header),

@@ -54,7 +54,7 @@ class SetFile:
     # this is None, the set's listens must be in the load too.
     alone: str | None = ""
     quoted: bool = False
-    finish: Callable[[Frames, Load], Frames] = lambda frames, load: frames
+    finish: Callable[[Frames, Load], Frames] | None = None
 
     def locate(self, head: Head) -> Located | None:
         """Where our columns are in the file, if it looks like this one."""
