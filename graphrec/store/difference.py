@@ -7,10 +7,10 @@ from uuid import uuid4
 import numpy as np
 import polars as pl
 
-from graphrec.data.tables import PLACE, Id, Listening
+from graphrec.data.tables import PLACE, Count, Id, Listening
 from graphrec.data.vocabulary import LEVELS, Level, Vocabulary
 from graphrec.geo import locating
-from graphrec.ingest.merging.frames import distinct
+from graphrec.ingest.merging.frames import distinct, look_up
 from graphrec.ingest.merging.playlists import prune_playlists
 from graphrec.store import schema
 from graphrec.store.change import Change, Delta, compute_delta, frame
@@ -84,23 +84,18 @@ class _ChangeBuilder:
         old, new = derive_plays(self.old, level), derive_plays(self.new, level)
         plays = self._put(heard, old, new)
 
-        items = getattr(self.new, f"{level}s").join(_count_listeners(new), on="id", how="left")
-        listeners = pl.col("listeners").fill_null(0)
-        stored = self.stored.nodes[heard.target]
+        items, stored = getattr(self.new, f"{level}s"), self.stored.nodes[heard.target]
+        listeners = _count_listeners(items["id"], new)
         if self.stored.users is not None:  # the others' plays were not read
-            before = stored.select(pl.col("id").cast(Id), before="listeners")
-            items = items.join(before, on="id", how="left")
-            items = items.join(
-                _count_listeners(old).rename({"listeners": "gone"}), on="id", how="left"
-            )
-            listeners += pl.col("before").fill_null(0) - pl.col("gone").fill_null(0)
+            before = look_up(items["id"], stored["id"].cast(Id), stored["listeners"])
+            listeners += before.fill_null(0) - _count_listeners(items["id"], old)
         items = items.with_columns(listeners=listeners)
         self._put(heard.target, stored, items.select(*heard.target.columns))
         if level == "artist":
             self.heard_artists = items.filter(pl.col("listeners") > 0)["id"]
         self._count(level, plays.size, int(items["listeners"].sum()))
         if old.is_empty():
-            return new["user"].unique()
+            return distinct([new["user"]])
         return pl.concat([rows["source"].unique() for rows in plays]).cast(Id)
 
     def _find_moved(self, changed_listens: pl.DataFrame) -> pl.Series:
@@ -176,8 +171,9 @@ class _ChangeBuilder:
         self._count("tags", changed, max(size, len(self.heard_artists)))
 
 
-def _count_listeners(plays: pl.DataFrame) -> pl.DataFrame:
-    return plays.group_by(id="item").agg(listeners=pl.len().cast(pl.Int64))
+def _count_listeners(items: pl.Series, plays: pl.DataFrame) -> pl.Series:
+    codes, heard = (column.to_physical().to_numpy() for column in (items, plays["item"]))
+    return pl.Series(np.bincount(heard, minlength=codes.max(initial=0) + 1)[codes], dtype=Count)
 
 
 def _compare_listens(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:

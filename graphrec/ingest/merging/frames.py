@@ -20,7 +20,7 @@ def ids(values: Iterable[str | None], name: str = "") -> pl.Series:
 
 def distinct(columns: Iterable[pl.Series]) -> pl.Series:
     """The ids that any of these columns holds, once each."""
-    return pl.concat([ids([]), *(column.unique().alias("") for column in columns)]).unique()
+    return pl.concat([ids([]), *(distinct_ids(column).alias("") for column in columns)]).unique()
 
 
 def is_in(column: str, values: pl.Series) -> pl.Expr:
@@ -120,9 +120,10 @@ def _per_pair(frames: Sequence[pl.DataFrame], level: str, combine: np.ufunc) -> 
 
 def pack_pairs(users: pl.Series, items: pl.Series) -> NDArray:
     """One number for each user and item. Neither may be null."""
-    pairs = users.to_physical().to_numpy().astype(np.uint64)
+    # The item leads, as the embedded store copies edges sooner in the order of their targets.
+    pairs = items.to_physical().to_numpy().astype(np.uint64)
     pairs <<= np.uint64(32)
-    pairs |= items.to_physical().to_numpy()
+    pairs |= users.to_physical().to_numpy()
     return pairs
 
 

@@ -183,4 +183,4 @@ def _count_known_artists(
 def _is_one_users(part: Part) -> bool:
     if part.table != "listens" or part.origin:
         return False
-    return is_personal(part) or part.rows["user"].n_unique() == 1
+    return is_personal(part) or len(distinct([part.rows["user"]])) == 1

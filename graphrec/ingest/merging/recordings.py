@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from graphrec.data.tables import Id, Listening, Text, table
 from graphrec.ingest.merging.frames import (
@@ -138,6 +137,7 @@ def find_same_songs(graph: Listening, artists: pl.Series) -> dict[str, str]:
     groups = groups.filter(groups.list.n_unique() > 1)
     if groups.is_empty():
         return {}
+    from scipy.sparse.csgraph import connected_components  # a load starts sooner without it
 
     linked = songs.filter(is_in("id", distinct([groups.explode()]))).with_columns(
         made=is_made_column()

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from graphrec.data.repeats import flag_repeated
 from graphrec.data.tables import PLACE, REPORT, Id, Text, table
 from graphrec.ingest.merging.frames import filter_not_null, filter_null, is_in, stack
 from graphrec.ingest.merging.matching import SAME_ITEM, match_reports
@@ -49,7 +50,7 @@ def drop_repeats(reports: pl.DataFrame) -> pl.DataFrame:
 
 def _drop_equal(reports: pl.DataFrame, time: pl.Expr) -> pl.DataFrame:
     key = [*map(pl.col, [*SAME_ITEM, "source"]), time]
-    repeated = reports.select(key).is_duplicated()
+    repeated = flag_repeated(reports.select(key))
     if not repeated.any():
         return reports
     zoned, length = pl.col("utc_offset").is_not_null(), _TELLING[0]

@@ -9,6 +9,7 @@ from typing import IO
 
 import polars as pl
 
+from graphrec.data.repeats import flag_repeated
 from graphrec.data.tables import Id
 from graphrec.ingest.readers import dump_files
 from graphrec.ingest.readers.batch import Batch, Part
@@ -186,11 +187,8 @@ def _trim(frames: Sequence[pl.DataFrame], batch: Batch) -> pl.DataFrame:
     unmapped = pl.col("artist_mbid").is_null() if "artist_mbid" in rows else pl.lit(True)
     order = rows.select(pl.col("user").to_physical(), -pl.col("time"), "submission", unmapped)
     # Only the rows that may repeat another, or be past the limit, are worth sorting.
-    hashes = order.select(listen).hash_rows()
-    ordered = hashes.sort()
-    is_repeated = hashes.is_in(ordered.filter(ordered == ordered.shift()).implode())
     heavy = order["user"].value_counts().filter(pl.col("count") > LISTENS_A_LISTENER)["user"]
-    doubtful = is_repeated | order["user"].is_in(heavy.implode())
+    doubtful = flag_repeated(order.select(listen)) | order["user"].is_in(heavy.implode())
     order = order.with_row_index().filter(doubtful).sort(order.columns)
     once = order.filter(pl.any_horizontal(pl.col(listen).ne_missing(pl.col(listen).shift())))
     latest = once.filter(pl.int_range(pl.len()).over("user") < LISTENS_A_LISTENER)

@@ -24,7 +24,7 @@ _UNLINKED = (schema.LEDGER, schema.ARRAYS, schema.MARKER)
 _BYTES_A_ROW = 100
 _BYTES_AN_OLD_EDGE = 200  # of memory, to read it and copy it
 # In the time that Ladybug takes to pass over one edge in a search.
-_STEPS_A_COPY, _STEPS_AN_UPDATE = 100, 3000
+_STEPS_A_COPY, _STEPS_AN_UPDATE = 200, 5000
 
 
 class Draft:
@@ -54,6 +54,10 @@ class Draft:
         size = self.live.file.checksum.size if self.live else 0
         rows = sum(delta.size for delta in self.change.deltas.values())
         rows += sum(edges.rows.height for edges in self.change.similar)
+        # Each updated edge holds a copy of its block in memory, so a few can hold all.
+        rows += sum(
+            n for heard, n in self.sizes.items() if self.change.delta_of(heard).updated.height
+        )
         size += _BYTES_A_ROW * rows + sum(map(len, self.change.arrays.values()))
         self._check_room()
         if self.live and not self.from_scratch:
@@ -90,14 +94,18 @@ class Draft:
             return False
         if isinstance(table, NodeTable):
             return table not in _UNLINKED or delta.updated.is_empty()
-        # To update an edge, Ladybug searches all those of its source.
-        updates = delta.updated["source"].value_counts()
-        if updates.is_empty() or table not in self.sizes:
-            return updates.is_empty()
-        text = read_query("view/item_counts", HEARD=table.name, Item=table.target.name)
-        edges = dict(map(tuple, self.old.rows(text, users=updates["source"].to_list())))
-        steps = sum(count * (edges[user] + _STEPS_AN_UPDATE) for user, count in updates.iter_rows())
-        return steps <= self.sizes[table] * _STEPS_A_COPY
+        if delta.updated.is_empty() or table not in self.sizes:
+            return delta.updated.is_empty()
+        return self._count_steps(table, delta.updated) <= self.sizes[table] * _STEPS_A_COPY
+
+    def _count_steps(self, heard: EdgeTable, updated: pl.DataFrame) -> int:
+        """To update an edge, Ladybug searches all those of both its ends."""
+        text = read_query("view/item_counts", HEARD=heard.name, Item=heard.target.name)
+        counts = self.old.rows(text, users=updated["source"].unique().to_list())
+        users = pl.DataFrame(counts, {"source": pl.String, "items": pl.Int64}, orient="row")
+        items = self.old.nodes(heard.target).select("listeners", target="id")
+        ends = updated.join(users, "source").join(items, "target")
+        return int((ends["items"] + ends["listeners"] + _STEPS_AN_UPDATE).sum())
 
     def _marker_and_arrays(self) -> dict[GraphTable, Delta]:
         marker = {"id": "graphrec", **self.change.state.marker()}

@@ -8,7 +8,7 @@ import math
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from graphrec.runtime.address_space import measure_address_space_left
 from graphrec.runtime.progress import notice
 from graphrec.store.base import WAITING, DamagedGraphError, Writer
 from graphrec.store.change import Change, frame
+from graphrec.store.ladybug.database import connect, open_database, read_marker
 from graphrec.store.ladybug.draft import Draft
 from graphrec.store.ladybug.live_file import LiveFile
 from graphrec.store.ladybug.seal import write_seal
@@ -97,12 +98,18 @@ class LadybugWriter(Writer):
             _sync(path.parent, os.O_RDONLY)
 
     def _check_draft(self, expected: dict[str, int], state: State) -> None:
+        """A `Snapshot` would work out the checksum a second time."""
         try:
-            with closing(Snapshot(self._draft)) as written, written.session() as session:
+            with (
+                open_database(self._draft, self._draft.stat().st_size, read_only=True) as database,
+                connect(database, threads=1) as connection,
+            ):
+                session = LadybugSession(connection, State())
+                _, written = read_marker(session, self._draft)
                 found = {name: session.count(name) for name in expected}
         except DamagedGraphError as error:
             raise StoreError("the new file could not be read back") from error
-        if found != expected or written.state.revision != state.revision:
+        if found != expected or written.revision != state.revision:
             raise StoreError("the new file did not hold all its rows")
 
 
