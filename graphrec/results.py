@@ -24,7 +24,8 @@ _LEADS = {
 REASON_KINDS = tuple(_LEADS)[:-1]  # those that a model may give
 # How each text of `Recommendation.explanation` starts, and started in the files of 0.1.0.
 EXPLANATION = re.compile(
-    rf"$|(friend|neighbour|\d+ similar|you play|{'|'.join(_LEADS.values())})([ ;]|$)"
+    r"$|(friend|neighbour|\d+ similar|you play|a favourite|more by"
+    rf"|{'|'.join(_LEADS.values())})([ ;]|$)"
 )
 
 
@@ -139,6 +140,12 @@ class Recommendation:
             lead = _LEADS[kind]
             if kind in ("friend", "neighbour") and len(reasons) == 1:
                 lead = kind if reasons[0].id else ""
+            if lead == "close to" and len(reasons) == 1:
+                if (reasons[0].id, reasons[0].name) == (self.id, self.name):
+                    phrases.append("a favourite")
+                    continue
+                if (kind, reasons[0].name) == ("artist", self.artist):
+                    lead = "more by"
             most = len(reasons) if kind == "member" else names
             shown = ", ".join(reason.name for reason in reasons[:most])
             more = f" and {len(reasons) - most} more" if len(reasons) > most else ""

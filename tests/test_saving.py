@@ -57,14 +57,14 @@ def test_our_own_list_is_replaced_without_a_record(homeless, name, kinds):
 @pytest.mark.parametrize(
     ("suffix", "old", "new"),
     [
-        ("csv", "to Air\n", "to Air,great\n"),
-        ("csv", "to Air\n", "to Air\nbuy these\n"),
-        ("csv", "to Air\n", "to Air\nann,,,Mine,,,,\n"),
-        ("csv", "close to Air", "my note"),
+        ("csv", "by Air\n", "by Air,great\n"),
+        ("csv", "by Air\n", "by Air\nbuy these\n"),
+        ("csv", "by Air\n", "by Air\nann,,,Mine,,,,\n"),
+        ("csv", "more by Air", "my note"),
         ("csv", ",1,", ",2,"),
         ("csv", "0.5", "good"),
         ("jspf", '"track"', '"note": "mine",\n  "track"'),
-        ("jspf", "close to Air", "my note"),
+        ("jspf", "more by Air", "my note"),
         ("jspf", '"track": [', '"track": [{"title": "Mine"},'),
     ],
 )

@@ -16,6 +16,7 @@ from graphrec.results import Recommendation
 from graphrec.runtime.overwriting import check_target
 
 _NOTHING_LEFT = "Nothing to recommend: at this level, nobody else heard anything new to them."
+_FOR_A_PARTY = " `graphrec playlist` also blends what they already play."
 
 
 def recommend(
@@ -72,8 +73,8 @@ def recommend(
         output.show(found, saving.LIST_COLUMNS, map(saving.list_row, found))
     elif found:
         print_list(found)
-    elif level != "song":  # an empty list of songs comes with a notice
-        say(_NOTHING_LEFT)
+    elif not (level == "song" or steer.tag or steer.in_library):  # those come with a notice
+        say(_NOTHING_LEFT + _FOR_A_PARTY * (len(set(users or ())) > 1))
 
 
 def print_list(found: Sequence[Recommendation], title: str | None = None) -> None:

@@ -10,6 +10,7 @@ from heapq import nsmallest
 
 ITEMS_A_USER = 2000
 FRIENDS_A_USER = 2000
+LEAST_TAG_SHARE = 0.25  # of the count of an artist's first tag: a weaker one is a stray
 
 
 def counted_friends(friends: Iterable[str]) -> list[str]:

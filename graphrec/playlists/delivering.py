@@ -156,9 +156,10 @@ class Delivery:
 
         def push(server: Subsonic) -> None:
             pushing.push(server, name, users, listed, self._target.public)
-            notice(f"Pushed {name!r} to {url}.")
 
-        if failures := accounts.visit(url, users, push):
+        failures = accounts.visit(url, users, push)
+        notice(f"Pushed {name!r} to {url}.")
+        if failures:
             raise ServiceError(" ".join([*failures, "The blend's other members have it."]))
 
 

@@ -97,16 +97,29 @@ def _offer(
     known = view.describe({item.id for item in uncounted})
     for item in uncounted:
         item.listeners = known[item.id][1] if item.id in known else 0
+    own = queries[-1]
+    if others:  # or a like of Miles Davis would bring The Beatles, whom his listeners also play
+        found = favour_rare(found, max(own.discover, 0.5))
+    if steering.alike and model.needs_shared_items:
+        found = fuse([found, _list_alike(view, steering, own.profile, depth)], ())
     if others:
-        # Or a like of Miles Davis would bring The Beatles, whom his listeners also play.
-        own = queries[-1]
-        lists = favour_rare(found, max(own.discover, 0.5)), favour_rare(others[0], own.discover)
-        found = fuse(lists, set(own.profile.friends))
+        found = fuse([found, favour_rare(others[0], own.discover)], set(own.profile.friends))
     if steering.factors or steering.tags:
         found = rescale(found, steering.weigh(view, [item.id for item in found]).values())
     if view.allowed.only is not None:  # tags make a better fill than popularity does
         found = [item for item in found if not item.fallback]
     return found[:n]
+
+
+def _list_alike(view: GraphView, steering: Steering, profile: Profile, n: int) -> list[Candidate]:
+    """The best `n` for the likes that have too few listeners, by their artists and tags."""
+    assert steering.tag_index
+    new = [item for item in steering.alike.difference(profile.excluded) if item in view.allowed]
+    likes = Profile("", dict.fromkeys(steering.lone, 1))
+    found = rank_by_tags(view, steering.tag_index, likes, dict.fromkeys(new, 1.0), True)(n)
+    for reason in chain(*(item.because for item in found)):
+        reason.contribution = 1.0  # fusing makes them equal shares of the score
+    return found
 
 
 def reorders(model: Model, level: Level, query: Query) -> bool:

@@ -147,7 +147,7 @@ class Recommender:
             return None
         scores, seed = self.model.similar_items(self.view, item), Profile("", {item: 1})
         if self.model.needs_shared_items and not drop_dead_ends(self.view, seed).plays:
-            self._tell_of_dead_ends(seed)
+            self._tell_of_dead_ends([item], False)
             scores = {}
         sieve = Sieve(self.view, Familiar.of_items(self.view, [item]))
         found = sieve.take(lambda most: list(starmap(Candidate, _best(scores, most).items())), n)
@@ -187,8 +187,8 @@ class Recommender:
     def _tell_of_gaps(
         self, found: Sequence[Recommendation], query: Query, steering: Steering
     ) -> None:
-        if query.like and self.model.needs_shared_items:
-            self._tell_of_dead_ends(Profile("", dict.fromkeys(steering.liked, 1)))
+        if steering.lone and self.model.needs_shared_items:
+            self._tell_of_dead_ends(steering.lone, bool(steering.alike))
         if steering.allowed.only is None:
             if found and found[0].fallback:
                 self._tell_of_fallback()
@@ -204,10 +204,13 @@ class Recommender:
     def _tell_of_fallback(self) -> None:
         notice(f"Model {self.model.name} found nothing to go on, so these are the most heard.")
 
-    def _tell_of_dead_ends(self, profile: Profile) -> None:
-        dropped = self.view.describe(drop_dead_ends(self.view, profile).hidden)
-        if names := sorted(repr(name[:100]) for name, _ in dropped.values()):
-            shown = ", ".join(names[:5]) + " and others" * (len(names) > 5)
+    def _tell_of_dead_ends(self, items: Sequence[str], by_tags: bool) -> None:
+        names = sorted(repr(name[:100]) for name, _ in self.view.describe(items).values())
+        shown = ", ".join(names[:5]) + " and others" * (len(names) > 5)
+        if by_tags:
+            means = "tags" if self.level == "artist" else "artists and tags"
+            notice(f"With under two listeners, these count only by their {means}: {shown}.")
+        else:
             notice(f"Passed over, as a placeholder or for having under two listeners: {shown}.")
 
     def _newcomer(self, query: Query, liked: Sequence[str]) -> Profile:

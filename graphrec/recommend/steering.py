@@ -2,21 +2,23 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from heapq import nlargest
 from typing import TypeVar
 
 from graphrec.data import limits
+from graphrec.data.names import is_placeholder
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
-from graphrec.errors import DataError, SettingError
+from graphrec.errors import DataError, NotFoundError, SettingError
 from graphrec.models import GraphView, Query
 from graphrec.models.item_filter import ANY_ITEM, ItemFilter
 from graphrec.models.view import KnownNames
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.novelty import Familiar
-from graphrec.recommend.tagging import TagIndex, find_artists_of
+from graphrec.recommend.novelty import Familiar, drop_dead_ends
+from graphrec.recommend.tagging import TagIndex, find_artists_of, tag_key
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
 from graphrec.store import catalogue
@@ -44,6 +46,8 @@ class Steering:
     recent: dict[str, dict[str, int]] | None = None  # each user's plays since the moment
     tags: Collection[str] = ()  # the keys of those that were asked for
     tag_index: TagIndex | None = None
+    lone: Sequence[str] = ()  # the likes from which no listeners lead anywhere
+    alike: frozenset[str] = frozenset()  # the other items that share their artists or tags
 
     def steer_profile(self, profile: Profile) -> Profile:
         """The profile with the plays that speak for the listener. The others become hidden."""
@@ -92,7 +96,10 @@ class SteeringReader:
 
     def read(self, query: Query) -> Steering:
         """For the query's user or newcomer, or else for everyone."""
-        likes, unlikes = (list(map(self._find, texts)) for texts in (query.like, query.unlike))
+        likes, unlikes = (
+            list(map(self._find_liked, query.like)),
+            list(map(self._find, query.unlike)),
+        )
         for text, found in zip(query.like, likes, strict=True):
             if found in unlikes:
                 raise SettingError(f"{text[:200]!r} is both liked and unliked.")
@@ -107,10 +114,9 @@ class SteeringReader:
         for found in dict.fromkeys(unlikes):
             for close, factor in self._keep(self._find_close, *found).items():
                 factors[found[0], close] = min(factor, factors.get((found[0], close), 1))
-        tags, not_tags = (
-            frozenset(map(self._tags.find_key, t)) for t in (query.tag, query.not_tag)
-        )
-        if both := [text for text in query.tag if self._tags.find_key(text) in not_tags]:
+        tags = self._keep(self._find_tags, False, *query.tag)
+        not_tags = self._keep(self._find_tags, True, *query.not_tag)
+        if both := [text for text in query.tag if tag_key(text) in not_tags]:
             raise SettingError(f"The tag {both[0][:200]!r} is both asked for and left out.")
         allowed = self._keep(self._build_filter, tags, not_tags, query.in_library)
         return Steering(
@@ -122,6 +128,7 @@ class SteeringReader:
             None if query.since is None else self._choose_recent(query, query.since),
             tags,
             self._tags,
+            *(self._keep(self._find_lone, *liked) if liked else ()),
         )
 
     def _keep(self, read: Callable[..., T], *arguments: Hashable) -> T:
@@ -136,6 +143,33 @@ class SteeringReader:
     def _find(self, text: str) -> tuple[Level, str]:
         levels: list[Level] = ["artist"] if self._level == "artist" else ["artist", "song"]
         return self._lookup.first_item(levels, text, prefer="name")
+
+    def _find_liked(self, text: str) -> tuple[Level, str]:
+        """In a list of artists, a song stands for its artist."""
+        try:
+            return self._find(text)
+        except NotFoundError:
+            with suppress(NotFoundError, KeyError):
+                song = self._lookup.item("song", text, prefer="name")
+                return "artist", catalogue.read_credits(self._session, [song])[song][0]
+            raise
+
+    def _find_tags(self, all_kinds: bool, *texts: str) -> frozenset[str]:
+        return frozenset().union(*(self._tags.find_keys(t, all_kinds=all_kinds) for t in texts))
+
+    def _find_lone(self, *liked: str) -> tuple[list[str], frozenset[str]]:
+        """`Steering.lone` and `alike`. One song with listeners serves for all of its artist's."""
+        profile = drop_dead_ends(self._view, Profile("", dict.fromkeys(liked, 1)))
+        if not profile.hidden:
+            return [], frozenset()
+        artists = find_artists_of(self._view, liked)
+        served = {artists[item] for item in profile.plays if item in artists}
+        lone = [item for item in profile.hidden if artists.get(item) not in served]
+        theirs = [artists[item] for item in lone if item in artists]
+        entries = catalogue.read_items(self._session, "artist", theirs)
+        theirs = [entry.id for entry in entries if not is_placeholder(entry.name)]
+        tagged = self._tags.find_artists(set().union(*self._tags.of(theirs).values()))
+        return lone, frozenset(self._to_items("artist", *{*theirs, *tagged})).difference(liked)
 
     def _to_items(self, level: Level, *keys: str) -> Collection[str]:
         return keys if level == self._level else catalogue.read_songs_by(self._session, keys)

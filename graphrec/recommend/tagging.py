@@ -1,12 +1,14 @@
 """Which tags describe an artist, and which items a listener's tags lead to."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from heapq import nlargest
 from typing import TypeVar
 
+from graphrec.data.limits import LEAST_TAG_SHARE
 from graphrec.data.names import letters_key
 from graphrec.data.profile import Profile
 from graphrec.errors import DataError, NotFoundError
@@ -18,7 +20,6 @@ from graphrec.store import catalogue
 from graphrec.store.base import Session
 from graphrec.store.pages import read_genres, read_listed_tags
 
-LEAST_SHARE = 0.25  # of the count of the artist's first tag
 _FAVOURITES = 100  # whose tags stand for a listener's taste
 
 T = TypeVar("T")
@@ -31,6 +32,11 @@ def tag_key(tag: str) -> str:
     return letters_key(tag).replace("and", "n")
 
 
+def is_kind_of(tag: str, key: str) -> bool:
+    """Whether a tag's last words have this key, as "death metal" is a kind of metal."""
+    return any(tag_key(tag[gap.end() :]) == key for gap in re.finditer(r"[\s-]+", tag))
+
+
 def choose_tags(counts: Counts, listed: Counts, genres: Counts) -> Tags:
     """The tags that describe an artist. `counts` include a table's and the library's genres.
 
@@ -41,7 +47,7 @@ def choose_tags(counts: Counts, listed: Counts, genres: Counts) -> Tags:
     kept = [(1.0, tag) for tag in genres]
     for source in (given, listed):
         top = max([1, *source.values()])
-        least = max(min(top, 2), LEAST_SHARE * top)
+        least = max(min(top, 2), LEAST_TAG_SHARE * top)
         kept += ((count / top, tag) for tag, count in source.items() if count >= least)
     return {tag_key(tag): (tag, weight) for weight, tag in sorted(kept)}
 
@@ -53,10 +59,21 @@ class TagIndex:
         self._session, self._cache = session, cache
         self._of_artists: dict[str, Tags] = cache.get("artists' tags", session.state.token, dict)
 
-    def find_key(self, text: str) -> str:
-        """The key of a tag. Raises `NotFoundError`, with the closest, if there is no such tag."""
-        if (key := tag_key(text)) in self._spellings:
-            return key
+    def find_keys(self, text: str, *, all_kinds: bool) -> frozenset[str]:
+        """The keys of a tag and of its kinds: all, or else only the library's genres.
+
+        People who tag "vocal jazz" tag "jazz" too, but a file has just one of them.
+        Raises `NotFoundError`, with the closest, if there is no such tag.
+        """
+        key = tag_key(text)
+        kinds = self._spellings if all_kinds else self._keep(_read_genre_spellings)
+        found = {
+            other
+            for other in kinds
+            if other.endswith(key) and any(is_kind_of(tag, key) for tag in kinds[other])
+        }
+        if found := found | ({key} & self._spellings.keys()):
+            return frozenset(found)
         if not self._spellings:
             raise DataError("The graph holds no tags. Load some, or scan a library with genres.")
         from rapidfuzz import fuzz, process  # a list starts sooner without it
@@ -102,8 +119,16 @@ class TagIndex:
 
 
 def _read_spellings(session: Session) -> dict[str, list[str]]:
+    return _group_spellings(catalogue.read_tag_names(session))
+
+
+def _read_genre_spellings(session: Session) -> dict[str, list[str]]:
+    return _group_spellings(set().union(*read_genres(session).values()))
+
+
+def _group_spellings(names: Iterable[str]) -> dict[str, list[str]]:
     spellings = defaultdict(list)
-    for name in sorted(catalogue.read_tag_names(session)):
+    for name in sorted(names):
         spellings[tag_key(name)].append(name)
     return dict(spellings)
 
@@ -116,13 +141,13 @@ def find_artists_of(view: GraphView, items: Iterable[str]) -> dict[str, str]:
 
 
 def rank_by_tags(
-    view: GraphView, index: TagIndex, profile: Profile, weights: Mapping[str, float], blended: bool
+    view: GraphView, index: TagIndex, profile: Profile, weights: Mapping[str, float], ranks: bool
 ) -> Callable[[int], list[Candidate]]:
     """What gives the best `n` to fill a list from a limited choice, heard by anybody or not.
 
     Those come first whose artist or tags the listener plays most, and then the most heard.
-    Both count by the item's weight. In a blend the former are no fallback, or a member for whom
-    the model finds nothing would never have a turn.
+    Both count by the item's weight. With `ranks` the former are no fallback: or a member of a
+    blend, or a like, for whom the model finds nothing would never have a turn.
     """
     plays = profile.plays
     favourites = find_artists_of(view, nlargest(_FAVOURITES, sorted(plays), key=plays.__getitem__))
@@ -145,7 +170,7 @@ def rank_by_tags(
         if listeners and not because:
             because.append(popular_reason(listeners, 0.0))
         first_tag = [Reason("tag", tag, tag, 0.0) for tag, _ in [*tags[artist].values()][-1:]]
-        fallback = not (blended and fits[artist])
+        fallback = not (ranks and fits[artist])
         return Candidate(item, 0.0, because or first_tag, listeners, fallback)
 
     fits = {

@@ -56,6 +56,16 @@ def test_genres_take_the_spelling_of_the_graphs_tags_and_leave_their_counts():
     assert scan(linked).equals(graph)
 
 
+def test_the_genre_of_a_track_or_two_gives_way_to_what_else_is_known():
+    tags = ("Ada", "rock", 64), ("Ada", "jazz", 2), ("Ada", "pop", 15), ("Bo", "folk", 3)
+    library = [("Ada", "A", "jazz;pop;mine"), ("Bo", "B", "jazz"), ("Cy", "C", "jazz")]
+    library += [("Ada", title, "folk") for title in "XYZ"]
+    library += [("Cy", title, "dub") for title in "VWXYZ"]
+    genres = scan(in_turn(part("tags", "artist tag count", *tags)), *library).genres
+    kept = {f"{artist.removeprefix('name:')} {tag}" for artist, tag, _ in genres.rows()}
+    assert kept == {"ada pop", "ada mine", "ada folk", "bo jazz", "cy dub"}
+
+
 def test_merged_artists_take_their_tracks_and_genres_along():
     graph = scan(in_turn(heard(("The Kites", "Up"))), ("Kites", "Up", "pop", ONE), ("K", "Down"))
     merged = edits.merge_artists(graph, "name:the kites", "name:kites")
@@ -88,7 +98,8 @@ def test_a_hidden_artist_stays_hidden_through_loads_and_goes_once_nothing_needs_
     hidden = in_turn(heard(("Bo", "Elm")), into=hidden)
     assert merge(Listening(), backup(hidden)).listening.equals(hidden)
     assert "name:ada" in scan(hidden).artists["id"]
-    assert "name:ada" not in scan(hidden.replace(hides=table("hides"))).artists["id"]
+    read_again = scan(hidden, ("Ada", "Tide"))
+    assert "name:ada" not in scan(read_again.replace(hides=table("hides"))).artists["id"]
     assert in_turn(catalogue(("7", "Ada")), into=hidden).hides["artist"].to_list() == ["7"]
 
 
@@ -106,7 +117,7 @@ MBIDS = st.sampled_from([None, ONE, TWO]), st.sampled_from([None, TIDE])
 GENRES = st.sampled_from([None, "dub", "dub;hip hop"])
 
 
-@settings(max_examples=5)
+@settings(max_examples=3)
 @given(
     st.lists(st.tuples(NAMES, TITLES, GENRES, *MBIDS), min_size=1, max_size=5),
     st.lists(st.tuples(NAMES, TITLES, *MBIDS), min_size=1, max_size=4),

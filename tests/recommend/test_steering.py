@@ -14,7 +14,7 @@ from graphrec.data.vocabulary import Vocabulary
 from graphrec.errors import DataError, NotFoundError, SettingError
 from graphrec.models.item_filter import ItemFilter
 from graphrec.recommend.steering import Steering
-from graphrec.recommend.tagging import choose_tags, tag_key
+from graphrec.recommend.tagging import choose_tags, is_kind_of, tag_key
 from graphrec.runtime.arguments import as_moment
 from graphrec.runtime.progress import collect_notices
 from tests.audio_files import write_audio
@@ -53,7 +53,7 @@ def fill(graph, folder):
         for fan in "012"
     ]
     tags += [("both", "Rock 6", "jazz"), ("both", "Rock 6", "dull")]
-    listed = [("Folk 3", "Sea-Shanty"), ("Folk 4", "sea shanty")]
+    listed = [("Folk 3", "Sea-Shanty"), ("Folk 4", "sea shanty"), ("Jazz 5", "punk folk")]
     graph.load(
         write_table(folder / "crowd.csv", "user,artist,song", heard),
         write_table(folder / "listens.csv", "user,artist,song,time", listens),
@@ -61,7 +61,7 @@ def fill(graph, folder):
         write_table(folder / "my_tags.csv", "artist,tag", listed),
     )
     for artist, title, genre in (
-        ("Rock 7", "Rock tune 7.0", "Surf"),
+        ("Rock 7", "Rock tune 7.0", "Deep Surf"),
         ("Rock 0", "Rock rarity", None),
         ("Unheard Rockers", "Debut", "Rock"),
         ("Unheard Choir", "Psalm", "Choral"),
@@ -105,6 +105,21 @@ def test_likes_weigh_as_much_as_a_history(scenes, model):
         assert count_scenes(found)["Folk"] == 4 and not set(likes) & set(names(found))
 
 
+def test_a_like_that_nobody_has_heard_counts_by_its_tags_or_its_artist(scenes):
+    with collect_notices() as notices:
+        found = scenes.recommend("Folk-fan-0", like="Unheard Rockers", model="item", n=4)
+    assert count_scenes(found) == {"Rock": 2, "Folk": 2} and "by their tags" in notices[0]
+    (song,) = scenes.recommend(like="Rock rarity", model="item", level="song", n=1)
+    assert (song.artist, song.fallback) == ("Rock 0", False)
+
+
+def test_in_a_list_of_artists_a_liked_song_stands_for_its_artist(scenes):
+    by_song, by_artist = (
+        scenes.recommend("me", like=like, model="item") for like in ("Folk tune 0.1", "Folk 0")
+    )
+    assert by_song == by_artist
+
+
 def test_a_like_keeps_its_half_of_a_list_that_leans_to_the_long_tail(copy, tmp_path):
     rows = [(f"fan {fan}", f"Hit {n}") for fan in range(40) for n in range(8)]
     rows += [(f"odd {fan}", f"Rare {n}") for fan in range(2) for n in range(8)]
@@ -138,6 +153,7 @@ def test_tags_choose_and_fill_the_list(scenes, model):
     assert all("tagged folk" in item.explanation() for item in found)
     assert set(count_scenes(ask(not_tag=["jazz", "folk"], n=50))) == {"Rock"}
     assert "Rock 6" in names(ask(not_tag="jazz", n=50))
+    assert {"Jazz 4", "Jazz 5"} & set(names(ask(not_tag="folk", n=50))) == {"Jazz 4"}
     with collect_notices() as notices:
         assert sorted(names(ask(tag=["seashanty", "surf"]))) == ["Folk 3", "Folk 4", "Rock 7"]
         assert not ask(tag="dull")
@@ -349,6 +365,11 @@ def test_which_tags_describe_an_artist(counts, listed, genres, kept):
 
 def test_the_ways_to_write_and_in_a_tag_are_one():
     assert len(set(map(tag_key, ["R&B", "r'n'b", "RnB", "R and B"]))) == 1
+
+
+def test_a_kind_ends_in_the_whole_words_of_its_tag():
+    assert is_kind_of("Nu-Metal", "metal") and is_kind_of("old school hip hop", "hiphop")
+    assert not is_kind_of("metal ballads", "metal") and not is_kind_of("trap", "rap")
 
 
 def test_a_moment_is_a_date_or_an_age():

@@ -58,7 +58,7 @@ def merge_artist_pairs(listening: Listening, pairs: Iterable[tuple[str, str]]) -
 
 def replace_library(graph: Listening, library: Listening) -> Listening:
     """The graph with the tracks and folders of `library`, less what only other tracks brought."""
-    new = attach_library(detach_library(graph), library)
+    new = attach_library(detach_library(graph), library, graph.tracks)
     left = [
         anti_join(graph.tracks.filter(f"own_{level}"), new.tracks, [level])[level]
         for level in ("song", "artist")

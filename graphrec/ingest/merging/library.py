@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 
 import polars as pl
 
+from graphrec.data.limits import LEAST_TAG_SHARE
 from graphrec.data.names import letters_key, name_key
 from graphrec.data.tables import LIBRARY, Id, Listening, Text, table
 from graphrec.ingest.merging import reasons
@@ -63,8 +64,11 @@ def add_libraries(
     return Listening(tracks=tracks, folders=folders)
 
 
-def attach_library(graph: Listening, library: Listening) -> Listening:
-    """A graph that has no library, with the tracks and folders of `library`."""
+def attach_library(graph: Listening, library: Listening, *replaced: pl.DataFrame) -> Listening:
+    """A graph that has no library, with the tracks and folders of `library`.
+
+    Tracks that these have `replaced` tell what the library brought, if a file moved or changed.
+    """
     if library.tracks.is_empty():
         return graph
     usable = pl.col("fault").is_null()
@@ -76,7 +80,7 @@ def attach_library(graph: Listening, library: Listening) -> Listening:
 
         `graph` may hold only some users' plays, but a write that renames a node has them all.
         """
-        was_own = before.filter(f"own_{level}")[level]
+        was_own = distinct(rows.filter(f"own_{level}")[level] for rows in (before, *replaced))
         gone = is_in(level, was_own) & ~is_in(level, getattr(linked, f"{level}s")["id"])
         stayed = is_in(
             level, distinct([was_own, tracks[level].filter(before.select(gone).to_series())])
@@ -132,7 +136,7 @@ def _find_same_recordings(
 
 def _count_genres(tracks: pl.DataFrame, taggings: pl.DataFrame) -> pl.DataFrame:
     """Each genre goes by the spelling of a tag that the graph has, or else by its commonest."""
-    albums = tracks.select("artist", pl.col("album").str.to_lowercase(), tag="genres").unique()
+    albums = tracks.group_by("artist", pl.col("album").str.to_lowercase(), tag="genres").len()
     rows = albums.drop_nulls("tag").with_columns(pl.col("tag").str.split(";")).explode("tag")
     if rows.is_empty():
         return table("genres")
@@ -140,8 +144,25 @@ def _count_genres(tracks: pl.DataFrame, taggings: pl.DataFrame) -> pl.DataFrame:
     exact = {name_key(tag): tag for tag in reversed(tags)}
     alike = {letters_key(tag): tag for tag in reversed([*tags, *genres])}
     spelled = {genre: exact.get(name_key(genre)) or alike[letters_key(genre)] for genre in genres}
-    rows = rows.with_columns(pl.col("tag").replace_strict(spelled)).unique()
-    return table("genres", rows.group_by("artist", "tag").len("count"))
+    counts = rows.group_by("artist", pl.col("tag").replace_strict(spelled)).agg(
+        count=pl.col("album").n_unique(), tracks=pl.col("len").sum()
+    )
+    return table("genres", _drop_strays(counts, taggings, tags))
+
+
+def _drop_strays(genres: pl.DataFrame, taggings: pl.DataFrame, tags: list[str]) -> pl.DataFrame:
+    """Without the genre of a track or two, as on a compilation, where far more says otherwise.
+
+    Taggers have no say on a genre that is none of their `tags`.
+    """
+    given = semi_join(taggings, genres, ["artist"]).group_by("artist", pl.col("tag").cast(Text))
+    votes = given.agg(given=pl.col("count").sum()).cast({"artist": Text})
+    firsts = votes.group_by("artist").agg(first=pl.col("given").max())
+    rows = genres.cast({"artist": Text}).join(votes, ["artist", "tag"], "left")
+    tracks, first = pl.col("tracks"), pl.when(pl.col("tag").is_in(tags)).then("first")
+    least = LEAST_TAG_SHARE * pl.max_horizontal(tracks.max().over("artist"), first)
+    is_kept = (tracks > 2) | (tracks + pl.col("given").fill_null(0) >= least)
+    return rows.join(firsts, "artist", "left").filter(is_kept).select("artist", "tag", "count")
 
 
 def _rank(tags: pl.Series) -> list[str]:
