@@ -1,5 +1,6 @@
 """Choosing the songs of a new playlist."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +23,8 @@ from graphrec.runtime.progress import collect_notices, notice
 from graphrec.store.base import Session, Store
 from graphrec.store.songs import has_song_crowd
 from graphrec.store.view import CypherView
+
+_VERSION = re.compile(r" (?:[(\[]|- ).*")  # such as "(Live)" or "- 2011 Remaster"
 
 
 @dataclass(frozen=True)
@@ -108,12 +111,12 @@ def drop_hidden(
 
 
 def take_varied(songs: Iterable[Recommendation], n: int) -> list[Recommendation]:
-    """The first `n`, with at most two by an artist, and no song twice under two ids."""
+    """The first `n`, with at most two by an artist, and no song in two versions."""
     chosen: dict[tuple[str, str], Recommendation] = {}
     counts: Counter[str] = Counter()
     for song in songs:
         artist = letters_key(song.artist) if song.artist else song.id
-        key = artist, letters_key(bare_title(song.name))
+        key = artist, letters_key(_VERSION.sub("", bare_title(song.name)))
         if counts[artist] < SONGS_AN_ARTIST and key not in chosen:
             chosen[key] = song
             counts[artist] += 1

@@ -1,12 +1,13 @@
 """What may be offered as new to a listener, and which of their items lead anywhere."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Self
 
-from graphrec.data.names import bare_title, is_placeholder, loose_keys
+from graphrec.data.names import EDITION_NOTE, bare_title, is_placeholder, loose_keys
 from graphrec.data.profile import Profile
 from graphrec.models import Candidate, GraphView
 from graphrec.models.popular import popular_reason
@@ -14,6 +15,7 @@ from graphrec.models.query import LONGEST_LIST
 from graphrec.models.view import KnownNames
 
 FEWEST_SKIPS = 2
+_EDITION_NOTE = re.compile(EDITION_NOTE, re.IGNORECASE)
 
 
 class Familiar:
@@ -150,7 +152,7 @@ def _artist_keys(name: str) -> tuple[str, ...]:
 
 
 def _title_keys(title: str) -> set[str]:
-    return loose_keys(bare_title(title))
+    return loose_keys(_EDITION_NOTE.sub("", bare_title(title)))
 
 
 def _keys_of(artists: Iterable[str]) -> set[str]:

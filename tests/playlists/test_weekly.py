@@ -15,7 +15,9 @@ from typer.testing import CliRunner
 import graphrec
 from graphrec.cli import app
 from graphrec.errors import DataError, ServiceError, SettingError
+from graphrec.playlists.choosing import take_varied
 from graphrec.playlists.ordering import find_path
+from graphrec.results import Recommendation
 from graphrec.runtime.progress import collect_notices
 from tests.audio_files import write_audio
 from tests.samples import ids, write_table
@@ -352,6 +354,12 @@ def test_neighbours_share_listeners_or_a_genre_and_never_an_artist(full):
     bands = [int(track.artist[-2:]) for track in full.playlist("ann", **WEEK | {"n": 24})]
     steps = [min((a - b) % 12, (b - a) % 12) for a, b in pairwise(bands)]
     assert len(bands) == 24 and set(steps) <= {1, 3, 6} and len(set(bands[:12])) == 12
+
+
+def test_a_song_comes_in_one_version():
+    titles = ["Tide (Live)", "Tide", "Tide - 2011 Remaster", "(Oak) Tide"]
+    songs = [Recommendation(0, title, title, 0.0, False, [], "Ada") for title in titles]
+    assert ids(take_varied(songs, 4)) == ["Tide (Live)", "(Oak) Tide"]
 
 
 def test_the_path_is_nearly_the_best_one():

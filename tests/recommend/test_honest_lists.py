@@ -11,7 +11,9 @@ from graphrec.data.dataset import Dataset
 from graphrec.models import Query
 from graphrec.models.fitting import fit_model
 from graphrec.models.memory_view import MemoryView
+from graphrec.models.view import KnownNames
 from graphrec.recommend.batches import recommend_each
+from graphrec.recommend.novelty import Familiar
 from graphrec.recommend.steering import Steering
 from graphrec.runtime.progress import collect_notices
 from graphrec.web.public import PublicGraph
@@ -73,6 +75,12 @@ def test_no_list_offers_a_twin_a_skipped_artist_or_a_placeholder(graph, tmp_path
     assert [(item.score, item.fallback) for item in found] == [(0, True)] * 14
     assert names(found)[0] == "Moss" and "Big Bang" not in names(found)[:7]
     assert sum("nothing to go on" in text for text in notices) == 2
+
+
+def test_another_edition_of_a_known_song_is_not_new():
+    familiar = Familiar(KnownNames(songs=[("Ada", ["Tide", "Oak (Remastered 2009)"])]))
+    titles = ["Tide - 2011 Remaster", "Tide (Single Version)", "Oak", "Tide (Live)"]
+    assert [title for title in titles if familiar.admits_song("Ada", title)] == ["Tide (Live)"]
 
 
 def test_a_like_with_one_listener_is_nothing_to_go_on(tmp_path):
