@@ -33,7 +33,9 @@ _TELLING_PLAYS = 20  # fewer on either side are too few to compare
 
 def normalise_username(text: pl.Expr) -> pl.Expr:
     """Trimmed and composed, since a Mac may save é as two characters."""
-    return text.str.strip_chars().str.normalize("NFC")
+    text = text.str.strip_chars()
+    beyond_ascii = pl.when(text.str.len_bytes() != text.str.len_chars()).then(text)  # for speed
+    return beyond_ascii.str.normalize("NFC").fill_null(text)
 
 
 def get_sole_user(file: File | Frame, reading: Reading, load: Load) -> str:
