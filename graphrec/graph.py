@@ -301,7 +301,9 @@ class Graph:
             users = self.store.read(lambda session: read_entries(session, "user"))
             lists = [(user.id, ()) for user in sorted(users)]
         else:
-            lists = recommend_each(*self._ask(wanted, level, Recommender.load_view, query), query)
+            lists = recommend_each(
+                *self._answer(wanted, level, Recommender.load_view, query), query
+            )
         if level == "song":
             lists = songs.complete_lists(lists, partial(self._recommend, wanted), query)
         if out is None:
@@ -351,10 +353,12 @@ class Graph:
         n = as_length(n)
         key = as_text(key, f"The {kind}")
         if kind == "user":
-            return self._ask(
+            return self._answer(
                 models.resolve(model or "user"), level, Recommender.similar_users, key, n
             )
-        return self._ask(models.resolve(model or "item"), kind, Recommender.similar_items, key, n)
+        return self._answer(
+            models.resolve(model or "item"), kind, Recommender.similar_items, key, n
+        )
 
     def search(self, kind: Kind, text: str, n: int = 10) -> ResultList[Match]:
         """Users, artists or songs by a part of their name. The score is their listeners."""
@@ -367,7 +371,7 @@ class Graph:
         """Suggested friends, by shared taste and mutual friends."""
         n = as_length(n)
         user = as_text(user, "user")
-        return self._ask(models.create("user", {}), level, Recommender.suggest_friends, user, n)
+        return self._answer(models.create("user", {}), level, Recommender.suggest_friends, user, n)
 
     def communities(self, *, n: int = 20, level: str | None = None) -> ResultList[Community]:
         """The largest communities of friends, named by their typical artists."""
@@ -489,19 +493,19 @@ class Graph:
     def _recommend(
         self, model: Model, users: Sequence[str], query: Query
     ) -> ResultList[Recommendation]:
-        ask = partial(self._score, model, users)
+        make_list = partial(self._score, model, users)
         if query.level == "song":
-            return songs.recommend_songs(self.store, self.cache, ask, users, query)
-        return ask(query)
+            return songs.recommend_songs(self.store, self.cache, make_list, users, query)
+        return make_list(query)
 
     def _score(
         self, model: Model, users: Sequence[str], query: Query
     ) -> ResultList[Recommendation]:
         """The model's own list, at a level that has plays."""
         if len(users) > 1:
-            return self._ask(model, query.level, Recommender.blend, users, query)
+            return self._answer(model, query.level, Recommender.blend, users, query)
         query = replace(query, user=users[0] if users else None)
-        return self._ask(model, query.level, Recommender.recommend, query)
+        return self._answer(model, query.level, Recommender.recommend, query)
 
     def _plan_delivery(self, **options: Any) -> Delivery:
         from graphrec.playlists.options import plan_delivery  # the door to Polars and HTTPX
@@ -520,7 +524,7 @@ class Graph:
     def _visibility(self, model: Model, session: Session) -> Visibility:
         return model.visibility
 
-    def _ask(
+    def _answer(
         self, model: Model, level: str | None, method: Callable[..., T | None], *arguments: Any
     ) -> T:
         """Call a method of `Recommender`. If the model has no current build, build it first."""

@@ -16,7 +16,12 @@ from graphrec.models.view import KnownNames
 from graphrec.recommend.novelty import Familiar
 from graphrec.recommend.pipeline import POOL
 from graphrec.recommend.privacy import VisibleSongs
-from graphrec.recommend.songs import SONGS_AN_ARTIST, Ask, list_favourites, recommend_by_artist
+from graphrec.recommend.songs import (
+    SONGS_AN_ARTIST,
+    ListMaker,
+    list_favourites,
+    recommend_by_artist,
+)
 from graphrec.results import Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import collect_notices, notice
@@ -33,7 +38,7 @@ class Chooser:
 
     store: Store
     cache: Cache
-    ask: Ask
+    make_list: ListMaker
     users: Sequence[str]
     query: Query
 
@@ -62,22 +67,22 @@ class Chooser:
         """Recommended songs, then the songs of recommended artists, and last the fill."""
         query = replace(self.query, n=max(POOL, 4 * n), allowed=allowed)
         by_artist = partial(
-            recommend_by_artist, self.store, self.cache, self.ask, self.users, query
+            recommend_by_artist, self.store, self.cache, self.make_list, self.users, query
         )
         if not self.store.read(has_song_crowd):
             yield from by_artist()
             return
-        yield from (s for s in self._ask_songs(replace(query, fallback=False)) if not s.fallback)
+        yield from (s for s in self._list_songs(replace(query, fallback=False)) if not s.fallback)
         songs: list[Recommendation] = []
         with collect_notices():  # they were given for the first list
             if self.store.state().sizes.get("artist"):
                 with suppress(NotBuiltError):
                     songs += by_artist()
-            songs += self._ask_songs(query)
+            songs += self._list_songs(query)
         yield from songs
 
-    def _ask_songs(self, query: Query) -> list[Recommendation]:
-        songs = self.ask(query)
+    def _list_songs(self, query: Query) -> list[Recommendation]:
+        songs = self.make_list(query)
         return self.store.read(lambda session: drop_private(session, self.cache, self.users, songs))
 
     def _list_known(self, session: Session) -> list[Recommendation]:

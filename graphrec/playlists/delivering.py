@@ -16,7 +16,7 @@ from graphrec.playlists import pushing
 from graphrec.playlists.subsonic import Subsonic, normalise_url
 from graphrec.playlists.tracks import FILES, find_tracks, read_server_ids
 from graphrec.playlists.weekly import RECENT, Planner, find_week
-from graphrec.recommend.songs import Lister, require_songs
+from graphrec.recommend.songs import ListMakerFor, require_songs
 from graphrec.results import PlaylistReport, PlaylistTrack, ResultList
 from graphrec.runtime.overwriting import check_target, explain_write_errors
 from graphrec.runtime.progress import collect_notices, notice, task
@@ -43,7 +43,7 @@ class Delivery:
     def __init__(
         self,
         planner: Planner,
-        recommend: Lister,
+        recommend: ListMakerFor,
         remember: Remember | None,
         target: Target,
     ) -> None:

@@ -16,7 +16,7 @@ from graphrec.playlists.choosing import Chooser, drop_hidden, drop_private, take
 from graphrec.playlists.ordering import order_songs
 from graphrec.playlists.tracks import read_songs_by_source
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.songs import Ask, explain_no_songs, renumber
+from graphrec.recommend.songs import ListMaker, explain_no_songs, renumber
 from graphrec.results import Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
@@ -85,7 +85,7 @@ class Planner:
 
         return self.store.read(read)
 
-    def make(self, empty: Edition, ask: Ask, source: str | None) -> Edition:
+    def make(self, empty: Edition, make_list: ListMaker, source: str | None) -> Edition:
         """Fill an edition that `find` gave. Where there is a library, the songs come from that."""
         users, query = empty.users, self.query
         if sources := self.store.read(self.read_sources):
@@ -96,7 +96,7 @@ class Planner:
         recent = {
             song: week for song, week in weeks if timedelta() < abs(week - self.week) <= RECENT
         }
-        if not (songs := Chooser(self.store, self.cache, ask, users, query).choose(recent)):
+        if not (songs := Chooser(self.store, self.cache, make_list, users, query).choose(recent)):
             raise DataError(explain_no_songs(self.query))
         if len(songs) < query.n:
             notice(f"With at most two songs an artist, the playlist has only {len(songs)}.")

@@ -23,7 +23,7 @@ class VisibleSongs:
 
     def select(self, songs: Collection[str]) -> set[str]:
         """Those of these songs that are visible."""
-        rest = set(songs) - read_playable(self._session, "song")
+        rest = set(songs) - read_playable(self._session, self._cache, "song")
         rest -= read_shared_songs(self._session, rest)
         return {song for song in songs if song not in rest or song in self._heard}
 
@@ -33,7 +33,11 @@ class VisibleSongs:
         key, token = "artists of shared songs", session.state.token
         shared = self._cache.get(key, token, lambda: read_artists_of_shared_songs(session))
         credits = catalogue.read_credits(session, [*self._heard]).values()
-        return shared | read_playable(session, "artist") | {artist for artist, _ in credits}
+        return (
+            shared
+            | read_playable(session, self._cache, "artist")
+            | {artist for artist, _ in credits}
+        )
 
     @cached_property
     def _heard(self) -> set[str]:

@@ -28,23 +28,23 @@ from graphrec.store.library import read_playable
 from graphrec.store.songs import count_songs, has_only_artists, has_song_crowd
 from graphrec.store.view import CypherView
 
-Ask = Callable[[Query], ResultList[Recommendation]]  # always for the same listeners
-Lister = Callable[[Sequence[str], Query], ResultList[Recommendation]]
+ListMaker = Callable[[Query], ResultList[Recommendation]]  # for given listeners
+ListMakerFor = Callable[[Sequence[str], Query], ResultList[Recommendation]]
 
 SONGS_AN_ARTIST = 2
 _STEP = 15  # an artist's next song comes this many artists later
 
 
 def recommend_songs(
-    store: Store, cache: Cache, ask: Ask, users: Sequence[str], query: Query
+    store: Store, cache: Cache, make_list: ListMaker, users: Sequence[str], query: Query
 ) -> ResultList[Recommendation]:
     """A list of songs: from the crowd's songs or, where those cannot serve, by their artists."""
-    by_artist = partial(recommend_by_artist, store, cache, ask, users, query)
+    by_artist = partial(recommend_by_artist, store, cache, make_list, users, query)
     if not store.read(has_song_crowd):
         found = by_artist()
     else:
         with collect_notices() as notices:
-            found = ask(query)
+            found = make_list(query)
         if all(item.fallback for item in found) and store.read(
             lambda session: _may_gain(session, users, found)
         ):
@@ -84,7 +84,7 @@ def renumber(songs: Iterable[Recommendation]) -> ResultList[Recommendation]:
 
 
 def complete_lists(
-    lists: Iterable[tuple[str, Sequence[Recommendation]]], recommend: Lister, query: Query
+    lists: Iterable[tuple[str, Sequence[Recommendation]]], recommend: ListMakerFor, query: Query
 ) -> Iterator[tuple[str, Sequence[Recommendation]]]:
     """Everyone's lists of songs. One that is empty or only a fill is made again by `recommend`."""
     # A user with no listens since `since` gets no list, and does not stop the others.
@@ -97,7 +97,7 @@ def complete_lists(
 
 
 def recommend_by_artist(
-    store: Store, cache: Cache, ask: Ask, users: Sequence[str], query: Query
+    store: Store, cache: Cache, make_list: ListMaker, users: Sequence[str], query: Query
 ) -> ResultList[Recommendation]:
     """New songs, the best first, with their artists' scores and reasons. `users` may be empty.
 
@@ -105,7 +105,7 @@ def recommend_by_artist(
     """
     of_artists, allowed, with_songs = store.read(lambda s: _prepare(s, cache, users, query))
     depth = max(POOL, query.n)
-    artists = {item.id: item for item in ask(replace(of_artists, n=depth, fallback=False))}
+    artists = {item.id: item for item in make_list(replace(of_artists, n=depth, fallback=False))}
 
     def choose(session: Session, is_last: bool) -> list[Recommendation] | None:
         """None if more artists are needed."""
@@ -123,7 +123,7 @@ def recommend_by_artist(
     is_last = not with_songs
     while (songs := store.read(partial(choose, is_last=is_last))) is None:
         with collect_notices():  # they were given for the first list
-            more = ask(replace(of_artists, n=depth, allowed=ItemFilter(with_songs)))
+            more = make_list(replace(of_artists, n=depth, allowed=ItemFilter(with_songs)))
         artists |= {item.id: item for item in more if item.id not in artists}
         is_last = len(more) < depth or more[-1].fallback or depth == LONGEST_LIST
         depth = min(4 * depth, LONGEST_LIST)
@@ -157,8 +157,8 @@ def _prepare(
                 like += (f"id:{a}" for a, _ in catalogue.read_credits(session, [key]).values())
     allowed = ItemFilter(without=frozenset(named))
     if query.in_library:
-        allowed &= ItemFilter(read_playable(session, "song"))
-        with_songs = read_playable(session, "artist")
+        allowed &= ItemFilter(read_playable(session, cache, "song"))
+        with_songs = read_playable(session, cache, "artist")
     else:
         with_songs = VisibleSongs(session, cache, users).list_artists()
     query = replace(query, level="artist", like=like, unlike=unlike, allowed=ANY_ITEM)

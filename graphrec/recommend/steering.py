@@ -208,7 +208,7 @@ class SteeringReader:
         if not_tags:
             allowed &= ItemFilter(without=find_items(not_tags))
         if in_library:
-            if not (playable := read_playable(self._session, self._level)):
+            if not (playable := read_playable(self._session, self._cache, self._level)):
                 raise DataError("The graph has no library. Run `graphrec library scan FOLDER`.")
             allowed &= ItemFilter(playable)
         return allowed

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from graphrec.data.vocabulary import Level
 from graphrec.results import LibrarySource, ResultList
 from graphrec.runtime.arguments import show_path
+from graphrec.runtime.cache import Cache
 from graphrec.store.base import Session
 from graphrec.store.pages import read_page
 
@@ -27,10 +28,13 @@ class Track(NamedTuple):
     server_id: str | None  # the song's id there
 
 
-def read_playable(session: Session, level: Level) -> frozenset[str]:
-    """The ids of the artists or songs that have a track."""
-    (ids,) = read_columns(session, "tracks", [level])
-    return frozenset(filter(None, ids))
+def read_playable(session: Session, cache: Cache, level: Level) -> frozenset[str]:
+    """The ids of the artists or songs that have a track, read once a revision."""
+
+    def read() -> frozenset[str]:
+        return frozenset(filter(None, *read_columns(session, "tracks", [level])))
+
+    return cache.get(("playable", level), session.state.token, read)
 
 
 def read_tracks(session: Session, song_ids: Collection[str]) -> dict[str, list[Track]]:

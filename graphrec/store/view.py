@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from typing import Any, TypeVar
 
 from graphrec.data import limits
@@ -105,11 +106,13 @@ class CypherView(GraphView):
 
     def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
         barred = set(excluded)
-        rows = self._run("popular", most=self._count_needed(limit + len(barred)))
-        kept = [
-            (item, count) for item, count in rows if item not in barred and item in self.allowed
-        ]
-        return dict(kept[:limit])
+        read = partial(self._run, "popular", most=self._count_needed(limit + len(barred)))
+        if self.allowed.only is None:
+            rows = read()
+        else:  # that is every item, which is worth keeping for the next list
+            rows = self._cache.get(("most heard", self.level), self.session.state.token, read)
+        kept = ((item, n) for item, n in rows if item in self.allowed and item not in barred)
+        return dict(islice(kept, limit))
 
     def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
         if known := self.session.dialect == "ladybug" and self._index.by_id:

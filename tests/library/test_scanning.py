@@ -12,6 +12,7 @@ from graphrec.cli import app
 from graphrec.data.tables import table
 from graphrec.errors import InputError, NotFoundError, ServiceError
 from graphrec.ingest.library import scanning, tags
+from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import collect_notices
 from graphrec.store.library import Track, read_playable, read_tracks
 from tests.audio_files import write_audio
@@ -63,7 +64,10 @@ def test_a_library_from_the_first_scan_to_its_removal(graph, music, tmp_path):
     (music / "disk/3.opus").unlink()
     write_audio(music / "disk/2.flac", "Bo", "Oak", genre="Soul")
     assert counts(graph.library_scan(music)) == (2, 0, 1, 1, 1)
-    assert graph.store.read(lambda s: read_playable(s, "artist")) == {"name:ada", "name:bo"}
+    assert graph.store.read(lambda s: read_playable(s, Cache(), "artist")) == {
+        "name:ada",
+        "name:bo",
+    }
     tagged = "MATCH (a:Artist)-[:TAGGED]->(t) RETURN t.name AS tag, a.listeners AS n ORDER BY n"
     assert graph.cypher(tagged) == [{"tag": "soul", "n": 0}, {"tag": "jazz", "n": 2}]
     stats = graph.stats()
@@ -243,7 +247,9 @@ def test_a_server_that_changes_or_fails(embedded, navidrome, monkeypatch):
     navidrome.songs[1]["artist"] = "[Unknown Artist]"
     del navidrome.songs[2]
     assert counts(embedded.library_subsonic(navidrome.url)) == (34, 0, 1, 2, 33)
-    assert "name:ada" in embedded.store.read(lambda session: read_playable(session, "artist"))
+    assert "name:ada" in embedded.store.read(
+        lambda session: read_playable(session, Cache(), "artist")
+    )
     state, answer = embedded.store.state(), navidrome.answer
     assert counts(embedded.library_subsonic(navidrome.url)) == (34, 0, 0, 0, 34)
 
