@@ -85,6 +85,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "absorbed": pl.Boolean(),
     },
     # The accounts that were pulled, in lower case, and how far: see `pulls.history.Pulled`.
+    # Also who a user is in the dumps: see `merging.twins`.
     "pulls": {"user": Id, "service": Id, "account": Id, "oldest": Count, "newest": Count},
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},

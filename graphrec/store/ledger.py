@@ -41,12 +41,9 @@ class Ledger:
         ids = [key for key in self._ids if wanted is None or blobs.name_of(key) in wanted]
         self._session, self._pages = session, blobs.read_segments(session, LEDGER, ids)
 
-    def rows(
-        self, name: str, users: Collection[str] | None = None, *where: pl.Expr
-    ) -> pl.DataFrame:
+    def rows(self, name: str, users: Collection[str] | None = None) -> pl.DataFrame:
         """The rows of the table `name` in the pages that were read: all, or those of `users`."""
-        theirs = pl.lit(True) if users is None else pl.col("user").is_in(list(users))
-        chosen = pl.all_horizontal(theirs, *where)
+        chosen = pl.lit(True) if users is None else pl.col("user").is_in(list(users))
         pages = (page for page in self._pages if page.partition("/")[0] == name)
         with blobs.detect_damage(self._session, LEDGER):
             parts = (rows for page in pages for rows in self._read_page(page, chosen))

@@ -1,6 +1,7 @@
 """What a list needs to know of songs, to choose them by their artists and to play them."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from graphrec.store import schema
 from graphrec.store.base import Session
@@ -50,3 +51,8 @@ def read_mbids(session: Session, songs: Sequence[str]) -> dict[str, str | None]:
         return {}
     rows = session.rows(read_query("read/song_mbids"), songs=list(songs))
     return {song: mbid for song, mbid in rows}  # noqa: C416
+
+
+def read_play_times(session: Session, songs: Sequence[str]) -> Sequence[Sequence[Any]]:
+    """The user, the song, and the first and last play, for all who played these songs."""
+    return session.rows(read_query("read/play_times"), songs=list(songs)) if songs else []

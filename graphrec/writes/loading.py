@@ -9,25 +9,22 @@ from graphrec.data.tables import Listening
 from graphrec.errors import NoGraphError, SettingError
 from graphrec.ingest.merging import Merged, merge, users_touched
 from graphrec.ingest.merging.counts import CountMode
-from graphrec.ingest.merging.private import add_spans
-from graphrec.ingest.merging.sources import EXTENDED
+from graphrec.ingest.merging.frames import ids
+from graphrec.ingest.merging.twins import remove_twins, skip_known_twins
 from graphrec.ingest.readers.batch import Batch
 from graphrec.ingest.readers.dumps import CrowdSize
 from graphrec.recommend.matches import count_plays, summarise_plays
 from graphrec.results import LoadReport
 from graphrec.runtime import memory
+from graphrec.runtime.progress import notice
 from graphrec.store import schema
 from graphrec.store.base import Session, Store
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import Ledger
 from graphrec.writes.building import commit_with_models, refit
-from graphrec.writes.narrowing import (
-    apply_narrowly,
-    list_dump_listeners,
-    list_people,
-    read_everyone,
-)
+from graphrec.writes.narrowing import apply_narrowly, list_people, read_everyone
+from graphrec.writes.twins import find_candidates, list_heard_elsewhere
 
 MATCHED = ("known", "artists", "plays", "known_plays", "share")
 _BYTES_A_ROW = 200  # at the peak of writing them
@@ -41,7 +38,14 @@ def load(
     dry_run: bool = False,
 ) -> LoadReport:
     """Merge a batch into the graph, in one write. With `dry_run`, only tell what would change."""
-    merge_into = partial(merge, batch=batch, prefix=prefix, counts=counts)
+
+    def merge_into(graph: Listening, session: Session | None = None) -> Merged:
+        """Without a `session`, the graph holds everyone's plays."""
+        merged = merge(graph, skip_known_twins(batch, graph), prefix=prefix, counts=counts)
+        return remove_twins(
+            graph, merged, lambda: list_heard_elsewhere(session, graph) if session else ids([])
+        )
+
     if dry_run:
         try:
             stored, merged = store.read(lambda session: _merge(session, batch, prefix, merge_into))
@@ -57,8 +61,8 @@ def load(
         change = compute_change("load", stored, merged.listening)
         report = _report(batch, stored, merged)
         del stored, merged  # writing needs the memory
-        change.erases = bool(report.private_removed)
-        if change.erases and change.state.models:  # they have learned from the private plays
+        change.erases = bool(report.private_removed or change.delta_of(schema.USER).dropped.height)
+        if change.erases and change.state.models:  # they have learned from what goes
             refit(change, merge_everyone(), change.state.models.values())
         if change.deltas:
             _check_room(sum(delta.size for delta in change.deltas.values()))
@@ -67,6 +71,8 @@ def load(
 
 
 def _report(batch: Batch, stored: Contents | None, merged: Merged) -> LoadReport:
+    for listener, user in sorted(merged.twins.items()):
+        notice(f"By their listens, {listener} is {user!r}, so the crowd leaves that listener out.")
     return LoadReport(
         batch.read,
         merged.stored,
@@ -103,16 +109,21 @@ def _report_matched(stored: Contents | None, merged: Merged) -> dict[str, dict[s
 
 
 def _merge(
-    session: Session, batch: Batch, prefix: str | None, merge_into: Callable[[Listening], Merged]
+    session: Session, batch: Batch, prefix: str | None, merge_into: Callable[..., Merged]
 ) -> tuple[Contents, Merged]:
     users = None
     if session.state.revision:
-        known = Listening(private_spans=Ledger(session, []).rows("private_spans"))
-        owners, people = set(known.private_spans["user"].unique()), list_people(session)
-        if any(part.source == EXTENDED for part in batch.parts):
-            people += list_dump_listeners(session, add_spans(known, batch.parts).private_spans)
-        users = users_touched(batch, prefix=prefix, with_sessions=owners, people=people)
-    return apply_narrowly(session, users, merge_into, lambda _, merged: merged.unsettled)
+        owners = set(Ledger(session, []).rows("private_spans")["user"].unique())
+        users = users_touched(
+            batch, prefix=prefix, with_sessions=owners, people=list_people(session)
+        )
+    edit = partial(merge_into, session=session)
+    stored, merged = apply_narrowly(session, users, edit, lambda _, merged: merged.unsettled)
+    if not (candidates := find_candidates(stored, merged.listening)):
+        return stored, merged
+    users = [*candidates.union(stored.users or (), list_people(session))]
+    del stored, merged  # the next round needs the memory
+    return apply_narrowly(session, users, edit, lambda _, merged: merged.unsettled)
 
 
 def _check_room(rows: int) -> None:

@@ -7,16 +7,13 @@ import polars as pl
 
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import LEVELS
-from graphrec.ingest.merging.clocks import WINDOW
 from graphrec.ingest.merging.reach import list_dropped
-from graphrec.ingest.readers import dumps
 from graphrec.runtime import memory
 from graphrec.store import schema
 from graphrec.store.base import Session, Writer
 from graphrec.store.catalogue import read_all_listeners
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
-from graphrec.store.ledger import Ledger
 from graphrec.writes.building import commit_with_models
 
 # Past this many users or items, one scan of everybody's plays is quicker than looking each one up.
@@ -63,16 +60,6 @@ def commit_edit(
 def list_people(session: Session) -> list[str]:
     """The users from no research set or dump."""
     return session.nodes(schema.USER).filter(pl.col("origin").is_null())["id"].to_list()
-
-
-def list_dump_listeners(session: Session, spans: pl.DataFrame) -> list[str]:
-    """The users from dumps who have a listen in the period that these private spans cover."""
-    users = session.nodes(schema.USER).filter(pl.col("origin") == dumps.SOURCE)["id"].to_list()
-    if not users or spans.is_empty():
-        return []
-    first, last = spans.select(pl.min("earliest") - WINDOW, pl.max("end") + WINDOW).row(0)
-    listens = Ledger(session, users).rows("listens", users, pl.col("time").is_between(first, last))
-    return listens["user"].unique().to_list()
 
 
 def find_concerned(session: Session, items: pl.DataFrame) -> set[str] | None:

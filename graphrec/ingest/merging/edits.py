@@ -7,6 +7,7 @@ import polars as pl
 
 from graphrec.data.names import lead_artist
 from graphrec.data.tables import Listening, table
+from graphrec.data.vocabulary import LEVELS
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging import spellings
 from graphrec.ingest.merging.directory import Alias, Directory
@@ -66,10 +67,11 @@ def replace_library(graph: Listening, library: Listening) -> Listening:
     return without_unused(new, *left) if any(map(len, left)) else new
 
 
-def without_user(listening: Listening, user: str) -> Listening:
+def without_user(listening: Listening, user: str, spared: pl.Series | None = None) -> Listening:
     """Remove a user, and the artists, songs, names and MBIDs that nobody else brought.
 
-    What a research set brought stays, unless the user belongs to that set.
+    What a research set brought stays, unless the user belongs to that set. So do the artists and
+    songs `spared`, whose other listeners' plays `listening` need not hold.
     """
     row = listening.users.filter(pl.col("id") == user)
     if row.is_empty():
@@ -79,6 +81,10 @@ def without_user(listening: Listening, user: str) -> Listening:
     tables = {name: rows for name, rows in listening.tables().items() if "user" in rows}
     own = pl.concat([rows.filter(theirs) for rows in tables.values()], how="diagonal")
     del tables["spellings"]  # `drop_traces` needs their rows
+    if spared is not None:
+        own = own.with_columns(pl.when(~is_in(level, spared)).then(level) for level in LEVELS)
+        kept = listening.spellings.filter(~(theirs & is_in("artist", spared)))
+        listening = listening.replace(spellings=kept)
     by_hand = listening.aliases.filter(~pl.col("id").cast(pl.String).str.ends_with(LEARNED))
     merged = by_hand.filter(is_in("artist", own["artist"]))["artist"]
     listening = _keep_library_names(listening, library, merged)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -58,6 +58,7 @@ class Merged:
     erased: int  # stored listens that proved to be private
     # Each `artist` and `song` that was dropped or lost plays, so it matters who else played it.
     unsettled: pl.DataFrame
+    twins: dict[str, str] = field(default_factory=dict)  # listeners left out, and who each is
 
 
 def merge(

@@ -12,7 +12,7 @@ import polars as pl
 
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging import reasons, timed
-from graphrec.ingest.merging.clocks import WINDOW, add_times, count_within
+from graphrec.ingest.merging.clocks import WINDOW, add_times
 from graphrec.ingest.merging.frames import (
     anti_join,
     filter_not_null,
@@ -22,6 +22,7 @@ from graphrec.ingest.merging.frames import (
     stack,
 )
 from graphrec.ingest.merging.recrediting import follow_earlier_loads
+from graphrec.ingest.merging.same_person import find_overlaps
 from graphrec.ingest.merging.sessions import Origin, find_private_rows
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED, SERVICES, SPOTIFY, is_from
 from graphrec.ingest.merging.titles import with_titles
@@ -36,7 +37,6 @@ _MAY_BE_SPOTIFY = (
     & ~timed.IS_DAY
     & pl.col("time").is_not_null()
 )
-_TELLING_SONGS = 20  # fewer can coincide in two people's histories
 
 
 def add_spans(graph: Listening, parts: Sequence[Part]) -> Listening:
@@ -119,27 +119,11 @@ def _find_names(listens: pl.DataFrame, owners: pl.Series) -> pl.DataFrame:
     Another user is the same person if most of their listens in the period of the owner's extended
     history are in that history, or most of its plays in their period are among their listens.
     """
-    names = [pl.DataFrame({"owner": owners, "user": owners})]
-    others = listens.filter(~_IS_PUBLIC)
     histories = listens.filter(_IS_PUBLIC, is_in("user", owners))
-    for (owner,), history in histories.partition_by("user", as_dict=True).items():
-        plays = history.select("song", "time", played="time").unique().sort("time")
-        rows = others.filter(pl.col("user") != owner, is_in("song", plays["song"].unique()))
-        pairs = rows.sort("time").join_asof(
-            plays,
-            on="time",
-            by="song",
-            strategy="nearest",
-            tolerance=WINDOW,
-            check_sortedness=False,
-        )
-        by_user = pairs.drop_nulls("played").group_by("user")
-        shared = by_user.agg(pl.col("played").n_unique(), songs=pl.col("song").n_unique())
-        for user, matches, _ in shared.filter(pl.col("songs") >= _TELLING_SONGS).iter_rows():
-            times = others.filter(pl.col("user") == user)["time"].unique(), plays["time"]
-            if 2 * matches > min(count_within(*times), count_within(*times[::-1])):
-                names.append(pl.DataFrame({"owner": owner, "user": user}, names[0].schema))
-    return stack(names)
+    overlaps = find_overlaps(histories, listens.filter(~_IS_PUBLIC), WINDOW)
+    names = [(one.owner, one.user) for one in overlaps if one.covers_user() or one.covers_owner()]
+    names += zip(owners, owners, strict=True)
+    return pl.DataFrame(names, {"owner": Id, "user": Id}, orient="row")
 
 
 def _unpack(graph: Listening, chosen: pl.Expr) -> pl.DataFrame:

@@ -24,7 +24,7 @@ def users_touched(
 
     A file that puts a name or an artist to an id can change what other users played. The users
     `with_sessions` in the graph may be the batch's under other names, and an extended history may
-    show that of any `people`: the users from no research set, and dumps' listeners of that time.
+    show that of any `people`: the users from no research set or dump. So may a dump.
     """
     for part in batch.parts:
         columns = set(part.rows.columns)
@@ -39,7 +39,8 @@ def users_touched(
     users = set(users_in([with_graph_ids(part, prefix) for part in batch.parts])["id"])
     sources = {part.source for part in batch.parts if "time" in part.rows}
     has_spans = any(part.table == "private_spans" for part in batch.parts)
-    if has_spans or (EXTENDED in sources and not users.isdisjoint(with_sessions)):
+    extends_sessions = EXTENDED in sources and not users.isdisjoint(with_sessions)
+    if has_spans or extends_sessions or dumps.SOURCE in sources:
         users.update(people)
     return sorted(users.union(with_sessions) if sources or has_spans else users)
 

@@ -16,6 +16,7 @@ SKIP = "played under 30 seconds"
 SKIP_BY_HAND = "skipped on the player"
 OTHER_DIRECTION = "friendship listed twice"
 OTHER_EXPORT = "same listen in another export"
+TWIN = "dump listener who is a named user"
 UNKNOWN_ARTIST = "tag of an unknown artist"
 UNPLAYED = "song that nobody played"
 
