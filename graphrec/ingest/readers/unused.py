@@ -22,7 +22,7 @@ _WORDS = {
     "creator author band künstler wykonawca esittäjä előadó sanatçı исполнитель виконавець "
     "アーティスト 歌手 艺人 藝人 아티스트 가수",
     "song": "song songs track tracks title titel titre titolo titulo título tytuł content "
-    "recording name canción cancion chanson morceau piste lied stück nummer brano canzone traccia "
+    "recording canción cancion chanson morceau piste lied stück nummer brano canzone traccia "
     "faixa música canção utwór piosenka skladba kappale låt spår sang şarkı parça lagu трек песня "
     "пісня название 曲 歌名 タイトル トラック 곡 노래 제목",
     "time": "timestamp unix epoch date datum fecha when at",
@@ -34,13 +34,14 @@ _WORDS = {
 # These make a column one about something else, as in `track_genre` or `release_date`.
 _ASIDES = (
     "genre genres tag tags type country city url image note notes comment comments rating mood "
-    "label source device platform top"
+    "label source device platform top favourite favorite fav"
 )
 _OTHER_WORDS = {
     "artist": _ASIDES,
     "song": f"{_ASIDES} album playlist artist user first last full display real screen file",
     "time": "id last first added modified updated release released birth birthday born signup "
-    "registered joined since exported phone",
+    "registered joined since export exported import imported scraped crawled fetched retrieved "
+    "synced snapshot as phone count playcount listeners followers views",
     "plays": "id last first date time at ms milliseconds seconds minutes hours duration percent",
     "user": "",
 }
@@ -50,7 +51,9 @@ _HARMLESS_WORDS = (
     "location place origin continent venue language category style format era decade season month "
     "weekday day description review remark remarks memo bio composer producer publisher service "
     "app client browser os context session reason status group split set fold kommentar notiz "
-    "commentaire comentario commento stadt ville ciudad land pays país género"
+    "commentaire comentario commento stadt ville ciudad land pays país género "
+    "bemerkung anmerkung activity weather player quality sort disambiguation team "
+    "station server host recommended occupation nationality subscription instrument"
 )
 _PLAYLIST_WORDS = {"added", "playlist"}
 _TIME_WORDS = {"time", "start", "event", "local", "utc", "ms"}  # a `listening_time` is a length
@@ -111,9 +114,9 @@ def refuse_losses(
     if unknown := [name for name in unused if _has_unknown_words(name, unused[name])]:
         known = {ours.removesuffix("_id"): sample(at) for ours, at in used.items()}
         for ours, name in product(lacking, unknown):
-            if _behaves_as(ours, unused[name], known, table):
-                error = InputError if is_data else UnusableFileError
-                raise error(_explain_column(source, ours, name))
+            if _behaves_as(ours, name, unused[name], known, table):
+                odd = UnreadHistoryError if "name" in _split_words(name) else UnusableFileError
+                raise (InputError if is_data else odd)(_explain_column(source, ours, name))
     if "time" in lacking and {"year", "month", "day"} <= {name.lower() for name in unused}:
         raise (InputError if is_data else UnreadHistoryError)(
             f"{source.name} has its dates in three columns. Join them into one called date, or "
@@ -147,18 +150,24 @@ def _refuse_playlist(source: File | Frame, unused: Mapping[str, Content | None])
 
 
 def _has_unknown_words(name: str, column: Sample) -> bool:
-    return _split_words(name).isdisjoint(_HARMLESS_WORDS.split()) and holds_words(column)
+    words = _split_words(name)
+    is_named = "name" in words and guess_content(column.values()) == "text"
+    return words.isdisjoint(_HARMLESS_WORDS.split()) and (is_named or holds_words(column))
 
 
-def _behaves_as(ours: str, column: Sample, known: Mapping[str, Sample], table: str) -> bool:
+def _behaves_as(
+    ours: str, name: str, column: Sample, known: Mapping[str, Sample], table: str
+) -> bool:
     """Words are taken for the artists or songs, unless the rows show that they are not."""
-    user, artist, song = (known.get(name, {}) for name in ("user", "artist", "song"))
+    user, artist, song = (known.get(key, {}) for key in ("user", "artist", "song"))
     if ours not in ("artist", "song") or is_fixed_by(column, user):
         return False
     if table == "homes":  # a home takes one row, and a history many
         return varies_within(column, user)
     if ours == "artist":
         return not varies_within(column, song)
+    if _split_words(name) == {"name"} and (not user or varies_within(column, user)):
+        return True  # it is not the user's
     # Artists share genres and devices, but rarely titles. Each has one birthplace, but many songs.
     return not (varies_within(artist, column) or is_fixed_by(column, artist))
 

@@ -27,6 +27,7 @@ STAMP = "2025-04-12 13:47:00"
         ("artist,Anzahl\nAir,2\n", "plays", "Anzahl"),
         ("user,artist,times_played\nann,Air,2\n", "plays", "times_played"),
         ("artist,song,Date Added,Track Play Count\nAir,Alone,,2\n", "plays", "Track Play Count"),
+        ("user,artist,plays,name\nann,Air,2,song_1\nann,Air,1,song_2\n", "song", "name"),
         ("user,artist,plays,morceau\nann,Air,2,Alone\n", "song", "morceau"),
         ("user,artist,plays,楽曲名\nann,Air,2,Alone\n", "song", "楽曲名"),
         ("user,artist,plays,Lugu\nann,Air,2,Alone\nbob,Blur,1,Tender\n", "song", "Lugu"),
@@ -149,6 +150,25 @@ def test_a_sheet_with_each_line_in_one_cell_is_a_table(load, workbook):
 def test_a_short_stream_of_another_service_is_a_skip(load):
     content = f"artist,time,stream_duration_ms\nAir,{STAMP},200000\nBlur,{STAMP},2000\n"
     assert load(content, user="me").column("skipped") == [None, True]
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("name", lambda n: f"Person {n % 4}"),
+        ("guild_name", lambda n: f"Guild {n % 3}"),
+        ("favourite_song", lambda n: f"Night {n}"),
+        ("scraped_at", lambda n: f"2025-04-12 13:47:{n:02}"),
+        ("as_of", lambda n: STAMP),
+        ("global_playcount", lambda n: 1_500_000_000 + n),
+    ],
+)
+def test_names_and_dates_of_other_things_do_no_harm(load, name, cell):
+    rows = pl.DataFrame(
+        {"user": f"user {n % 4}", "artist": f"Band {n % 5}", "plays": 2, name: cell(n)}
+        for n in range(20)
+    )
+    assert load(rows.write_csv()).rows == rows.drop(name).rows()
 
 
 def test_columns_about_other_things_do_no_harm(load):
