@@ -6,18 +6,20 @@ import polars as pl
 
 from graphrec.ingest.readers.layout import Layout, measure_plays, parse_length
 from graphrec.ingest.readers.reading import Frames, flag
+from graphrec.ingest.readers.times import parse_iso_times
 
 
 def _find_plays(frames: Frames) -> Iterator[pl.DataFrame]:
     if not (blocks := list(frames)):
         return
     length, event = parse_length(pl.col("length")), pl.col("event").str.to_uppercase()
-    ended = pl.col("ended").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%#z", strict=False)
-    start = (ended.dt.epoch("ms") - length.cast(pl.Int64, strict=False)).cast(pl.String)
+    events = pl.concat(blocks, how="diagonal")
+    ended = parse_iso_times(events.select(pl.when(pl.col("time").is_null()).then("ended"))["ended"])
+    start = (1000 * pl.lit(ended) - length.cast(pl.Int64, strict=False)).cast(pl.String)
     # The type is often blank, and then only a time and a length show that something was played.
     is_timed = pl.coalesce("time", "ended").is_not_null()
     is_play = pl.when(event.is_null()).then(is_timed & (length != 0)).otherwise(event == "PLAY_END")
-    events = pl.concat(blocks, how="diagonal").with_columns(
+    events = events.with_columns(
         time=pl.coalesce("time", start, "ended"),
         skip=pl.coalesce(
             flag(~is_play.fill_null(False), "not a play"),

@@ -19,7 +19,8 @@ PLAY = ("me", "Air", "Alone", TIME)
 MBID = "01234567-89ab-cdef-0123-456789abcdef"
 
 
-def test_apple_events_become_plays_and_skips(load):
+@pytest.mark.parametrize("end", ["2025-04-12T13:57:00.000Z", "2025-04-12 13:57:00"])
+def test_apple_events_become_plays_and_skips(load, end):
     def event(minute, kind, length, position=0, artist="Air", song="Alone"):
         return f"{artist},{song},2025-04-12T13:{minute}:00.000Z,,{kind},{length},{position}"
 
@@ -35,7 +36,7 @@ def test_apple_events_become_plays_and_skips(load):
         event(52, "", 0),
         event(53, "", 90_000, artist=""),
         "Total,,,,,500000,",
-        "Air,Again,,2025-04-12T13:57:00.000Z,PLAY_END,60000,0",
+        f"Air,Again,,{end},PLAY_END,60000,0",
     ]
     batch = load("\n".join(lines), user="me", strict=True)
     assert batch.rows == [PLAY, (*PLAY[:3], TIME + 180), ("me", "Air", "Again", TIME + 540)]
