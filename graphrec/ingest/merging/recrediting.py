@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from graphrec.data.names import is_placeholder, name_key
+from graphrec.data.names import is_placeholder, loose_keys, name_key
 from graphrec.data.tables import Count, Id, Listening, Text
 from graphrec.ingest.merging import sources, timed
 from graphrec.ingest.merging.clocks import CLOCK_ERROR, SLACK, pair_nearby
@@ -62,7 +62,9 @@ def _is_part_of(name: str | None, credit: str | None) -> bool:
 
 
 def _are_related(one: str | None, other: str | None) -> bool:
-    return any(_is_nobody(a) or _is_part_of(a, b) for a, b in ((one, other), (other, one)))
+    if any(_is_nobody(a) or _is_part_of(a, b) for a, b in ((one, other), (other, one))):
+        return True
+    return not loose_keys(one or "").isdisjoint(loose_keys(other or ""))
 
 
 def follow_earlier_loads(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
@@ -103,7 +105,7 @@ def _settle_credits(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
     rows = semi_join(_match_by_name(rows), shared, ["user", "title"])
     listens = _follow_nearest_namesake(_describe_listens(rows))
     winners = listens.select("listen", "artist", "song").update(_choose_winners(listens), "listen")
-    moved = rows.join(winners, "listen", suffix="_other")
+    moved = rows.join(_follow_corrected_guesses(listens, winners), "listen", suffix="_other")
     moved = moved.filter(pl.col("song") != pl.col("song_other"))
     return _update(
         reports, moved.select("at", artist="artist_other", song="song_other", recredited=True)
@@ -161,6 +163,21 @@ def _follow_nearest_namesake(listens: pl.DataFrame) -> pl.DataFrame:
         check_sortedness=False,
     )
     return listens.update(nearest.select("listen", "artist", "song"), "listen")
+
+
+def _follow_corrected_guesses(listens: pl.DataFrame, winners: pl.DataFrame) -> pl.DataFrame:
+    """`winners`, where a lead that proved wrong in one listen of a song gives way in the others."""
+    guesses = listens.filter(pl.col("rank") % _BORROWED >= _GUESSED)
+    guesses = guesses.select("listen", "user", "name", guess="song").join(winners, "listen")
+    is_kept = pl.col("song") == pl.col("guess")
+    credits = listens.select("song", credit="name").unique("song")
+    wrong = guesses.filter(~is_kept).join(credits, "song").sort(pl.col("song").cast(Text))
+    # A joint credit that includes the guess does not show it to be wrong.
+    is_joint = pl.Series(map(_is_part_of, wrong["name"], wrong["credit"]), dtype=pl.Boolean)
+    wrong = wrong.filter(~is_joint).unique(["user", "guess"], keep="first")
+    rest = guesses.filter(is_kept).select("listen", "user", "guess")
+    followed = rest.join(wrong.select("user", "guess", "artist", "song"), ["user", "guess"])
+    return winners.update(followed.select(winners.columns), "listen")
 
 
 def _list_candidates(listens: pl.DataFrame) -> pl.DataFrame:

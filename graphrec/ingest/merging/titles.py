@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from graphrec.data.names import EDITION_NOTE, GUEST_HINT, bare_title, name_key
+from graphrec.data.names import EDITION_NOTE, GUEST_HINT, bare_title, letters_key, name_key
 from graphrec.data.tables import Id, Text
 from graphrec.ingest.merging.frames import ids, is_in, look_up, map_texts
 from graphrec.ingest.merging.ids import Namesake, choose_namesake, is_made_column, made_song_ids
@@ -27,8 +27,13 @@ def look_up_keys(wanted: pl.Series, songs: pl.DataFrame) -> pl.Series:
 
 
 def with_titles(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
-    """The rows with a key, `title`, that their song shares with covers and other editions."""
-    titles = look_up_keys(rows["song"], songs).str.replace_all(EDITION_NOTE, "")
+    """The rows with a key, `title`, that their song shares with covers and other editions.
+
+    Services differ in accents and marks too, as in `Tide - Live` and `Tide (Live)`.
+    """
+    songs = songs.filter(is_in("id", rows["song"].unique())).drop_nulls("title")
+    plain = title_keys(songs["title"]).str.replace_all(EDITION_NOTE, "")
+    titles = look_up(rows["song"], songs["id"], pl.Series(map(letters_key, plain), dtype=Text))
     return rows.with_columns(title=titles.fill_null(rows["song"].cast(Text)))
 
 

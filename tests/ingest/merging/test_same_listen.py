@@ -171,6 +171,20 @@ def test_a_scrobbler_may_drop_the_edition_from_a_title(title, total):
     assert count(in_turn(heard(EXTENDED, 201, seconds=200, song=title), heard("pano", 1))) == total
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ({"song": "One - Live"}, {"song": "One (Live)"}),
+        ({"song": "Mr. One & Two!"}, {"song": "Mr One and Two"}),
+        ({"artist": "Adá", "song": "Óne"}, {"artist": "Ada", "song": "One"}),
+    ],
+)
+def test_sources_may_differ_in_accents_and_marks(ours, theirs):
+    assert (
+        count(settle(heard(EXTENDED, 201, seconds=200, **ours), heard("pano", 99, **theirs))) == 1
+    )
+
+
 def test_loading_again_keeps_one_of_a_users_two_spellings():
     spotify = heard(EXTENDED, 201, seconds=200, artist="Various Artists")
     spellings = heard("lastfm", 1, {"time": 901, "artist": "ADA"})
@@ -214,6 +228,16 @@ def test_a_guess_among_sorted_artists_gives_way():
     for order in permutations([guess, heard(EXTENDED, 201, seconds=200)]):
         graph = in_turn(*order, guess)
         assert (names(graph), count(graph)) == (["Ada"], 1)
+
+
+@pytest.mark.parametrize(
+    ("credit", "expected"), [("Ada", {"Ada": 2}), ("Abe & Ada", {"Abe": 1, "Abe & Ada": 1})]
+)
+def test_a_guess_that_proved_wrong_gives_way_in_all_plays_of_the_song(credit, expected):
+    guess = heard("maloja", 9, 9 * HOUR, artist="Abe", credit="Abe\x1fAda")
+    graph = in_turn(guess, heard(EXTENDED, 201, seconds=200, artist=credit))
+    assert plays(graph) == {("me", f"name:{name.lower()}"): n for name, n in expected.items()}
+    assert load(guess, into=graph).stored == 0
 
 
 @pytest.mark.parametrize(
