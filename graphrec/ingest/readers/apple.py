@@ -8,6 +8,8 @@ from graphrec.ingest.readers.layout import Layout, measure_plays, parse_length
 from graphrec.ingest.readers.reading import Frames, flag
 from graphrec.ingest.readers.times import parse_iso_times
 
+_SEEK_SECONDS, _SLACK_MS = 900, 5000
+
 
 def _find_plays(frames: Frames) -> Iterator[pl.DataFrame]:
     if not (blocks := list(frames)):
@@ -19,11 +21,13 @@ def _find_plays(frames: Frames) -> Iterator[pl.DataFrame]:
     # The type is often blank, and then only a time and a length show that something was played.
     is_timed = pl.coalesce("time", "ended").is_not_null()
     is_play = pl.when(event.is_null()).then(is_timed & (length != 0)).otherwise(event == "PLAY_END")
+    is_repeat = ~pl.struct("artist", "song", "time", "ended", "event", "length").is_first_distinct()
     events = events.with_columns(
         time=pl.coalesce("time", start, "ended"),
         skip=pl.coalesce(
             flag(~is_play.fill_null(False), "not a play"),
             flag(pl.col("artist").is_null(), "no artist"),
+            flag(is_repeat & is_timed, "repeats another row"),  # its length must not add up
         ),
     )
     yield _join_resumed(*measure_plays([events]))
@@ -33,8 +37,13 @@ def _join_resumed(events: pl.DataFrame) -> pl.DataFrame:
     """A pause or a seek ends an event, and the next one takes the song up where it stood."""
     is_sound = pl.col("skip").is_null() & pl.col("fault").is_null()
     song, length = pl.struct("artist", "song"), parse_length(pl.col("length"))
-    resumed = ((song == song.shift()) & (parse_length(pl.col("position")) > 0)).fill_null(False)
-    plays = events.filter(is_sound).sort("time", "line").with_columns(resumed=resumed)
+    position = parse_length(pl.col("position"))
+    plays = events.filter(is_sound).sort("time", "line")
+    # Going back in a song is a seek while it plays, and long afterwards another play.
+    idle = pl.lit(parse_iso_times(plays["time"])).diff() - length.shift() / 1000
+    is_again = (idle > _SEEK_SECONDS) & (position < (position + length).shift() - _SLACK_MS)
+    resumed = (song == song.shift()) & (position > 0) & ~is_again.fill_null(False)
+    plays = plays.with_columns(resumed=resumed.fill_null(False))
     total = pl.when(length.is_not_null()).then(length.sum().over((~pl.col("resumed")).cum_sum()))
     plays = plays.with_columns(
         length=total.cast(pl.Int64, strict=False),

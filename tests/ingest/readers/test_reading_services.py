@@ -46,6 +46,23 @@ def test_apple_events_become_plays_and_skips(load, end):
     assert batch.skipped == {"not a play": 4, **others}
 
 
+@pytest.mark.parametrize(
+    ("later", "seconds"),
+    [
+        (("12T13:49", 30_000, 10_000), [130]),  # a seek
+        (("13T13:47", 30_000, 100_000), [130]),  # a long pause
+        (("13T13:47", 90_000, 35), [100, 90]),
+        (("12T13:47", 100_000, 0), [100]),  # the same row again
+    ],
+)
+def test_an_apple_event_goes_on_with_a_play_or_begins_one(load, later, seconds):
+    header = "Artist Name,Content Name,Event Start Timestamp,Play Duration Milliseconds,"
+    row = "\nAir,Alone,2025-04-{}:00Z,{},{}"
+    rows = row.format("12T13:47", 100_000, 0) + row.format(*later)
+    batch = load(f"{header}Start Position In Milliseconds{rows}", user="me")
+    assert batch.column("seconds") == seconds
+
+
 def test_apples_layout_with_no_artists_is_refused_for_that(load, write, notices):
     content = "Song Name,Event Start Timestamp,Play Duration Milliseconds\nAlone,2025-04-12,90000\n"
     path = write(content, "in/Play Activity.csv")
