@@ -43,6 +43,7 @@ from graphrec.results import (
 from graphrec.runtime.arguments import as_flag, as_moment, as_path, as_text, as_texts, check_methods
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.overwriting import check_target
+from graphrec.runtime.progress import skip_repeated_notices
 from graphrec.store import builds, checking, library, open_store, stats
 from graphrec.store.base import Session
 from graphrec.store.catalogue import Kind, read_entries
@@ -534,8 +535,10 @@ class Graph:
             recommender = Recommender(session, self.cache, model, level, visibility, self.read_only)
             return recommender, method(recommender, *arguments)
 
+        told: set[str] = set()
         while True:
-            recommender, found = self.store.read(answer)
+            with skip_repeated_notices(told):  # the request is read again after a build
+                recommender, found = self.store.read(answer)
             if found is not None:
                 return found
             if self.read_only:

@@ -1,8 +1,8 @@
 """Progress and notices: how the library reports to its caller without printing."""
 
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 from graphrec.runtime.context import set_within
@@ -37,3 +37,16 @@ def show_on(display: Display) -> AbstractContextManager[Display]:
 def collect_notices() -> AbstractContextManager[list[str]]:
     """Gather this context's notices in a list, in place of logging them."""
     return set_within(_collected, [])
+
+
+@contextmanager
+def skip_repeated_notices(told: set[str]) -> Iterator[None]:
+    """As this context ends, pass on those of its notices that are not in `told`, and add them."""
+    try:
+        with collect_notices() as notices:
+            yield
+    finally:
+        for message in notices:
+            if message not in told:
+                told.add(message)
+                notice(message)

@@ -2,6 +2,7 @@ import pytest
 
 import graphrec
 from graphrec.errors import SettingError
+from graphrec.runtime.progress import collect_notices
 from graphrec.store import catalogue
 from tests.samples import write_table
 
@@ -37,6 +38,14 @@ def test_a_search_and_a_command_take_a_name_alike(graph, tmp_path):
     assert graph.listening().hides["artist"].to_list() == ["a0"]
     with pytest.raises(SettingError, match="could be"):
         graph.merge_artists("Rama", "k.i.t.e.s")
+
+
+def test_a_build_on_the_way_does_not_repeat_a_notice(tmp_path):
+    with graphrec.open(tmp_path / "graph") as graph:
+        load_crowd(graph, tmp_path)
+        with collect_notices() as notices:
+            graph.similar("artist", "KITES", model="item")
+    assert sum("The Kites" in text for text in notices) == 1
 
 
 def test_one_list_for_exact_names_reads_no_catalogue(tmp_path, monkeypatch):
