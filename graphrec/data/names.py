@@ -74,6 +74,7 @@ def _keep_letters(text: str) -> str:
     return letters or text.replace(" ", "")
 
 
+NIL_MBID = "00000000-0000-0000-0000-000000000000"  # a program's way to say "none"
 # MusicBrainz's special purpose artists, which taggers send with any name.
 PLACEHOLDER_MBIDS = (
     "89ad4ac3-39f7-470e-963a-56509c546377",  # Various Artists
@@ -84,6 +85,12 @@ PLACEHOLDER_MBIDS = (
     "eec63d3c-3b81-4ad4-b1e4-7c147d4d2b61",  # [no artist]
     "9be7f096-97ec-4615-8957-8d40b5dcbc41",  # [traditional]
     "d6bd72bc-b1e2-4525-92aa-0f853cbb41bf",  # [soundtrack]
+    "66ea0139-149f-4a0c-8fbf-5ea9ec4a6e49",  # [Disney]
+    "a0ef7e1d-44ff-4039-9435-7d5fefdeecc9",  # [theatre]
+    "90068d37-bae7-4292-be4a-704c145bd616",  # [church chimes]
+    "80a8851f-444c-4539-892b-ad2a49292aa9",  # [language instruction]
+    "7e84f845-ac16-41fe-9ff8-df12eb32af55",  # MusicBrainz Test Artist
+    NIL_MBID,
 )
 _PLACEHOLDERS = frozenset(
     name_key(name)
@@ -106,6 +113,7 @@ _PLACEHOLDERS = frozenset(
         "未知艺术家|未知歌手|未知的演出者|알 수 없는 아티스트|알 수 없는 음악가",
         # Without their brackets, these are the names of bands too.
         "[anonymous]|[data]|[dialogue]|[traditional]|[soundtrack]|[none]",
+        "[disney]|[theatre]|[church chimes]|[language instruction]",
     )
     for name in names.split("|")
 )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 from tinytag import TinyTag, TinyTagException, UnsupportedFormatError
 
-from graphrec.data.names import lead_artist
+from graphrec.data.names import NIL_MBID, lead_artist
 from graphrec.data.tables import SCHEMAS
 from graphrec.ingest.merging.credits import find_placeholders
 from graphrec.ingest.readers import limits
@@ -134,7 +134,7 @@ def to_frame(rows: Sequence[Tags]) -> pl.DataFrame:
     frame = frame.with_columns(
         texts.str.replace_all(r"\p{Cc}+", " ").str.strip_chars().str.strip_chars("\ufeff"),
         pl.when(seconds.is_between(0, DAY, "right")).then(seconds.round().clip(1)).cast(pl.Int64),
-        pl.col("mbid").str.to_lowercase().str.extract(MBID, 0),
+        pl.col("mbid").str.to_lowercase().str.extract(MBID, 0).replace(NIL_MBID, None),
     )
     frame = frame.with_columns(pl.when(texts != "").then(texts))
     is_nobody = pl.col("lead").is_in(find_placeholders(frame["lead"]).implode())

@@ -8,6 +8,7 @@ from functools import partial
 
 import polars as pl
 
+from graphrec.data.names import NIL_MBID
 from graphrec.data.tables import Id
 from graphrec.errors import InputError
 from graphrec.geo.countries import country_code
@@ -184,7 +185,8 @@ class _Checker:
             self.unplaced += frame["line"].filter(frame["unplaced"]).to_list()
         for name in {"artist_mbid", "song_mbid"} & set(cells):
             mbid = pl.col(name).str.to_lowercase()
-            frame = frame.with_columns(pl.when(mbid.str.contains(f"^{MBID}$")).then(mbid))
+            is_valid = mbid.str.contains(f"^{MBID}$") & (mbid != NIL_MBID)
+            frame = frame.with_columns(pl.when(is_valid).then(mbid))
         schema = self.schema | UNSETTLED
         return frame.select(
             pl.col(name).cast(kind) for name, kind in schema.items() if name in frame

@@ -58,8 +58,9 @@ def test_a_column_of_titles_gets_the_keys_of_single_ones(titles):
     assert title_keys(ids(titles)).to_list() == expected
 
 
-def test_a_special_mbid_joins_nobody():
-    rows = [(name, PLACEHOLDER_MBIDS[0], "One", hour) for hour, name in enumerate("ABC")]
+@pytest.mark.parametrize("mbid", [PLACEHOLDER_MBIDS[0], "66ea0139-149f-4a0c-8fbf-5ea9ec4a6e49"])
+def test_a_special_mbid_joins_nobody(mbid):
+    rows = [(name, mbid, "One", hour) for hour, name in enumerate("ABC")]
     assert in_turn(tagged(*rows)).artists["mbid"].to_list() == [None] * 3
 
 

@@ -1,5 +1,8 @@
+import polars as pl
 import pytest
 
+from graphrec.data.names import NIL_MBID
+from graphrec.data.tables import Listening
 from graphrec.errors import InputError
 from graphrec.ingest.merging import merge, unplayed
 from graphrec.ingest.readers import read
@@ -163,3 +166,10 @@ def test_loading_a_real_set_again_changes_nothing(shared_data, name):
         sizes = graph.users.height, graph.artists.height, graph.friendships.height
         assert sizes == (1892, 17_632, 12_717)
         assert graph.artist_plays["plays"].sum() == 69_183_975
+
+
+def test_the_nil_mbid_joins_no_artists_and_no_songs():
+    rows = {"user": "me", "artist": ["Ada", "Ada", "Bo"], "song": ["One", "Two", "One"]}
+    frame = pl.DataFrame(rows | {"artist_mbid": NIL_MBID, "song_mbid": NIL_MBID})
+    graph = merge(Listening(), read([frame])).listening
+    assert (graph.artists.height, graph.songs["mbid"].to_list()) == (2, [None] * 3)
