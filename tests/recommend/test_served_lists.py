@@ -1,5 +1,6 @@
 """Lists from the graph, on both stores, against the plain formulas and the matrices."""
 
+import re
 from itertools import cycle
 
 import pytest
@@ -185,10 +186,13 @@ def test_people_and_communities(graph, tmp_path):
     assert found == [(["a", "b", "c"], "Folk"), (["x", "y", "z"], "Dub")]
 
 
-def test_hetrec(graph, shared_data):
+def test_hetrec(graph, db, shared_data, request):
     names = "artists", "user_artists", "user_friends"  # `user` reads no tags, the most rows
     files = [shared_data / "hetrec-lastfm" / f"{name}.dat" for name in names]
     graph.load(files)
+    if db.startswith("bolt"):  # with plans made for the empty graph, the rest would take minutes
+        ((cleared,),) = request.getfixturevalue("neo4j_server").run("CALL db.clearQueryCaches()")
+        assert int(re.search(r"\d+", cleared)[0]) < 15
     counts = graph.stats()
     assert (counts.users, counts.artists) == (1892, 17632)
     assert (counts.friendships, counts.plays) == (12717, 69183975)

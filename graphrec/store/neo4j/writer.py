@@ -12,7 +12,7 @@ from typing import Any
 
 import polars as pl
 from neo4j import WRITE_ACCESS
-from neo4j.exceptions import Neo4jError
+from neo4j.exceptions import ClientError, Neo4jError
 
 from graphrec.errors import StoreError
 from graphrec.runtime.progress import notice, task
@@ -40,6 +40,7 @@ from graphrec.store.schema import NodeTable
 
 _LOCK = NodeTable("GraphRecLock", {"id": "STRING"})
 _PIECES_A_DELETION = 4  # Neo4j reads what it deletes into its heap
+_ROWS_THAT_OUTDATE_PLANS = 5000
 
 
 @contextmanager
@@ -135,6 +136,9 @@ class Neo4jWriter(Writer):
             self._apply_at_once(change)
         else:
             self._mark(**change.state.marker())
+        if sum(delta.added.height for delta in change.deltas.values()) >= _ROWS_THAT_OUTDATE_PLANS:
+            with suppress(ClientError):  # without the right to do so, they expire by themselves
+                self.session.rows(read_query("neo4j/forget_plans"))
         if needs_sweep:
             self._sweep(edges=bool(set(old.builds) - set(self.session.state.builds)))
         if left_out:
