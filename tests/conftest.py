@@ -30,6 +30,8 @@ FIRST = ("models/test_every_model", "models", "ingest/merging", "store", "web", 
 
 def _turn(item):
     name = item.nodeid.removeprefix("tests/")
+    if "test_hetrec[neo4j]" in name:  # it makes the server drop the plans that the others share
+        return len(FIRST) + 1
     return next((at for at, start in enumerate(FIRST) if name.startswith(start)), len(FIRST))
 
 
@@ -98,6 +100,8 @@ def neo4j_server(tmp_path_factory):
 def neo4j_db(neo4j_server, monkeypatch, _no_graph_of_the_users):
     """The URI of an empty Neo4j, with its login in the environment."""
     neo4j_server.wipe()
+    # Planning every query again takes seconds, which only the graph of a real set is worth.
+    monkeypatch.setattr("graphrec.store.neo4j.writer._ROWS_THAT_OUTDATE_PLANS", 50_000)
     monkeypatch.setenv("NEO4J_USERNAME", neo4j_server.username)
     monkeypatch.setenv("NEO4J_PASSWORD", neo4j_server.password)
     return neo4j_server.uri

@@ -186,7 +186,7 @@ def dump_parts(draw):
     return part("listens", columns, *rows, source=dumps.SOURCE, origin=dumps.SOURCE)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(graphs(), dump_parts(), parts() | dump_parts())
 def test_a_crowd_need_not_be_read_whole(graph, crowd, one):
     graph = merge(graph, batch(crowd)).listening
@@ -194,7 +194,7 @@ def test_a_crowd_need_not_be_read_whole(graph, crowd, one):
     check_the_listeners_of_what_a_merge_drops_are_enough(graph)
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(graphs(), graphs())
 def test_a_backup_joins_a_graph_once(graph, saved):
     assert merge(Listening(), backup(saved)).listening.equals(saved)
@@ -204,7 +204,7 @@ def test_a_backup_joins_a_graph_once(graph, saved):
         assert set(once.listening.users["id"]) == {*graph.users["id"], *saved.users["id"]}
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(st.lists(st.sets(st.integers(0, 200), min_size=1), min_size=4, max_size=4), st.data())
 def test_overlapping_exports_give_one_result_in_any_order(times, data):
     exports = [

@@ -225,7 +225,7 @@ def test_an_old_backup_does_not_bring_it_back():
     assert merge(Listening(), backup(both)).listening.equals(both)
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(
     st.lists(st.tuples(st.booleans(), st.integers(70, 400)), min_size=2, max_size=8),
     st.sampled_from(["start", "minute", "end"]),

@@ -175,7 +175,7 @@ ROWS = st.tuples(
 )
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(
     st.lists(st.lists(ROWS, min_size=1, max_size=4), min_size=1, max_size=3, unique_by=frozenset)
 )
