@@ -48,13 +48,13 @@ def digest_tables(path: Path) -> dict[str, str]:
     """A hash of each table, read with no check."""
     with open_database(path, 1 << 30, read_only=True) as db, connect(db) as connection:
         session = LadybugSession(connection, State())
-        _, state = read_marker(session, path)
+        _, session.state = read_marker(session, path)
         tables = {nodes.name: [session.nodes(nodes)] for nodes in schema.NODES}
         tables |= {edges.name: [session.edges(edges)] for edges in schema.EDGES}
         tables["SIMILAR"] = [
             session.similar(edges, build)
             for edges in schema.SIMILAR.values()
-            for build in state.builds
+            for build in session.state.builds
         ]
     return {
         name: hashlib.sha256(
