@@ -331,8 +331,10 @@ class Graph:
 
         `out` is a folder. Without one, they are pushed by default if the library has a server.
         """
-        if push is not None or options.get("out") is not None:
-            push = push is not None and as_flag(push, "push")
+        if push is not None:
+            push = as_flag(push, "push")
+        elif options.get("out") is not None:
+            push = False
         return self._plan_delivery(push=push, **options).deliver_all(as_texts(users, "user"))
 
     def tracks(self, songs: Sequence[Recommendation]) -> ResultList[PlaylistTrack]:
@@ -537,7 +539,7 @@ class Graph:
 
         told: set[str] = set()
         while True:
-            with skip_repeated_notices(told):  # the request is read again after a build
+            with skip_repeated_notices(told):  # as from a blend's members, or after a build
                 recommender, found = self.store.read(answer)
             if found is not None:
                 return found

@@ -88,12 +88,9 @@ class Recommender:
     def blend(self, members: Sequence[str], query: Query) -> ResultList[Recommendation] | None:
         """One fair list for several stored users, of what is new and welcome to them all."""
         query, profiles = replace(query, group=members), list(map(self._profile, members))
-        with collect_notices() as notices:
-            steerings = [self._steer(replace(query, user=member)) for member in members]
+        steerings = [self._steer(replace(query, user=member)) for member in members]
         if not self.ready:
             return None
-        for text in dict.fromkeys(notices):
-            notice(text)
         familiar = list(map(self._familiar, profiles))
         known = dict.fromkeys(item for one in profiles for item in (*one.excluded, *one.loved))
 
