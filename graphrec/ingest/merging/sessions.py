@@ -59,8 +59,9 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[in
         rows = rows.with_columns(first=pl.when(~is_repeat.fill_null(False)).then("row"))
         firsts = _to_listens(rows.drop_nulls("first"))
         doubtful = _not_played_in_public(firsts, public, ends, source)
-        ignores = _ignores_sessions(firsts, doubtful, sessions, public)
-        private = [doubtful[at].row for at in _claim_listens(sessions, doubtful, ignores)]
+        inside = _find_inside(sessions, doubtful)
+        ignores = not any(inside) and _misses_plays(firsts, doubtful, sessions, public)
+        private = [doubtful[at].row for at in _claim_listens(sessions, inside, doubtful, ignores)]
         yield from rows.filter(pl.col("first").forward_fill().over(_ITEM).is_in(private))["row"]
 
 
@@ -73,11 +74,11 @@ def _find_inside(sessions: list[_Session], listens: list[_Listen]) -> list[range
     ]
 
 
-def _ignores_sessions(
+def _misses_plays(
     listens: list[_Listen], doubtful: list[_Listen], sessions: list[_Session], public: list[_Listen]
 ) -> bool:
-    """Whether a source plainly records no private play, or no play of Spotify's at all."""
-    if not doubtful or any(_find_inside(sessions, doubtful)):
+    """Whether a source with no listen in any session has missed too many plays for chance."""
+    if not doubtful:
         return False
     missed = 0
     for origin in Origin:
@@ -90,9 +91,10 @@ def _ignores_sessions(
     return missed >= _TELLING_PLAYS
 
 
-def _claim_listens(sessions: list[_Session], listens: list[_Listen], ignores: bool) -> set[int]:
+def _claim_listens(
+    sessions: list[_Session], spans: list[range], listens: list[_Listen], ignores: bool
+) -> set[int]:
     """The positions of the listens within each session, and beside one that lacks a play."""
-    spans = _find_inside(sessions, listens)
     claims = Counter(chain(*spans))
     # A listen that two sessions claim counts for neither. One session's claim can thus leave its
     # neighbour a play short, so they are visited in both directions.
