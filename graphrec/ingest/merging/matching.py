@@ -17,6 +17,7 @@ from graphrec.ingest.merging.sources import is_from
 SAME_ITEM = ["user", "artist", "song"]
 _ITEM_APART = 1 << 34  # seconds between items on one time line, which a single search covers
 _NEARBY = 5  # plays on each side in which to look for one that two sources share
+_STRETCH = 50  # the same, to tell which end of a play they stamp
 _NONE = pl.lit(False)
 
 
@@ -142,15 +143,23 @@ def _find_paused(plays: pl.DataFrame, reports: pl.DataFrame) -> list[int]:
     starts = dict(reports.select("row", "start").iter_rows())
     found = {play: starts[report] for report, play in pairs.items()}
     lag = pl.col("row").replace_strict(found, default=None, return_dtype=pl.Int64) - pl.col("start")
-    # A pause comes between two other sources only if they stamp opposite ends of a play.
-    is_telling = lag.is_not_null() & (is_from(*sources.SPOTIFY) | (lag.abs() > SLACK))
-    nearby = is_telling.cast(pl.Int8).rolling_max(2 * _NEARBY + 1, center=True, min_samples=1)
+    # A pause comes between two other sources only if they stamp opposite ends of a play. Short
+    # tracks do not show that, so a quarter of the shared plays in a wider stretch may do so.
+    is_far = lag.abs() > SLACK
+    is_opposite = is_far | (_average_around(is_far, _STRETCH) >= 0.25)
+    is_telling = lag.is_not_null() & (is_from(*sources.SPOTIFY) | is_opposite)
+    nearby = _average_around(is_telling, _NEARBY) > 0
     is_apart = (pl.col("earliest_paused") > pl.col("latest_paused").shift()).fill_null(True)
     rows = plays.sort("user", "end", "start", pl.col("song").cast(pl.String)).with_columns(
-        lacking=lag.is_null() & (nearby.over("user", "family") == 1),
+        lacking=lag.is_null() & nearby.over("user", "family"),
         repeats=is_apart.cum_sum().over("item"),
     )
     return rows.filter(pl.col("lacking").any().over("item", "repeats"))["row"].to_list()
+
+
+def _average_around(flags: pl.Expr, reach: int) -> pl.Expr:
+    """The share of true flags within `reach` rows of each row, nulls aside."""
+    return flags.cast(pl.Float64).rolling_mean(2 * reach + 1, center=True, min_samples=1)
 
 
 def _widen(rows: pl.DataFrame, paused: pl.Expr) -> pl.DataFrame:

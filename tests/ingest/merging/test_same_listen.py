@@ -130,6 +130,17 @@ def test_a_pause_comes_between_scrobblers_only_if_one_stamps_the_end(lag, total)
     assert count(settle(starts, others)) == total
 
 
+@pytest.mark.parametrize(("stamps_ends", "total"), [(True, 13), (False, 14)])
+def test_a_pause_among_tracks_too_short_to_show_which_end_is_stamped(stamps_ends, total):
+    now, starts, others = 1, [], []
+    for number, length in enumerate([200] * 6 + [40] * 6):
+        starts.append({"time": now, "song": f"Song {number}"})
+        others.append(starts[-1] | {"time": now + length * stamps_ends})
+        now += length
+    parts = heard("lastfm", *starts, now), heard("listenbrainz", *others, now + 2 * HOUR)
+    assert count(load(*parts).listening) == total
+
+
 def test_no_pause_between_scrobblers_spans_another_listen():
     starts = heard("lastfm", {"time": 1, "song": "Two"}, 201)
     ends = heard("pano", {"time": 201, "song": "Two"}, {"time": HOUR, "song": "Three"}, 5 * HOUR)
