@@ -111,14 +111,21 @@ class _Checker:
         reading, frames = self.reading, self.reading.frames
         if reading.source in owners.SERVICES:
             frames = owners.add_users(self.file, reading, self.load)
+        if reading.join_events and (frames := [frame for frame in frames if frame.height]):
+            events = pl.concat(frames, how="diagonal")
+            frames = [reading.join_events(events, self._read_times(events)["time"])]
         kept = [self._check_block(frame) for frame in _prefetch(frames) if frame.height]
         if any(frame.height for frame in kept):
             self._add(reading.table, self._combine(kept))
         if kept and reading.private_spans:
-            plays, times = pl.concat(frames, how="diagonal"), self.new_times()
-            plays = times.settle(plays.with_columns(times.read(plays["time"], plays["line"])))
+            plays = self._read_times(pl.concat(frames, how="diagonal"))
             self._add_spans(reading.private_spans(plays))
         return self.batch
+
+    def _read_times(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """All of a file's rows, with `time` in seconds."""
+        times = self.new_times()
+        return times.settle(rows.with_columns(times.read(rows["time"], rows["line"])))
 
     def _add_spans(self, spans: pl.DataFrame) -> None:
         if spans["user"].has_nulls():  # its play could not be kept out of that person's other data

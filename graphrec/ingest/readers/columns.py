@@ -50,7 +50,7 @@ class Plan:
         frames, source = map(_merge_date_and_time, frames), "table"
         if layout := self.layout:
             frames, source = layout.convert(frames), layout.source
-            details["private_spans"] = layout.private_spans
+            details |= {"private_spans": layout.private_spans, "join_events": layout.join_events}
         elif "length" in self.positions:
             frames = measure_plays(frames)
         return Reading(self.table, source, frames, tabular=True, zone=self.zone, **details)

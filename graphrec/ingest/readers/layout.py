@@ -22,6 +22,7 @@ class Layout:
     finish: Callable[[Frames], Frames]
     zone: Zone = "utc"
     private_spans: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    join_events: Callable[[pl.DataFrame, pl.Series], pl.DataFrame] | None = None
 
     def fits(self, names: Iterable[str]) -> bool:
         """Whether a table with these column names is in this layout."""

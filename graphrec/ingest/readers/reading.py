@@ -63,6 +63,8 @@ class Reading:
     zone: Zone = "utc"
     # Makes the table "private_spans" from all the frames, with a `user` and `time` in seconds.
     private_spans: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    # Makes the final rows from all the frames, and from their `time`s in seconds.
+    join_events: Callable[[pl.DataFrame, pl.Series], pl.DataFrame] | None = None
 
 
 # For a file that has no rows of its own, but serves another: HetRec's names of tags, say.

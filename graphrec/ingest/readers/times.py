@@ -57,7 +57,9 @@ class Times:
         other = None
         if cells.dtype == pl.String:
             seconds = self._parse_numbers(cells)
-            seconds = seconds.fill_null(parse_iso_times(cells.set(seconds.is_not_null(), None)))
+            seconds = seconds.fill_null(
+                _parse(cells.set(seconds.is_not_null(), None), *_ISO_LAYOUTS)
+            )
             if seconds.null_count() > cells.null_count():
                 cells = null_placeholders(cells)
                 seconds = seconds.fill_null(self._parse_numbers(_restore_unix_times(cells)))
@@ -145,11 +147,6 @@ class Times:
             return dmy.fill_null(mdy), None
         self.doubt = self.doubt or (lines.filter(doubtful)[0], cells.filter(doubtful)[0])
         return dmy.fill_null(mdy), mdy
-
-
-def parse_iso_times(cells: pl.Series) -> pl.Series:
-    """Unix seconds, or null for a cell that is no ISO 8601 time."""
-    return _parse(cells, *_ISO_LAYOUTS)
 
 
 def _restore_unix_times(cells: pl.Series) -> pl.Series:

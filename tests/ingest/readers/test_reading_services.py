@@ -63,6 +63,26 @@ def test_an_apple_event_goes_on_with_a_play_or_begins_one(load, later, seconds):
     assert batch.column("seconds") == seconds
 
 
+@pytest.mark.parametrize(
+    ("day", "options"), [("4/12/25", {"date_order": "mdy"}), ("12.04.2025", {}), ("12/4/25", None)]
+)
+def test_apples_times_as_a_spreadsheet_saves_them(load, day, options):
+    content = (
+        "Artist Name,Content Name,Event Start Timestamp,Event End Timestamp,"
+        "Play Duration Milliseconds,Start Position In Milliseconds\n"
+        f"Air,Alone,,{day} 13:50,180000,0\n"
+        f"Air,Paused,{day} 10:01,,60000,60000\n"
+        f"Air,Paused,{day} 9:47,,60000,0\n"
+    )
+    if options is None:
+        with pytest.raises(InputError, match="--date-order"):
+            load(content, user="me")
+    else:
+        batch = load(content, user="me", **options)
+        assert batch.rows == [PLAY, ("me", "Air", "Paused", TIME - 4 * 3600)]
+        assert batch.column("seconds") == [180, 120]
+
+
 def test_apples_layout_with_no_artists_is_refused_for_that(load, write, notices):
     content = "Song Name,Event Start Timestamp,Play Duration Milliseconds\nAlone,2025-04-12,90000\n"
     path = write(content, "in/Play Activity.csv")
