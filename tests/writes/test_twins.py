@@ -49,6 +49,7 @@ MINE = play(1)
 CROWD = [one for user in range(2, 8) for one in play(user, 40, user * 100 * HOUR)[3 + user :]]
 # Of the twin's listens that the user lacks, one is of a song that others play.
 TWINS = [*MINE, listen(1, -HOUR, "Lone Band", "Lone"), listen(1, -2 * HOUR, "Band 4", "Song 39")]
+ELSEWHERE = play(1, 60, 9, 1500, "Own")
 PARTY = {"step": 200, "title": "Dance"}
 
 
@@ -60,7 +61,16 @@ PARTY = {"step": 200, "title": "Dance"}
         pytest.param(play(1, **PARTY), play(1, **PARTY), True, id="one sitting, to the second"),
         pytest.param(MINE[:19], MINE[:19], False, id="few songs"),
         pytest.param(MINE, play(1, start=600), False, id="ten minutes later"),
-        pytest.param(MINE, MINE + play(1, 60, 9, 1500, "Own"), False, id="mostly their own"),
+        pytest.param(MINE, MINE + ELSEWHERE, True, id="mostly on other players"),
+        pytest.param(
+            MINE + play(1, 90, 100 * HOUR, title="Between"),
+            MINE + ELSEWHERE + play(1, 5, 300 * HOUR, title="Late"),
+            True,
+            id="and in dumps far apart",
+        ),
+        pytest.param(
+            MINE + play(1, 60, 700, 1500, "Mine"), MINE + ELSEWHERE, False, id="mostly apart"
+        ),
         pytest.param(play(1, 99, **PARTY), play(1, 99, 2, **PARTY), False, id="only a party"),
         pytest.param(
             play(1, **PARTY), play(1, **PARTY) + play(1, 1, 9 * HOUR), False, id="one scrobbler"

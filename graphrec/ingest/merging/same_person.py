@@ -7,6 +7,7 @@ import polars as pl
 
 from graphrec.ingest.merging.clocks import count_within, pair_nearby
 from graphrec.ingest.merging.frames import is_in
+from graphrec.ingest.readers.reading import DAY
 
 _TELLING_SONGS = 20  # fewer can coincide in two people's histories
 
@@ -27,6 +28,11 @@ class Overlap(NamedTuple):
     def covers_owner(self) -> bool:
         """Whether most of the owner's listens in the user's period are shared."""
         return 2 * len(self.shared) > count_within(self.owner_times, self.user_times)
+
+    def covers_owners_days(self) -> bool:
+        """The same, on just the days when the user has listens: daily dumps may lie far apart."""
+        days = (self.user_times // DAY).implode()
+        return 2 * len(self.shared) > (self.owner_times // DAY).is_in(days).sum()
 
 
 def pair_listens(own: pl.DataFrame, others: pl.DataFrame, seconds: int) -> pl.DataFrame:

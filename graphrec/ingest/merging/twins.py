@@ -96,7 +96,8 @@ def _is_twin(overlap: Overlap) -> bool:
     stray = len(shared) // 10
     outlasts_a_party = shared[-1 - stray] - shared[stray] > _PARTY_SECONDS
     is_copy = overlap.user_times.is_in(overlap.owner_times.implode()).all()
-    return overlap.covers_user() and (outlasts_a_party or is_copy)
+    is_covered = overlap.covers_user() or overlap.covers_owners_days()
+    return is_covered and (outlasts_a_party or is_copy)
 
 
 def _account_of(listener: str) -> str:
