@@ -21,6 +21,13 @@ class NotFoundError(GraphrecError):
     """No such user, artist or song."""
 
 
+class NotMemberError(GraphrecError):
+    """The session or token is nobody's, or its owner has left."""
+
+    def __init__(self, *_: object) -> None:
+        super().__init__("You are not signed in. Open an invitation link.")
+
+
 class ServiceError(GraphrecError):
     """Last.fm, ListenBrainz or a music server cannot be reached, or refuses a request."""
 

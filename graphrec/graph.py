@@ -78,6 +78,7 @@ class Graph:
         self.store = open_store(db)
         self.read_only = as_flag(read_only, "read_only")
         self.cache = Cache()
+        self.viewer: str | None = None  # the member to whom answers are limited
 
     def __enter__(self) -> Self:
         return self

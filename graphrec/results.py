@@ -245,6 +245,25 @@ class Person:
 
 
 @dataclass(frozen=True)
+class Invitation:
+    """A link that signs a member in, once."""
+
+    url: str
+    code: str
+
+
+@dataclass(frozen=True)
+class MemberStatus:
+    """Somebody who was invited."""
+
+    user: str
+    joined: str | None  # the day on which they first spent an invitation
+    invited: bool  # whether one is open
+    has_token: bool
+    sharing: str
+
+
+@dataclass(frozen=True)
 class Community:
     """A group of friends, named by their typical items."""
 

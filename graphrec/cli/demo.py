@@ -7,7 +7,8 @@ from typer import Option
 
 import graphrec
 from graphrec.cli.lists import print_list
-from graphrec.cli.serve import DEFAULT_PORT, Port, require_web
+from graphrec.cli.serve import Port, require_web
+from graphrec.data.addresses import DEFAULT_PORT
 
 if TYPE_CHECKING:
     from graphrec.graph import Graph

@@ -7,9 +7,9 @@ from typing import Annotated
 from typer import Option
 
 from graphrec.cli import options
+from graphrec.data.addresses import DEFAULT_PORT
 from graphrec.errors import SettingError
 
-DEFAULT_PORT = 8000
 Port = Annotated[int, Option(min=0, max=65535, help="The port. 0 takes any that is free.")]
 
 

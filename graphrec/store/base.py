@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from graphrec.errors import StoreError
+from graphrec.store.inbox.database import Inbox
 from graphrec.store.schema import EdgeTable, NodeTable
 from graphrec.store.state import State
 
@@ -85,6 +86,7 @@ class Store(ABC):
     """A graph in one of the two databases. Threads may share it."""
 
     name: str  # its path or URI
+    inbox: Inbox
 
     @abstractmethod
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:

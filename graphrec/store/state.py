@@ -47,6 +47,7 @@ class State:
     graph_id: str = ""  # stays the same through every write, and tells whose a backup is
     # A short token for each of the latest revisions. Copies of a graph differ in them.
     history: list[str] = field(default_factory=list)
+    folded: dict[str, int] = field(default_factory=dict)  # by inbox: the last event that it holds
     format: int = FORMAT  # as it was read. Every write stores `FORMAT`.
     # The types of edge that an embedded file was made without. Its next write adds them.
     absent: frozenset[str] = field(default=frozenset(), compare=False)

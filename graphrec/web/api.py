@@ -1,24 +1,18 @@
-"""The routes under /api. Their docstrings are the API's reference page."""
+"""The operator's routes under /api. Their docstrings are the API's reference page."""
 
-import json
 from collections.abc import Awaitable, Callable
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Path, Query, Response
-from pydantic_core import to_json
 from starlette.convertors import PathConvertor, register_url_convertor
 
 import graphrec
 from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
 from graphrec.results import MarkedItem, Match, PlaylistTrack, Recommendation, SimilarItem
-from graphrec.runtime.progress import collect_notices
 from graphrec.web import parameters as params
-from graphrec.web.public import Listener, MappedRegion, Overview, PublicGraph
-from graphrec.web.workers import Workers
-
-NOTES_HEADER = "Graphrec-Notes"
-_LONGEST_NOTES = 3000  # proxies refuse long headers
+from graphrec.web.member import Site
+from graphrec.web.public import Listener, MappedRegion, Overview
 
 PathId = Annotated[str, Path(max_length=params.LONGEST_ID, description="Percent-encoded.")]
 
@@ -30,12 +24,9 @@ class _AnyText(PathConvertor):
 register_url_convertor("text", _AnyText())
 
 
-def add_api(app: FastAPI, graph: PublicGraph) -> None:
-    """Add the routes that answer from `graph` to the app."""
-    workers = Workers()
-
-    async def answer(work: Callable[[], Any]) -> Response:
-        return await workers.run(lambda: _answer(work))
+def add_api(app: FastAPI, site: Site) -> None:
+    """Add the operator's routes to the app."""
+    graph, answer = site.graph, site.answer
 
     def route(path: str, shape: Any) -> Callable[[Callable[..., Awaitable[Response]]], Any]:
         return app.get(f"/api{path}", response_model=shape)
@@ -121,15 +112,3 @@ def add_api(app: FastAPI, graph: PublicGraph) -> None:
     @app.get("/land.json", include_in_schema=False)
     async def land() -> Response:
         return await answer(atlas.land)
-
-
-def _answer(work: Callable[[], Any]) -> Response:
-    """The result of `work` as JSON, with its notices in a header. It skips FastAPI's validation."""
-    with collect_notices() as notices:
-        response = Response(to_json(work()), media_type="application/json")
-    notes = list(dict.fromkeys(notices))
-    while len(json.dumps(notes)) > _LONGEST_NOTES:
-        notes.pop()
-    if notes:
-        response.headers[NOTES_HEADER] = json.dumps(notes)  # printable ASCII, whatever the names
-    return response

@@ -7,9 +7,13 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 import graphrec
-from graphrec.web.api import NOTES_HEADER, add_api
+from graphrec.web.access import Access
+from graphrec.web.account import add_account
+from graphrec.web.answers import NOTES_HEADER
+from graphrec.web.api import add_api
 from graphrec.web.failures import Failure, add_failures
-from graphrec.web.guard import Access, Guard
+from graphrec.web.guard import Guard
+from graphrec.web.member import Site
 from graphrec.web.public import PublicGraph
 
 STATIC = Path(__file__).parent / "static"
@@ -30,19 +34,23 @@ def create_app(graph: PublicGraph, access: Access) -> ASGIApp:
         title="graphrec",
         version=graphrec.__version__,
         description=(
-            "A read-only API. Where the server has a token, send it as a Bearer token. Remarks "
-            f"on an answer come as a JSON list in the {NOTES_HEADER} header."
+            "The routes under /api/me take a member's session cookie, and those under /1/ a "
+            "scrobbling token. The others are the operator's: send GRAPHREC_TOKEN as a Bearer "
+            f"token. Remarks on an answer come as a JSON list in the {NOTES_HEADER} header."
         ),
         responses={"4XX": {"model": Failure, "description": "A refusal that names its cause"}},
         docs_url=None,  # FastAPI's own pages load scripts from other hosts
         redoc_url=None,
         redirect_slashes=False,
     )
-    add_api(app, graph)
+    site = Site(graph, access.url, graph.has_had_members())
+    add_api(app, site)
+    if not access.read_only:
+        add_account(app, site)
     add_failures(app)
     for file in STATIC.iterdir():
         if file.suffix in _TYPES:
             response = Response(file.read_bytes(), media_type=_TYPES[file.suffix])
             path = _PAGES.get(file.name, f"/static/{file.name}")
             app.routes.append(Route(path, response, methods=["GET"]))
-    return Guard(app, access)
+    return Guard(app, access, site)

@@ -1,18 +1,25 @@
-"""Who may ask, and what browsers may do with the answers."""
+"""Who may ask, how much and how often, and what browsers may do with the answers."""
 
 import re
-from dataclasses import dataclass, field
 from hmac import compare_digest
-from ipaddress import ip_address
+from urllib.parse import urlsplit
 
-from starlette.responses import Response
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from graphrec.errors import SettingError
-from graphrec.web.failures import failure
+from graphrec.errors import GraphrecError, NotMemberError
+from graphrec.store.inbox import secrets
+from graphrec.web.access import Access, is_loopback
+from graphrec.web.failures import to_failure
+from graphrec.web.member import Site
+from graphrec.web.rates import RateLimit
 
-SHORTEST_TOKEN = 16
+COOKIE = "graphrec_session"
 LONGEST_URL = 16_000
+LARGEST_BODY = 64 << 10
+LARGER_BODIES = {"/1/submit-listens": 10_240_000, "/api/me/uploads": 256 << 20}
+REQUESTS_A_MEMBER = 2000, 10  # in so many seconds
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::\d*)?")
 _HEADERS = [
@@ -29,41 +36,16 @@ _HEADERS = [
 ]
 
 
-def is_loopback(host: str) -> bool:
-    """Whether a host name or address can be reached from this machine only."""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-@dataclass(frozen=True)
-class Access:
-    """The address to listen on, and the token that callers must show."""
-
-    host: str = "127.0.0.1"
-    token: str | None = field(default=None, repr=False)
-
-    def __post_init__(self) -> None:
-        if self.token is None:
-            if not is_loopback(self.host):
-                raise SettingError(
-                    f"Other machines could read every listener's data at {self.host!r}, so it "
-                    f"needs a token. Set GRAPHREC_TOKEN to {SHORTEST_TOKEN} or more random letters."
-                )
-        elif not re.fullmatch(f"[!-~]{{{SHORTEST_TOKEN},}}", self.token):
-            raise SettingError(
-                f"GRAPHREC_TOKEN needs {SHORTEST_TOKEN} or more ASCII characters, and no spaces."
-            )
-
-
 class Guard:
-    """ASGI middleware. The page's own files hold no data, and need no token."""
+    """ASGI middleware. All of /api is the operator's, but for /api/join and /api/me.
 
-    def __init__(self, app: ASGIApp, access: Access) -> None:
-        self.app = app
-        self._local = is_loopback(access.host)
-        self._token = access.token.encode() if access.token else None
+    The page's own files hold no data, and the routes under /1/ check their own tokens.
+    """
+
+    def __init__(self, app: ASGIApp, access: Access, site: Site) -> None:
+        self.app, self._access, self._site = app, access, site
+        self._local, self._public = is_loopback(access.host), urlsplit(access.url or "")
+        self._rate = RateLimit(*REQUESTS_A_MEMBER)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Refuse the request or pass it on, and add the security headers to the response."""
@@ -73,24 +55,91 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        refusal = self._refusal(scope) if scope["type"] == "http" else None
-        await (refusal or self.app)(scope, receive, send_guarded)
+        if scope["path"].lstrip("/").startswith("1/"):  # players join their addresses carelessly
+            scope["path"] = re.sub("/+", "/", scope["path"]).rstrip("/") or "/"
+        app, request = self.app, Request(scope)
+        try:
+            self._check_address(request)
+            if scope["path"].startswith("/api/"):
+                self._admit(request)
+            receive = _limit_body(request, receive)
+        except (HTTPException, GraphrecError) as error:
+            app = to_failure(request, error)
+        await app(scope, receive, send_guarded)
 
-    def _refusal(self, scope: Scope) -> Response | None:
-        headers = dict(scope["headers"])
+    def _check_address(self, request: Request) -> None:
         # A site that points its own name at 127.0.0.1 still sends that name.
-        if self._local and not _names_loopback(headers.get(b"host", b"")):
-            return failure(400, "The Host header must be localhost or a loopback address.")
-        if len(scope["raw_path"]) + len(scope["query_string"]) > LONGEST_URL:
-            return failure(414, f"The URL is longer than {LONGEST_URL:,} bytes.")
-        if self._token and scope["path"].startswith("/api/"):
-            scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
-            if scheme.lower() != b"bearer" or not compare_digest(token.strip(), self._token):
-                detail = "This server needs its token, as `Authorization: Bearer TOKEN`."
-                return failure(401, detail, {"WWW-Authenticate": "Bearer"})
-        return None
+        host = _HOST.fullmatch(request.headers.get("host", "").lower())
+        name = host and (host[1] or host[2])
+        if self._local and not (name and (is_loopback(name) or name == self._public.hostname)):
+            raise HTTPException(
+                400, "The Host header must be a loopback address, or that of `serve --url`."
+            )
+        if len(request.scope["raw_path"]) + len(request.scope["query_string"]) > LONGEST_URL:
+            raise HTTPException(414, f"The URL is longer than {LONGEST_URL:,} bytes.")
+
+    def _admit(self, request: Request) -> None:
+        path = request.scope["path"]
+        if request.method not in ("GET", "HEAD") and self._is_foreign(request):
+            raise HTTPException(403, "A page of another site cannot write here.")
+        if not (path == "/api/join" or f"{path}/".startswith("/api/me/")):
+            self._admit_operator(request)
+        elif self._access.read_only:
+            raise HTTPException(404, "This server is read-only, and admits no members.")
+        elif path != "/api/join":
+            self._admit_member(request)
+
+    def _is_foreign(self, request: Request) -> bool:
+        if (origin := request.headers.get("origin")) is None:
+            return request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+        if origin.partition("://")[2].lower() == self._public.netloc:
+            return f"{origin.lower()}/" != self._access.url
+        return origin.partition("://")[2].lower() != request.headers.get("host", "").lower()
+
+    def _admit_member(self, request: Request) -> None:
+        session = request.cookies.get(COOKIE)
+        if not (user := session and secrets.find_owner(self._site.inbox, "session", session)):
+            raise NotMemberError
+        if not self._rate.spend(user):
+            detail = "That is more than {:,} requests in {} seconds.".format(*REQUESTS_A_MEMBER)
+            raise HTTPException(429, detail, {"Retry-After": str(self._rate.seconds_left)})
+        request.scope["member"] = user
+
+    def _admit_operator(self, request: Request) -> None:
+        if token := self._access.token:
+            scheme, _, given = request.headers.get("authorization", "").partition(" ")
+            if scheme.lower() == "bearer" and compare_digest(
+                given.strip().encode(), token.encode()
+            ):
+                return
+            detail = "This server needs its token, as `Authorization: Bearer TOKEN`."
+        # Behind a reverse proxy, everyone comes from loopback.
+        elif request.scope["path"] != "/api/health" and (self._access.url or self._has_members()):
+            detail = (
+                "This server is for members. Its operator needs GRAPHREC_TOKEN set for `serve`."
+            )
+        else:
+            return
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+
+    def _has_members(self) -> bool:
+        inbox = self._site.inbox
+        return self._site.had_members or bool(inbox.exists() and inbox.read_fact("invited"))
 
 
-def _names_loopback(header: bytes) -> bool:
-    host = _HOST.fullmatch(header.decode("latin-1").lower())
-    return host is not None and is_loopback(host[1] or host[2])
+def _limit_body(request: Request, receive: Receive) -> Receive:
+    """Starlette's own limit would answer in plain text, and not say what it is."""
+    most, size = LARGER_BODIES.get(request.scope["path"], LARGEST_BODY), 0
+
+    def check(size: int) -> None:
+        if size > most:
+            raise HTTPException(413, f"The body is larger than {most:,} bytes.")
+
+    async def receive_limited() -> Message:
+        nonlocal size
+        message = await receive()
+        check(size := size + len(message.get("body", b"")))
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return receive_limited

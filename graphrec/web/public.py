@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from graphrec import models
 from graphrec.data.vocabulary import LEVELS, Level
-from graphrec.errors import NotFoundError, SettingError
+from graphrec.errors import NotFoundError, SettingError, StoreError
 from graphrec.geo.atlas import extents, is_narrow
 from graphrec.geo.coarsening import snap_to_cells
 from graphrec.geo.places import check_point
@@ -93,6 +93,13 @@ class PublicGraph(Graph):
             return Overview(*stats.count_contents(session), offers)
 
         return self.store.read(read)
+
+    def has_had_members(self) -> bool:
+        """Whether the graph holds anything from an inbox. One that cannot be read holds nothing."""
+        try:
+            return bool(self.store.state().folded)
+        except StoreError:
+            return False
 
     def revision(self) -> str:
         """New after any change to the data or to a model."""

@@ -14,9 +14,9 @@ from graphrec.errors import SettingError
 from graphrec.models.fingerprint import fingerprint
 from graphrec.runtime.progress import notice
 from graphrec.store.builds import is_emptied, stored_model
+from graphrec.web.access import Access
 from graphrec.web.app import create_app
 from graphrec.web.connections import BoundedProtocol
-from graphrec.web.guard import Access
 from graphrec.web.public import PublicGraph
 
 LONGEST_HEAD = 128 << 10  # well past the longest URL, so that the guard can say why it refuses one

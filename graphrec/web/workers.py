@@ -19,8 +19,8 @@ SECONDS_IN_QUEUE = 30.0
 class Workers:
     """Runs requests in their order of arrival. Past a limit, it refuses them with a 503."""
 
-    def __init__(self) -> None:
-        self._free = asyncio.Semaphore(THREADS)
+    def __init__(self, threads: int = THREADS) -> None:
+        self._free = asyncio.Semaphore(threads)
         self._queued = 0
 
     async def run(self, work: Callable[[], T]) -> T:

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from graphrec.demo import SHOWCASE_USER
-from graphrec.web.guard import Access
+from graphrec.web.access import Access
 from tests.web.serving import MARKUP, TOKEN, get, served
 
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from graphrec.errors import NoGraphError, SettingError, StoreError
 from graphrec.runtime.address_space import conserve_address_space
 from graphrec.store.base import DamagedGraphError, Session, Store, Writer
+from graphrec.store.inbox.locating import find_beside
 from graphrec.store.ladybug.live_file import LiveFile
 from graphrec.store.ladybug.verified_file import VerifiedFile
 from graphrec.store.ladybug.worker import WorkerLost
@@ -31,7 +32,7 @@ class LadybugStore(Store):
             cause = getattr(error, "strerror", str(error).rstrip("."))
             raise StoreError(f"{path} cannot be read: {cause}.") from error
         self.name = str(self.path)
-        self._file = LiveFile(self.path)
+        self._file, self.inbox = LiveFile(self.path), find_beside(self.path)
 
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
         with self._file.session() as opened:
@@ -73,6 +74,7 @@ class LadybugStore(Store):
 
     def close(self) -> None:
         self._file.close()
+        self.inbox.close()
 
 
 _store_at = cache(LadybugStore)

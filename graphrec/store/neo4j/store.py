@@ -14,6 +14,7 @@ from neo4j.exceptions import DriverError, Neo4jError
 
 from graphrec.errors import NoGraphError
 from graphrec.store.base import Session, Store, Writer
+from graphrec.store.inbox.locating import find_for_server
 from graphrec.store.neo4j.connection import Connection
 from graphrec.store.neo4j.failures import (
     SECONDS_TO_RETRY_A_READ,
@@ -37,6 +38,7 @@ class Neo4jStore(Store):
 
     def __init__(self, uri: str) -> None:
         self.name, self._connection = uri, Connection(uri)
+        self.inbox = find_for_server(uri)
         self._abandoned: Marker | None = None  # as a writer that is gone left it
 
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
@@ -71,6 +73,7 @@ class Neo4jStore(Store):
 
     def close(self) -> None:
         self._connection.close()
+        self.inbox.close()
 
     def _read_one_revision(
         self, session: Neo4jSession, job: Callable[[Session], T], unfinished_ok: bool

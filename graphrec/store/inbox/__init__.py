@@ -1,0 +1,1 @@
+"""The inbox: an SQLite file beside either store, for members, their secrets and their writes."""

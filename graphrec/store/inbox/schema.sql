@@ -1,0 +1,40 @@
+-- Times are Unix seconds. All that belongs to a member goes with their row.
+
+CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE IF NOT EXISTS members (
+    user TEXT PRIMARY KEY,
+    sharing TEXT NOT NULL,
+    beta REAL NOT NULL,
+    discover REAL NOT NULL,
+    joined INTEGER  -- null until an invitation is spent
+);
+
+-- Those who have left, until the graph has forgotten them.
+CREATE TABLE IF NOT EXISTS departures (user TEXT PRIMARY KEY);
+
+CREATE TABLE IF NOT EXISTS secrets (
+    hash BLOB PRIMARY KEY,
+    kind TEXT NOT NULL,
+    user TEXT NOT NULL REFERENCES members ON DELETE CASCADE,
+    expires INTEGER
+);
+
+-- `name` is as it was typed, and need not be anybody's.
+CREATE TABLE IF NOT EXISTS requests (
+    user TEXT NOT NULL REFERENCES members ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    name TEXT NOT NULL,
+    declined INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (user, key)
+);
+
+CREATE TABLE IF NOT EXISTS events (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    user TEXT NOT NULL REFERENCES members ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    other TEXT,
+    size INTEGER NOT NULL,  -- its listens, or else 1
+    body BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS events_by_kind ON events (kind, user, size);

@@ -1,0 +1,25 @@
+"""Results as JSON, with their notices in a header."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import Response
+from pydantic_core import to_json
+
+from graphrec.runtime.progress import collect_notices
+
+NOTES_HEADER = "Graphrec-Notes"
+_LONGEST_NOTES = 3000  # proxies refuse long headers
+
+
+def to_response(work: Callable[[], Any]) -> Response:
+    """The result of `work`. It skips FastAPI's validation."""
+    with collect_notices() as notices:
+        response = Response(to_json(work()), media_type="application/json")
+    notes = list(dict.fromkeys(notices))
+    while len(json.dumps(notes)) > _LONGEST_NOTES:
+        notes.pop()
+    if notes:
+        response.headers[NOTES_HEADER] = json.dumps(notes)  # printable ASCII, whatever the names
+    return response

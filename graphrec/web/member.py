@@ -1,0 +1,56 @@
+"""What the routes of members share: who is asking, and threads to answer in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from pydantic import BaseModel, ConfigDict
+
+from graphrec.store.inbox.database import Inbox
+from graphrec.web.answers import to_response
+from graphrec.web.public import PublicGraph
+from graphrec.web.workers import Workers
+
+
+@dataclass(frozen=True)
+class Site:
+    """One running server."""
+
+    graph: PublicGraph  # the operator's view
+    url: str | None = None  # the public address, with its final slash
+    had_members: bool = False  # by the graph's own account, should its inbox be elsewhere
+    readers: Workers = field(default_factory=Workers)
+    # SQLite takes one writer at a time, and a write must not wait behind lists.
+    writers: Workers = field(default_factory=lambda: Workers(threads=1))
+
+    @property
+    def inbox(self) -> Inbox:
+        """The graph's inbox."""
+        return self.graph.store.inbox
+
+    async def answer(self, work: Callable[[], Any]) -> Response:
+        """The result of work that reads the graph, as JSON."""
+        return await self.readers.run(lambda: to_response(work))
+
+    async def write(self, work: Callable[[], Any]) -> Response:
+        """The result of quick work on the inbox alone, as JSON."""
+        return await self.writers.run(lambda: to_response(work))
+
+    def format_url(self, request: Request) -> str:
+        """The address at which members reach the server."""
+        return self.url or str(request.base_url)
+
+
+class Body(BaseModel):
+    """A request's JSON. An unknown key is refused."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+
+async def _find_member(request: Request) -> str:
+    return request.scope["member"]
+
+
+# The guard lets nobody else reach /api/me.
+Member = Annotated[str, Depends(_find_member)]
