@@ -57,7 +57,7 @@ if TYPE_CHECKING:
 
     from graphrec.data.tables import Listening
     from graphrec.ingest.readers import Source
-    from graphrec.playlists.delivering import Delivery
+    from graphrec.playlists.delivering import Delivery, Remember
     from graphrec.writes import Writes
 
 T = TypeVar("T")
@@ -514,10 +514,12 @@ class Graph:
     def _plan_delivery(self, **options: Any) -> Delivery:
         from graphrec.playlists.options import plan_delivery  # the door to Polars and HTTPX
 
-        remember = None if self.read_only else self._writes().remember_playlists
         return plan_delivery(
-            self.store, self.cache, self._score, self._default_model, remember, **options
+            self.store, self.cache, self._score, self._default_model, self._remember(), **options
         )
+
+    def _remember(self) -> Remember | None:
+        return None if self.read_only else self._writes().remember_playlists
 
     def _default_model(self, level: str | None) -> Model:
         return models.resolve(DEFAULT_MODEL)

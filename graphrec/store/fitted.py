@@ -1,5 +1,6 @@
 """A fitted model as edges and array nodes."""
 
+import time
 from dataclasses import replace
 from io import BytesIO
 from uuid import uuid4
@@ -34,6 +35,7 @@ def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> No
         dict(state.changes),
         uuid4().hex,
         fingerprint=fingerprint(model),
+        time=int(time.time()),
     )
     build = state.last_build
     for parts, builds, nodes, ids in (

@@ -25,6 +25,7 @@ class BuildInfo:
     # Due for a rebuild. It serves until then, unless format 1 dropped its edges.
     outdated: bool = False
     fingerprint: str = ""  # of an outside model's code
+    time: int = 0  # Unix seconds. Format 1 did not record it.
 
     @property
     def builds(self) -> list[int]:

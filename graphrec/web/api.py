@@ -7,12 +7,12 @@ from fastapi import FastAPI, Path, Query, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
 import graphrec
+from graphrec.community.public import Listener, MappedRegion, Overview
 from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
 from graphrec.results import MarkedItem, Match, PlaylistTrack, Recommendation, SimilarItem
 from graphrec.web import parameters as params
 from graphrec.web.member import Site
-from graphrec.web.public import Listener, MappedRegion, Overview
 
 PathId = Annotated[str, Path(max_length=params.LONGEST_ID, description="Percent-encoded.")]
 

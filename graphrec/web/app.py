@@ -7,6 +7,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 import graphrec
+from graphrec.community.public import PublicGraph
 from graphrec.web.access import Access
 from graphrec.web.account import add_account
 from graphrec.web.answers import NOTES_HEADER
@@ -14,7 +15,6 @@ from graphrec.web.api import add_api
 from graphrec.web.failures import Failure, add_failures
 from graphrec.web.guard import Guard
 from graphrec.web.member import Site
-from graphrec.web.public import PublicGraph
 
 STATIC = Path(__file__).parent / "static"
 

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from fastapi import Depends, Request, Response
 from pydantic import BaseModel, ConfigDict
 
+from graphrec.community.public import PublicGraph
 from graphrec.store.inbox.database import Inbox
 from graphrec.web.answers import to_response
-from graphrec.web.public import PublicGraph
 from graphrec.web.workers import Workers
 
 

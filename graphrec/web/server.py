@@ -10,6 +10,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 import graphrec
+from graphrec.community.public import PublicGraph
 from graphrec.errors import SettingError
 from graphrec.models.fingerprint import fingerprint
 from graphrec.runtime.progress import notice
@@ -17,7 +18,6 @@ from graphrec.store.builds import is_emptied, stored_model
 from graphrec.web.access import Access
 from graphrec.web.app import create_app
 from graphrec.web.connections import BoundedProtocol
-from graphrec.web.public import PublicGraph
 
 LONGEST_HEAD = 128 << 10  # well past the longest URL, so that the guard can say why it refuses one
 _ACCEPTED_AT_ONCE = 16

@@ -9,6 +9,7 @@ import pytest
 
 import graphrec
 from graphrec import models
+from graphrec.community.public import PublicGraph
 from graphrec.data.dataset import Dataset
 from graphrec.demo import community
 from graphrec.errors import SettingError
@@ -16,7 +17,6 @@ from graphrec.models import fingerprint as fingerprinting
 from graphrec.models import registry
 from graphrec.models.fingerprint import fingerprint
 from graphrec.models.fitting import fit_model
-from graphrec.web.public import PublicGraph
 
 SOURCE = """
 import functools

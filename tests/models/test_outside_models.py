@@ -13,6 +13,7 @@ import pytest
 
 import graphrec
 from graphrec import models
+from graphrec.community.public import PublicGraph
 from graphrec.data.dataset import Dataset
 from graphrec.demo import community
 from graphrec.errors import NotBuiltError, SettingError
@@ -20,7 +21,6 @@ from graphrec.evaluation import evaluate, tune
 from graphrec.geo.mixtures import components, degrees
 from graphrec.models import Candidate, Fitted, Model, Reason
 from graphrec.models.fitting import fit_model
-from graphrec.web.public import PublicGraph
 from tests.models.outside import ENTRY_POINT, SOURCE, Careless, PureSvd
 from tests.samples import GRAPHREC, ids, run, write_table
 

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphrec import models
+from graphrec.community.public import PublicGraph
 from graphrec.data import limits
 from graphrec.data.dataset import Dataset
 from graphrec.data.tables import Listening, table
 from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
 from graphrec.recommend.batches import rank_lists
-from graphrec.web.public import PublicGraph
 from tests.samples import crowd, ids, listener, write_table
 
 

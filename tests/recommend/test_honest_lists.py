@@ -7,6 +7,7 @@ import pytest
 
 import graphrec
 from graphrec import models
+from graphrec.community.public import PublicGraph
 from graphrec.data.dataset import Dataset
 from graphrec.models import Query
 from graphrec.models.fitting import fit_model
@@ -16,7 +17,6 @@ from graphrec.recommend.batches import recommend_each
 from graphrec.recommend.novelty import Familiar
 from graphrec.recommend.steering import Steering
 from graphrec.runtime.progress import collect_notices
-from graphrec.web.public import PublicGraph
 from tests.samples import from_files, write_table
 
 TWINS = {"BIGBANG": "Big Bang", "Kites": "The Kites", "Ash & Elm": "Ash and Elm", "Bjorn": "Björn"}

@@ -8,9 +8,9 @@ from threading import Thread
 
 import httpx
 
+from graphrec.community.public import PublicGraph
 from graphrec.web.access import Access
 from graphrec.web.app import create_app
-from graphrec.web.public import PublicGraph
 from graphrec.web.server import create_server, format_url, open_socket
 from tests.samples import GRAPHREC
 

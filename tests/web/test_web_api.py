@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphrec
+from graphrec.community.public import PublicGraph
 from graphrec.demo import SHOWCASE_USER, community
-from graphrec.web.public import PublicGraph
 from tests.samples import assert_same_list, crowd, ids, listener, write_table
 from tests.web.serving import ODD_IDS, get, served
 

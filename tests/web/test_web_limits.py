@@ -8,8 +8,8 @@ from threading import Event, get_ident
 
 import pytest
 
+from graphrec.community.public import PublicGraph
 from graphrec.web import connections, workers
-from graphrec.web.public import PublicGraph
 from tests.web.serving import get, served, started
 
 HEAD = b"GET /api/health HTTP/1.1\r\nHost: localhost\r\n"

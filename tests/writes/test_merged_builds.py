@@ -5,9 +5,9 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+from graphrec.community.public import PublicGraph
 from graphrec.runtime.progress import collect_notices
 from graphrec.store.change import Change
-from graphrec.web.public import PublicGraph
 from tests.samples import crowd, ids, listener, write_table
 
 SPECS = ("auto:lessons=0", "user", "item", "ease", "rp3beta", "als", "tags", "friends")

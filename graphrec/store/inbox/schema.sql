@@ -38,3 +38,12 @@ CREATE TABLE IF NOT EXISTS events (
     body BLOB NOT NULL
 );
 CREATE INDEX IF NOT EXISTS events_by_kind ON events (kind, user, size);
+
+-- Each member's latest playlist. Its songs are in the graph, under the sliders that made it.
+CREATE TABLE IF NOT EXISTS playlists (
+    user TEXT PRIMARY KEY REFERENCES members ON DELETE CASCADE,
+    week TEXT NOT NULL,  -- the Monday
+    beta REAL NOT NULL,
+    discover REAL NOT NULL,
+    preview TEXT NOT NULL  -- empty once it is stored, and else a checksum of its songs
+);
