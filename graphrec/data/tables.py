@@ -89,6 +89,12 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "pulls": {"user": Id, "service": Id, "account": Id, "oldest": Count, "newest": Count},
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
+    # What members chose. The inbox has the ones in force, and these are for a backup.
+    "settings": {"user": Id, "sharing": Text, "beta": pl.Float64(), "discover": pl.Float64()},
+    # Hashes of forgotten users, their accounts and ended friendships: see `merging.tombstones`.
+    "tombstones": {"key": Text, "owner": Text},
+    # Each source's report of a listen that its user deleted. `title` is a hash.
+    "deletions": {"user": Id, "title": Text, **TIMING, "source": Id, "has_seconds": Flag},
     # The songs that were offered, once for each of a playlist's users. `week` is a Monday.
     "playlists": {"user": Id, **_OFFER, "song": Id, "score": pl.Float64(), "fallback": Flag},
     # Why. What a reason names is in the column of its kind, or else in `key` and `name`.
@@ -140,6 +146,9 @@ PROVENANCE = (
     "count_files",
     "pulls",
     "private_spans",
+    "settings",
+    "tombstones",
+    "deletions",
     "playlists",
     "reasons",
 )
@@ -191,6 +200,9 @@ class Listening:
     count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
     pulls: pl.DataFrame = field(default_factory=lambda: table("pulls"))
     private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
+    settings: pl.DataFrame = field(default_factory=lambda: table("settings"))
+    tombstones: pl.DataFrame = field(default_factory=lambda: table("tombstones"))
+    deletions: pl.DataFrame = field(default_factory=lambda: table("deletions"))
     playlists: pl.DataFrame = field(default_factory=lambda: table("playlists"))
     reasons: pl.DataFrame = field(default_factory=lambda: table("reasons"))
     tracks: pl.DataFrame = field(default_factory=lambda: table("tracks"))

@@ -1,6 +1,6 @@
 """Adding rows to the graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict
 from functools import partial
 from numbers import Integral
@@ -18,13 +18,16 @@ from graphrec.results import LoadReport
 from graphrec.runtime import memory
 from graphrec.runtime.progress import notice
 from graphrec.store import schema
-from graphrec.store.base import Session, Store
+from graphrec.store.base import Session, Store, Writer
+from graphrec.store.change import Change
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import Ledger
 from graphrec.writes.building import commit_with_models, refit
 from graphrec.writes.narrowing import apply_narrowly, list_people, read_everyone
 from graphrec.writes.twins import find_candidates, list_heard_elsewhere
+
+Edit = Callable[[Listening], Merged]
 
 MATCHED = ("known", "artists", "plays", "known_plays", "share")
 _BYTES_A_ROW = 200  # at the peak of writing them
@@ -39,35 +42,60 @@ def load(
 ) -> LoadReport:
     """Merge a batch into the graph, in one write. With `dry_run`, only tell what would change."""
 
-    def merge_into(graph: Listening, session: Session | None = None) -> Merged:
-        """Without a `session`, the graph holds everyone's plays."""
-        merged = merge(graph, skip_known_twins(batch, graph), prefix=prefix, counts=counts)
-        return remove_twins(
-            graph, merged, lambda: list_heard_elsewhere(session, graph) if session else ids([])
-        )
+    def edit(graph: Listening) -> Merged:
+        return merge(graph, skip_known_twins(batch, graph), prefix=prefix, counts=counts)
+
+    def merge_into(session: Session) -> tuple[Contents, Merged]:
+        return merge_narrowly(session, _list_touched(session, batch, prefix), edit)
 
     if dry_run:
         try:
-            stored, merged = store.read(lambda session: _merge(session, batch, prefix, merge_into))
+            stored, merged = store.read(merge_into)
         except NoGraphError:
-            stored, merged = None, merge_into(Listening())
+            stored, merged = None, _without_twins(edit, None, Listening())
         return _report(batch, stored, merged)
     with store.writing() as writer:
-
-        def merge_everyone() -> Listening:
-            return merge_into(read_everyone(writer.session).listening).listening
-
-        stored, merged = _merge(writer.session, batch, prefix, merge_into)
+        stored, merged = merge_into(writer.session)
         change = compute_change("load", stored, merged.listening)
         report = _report(batch, stored, merged)
         del stored, merged  # writing needs the memory
-        change.erases = bool(report.private_removed or change.delta_of(schema.USER).dropped.height)
-        if change.erases and change.state.models:  # they have learned from what goes
-            refit(change, merge_everyone(), change.state.models.values())
+        change.erases = bool(report.private_removed)
         if change.deltas:
-            _check_room(sum(delta.size for delta in change.deltas.values()))
-            commit_with_models(writer, change, merge_everyone)
+            commit_merge(writer, change, edit)
     return report
+
+
+def merge_narrowly(
+    session: Session, users: Collection[str] | None, edit: Edit
+) -> tuple[Contents, Merged]:
+    """`apply_narrowly` for an edit that adds listens, which may show a listener to be a twin."""
+    edit = partial(_without_twins, edit, session)
+    stored, merged = apply_narrowly(session, users, edit, lambda _, merged: merged.unsettled)
+    if not (candidates := find_candidates(stored, merged.listening)):
+        return stored, merged
+    users = [*candidates.union(stored.users or (), list_people(session))]
+    del stored, merged  # the next round needs the memory
+    return apply_narrowly(session, users, edit, lambda _, merged: merged.unsettled)
+
+
+def commit_merge(writer: Writer, change: Change, edit: Edit) -> None:
+    """Commit what `edit` changes. If that erases anything, every model is fitted again."""
+
+    def merge_everyone() -> Listening:
+        return _without_twins(edit, None, read_everyone(writer.session).listening).listening
+
+    change.erases |= bool(change.delta_of(schema.USER).dropped.height)
+    if change.erases and change.state.models:  # they have learned from what goes
+        refit(change, merge_everyone(), change.state.models.values())
+    _check_room(sum(delta.size for delta in change.deltas.values()))
+    commit_with_models(writer, change, merge_everyone)
+
+
+def _without_twins(edit: Edit, session: Session | None, graph: Listening) -> Merged:
+    """Without a `session`, the graph holds everyone's plays."""
+    return remove_twins(
+        graph, edit(graph), lambda: list_heard_elsewhere(session, graph) if session else ids([])
+    )
 
 
 def _report(batch: Batch, stored: Contents | None, merged: Merged) -> LoadReport:
@@ -108,22 +136,11 @@ def _report_matched(stored: Contents | None, merged: Merged) -> dict[str, dict[s
     }
 
 
-def _merge(
-    session: Session, batch: Batch, prefix: str | None, merge_into: Callable[..., Merged]
-) -> tuple[Contents, Merged]:
-    users = None
-    if session.state.revision:
-        owners = set(Ledger(session, []).rows("private_spans")["user"].unique())
-        users = users_touched(
-            batch, prefix=prefix, with_sessions=owners, people=list_people(session)
-        )
-    edit = partial(merge_into, session=session)
-    stored, merged = apply_narrowly(session, users, edit, lambda _, merged: merged.unsettled)
-    if not (candidates := find_candidates(stored, merged.listening)):
-        return stored, merged
-    users = [*candidates.union(stored.users or (), list_people(session))]
-    del stored, merged  # the next round needs the memory
-    return apply_narrowly(session, users, edit, lambda _, merged: merged.unsettled)
+def _list_touched(session: Session, batch: Batch, prefix: str | None) -> list[str] | None:
+    if not session.state.revision:
+        return None
+    owners = set(Ledger(session, []).rows("private_spans")["user"].unique())
+    return users_touched(batch, prefix=prefix, with_sessions=owners, people=list_people(session))
 
 
 def _check_room(rows: int) -> None:

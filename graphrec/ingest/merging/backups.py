@@ -164,6 +164,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         **{name: stack([getattr(graph, name), getattr(backup, name)]).unique() for name in MARKS},
         skips=drop_repeated_skips(stack([graph.skips, backup.skips])),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
+        settings=stack([graph.settings, backup.settings]).unique("user", keep="first"),
         recordings=stack([graph.recordings, backup.recordings]).unique(),
         variants=stack([graph.variants, backup.variants]).unique(),
         pulls=add_pulls(backup, [graph.pulls]).pulls,

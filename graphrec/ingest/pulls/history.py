@@ -1,16 +1,13 @@
 """Fetching the part of one account's history that the graph lacks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from time import time
 from typing import NamedTuple
 
 from graphrec.ingest.pulls.service import Page, Service
 from graphrec.ingest.readers import records
 from graphrec.ingest.readers.batch import Batch
-from graphrec.ingest.readers.checks import check_rows
-from graphrec.ingest.readers.headers import Matcher
-from graphrec.ingest.readers.reading import Frame, Load, Reading
+from graphrec.ingest.readers.checks import check_records
 
 # Players that were offline submit late, so the newest listens are asked for again.
 _LATE_LISTENS, _LATE_SECONDS = 100, 14 * 86_400
@@ -52,9 +49,4 @@ def _find_settled(times: Sequence[int], now: int) -> int:
 
 def check_listens(service: Service, account: str, user: str, rows: list[records.Record]) -> Batch:
     """Fetched rows as one user's listens, checked as those of an export are."""
-    frame = records.to_frame(enumerate(rows, 1), lambda row: row)
-    reading = Reading("listens", service.source, [frame], unit="record")
-    name = Frame(f"{service.title} history of {account}", None)
-    batch = check_rows(name, reading, Load([], user, Matcher(), None, strict=False))
-    batch.parts = [replace(p, rows=p.rows.with_columns(has_seconds=True)) for p in batch.parts]
-    return batch
+    return check_records(rows, service.source, user, f"{service.title} history of {account}")

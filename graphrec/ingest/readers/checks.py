@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -15,7 +16,9 @@ from graphrec.geo.countries import country_code
 from graphrec.ingest.readers import limits, numbers, owners
 from graphrec.ingest.readers.batch import COLUMNS, BadRow, Batch, Part
 from graphrec.ingest.readers.files import File
+from graphrec.ingest.readers.headers import Matcher
 from graphrec.ingest.readers.reading import DAY, MBID, UNREADABLE_TEXT, Frame, Load, Reading, flag
+from graphrec.ingest.readers.records import Record, to_frame
 from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import UNSETTLED, Times
 from graphrec.runtime.progress import notice
@@ -44,6 +47,15 @@ Rules = list[tuple[pl.Expr, str]]  # what makes a row bad, and the reason to giv
 def check_rows(file: File | Frame, reading: Reading, load: Load) -> Batch:
     """The usable rows of one file or frame, with a count of those left out."""
     return _Checker(file, reading, load).run()
+
+
+def check_records(rows: Iterable[Record], source: str, user: str, name: str) -> Batch:
+    """One user's listens from a service or a player, checked as those of an export are."""
+    frame = to_frame(enumerate(rows, 1), lambda row: row)
+    reading = Reading("listens", source, [frame], unit="record")
+    batch = check_rows(Frame(name, None), reading, Load([], user, Matcher(), None, strict=False))
+    batch.parts = [replace(p, rows=p.rows.with_columns(has_seconds=True)) for p in batch.parts]
+    return batch
 
 
 def _prefetch(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
