@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+LONGEST_NAME = 500  # in characters, for ids too; the longest in HetRec has 126
+
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛′ʼ´`", "'")
     | dict.fromkeys("“”„‟″«»", '"')
@@ -74,6 +76,7 @@ def _keep_letters(text: str) -> str:
     return letters or text.replace(" ", "")
 
 
+MBID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 NIL_MBID = "00000000-0000-0000-0000-000000000000"  # a program's way to say "none"
 # MusicBrainz's special purpose artists, which taggers send with any name.
 PLACEHOLDER_MBIDS = (

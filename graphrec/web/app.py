@@ -15,6 +15,7 @@ from graphrec.web.api import add_api
 from graphrec.web.failures import Failure, add_failures
 from graphrec.web.guard import Guard
 from graphrec.web.member import Site
+from graphrec.web.scrobbling import add_scrobbling
 
 STATIC = Path(__file__).parent / "static"
 
@@ -47,6 +48,7 @@ def create_app(graph: PublicGraph, access: Access) -> ASGIApp:
     add_api(app, site)
     if not access.read_only:
         add_account(app, site)
+        add_scrobbling(app, site)
     add_failures(app)
     for file in STATIC.iterdir():
         if file.suffix in _TYPES:

@@ -45,6 +45,7 @@ def to_failure(request: Request, error: Exception) -> JSONResponse:
     status, text = _describe(error)
     headers = error.headers if isinstance(error, HTTPException) else None
     if f"{request.scope['path']}/".startswith("/1/"):
+        status = 400 if status == 422 else status
         return JSONResponse({"code": status, "error": text}, status, headers)
     return JSONResponse({"detail": text}, status, headers)
 

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graphrec.errors import GraphrecError, NotMemberError
@@ -34,6 +35,13 @@ _HEADERS = [
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"cache-control", b"no-store"),
 ]
+# For players that run in a browser. No cookie counts under /1/, so a site gains nothing by it.
+_OPEN_TO_ALL_SITES = [
+    (b"access-control-allow-origin", b"*"),
+    (b"access-control-allow-methods", b"GET, POST"),
+    (b"access-control-allow-headers", b"authorization, *"),
+    (b"access-control-expose-headers", b"*"),
+]
 
 
 class Guard:
@@ -52,12 +60,16 @@ class Guard:
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *scope["answer_headers"]]
             await send(message)
 
+        app, request = self.app, Request(scope)
+        scope["answer_headers"] = [*_HEADERS]  # a route may add some, which a failure has too
         if scope["path"].lstrip("/").startswith("1/"):  # players join their addresses carelessly
             scope["path"] = re.sub("/+", "/", scope["path"]).rstrip("/") or "/"
-        app, request = self.app, Request(scope)
+            scope["answer_headers"] += _OPEN_TO_ALL_SITES
+            if request.method == "OPTIONS":
+                app = Response(status_code=204)
         try:
             self._check_address(request)
             if scope["path"].startswith("/api/"):

@@ -7,6 +7,7 @@ from time import monotonic
 
 import polars as pl
 
+from graphrec.data.json_values import Record
 from graphrec.data.tables import Listening, table
 from graphrec.errors import NoGraphError, ServiceError, SettingError, TooLargeError
 from graphrec.ingest.merging.frames import is_in
@@ -14,7 +15,6 @@ from graphrec.ingest.pulls import open_service
 from graphrec.ingest.pulls.history import NOTHING, Pulled, check_listens, fetch_history
 from graphrec.ingest.pulls.service import MOST_FRIENDS, NoHistoryError, Service
 from graphrec.ingest.readers import Batch, Part, limits
-from graphrec.ingest.readers.records import Record
 from graphrec.recommend.matches import count_plays, summarise_plays
 from graphrec.results import LoadReport
 from graphrec.runtime.progress import notice, task

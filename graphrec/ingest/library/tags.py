@@ -11,11 +11,11 @@ from typing import NamedTuple
 import polars as pl
 from tinytag import TinyTag, TinyTagException, UnsupportedFormatError
 
-from graphrec.data.names import NIL_MBID, lead_artist
+from graphrec.data.names import MBID, NIL_MBID, lead_artist
 from graphrec.data.tables import SCHEMAS
 from graphrec.ingest.merging.credits import find_placeholders
 from graphrec.ingest.readers import limits
-from graphrec.ingest.readers.reading import DAY, MBID
+from graphrec.ingest.readers.reading import DAY
 
 UNREADABLE, UNSUPPORTED = "unreadable", "format not supported"
 UNTAGGED, TOO_LONG = "no artist or title", f"text over {limits.TEXT_CHARACTERS} characters"

@@ -7,6 +7,7 @@ from itertools import count, islice
 from typing import Any
 from urllib.parse import quote_plus
 
+from graphrec.data.json_values import dig
 from graphrec.errors import ServiceError, SettingError
 from graphrec.ingest.pulls.service import (
     MOST_FRIENDS,
@@ -18,7 +19,6 @@ from graphrec.ingest.pulls.service import (
     as_number,
 )
 from graphrec.ingest.readers.lastfm import pick_scrobble
-from graphrec.ingest.readers.records import dig
 
 KEY = "LASTFM_API_KEY"
 _PAGE = 200

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
+from graphrec.data.json_values import dig
+from graphrec.data.scrobbles import pick_listen
 from graphrec.errors import ServiceError, SettingError
 from graphrec.ingest.pulls.service import NoHistoryError, Page, Service, as_list, as_number
-from graphrec.ingest.readers.listenbrainz import pick_listen
-from graphrec.ingest.readers.records import dig
 from graphrec.runtime.progress import notice
 
 TOKEN = "LISTENBRAINZ_TOKEN"

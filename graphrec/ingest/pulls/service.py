@@ -10,8 +10,8 @@ from typing import Any, ClassVar, NamedTuple
 import httpx
 
 import graphrec
+from graphrec.data.json_values import Record
 from graphrec.errors import ServiceError
-from graphrec.ingest.readers.records import Record
 from graphrec.runtime.progress import notice
 
 MOST_FRIENDS = 2000

@@ -9,7 +9,7 @@ from functools import partial
 
 import polars as pl
 
-from graphrec.data.names import NIL_MBID
+from graphrec.data.names import MBID, NIL_MBID
 from graphrec.data.tables import Id
 from graphrec.errors import InputError
 from graphrec.geo.countries import country_code
@@ -17,7 +17,7 @@ from graphrec.ingest.readers import limits, numbers, owners
 from graphrec.ingest.readers.batch import COLUMNS, BadRow, Batch, Part
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.headers import Matcher
-from graphrec.ingest.readers.reading import DAY, MBID, UNREADABLE_TEXT, Frame, Load, Reading, flag
+from graphrec.ingest.readers.reading import DAY, UNREADABLE_TEXT, Frame, Load, Reading, flag
 from graphrec.ingest.readers.records import Record, to_frame
 from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import UNSETTLED, Times

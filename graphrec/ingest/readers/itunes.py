@@ -6,12 +6,12 @@ from xml.parsers.expat import ExpatError
 
 import polars as pl
 
+from graphrec.data.json_values import Record, dig
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits, records
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.layout import Layout
 from graphrec.ingest.readers.reading import Frames, Load, Reading, add_columns, flag
-from graphrec.ingest.readers.records import Record, dig
 from graphrec.ingest.readers.text import Head
 
 _NOT_MUSIC = ("Podcast", "Movie", "TV Show", "Audiobook", "iTunesU")

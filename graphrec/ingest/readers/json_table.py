@@ -9,6 +9,7 @@ from itertools import chain
 
 import polars as pl
 
+from graphrec.data.json_values import to_cell
 from graphrec.ingest.readers import columns, records
 from graphrec.ingest.readers.headers import Matcher, simplify
 from graphrec.ingest.readers.reading import Load, Reading, UnreadHistoryError, UnusableFileError
@@ -124,7 +125,7 @@ class _Keys:
         self.noted += 1
         for key, value in record.items():
             if value not in (None, "") and len(self.sample[key]) < SAMPLE_ROWS:
-                self.sample[key][self.noted] = records.to_cell(value) or ""
+                self.sample[key][self.noted] = to_cell(value) or ""
                 self.inner[key].update(value if isinstance(value, dict) else ())
         return self.pick(record)
 
@@ -147,7 +148,7 @@ class _Keys:
 
     def _is_ours(self, key: str) -> bool:
         if key not in self.known:
-            if key != records.to_cell(key) or key == records.PAGE:
+            if key != to_cell(key) or key == records.PAGE:
                 return False
             self.known[key] = bool(self.matcher.match([key])) or simplify(key) in _LAYOUT_KEYS
         return self.known[key]

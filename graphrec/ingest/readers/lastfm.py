@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphrec.data.json_values import Record, dig
 from graphrec.ingest.readers import cells, records, table
 from graphrec.ingest.readers.headers import Matcher
 from graphrec.ingest.readers.reading import Load, Reading, add_columns, flag
-from graphrec.ingest.readers.records import Record, dig
 from graphrec.ingest.readers.text import Head
 
 _DATE = r"\d\d? [A-Za-z]{3} \d{4},? \d\d?:\d\d"

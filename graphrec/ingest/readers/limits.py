@@ -1,5 +1,7 @@
 """How much input is read before it is refused. All are far above real files."""
 
+from graphrec.data.names import LONGEST_NAME
+
 MB = 1_000_000
 
 UNPACKED_BYTES = 32_000 * MB  # from one archive; the Taste Profile is 3,000 MB
@@ -10,12 +12,11 @@ ANY_RATIO_BYTES = 250 * MB
 ARCHIVE_FILES = 50_000
 ARCHIVE_DEPTH = 3
 
-TEXT_CHARACTERS = 500  # a name or an id; the longest in HetRec has 126
+TEXT_CHARACTERS = LONGEST_NAME
 LINE_BYTES = 1 * MB
 LINES_IN_A_ROW = 100  # a quoted cell may hold line breaks
 LINES_ABOVE_HEADER = 50
 
-JSON_DEPTH = 64
 JSON_BYTES = 2_000 * MB  # one document; JSON Lines is streamed
 XML_BYTES = 1_000 * MB  # a library of 100,000 tracks takes about 200 MB
 

@@ -1,9 +1,9 @@
 """Maloja's export."""
 
+from graphrec.data.json_values import Record, dig, list_texts
 from graphrec.ingest.readers import records
 from graphrec.ingest.readers.batch import CREDIT_SEPARATOR
 from graphrec.ingest.readers.reading import Load, Reading
-from graphrec.ingest.readers.records import Record, dig, list_texts
 from graphrec.ingest.readers.text import Head
 
 

@@ -14,7 +14,6 @@ from graphrec.ingest.readers.text import Head, assume_utf8
 
 BROKEN = "broken row"
 UNREADABLE_TEXT = "unreadable text"
-MBID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 SHA1 = "[0-9a-f]{40}"
 DAY = 86_400
 

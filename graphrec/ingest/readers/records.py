@@ -7,25 +7,20 @@ from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any
 
-import numpy as np
 import polars as pl
 
+from graphrec.data.json_values import DECODER, JSON_DEPTH, Record, check_depth, to_cell
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits, text
 from graphrec.ingest.readers.files import File
 from graphrec.ingest.readers.reading import BROKEN, UNREADABLE_TEXT, Reading
 from graphrec.ingest.readers.text import Head
 
-Record = dict[str, Any]
-
 PAGE = "@page"  # the key under which a record gets the `@attr` of its page
 
 _ROWS_IN_A_FRAME = 50_000
 _PAGE_KEYS = ("scrobbles", "recenttracks", "track", "payload", "listens")
 _VALUE_START = re.compile(r"[^\s,]")
-_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
-# Numbers stay as they were written: an id is text, and every cell is checked later.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False)
 
 
 def is_json(head: Head) -> bool:
@@ -49,39 +44,13 @@ def has_keys(head: Head, *keys: str) -> bool:
 def find_value(head: Head, key: str) -> str | None:
     """The first text under `key` in the start of a JSON file."""
     found = re.search(rf'"{key}"\s*:\s*("(?:[^"\\]|\\["\\/]|\\u[0-9a-fA-F]{{4}})+")', head.text)
-    return to_cell(_DECODER.decode(found[1])) if found else None
+    return to_cell(DECODER.decode(found[1])) if found else None
 
 
 def find_username(file_name: str, head: Head) -> str | None:
     """The username in an export's account file, if this is the file of that name."""
     is_account = PurePath(head.file.name).name.lower() == file_name
     return find_value(head, "username") if is_account else None
-
-
-def dig(value: Any, *path: str | int) -> Any:
-    """What lies down a path of keys and positions. Any step may be null or of another type."""
-    for step in path:
-        if isinstance(step, str):
-            value = value.get(step) if isinstance(value, dict) else None
-        else:
-            value = value[step] if isinstance(value, list) and len(value) > step else None
-    return value
-
-
-def list_texts(value: Any) -> list[str]:
-    """The texts in a JSON array that are not blank. A bare text counts as an array of one."""
-    values = value if isinstance(value, list) else [value]
-    return [one for one in values if isinstance(one, str) and one.strip()]
-
-
-def to_cell(value: Any) -> str | None:
-    """A JSON value as text. An array or an object is unreadable."""
-    if isinstance(value, str):
-        # JSON can spell half a surrogate pair, which is not text.
-        return value if value.isascii() else value.encode(errors="replace").decode()
-    if isinstance(value, bool):
-        return str(value).lower()
-    return None if value is None else text.UNREADABLE
 
 
 def get_unit(head: Head) -> str:
@@ -126,9 +95,9 @@ def read_lines(file: File) -> Iterator[pl.DataFrame]:
     """The lines of JSON Lines that are not blank, none of them nested past the limit."""
     for frame in text.read_lines(file):
         brackets = pl.col("text").str.count_matches(r"[\[{]")
-        long = frame.filter(pl.col("text").str.len_bytes() > limits.JSON_DEPTH)
-        for line, content in long.filter(brackets > limits.JSON_DEPTH).rows():
-            _check_depth([content], f"{file.name}, line {line}")
+        long = frame.filter(pl.col("text").str.len_bytes() > JSON_DEPTH)
+        for line, content in long.filter(brackets > JSON_DEPTH).rows():
+            check_depth([content], f"{file.name}, line {line}")
         yield frame.filter(pl.col("text").str.strip_chars() != "")
 
 
@@ -136,7 +105,7 @@ def parse_lines(frame: pl.DataFrame) -> Iterator[tuple[int, Any]]:
     """Each record with its line's number. A line that is not JSON gives None."""
     for line, content in frame.iter_rows():
         try:
-            value = _DECODER.decode(content.rstrip().removesuffix(","))
+            value = DECODER.decode(content.rstrip().removesuffix(","))
         except ValueError:
             value = None
         for record in _unwrap([value]) if _get_page_key(value) else [value]:
@@ -151,33 +120,17 @@ def _parse_document(file: File) -> Iterator[Any]:
             "document. JSON Lines has no such limit."
         )
     blocks = list(text.read_blocks(file))
-    _check_depth(blocks, file.name)
+    check_depth(blocks, file.name)
     document, end = "".join(blocks), 0
     del blocks
     while start := _VALUE_START.search(document, end):
         try:
-            value, end = _DECODER.raw_decode(document, start.start())
+            value, end = DECODER.raw_decode(document, start.start())
         except json.JSONDecodeError as error:
             raise InputError(
                 f"{file.name}, line {error.lineno}: the JSON is damaged or cut short ({error.msg})."
             ) from None
         yield value
-
-
-def _check_depth(blocks: list[str], where: str) -> None:
-    """Count the brackets outside strings, since `json` has no limit on nesting but the stack."""
-    depth, quotes, escape = 0, 0, b""
-    for block in blocks:
-        # Escaped quotes go first. A backslash at the end of a block escapes the start of the next.
-        data = (escape + block.encode(errors="replace")).replace(b"\\\\", b"").replace(b'\\"', b"")
-        escape = b"\\" if data.endswith(b"\\") else b""
-        marks = np.frombuffer(data.translate(None, _NOT_STRUCTURE), np.uint8)
-        is_quote = marks == ord('"')
-        in_string = np.logical_xor.accumulate(is_quote) ^ bool(quotes % 2)
-        steps = np.where(np.isin(marks[~(is_quote | in_string)], list(b"[{")), 1, -1)
-        if depth + steps.cumsum().max(initial=0) > limits.JSON_DEPTH:
-            raise InputError(f"{where}: JSON is nested past the limit of {limits.JSON_DEPTH}.")
-        depth, quotes = depth + steps.sum(), quotes + int(is_quote.sum())
 
 
 def _unwrap(values: Iterable[Any], page: Any = None) -> Iterator[Any]:

@@ -9,12 +9,12 @@ from pathlib import PurePath
 
 import polars as pl
 
+from graphrec.data.names import MBID
 from graphrec.ingest.readers import cells
 from graphrec.ingest.readers.headers import simplify
 from graphrec.ingest.readers.reading import (
     BROKEN,
     COMPANION,
-    MBID,
     SHA1,
     Frames,
     Load,

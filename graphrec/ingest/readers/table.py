@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from graphrec.data.json_values import dig
 from graphrec.ingest.readers import cells, columns, json_table, records
 from graphrec.ingest.readers.headers import Matcher
 from graphrec.ingest.readers.reading import Load, Reading, UnreadHistoryError
@@ -64,7 +65,7 @@ def recognise(head: Head, load: Load) -> Reading | None:
     below = head.text.partition(header.line[1])[2].splitlines()
     some = [cells.split(below[at][:100_000], header.separator) for at in choose_rows(len(below))]
     plan = columns.plan_table(
-        head.file, header.names, load, lambda at: to_sample(records.dig(row, at) for row in some)
+        head.file, header.names, load, lambda at: to_sample(dig(row, at) for row in some)
     )
     width = len(header.names)
     # With one column there is nothing to separate, and a name may hold a comma.

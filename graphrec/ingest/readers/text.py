@@ -8,6 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
+from graphrec.data.json_values import UNREADABLE
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits
 from graphrec.ingest.readers.files import File
@@ -17,7 +18,6 @@ Shortcut = Callable[[str], pl.DataFrame | None]
 
 BLOCK_BYTES = 16 * limits.MB
 # Stands for bytes that are not text, so that their row can be skipped. U+FFFD occurs in real names.
-UNREADABLE = "\0"
 UTF_8 = "utf-8"
 ENCODING_ADVICE = "Save the table as UTF-8, or name its encoding, as in --encoding cp1252."
 

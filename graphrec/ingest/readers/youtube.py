@@ -6,10 +6,10 @@ from itertools import takewhile
 
 import polars as pl
 
+from graphrec.data.json_values import Record, dig, to_cell
 from graphrec.data.names import loose_key
 from graphrec.ingest.readers import records
 from graphrec.ingest.readers.reading import Load, Reading, UnreadHistoryError
-from graphrec.ingest.readers.records import Record, dig, to_cell
 from graphrec.ingest.readers.text import Head
 
 # How a title is worded in each language.

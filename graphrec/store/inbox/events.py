@@ -70,6 +70,12 @@ def count_backlog(inbox: Inbox, after: int = 0) -> Backlog:
     return Backlog(int(listens), int(edits), round(waited, 1))
 
 
+def count_waiting(inbox: Inbox, user: str) -> int:
+    """One user's listens and edits in the inbox."""
+    text = "SELECT total(size) FROM events INDEXED BY events_by_kind WHERE user = ?"
+    return int(inbox.value(text, user))
+
+
 def _to_event(row: Sequence[Any]) -> Event:
     number, user, kind, body, other = row
     return Event(number, user, kind, from_json(body), other)

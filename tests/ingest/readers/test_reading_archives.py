@@ -12,6 +12,7 @@ import pyarrow
 import pytest
 
 import graphrec.ingest.readers
+from graphrec.data.json_values import JSON_DEPTH
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
 from graphrec.ingest.readers import limits, read
@@ -157,8 +158,8 @@ def test_json_nesting_is_limited(load, layout):
         inner = "[" * depth + "]" * depth
         return layout.format(f'{{"user": "ann", "artist": "\\"{"[" * 99}\\\\", "x": {inner}}}')
 
-    assert len(load(nested(limits.JSON_DEPTH - 2)).rows) == 2
-    for depth in (limits.JSON_DEPTH, 100_000):
+    assert len(load(nested(JSON_DEPTH - 2)).rows) == 2
+    for depth in (JSON_DEPTH, 100_000):
         with pytest.raises(InputError, match="nested past the limit of 64"):
             load(nested(depth))
 

@@ -1,0 +1,13 @@
+"""The ListenBrainz protocol under /1/, for players that scrobble."""
+
+from fastapi import FastAPI
+
+from graphrec.web.member import Site
+from graphrec.web.scrobbling.players import Players
+from graphrec.web.scrobbling.submitting import add_submitting
+
+
+def add_scrobbling(app: FastAPI, site: Site) -> None:
+    """Add these routes to the app."""
+    players = Players(site)
+    add_submitting(app, players)

@@ -1,0 +1,35 @@
+"""The routes that take listens. None of them needs the graph."""
+
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+
+from graphrec.web.scrobbling.players import OK, Players, read_token
+from graphrec.web.scrobbling.submissions import read_submission
+
+
+def add_submitting(app: FastAPI, players: Players) -> None:
+    """Add these routes to the app."""
+
+    @app.get("/1/validate-token")
+    async def validate_token(request: Request, token: str = "") -> dict[str, Any]:
+        """Whether a token is valid, and whose it is."""
+        token = read_token(request) or token.strip()
+        if user := players.identify(request, token):
+            return {"code": 200, "message": "Token valid.", "valid": True, "user_name": user}
+        if not token:
+            raise HTTPException(400, "Give a token, as `Authorization: Token TOKEN`.")
+        return {"code": 200, "message": "Token invalid.", "valid": False}
+
+    @app.post("/1/submit-listens", response_model=dict[str, str])
+    async def submit_listens(request: Request) -> Response:
+        """Keep listens, all or none, or note what is playing now."""
+        user, body = players.admit(request, submits=True), await request.body()
+
+        def keep() -> dict[str, str]:
+            kind, listens = read_submission(body)
+            if kind != "playing_now":
+                players.keep(user, "listens", {"listens": listens})
+            return OK
+
+        return await players.site.write(keep)
