@@ -93,8 +93,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "settings": {"user": Id, "sharing": Text, "beta": pl.Float64(), "discover": pl.Float64()},
     # Hashes of forgotten users, their accounts and ended friendships: see `merging.tombstones`.
     "tombstones": {"key": Text, "owner": Text},
-    # Each source's report of a listen that its user deleted. `title` is a hash.
-    "deletions": {"user": Id, "title": Text, **TIMING, "source": Id, "has_seconds": Flag},
+    # Each source's report of a listen that its user deleted. `digest` is a hash of its title.
+    "deletions": {"user": Id, "digest": Id, **TIMING, "source": Id, "has_seconds": Flag},
     # The songs that were offered, once for each of a playlist's users. `week` is a Monday.
     "playlists": {"user": Id, **_OFFER, "song": Id, "score": pl.Float64(), "fallback": Flag},
     # Why. What a reason names is in the column of its kind, or else in `key` and `name`.

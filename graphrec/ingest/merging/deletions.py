@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from graphrec.data.tables import Listening, Text, table
+from graphrec.data.tables import Id, Listening, Text, table
 from graphrec.ingest.merging import timed
 from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.frames import anti_join, stack
@@ -24,7 +24,7 @@ def _remove(graph: Listening, listens: pl.DataFrame) -> Listening:
 
 
 def _with_hashes(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
-    """The reports with a `title`: a hash of their song's, or else of their artist's name."""
+    """The reports with a `digest`: a hash of their song's title, or else of their artist's name."""
     names = graph.artists.join(reports.select(id="artist").unique(), "id")
     names = names.select(
         artist="id", name=name_keys(names["name"].fill_null(names["id"].cast(Text)))
@@ -32,4 +32,4 @@ def _with_hashes(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
     rows = with_titles(reports, graph.songs).join(names, "artist", "left", maintain_order="left")
     texts = rows["title"].fill_null(rows["name"])
     hashes = {text: hash_names("title", text) for text in texts.unique().drop_nulls()}
-    return rows.drop("name").with_columns(title=texts.replace(hashes))
+    return rows.drop("name", "title").with_columns(digest=texts.replace(hashes).cast(Id))
