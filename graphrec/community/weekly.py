@@ -4,6 +4,7 @@ from datetime import date
 
 from graphrec.community.public import PublicGraph
 from graphrec.community.viewing import as_seen_by
+from graphrec.data.weeks import find_week
 from graphrec.errors import DataError, NoGraphError, NotFoundError
 from graphrec.results import PlaylistTrack
 from graphrec.runtime.progress import collect_notices, notice
@@ -23,8 +24,6 @@ def find_playlist(graph: PublicGraph, member: str, week: date | None = None) -> 
 
 def choose_issue(graph: PublicGraph, member: str, week: date | None = None) -> Issue:
     """The week and sliders of the stored playlist, or else the sliders as they are now."""
-    from graphrec.playlists.weekly import find_week  # the door to Polars
-
     inbox, monday = graph.store.inbox, find_week(week).isoformat()
     settings = read_settings(inbox, member)
     return read_stored(inbox, member, monday) or Issue(monday, settings.beta, settings.discover)

@@ -1,7 +1,9 @@
 """When two spellings are one name."""
 
+import json
 import re
 import unicodedata
+from hashlib import sha256
 
 LONGEST_NAME = 500  # in characters, for ids too; the longest in HetRec has 126
 
@@ -65,6 +67,11 @@ def loose_keys(name: str) -> set[str]:
     """Names that share one of these are alike. The second ties "TheWeeknd" to "The Weeknd"."""
     key = letters_key(name)
     return {loose_key(name), key} if "the" in key or "and" in key else {key}
+
+
+def hash_names(*names: str) -> str:
+    """The key of a tombstone."""
+    return sha256(json.dumps(names).encode()).hexdigest()[:32]
 
 
 def _keep_letters(text: str) -> str:

@@ -15,7 +15,7 @@ from graphrec.runtime.progress import notice
 
 # What some player or other takes for the end of a line, and bytes that are no text.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_MUSICBRAINZ = "https://musicbrainz.org/doc/jspf#playlist"
+JSPF_EXTENSION = "https://musicbrainz.org/doc/jspf#playlist"
 _WITHOUT_MBID = "urn:graphrec:without-mbid"
 _TRACK_KEYS = {"title", "creator", "album", "duration", "identifier", "location", "annotation"}
 
@@ -57,8 +57,8 @@ def has_m3u8_form(text: str) -> bool:
 
 def format_jspf(tracks: Sequence[PlaylistTrack], title: str) -> str:
     """ListenBrainz refuses a whole playlist for one track with no MBID, so those are set apart."""
-    listed = [_to_jspf(track) for track in tracks if track.mbid]
-    apart = [_to_jspf(track) for track in tracks if not track.mbid]
+    listed = [to_jspf(track) for track in tracks if track.mbid]
+    apart = [to_jspf(track) for track in tracks if not track.mbid]
     if not listed:
         listed, apart = apart, []
         notice("No song here has a recording MBID, so ListenBrainz cannot import this playlist.")
@@ -67,7 +67,7 @@ def format_jspf(tracks: Sequence[PlaylistTrack], title: str) -> str:
             f"{len(apart)} of {len(tracks)} songs have no recording MBID, which ListenBrainz "
             "needs. The file keeps them under `extension`, where players do not look."
         )
-    extension = {_MUSICBRAINZ: {"public": False}} | ({_WITHOUT_MBID: apart} if apart else {})
+    extension = {JSPF_EXTENSION: {"public": False}} | ({_WITHOUT_MBID: apart} if apart else {})
     playlist = {"title": title, "creator": "graphrec", "extension": extension, "track": listed}
     return _dump({"playlist": playlist})
 
@@ -110,7 +110,8 @@ def _seal(text: str) -> str:
     return f"{text}# sha256 {sha256(text.encode()).hexdigest()}\n"
 
 
-def _to_jspf(track: PlaylistTrack) -> dict[str, Any]:
+def to_jspf(track: PlaylistTrack) -> dict[str, Any]:
+    """One track of a JSPF playlist."""
     location = track.location
     if location and Path(location).is_absolute():
         location = Path(location).as_uri()

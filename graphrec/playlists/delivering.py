@@ -11,11 +11,12 @@ from pathlib import Path
 
 from graphrec import saving
 from graphrec.data.playlist_files import to_line
+from graphrec.data.weeks import find_week
 from graphrec.errors import DataError, GraphrecError, ServiceError, SettingError
 from graphrec.playlists import pushing
 from graphrec.playlists.subsonic import Subsonic, normalise_url
 from graphrec.playlists.tracks import FILES, find_tracks, read_server_ids
-from graphrec.playlists.weekly import RECENT, Planner, find_week
+from graphrec.playlists.weekly import RECENT, Planner
 from graphrec.recommend.songs import ListMakerFor, require_songs
 from graphrec.results import PlaylistReport, PlaylistTrack, ResultList
 from graphrec.runtime.overwriting import check_target, explain_write_errors

@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from graphrec import models
+from graphrec.data.weeks import find_week
 from graphrec.models import DEFAULT_MODEL, Model, ModelLike, Query
 from graphrec.playlists.delivering import Delivery, Remember, Target
-from graphrec.playlists.weekly import Planner, find_week
+from graphrec.playlists.weekly import Planner
 from graphrec.results import Recommendation, ResultList
 from graphrec.runtime.arguments import as_moment, as_path, as_text, check_call
 from graphrec.runtime.cache import Cache

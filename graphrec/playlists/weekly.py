@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from hashlib import sha256
 from itertools import count
-from typing import Any
 
 from graphrec.errors import DataError, SettingError
 from graphrec.models import Query
@@ -27,16 +25,6 @@ from graphrec.store.view import CypherView
 
 RECENT = timedelta(weeks=12)
 LONGEST_PLAYLIST = 1000
-
-
-def find_week(day: Any) -> date:
-    """The Monday of the week of a date, or of its ISO text. With None, of today's."""
-    with suppress(ValueError):
-        day = datetime.fromisoformat(day.strip()) if isinstance(day, str) else day
-    day = date.today() if day is None else day.date() if isinstance(day, datetime) else day
-    if not (isinstance(day, date) and day.year > 1):
-        raise SettingError(f"--date takes a day such as 2027-03-01, not {str(day)!r:.60}.")
-    return day - timedelta(day.weekday())
 
 
 @dataclass(frozen=True)

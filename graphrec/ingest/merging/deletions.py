@@ -2,12 +2,12 @@
 
 import polars as pl
 
+from graphrec.data.names import hash_names
 from graphrec.data.tables import Id, Listening, Text, table
 from graphrec.ingest.merging import timed
 from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.frames import anti_join, stack
 from graphrec.ingest.merging.titles import name_keys, with_titles
-from graphrec.ingest.merging.tombstones import hash_names
 from graphrec.ingest.merging.totals import recompute_totals
 
 

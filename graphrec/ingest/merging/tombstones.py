@@ -3,17 +3,11 @@
 A tombstone is a hash, so the graph can recognise a name without holding it.
 """
 
-import json
 from collections.abc import Iterable
-from hashlib import sha256
 
+from graphrec.data.names import hash_names
 from graphrec.data.tables import Listening, table
 from graphrec.ingest.merging.frames import anti_join, stack
-
-
-def hash_names(*names: str) -> str:
-    """The key of a tombstone."""
-    return sha256(json.dumps(names).encode()).hexdigest()[:32]
 
 
 def hash_user(user: str) -> str:
