@@ -4,14 +4,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import (
+    BarColumn,
+    Progress,
+    Task,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+from rich.text import Text
 
 from graphrec.runtime.progress import Advance
+
+
+class _DoneColumn(TaskProgressColumn):
+    """The share that is done or, with no known total, the count."""
+
+    def render(self, task: Task) -> Text:
+        if task.total is None and task.completed:
+            return Text(f"{task.completed:,.0f}", "progress.percentage")
+        return super().render(task)
+
 
 _bars = Progress(
     TextColumn("{task.description}", markup=False),
     BarColumn(),
-    TaskProgressColumn(),
+    _DoneColumn(),
     TimeElapsedColumn(),
     console=Console(stderr=True),
     transient=True,

@@ -125,9 +125,12 @@ class _Pull:
         self._friendships += ((user, friend) for friend in sorted(friends))
 
     def _add_history(self, account: str) -> None:
-        pages = fetch_history(self._service, account, self._pulled.get(account.casefold(), NOTHING))
+        before = self._pulled.get(account.casefold(), NOTHING)
+        pages = fetch_history(self._service, account, before)
         first = next(pages)
-        with task(f"Fetching {account}", first[0].total) as advance:
+        # A pull that goes on after an interruption makes two walks, and the total is of the first.
+        total = first[0].total if before.oldest is None else None
+        with task(f"Fetching {account}", total) as advance:
             for page, pulled in chain([first], pages):
                 self._advance(account, pulled, page.rows)
                 advance(len(page.rows))

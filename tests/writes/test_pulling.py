@@ -1,12 +1,17 @@
 import json
+import re
+from contextlib import contextmanager
+from io import StringIO
 
 import pytest
+from rich.console import Console
 from typer.testing import CliRunner
 
 import graphrec
-from graphrec.cli import app
+from graphrec.cli import app, bars
 from graphrec.errors import ServiceError, SettingError
 from graphrec.ingest.pulls import service
+from graphrec.runtime import progress
 from graphrec.writes import pulling
 from tests.samples import write_table
 from tests.stand_ins import standing_in
@@ -116,3 +121,18 @@ def test_an_account_finds_its_user_in_any_case(embedded, services, tmp_path):
     assert not services.requests
     embedded.pull("lastfm", "Ann")
     assert plays(embedded) == {("ann", "name:low"): 1, ("ann", "name:air"): 2}
+
+
+@pytest.mark.parametrize(("name", "figure"), [("lastfm", "100%"), ("listenbrainz", "1,200")])
+def test_the_bar_shows_how_far_a_pull_is(embedded, services, name, figure):
+    services.listens["ann"], console = history("Ada", 1200), Console(file=StringIO())
+
+    @contextmanager
+    def show_and_record(label, total):
+        with bars.show_bar(label, total) as advance:
+            yield advance
+            console.print(bars._bars)
+
+    with progress.show_on(show_and_record):
+        embedded.pull(name, "ann")
+    assert re.search(f"Fetching ann .* {figure} ", console.file.getvalue())
