@@ -33,6 +33,7 @@ REPORT: dict[str, pl.DataType] = {
     "source": Id,
     "album": Id,
     "has_seconds": pl.Boolean(),  # its file's times do. Format 1 did not record this.
+    "zone_unknown": pl.Boolean(),  # its time states no zone, and none was given
     "lead_unknown": pl.Boolean(),  # it credits several artists, in no telling order
     "recredited": pl.Boolean(),  # its own credit gave way to another source's
 }

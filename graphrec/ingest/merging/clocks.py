@@ -28,21 +28,26 @@ def add_times(reports: pl.DataFrame) -> pl.DataFrame:
     - `earliest` and `latest`: the range in which another source may have stamped it.
     - `earliest_paused` and `latest_paused`: that range, if the play was paused for long.
     """
-    time, start = pl.col("time"), pl.col("start")
-    length = pl.col("seconds").cast(pl.Int64).fill_null(0)
-    spotify = is_from(*sources.SPOTIFY)
-    family = pl.when(spotify).then(0).otherwise(sources.rank_source((*sources.EXPORTS, "table")))
-    rows = reports.with_columns(
-        family=family,
-        coarse=sources.IS_COARSE,
-        start=pl.coalesce("began", time - length * spotify),
-        stamp=time,
-    ).with_columns(kind=2 * pl.col("family") + pl.col("coarse"), end=start + length)
+    rows, spotify = add_stated_times(reports), is_from(*sources.SPOTIFY)
     # Another service holds no copies of Spotify's plays, so nothing tells its zone.
     copies = rows.filter(spotify | ~is_from(*sources.SERVICES))["kind"].unique()
     for kind in sorted(set(copies) - {rows["kind"].min()}):
         rows = _correct_zone(rows, kind)
     return _add_ranges(rows)
+
+
+def add_stated_times(reports: pl.DataFrame) -> pl.DataFrame:
+    """`add_times` without the ranges, and with each source's clock as it is."""
+    time, start = pl.col("time"), pl.col("start")
+    length = pl.col("seconds").cast(pl.Int64).fill_null(0)
+    spotify = is_from(*sources.SPOTIFY)
+    family = pl.when(spotify).then(0).otherwise(sources.rank_source((*sources.EXPORTS, "table")))
+    return reports.with_columns(
+        family=family,
+        coarse=sources.IS_COARSE,
+        start=pl.coalesce("began", time - length * spotify),
+        stamp=time,
+    ).with_columns(kind=2 * pl.col("family") + pl.col("coarse"), end=start + length)
 
 
 def _add_ranges(rows: pl.DataFrame) -> pl.DataFrame:
@@ -82,27 +87,45 @@ def pair_nearby(rows: pl.DataFrame, others: pl.DataFrame, on: list[str], span: i
     return rows.with_columns(bucket=bucket).join(around, [*on, "bucket"], suffix="_other")
 
 
-def _correct_zone(rows: pl.DataFrame, kind: int) -> pl.DataFrame:
-    """Shift a user's times of one kind, if most are the same half hours off the better kinds.
-
-    Each listen votes for the offsets at which a better kind has the same song.
-    """
-    rows = rows.with_row_index("voter")
+def select_voters(rows: pl.DataFrame) -> pl.DataFrame:
+    """The rows that can show a zone, sorted by `start`. Each has its number in `voter`."""
     voters = rows.filter(pl.col("song").is_not_null(), ~sources.IS_DAY).sort("start")
     turn = pl.int_range(pl.len()).over("user", "kind", "song", pl.col("start") // _DAY)
-    voters = voters.filter(turn < _VOTES_A_DAY).select(
+    return voters.filter(turn < _VOTES_A_DAY).select(
         "voter", "user", "kind", "song", "start", "end"
     )
-    own, better = voters.filter(pl.col("kind") == kind), voters.filter(pl.col("kind") < kind)
-    pairs = pair_nearby(own, better, ["user", "song"], _DAY)
+
+
+def vote_for_zones(own: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """Each listen of `own` with each `zone`, in half hours, at which `others` have its song."""
+    pairs = pair_nearby(own, others, ["user", "song"], _DAY)
     gaps = (pl.col("start") - pl.col(f"{edge}_other") + SLACK for edge in ("start", "end"))
     votes = pl.concat(
         pairs.filter(gap % _HALF_HOUR <= 2 * SLACK).select(
             "voter", "user", "song", "start", zone=gap // _HALF_HOUR
         )
         for gap in gaps
-    ).filter(pl.col("zone").abs() <= _FARTHEST_ZONE)
-    votes = votes.unique().filter((pl.col("zone") != 0).sum().over("user") >= _TELLING_LISTENS)
+    )
+    return votes.filter(pl.col("zone").abs() <= _FARTHEST_ZONE).unique()
+
+
+def count_comparable(votes: pl.DataFrame, own: pl.DataFrame, others: pl.DataFrame) -> int:
+    """The most listens that the two sides could share, against which to weigh a zone's votes."""
+    times = [own["start"], others["start"]]
+    # Votes from a single day may be one album, heard last on one source and first on the other.
+    # They are weighed against a whole source, and not just the period that both cover.
+    if votes.select(pl.col("start").max() - pl.col("start").min() < _DAY).item():
+        return min(map(len, times))
+    return min(count_within(*times, margin=_DAY), count_within(*times[::-1], margin=_DAY))
+
+
+def _correct_zone(rows: pl.DataFrame, kind: int) -> pl.DataFrame:
+    """Shift a user's times of one kind, if most are the same half hours off the better kinds."""
+    rows = rows.with_row_index("voter")
+    voters = select_voters(rows)
+    own, better = voters.filter(pl.col("kind") == kind), voters.filter(pl.col("kind") < kind)
+    votes = vote_for_zones(own, better)
+    votes = votes.filter((pl.col("zone") != 0).sum().over("user") >= _TELLING_LISTENS)
     if not (found := list(_find_zones(votes, own, better))):
         return rows.drop("voter")
     nearest = (
@@ -140,13 +163,7 @@ def _find_zones(
         season = max((rest.filter(zone == best + hour) for hour in (-2, 2)), key=len)
         if 10 * season.height > chosen.height and _is_telling(season, *sides):
             chosen = pl.concat([chosen, season])
-        times = [side["start"] for side in sides]
-        shared = min(count_within(*times, margin=_DAY), count_within(*times[::-1], margin=_DAY))
-        # Votes from a single day may be one album, heard last on one source and first on the other.
-        # They must then cover most of a source, and not just of the period that both cover.
-        if chosen.select(pl.col("start").max() - pl.col("start").min() < _DAY).item():
-            shared = min(map(len, times))
-        if 2 * chosen.height > shared:
+        if 2 * chosen.height > count_comparable(chosen, *sides):
             yield chosen
 
 

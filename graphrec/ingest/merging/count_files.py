@@ -178,7 +178,7 @@ def record_files(graph: Listening, files: Sequence[pl.DataFrame], rule: CountRul
 
 def _counted_rows(part: Part) -> pl.DataFrame:
     """The rows that would add up if they came twice. Listens with a clock time never do."""
-    rows = part.rows
+    rows = part.rows.drop("zone_unknown", strict=False)  # that is only how its times are written
     if part.table not in ("listens", "tags"):
         return rows.clear()
     if is_personal(part):

@@ -21,6 +21,7 @@ from graphrec.ingest.merging.frames import (
     sum_counts,
 )
 from graphrec.ingest.merging.ids import is_personal
+from graphrec.ingest.merging.local_times import refuse_unknown_zones
 from graphrec.ingest.merging.recrediting import join_reports
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.tallies import add_tallies
@@ -92,6 +93,7 @@ def _add_timed(
     new = timed.drop_repeats(given)
     reports, fresh, displaced = join_reports(new, timed.unpack(stored), graph)
     listens = timed.pack(reports)
+    refuse_unknown_zones(listens)
     gained = min(max(listens.height - stored.height, 0), fresh)
     skipped[reasons.REPEATED] += given.height - new.height
     skipped[reasons.ALREADY_STORED] += new.height - fresh

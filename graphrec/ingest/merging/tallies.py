@@ -64,7 +64,7 @@ def _move_to_zones(rows: pl.DataFrame, zones: pl.DataFrame) -> pl.DataFrame:
     )
     offset = pl.coalesce("zone", "utc_offset")
     moved = moved.with_columns(time=pl.col("clock") - offset.fill_null(0), utc_offset=offset)
-    return moved.select(rows.columns)
+    return moved.with_columns(pl.when(offset.is_null()).then("zone_unknown")).select(rows.columns)
 
 
 def _drop_repeats(rows: pl.DataFrame, rule: CountRule) -> pl.DataFrame:

@@ -54,9 +54,11 @@ def _drop_equal(reports: pl.DataFrame, time: pl.Expr) -> pl.DataFrame:
     if not repeated.any():
         return reports
     zoned, length = pl.col("utc_offset").is_not_null(), _TELLING[0]
+    is_local = pl.col("zone_unknown").is_not_null()
     rows = (
         reports.filter(repeated)
         .with_columns(pl.col(_FLAGS).max().over(key))
+        .with_columns(zone_unknown=pl.when(is_local.all().over(key)).then(True))
         .filter(length.is_not_null() | length.is_null().all().over(key))  # format 1 kept none
         .sort(
             zoned, *_RICHNESS, pl.col("album").is_not_null(), descending=True, maintain_order=True

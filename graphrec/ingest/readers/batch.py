@@ -30,6 +30,7 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "seconds": Count,  # how long it was played
         "began": Count,  # its start, if the source states that apart from `time`
         "utc_offset": Count,  # seconds that a given zone took off a local clock to make `time`
+        "zone_unknown": pl.Boolean(),  # a local clock was taken for UTC, as no zone was given
         "skipped": pl.Boolean(),  # it was cut short, and is no play
         # Only in ListenBrainz dumps:
         "submission": pl.UInt64(),  # equal for one listen in both forms, whatever its names

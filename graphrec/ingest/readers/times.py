@@ -75,7 +75,7 @@ class Times:
         )
         if not self.export:
             frame = frame.with_columns(_mark_midnights(cells, frame["time"]))
-        if self.timezone and self.zone != "utc":
+        if self.zone != "utc":
             frame = frame.with_columns(local=self.zone == "local" or _mark_zoneless(cells))
         return frame if other is None else frame.with_columns(month_first=other)
 
@@ -97,13 +97,15 @@ class Times:
             padded = rows["midnight"].sum() == dated.sum() and not is_moment
             date_only = dated if padded else rows["date_only"].fill_null(False)
             rows = rows.with_columns(date_only=date_only if date_only.any() else None)
-        if self.timezone and "local" in rows:
-            # A date with no clock names the same day everywhere.
-            is_day = pl.coalesce(pl.col("^date_only$").cast(pl.Boolean), False)
-            moved = _convert_to_utc(pl.col("time"), self.timezone)
-            offset = pl.when("local", ~is_day).then(pl.col("time") - moved)
-            rows = rows.with_columns(time=pl.col("time") - offset.fill_null(0), utc_offset=offset)
-        return rows
+        if "local" not in rows:
+            return rows
+        # A date with no clock names the same day everywhere.
+        is_day = pl.coalesce(pl.col("^date_only$").cast(pl.Boolean), False)
+        if_local = pl.when("local", ~is_day, pl.col("time").is_not_null())
+        if not self.timezone:
+            return rows.with_columns(zone_unknown=if_local.then(True))
+        offset = if_local.then(pl.col("time") - _convert_to_utc(pl.col("time"), self.timezone))
+        return rows.with_columns(time=pl.col("time") - offset.fill_null(0), utc_offset=offset)
 
     def _parse_numbers(self, cells: pl.Series) -> pl.Series:
         # A spreadsheet's 1.7E+09 has lost the time of day, so exponents are not read here.

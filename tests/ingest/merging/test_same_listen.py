@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from graphrec.data.tables import Listening
+from graphrec.errors import InputError
 from graphrec.ingest.merging import merge
 from graphrec.ingest.merging.edits import merge_artists, without_user
 from graphrec.store.derived import count_skips
@@ -345,6 +346,40 @@ def test_a_habit_is_no_zone(habit):
     first, second = HABITS[habit]
     graph = load(heard("lastfm", *first), heard("rockbox", *second)).listening
     assert count(graph) == len(first) + len(second)
+
+
+ROUTINES = {
+    "every morning": rounds(range(6)),
+    "of three songs": [row for day in range(9) for row in shifted(history(3), day * 24 * HOUR)],
+    "a loop of an hour": loop(12, 300, range(48)),
+}
+
+
+@pytest.mark.parametrize(
+    ("routine", "local", "utc"),
+    [
+        ("every morning", "rockbox", "lastfm"),
+        ("of three songs", "table", "table"),
+        ("a loop of an hour", "deezer", "pano"),
+    ],
+)
+def test_a_routine_with_no_zone_stops_the_load_until_one_is_given(routine, local, utc):
+    rows = ROUTINES[routine]
+    log, other = heard(local, *shifted(rows, 2 * HOUR), zone_unknown=True), heard(utc, *rows)
+    for order in permutations([log, other]):
+        with pytest.raises(InputError, match=r"state no zone.*--timezone"):
+            in_turn(*order)
+    graph = in_turn(log, heard(local, *rows, utc_offset=2 * HOUR), other, log)
+    assert count(graph) == len(rows)
+
+
+def test_times_with_no_zone_load_where_they_leave_no_doubt():
+    rows = rounds(range(6))
+    for hours, total in ((0, 72), (2.2, 144)):
+        log = heard("rockbox", *shifted(rows, int(hours * HOUR)), zone_unknown=True)
+        assert count(load(log, heard("lastfm", *rows)).listening) == total
+    log = heard("rockbox", *shifted(history(12), 2 * HOUR), zone_unknown=True)
+    assert count(load(log, heard("lastfm", *history(12))).listening) == 12
 
 
 def test_a_loop_of_an_hour_is_no_summer_time():

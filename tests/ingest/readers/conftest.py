@@ -10,7 +10,7 @@ import pytest
 from graphrec.ingest.readers import is_frame, read
 
 # Left out of `rows`. Tests ask for these by `column`.
-DETAILS = pl.col("^(song_mbid|album|credit|seconds|began|skipped|utc_offset)$")
+DETAILS = pl.col("^(song_mbid|album|credit|seconds|began|skipped|utc_offset|zone_unknown)$")
 
 
 def as_bytes(content):

@@ -20,6 +20,7 @@ def test_only_times_that_state_no_zone_are_moved(load):
     batch = load(content, **HELSINKI)
     assert batch.column("time") == [NOON] * 8 + [NOON - 12 * HOUR]
     assert batch.column("utc_offset") == [2 * HOUR] * 4 + [None] * 5
+    assert load(content, user="me").column("zone_unknown") == [True] * 4 + [None] * 5
 
 
 @pytest.mark.parametrize(
