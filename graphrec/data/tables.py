@@ -34,7 +34,7 @@ REPORT: dict[str, pl.DataType] = {
     "album": Id,
     "has_seconds": pl.Boolean(),  # its file's times do. Format 1 did not record this.
     "zone_unknown": pl.Boolean(),  # its time states no zone, and none was given
-    "lead_unknown": pl.Boolean(),  # it credits several artists, in no telling order
+    "credit": Id,  # its artists, if it names several in no telling order: see `merging.guesses`
     "recredited": pl.Boolean(),  # its own credit gave way to another source's
 }
 Duplicates = pl.List(pl.Struct({name: Text if of == Id else of for name, of in REPORT.items()}))
@@ -85,6 +85,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
         "superseded": pl.Boolean(),
         "absorbed": pl.Boolean(),
     },
+    # The users who have listens with a `credit`. Anybody's load may show who leads it.
+    "guessers": {"user": Id},
     # The accounts that were pulled, in lower case, and how far: see `pulls.history.Pulled`.
     # Also who a user is in the dumps: see `merging.twins`.
     "pulls": {"user": Id, "service": Id, "account": Id, "oldest": Count, "newest": Count},
@@ -145,6 +147,7 @@ PROVENANCE = (
     "recordings",
     "variants",
     "count_files",
+    "guessers",
     "pulls",
     "private_spans",
     "settings",
@@ -199,6 +202,7 @@ class Listening:
     recordings: pl.DataFrame = field(default_factory=lambda: table("recordings"))
     variants: pl.DataFrame = field(default_factory=lambda: table("variants"))
     count_files: pl.DataFrame = field(default_factory=lambda: table("count_files"))
+    guessers: pl.DataFrame = field(default_factory=lambda: table("guessers"))
     pulls: pl.DataFrame = field(default_factory=lambda: table("pulls"))
     private_spans: pl.DataFrame = field(default_factory=lambda: table("private_spans"))
     settings: pl.DataFrame = field(default_factory=lambda: table("settings"))

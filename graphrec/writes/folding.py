@@ -47,8 +47,8 @@ def _commit(writer: Writer, events: Sequence[Event], inbox: str) -> None:
 
     session, users = writer.session, None
     if session.state.revision:
-        users = {event.user for event in events}
-        users.update(Ledger(session, []).rows("private_spans")["user"].unique())
+        users, ledger = {event.user for event in events}, Ledger(session, [])
+        users.update(ledger.rows("private_spans")["user"].unique(), ledger.rows("guessers")["user"])
     stored, merged = loading.merge_narrowly(session, users, edit)
     change = compute_change("fold", stored, merged.listening)
     change.state = replace(change.state, folded=change.state.folded | {inbox: events[-1].number})

@@ -139,8 +139,10 @@ def _report_matched(stored: Contents | None, merged: Merged) -> dict[str, dict[s
 def _list_touched(session: Session, batch: Batch, prefix: str | None) -> list[str] | None:
     if not session.state.revision:
         return None
-    owners = set(Ledger(session, []).rows("private_spans")["user"].unique())
-    return users_touched(batch, prefix=prefix, with_sessions=owners, people=list_people(session))
+    ledger = Ledger(session, [])
+    owners = set(ledger.rows("private_spans")["user"].unique())
+    users = users_touched(batch, prefix=prefix, with_sessions=owners, people=list_people(session))
+    return None if users is None else [*{*users, *ledger.rows("guessers")["user"]}]
 
 
 def _check_room(rows: int) -> None:

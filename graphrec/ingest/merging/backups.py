@@ -165,6 +165,7 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         skips=drop_repeated_skips(stack([graph.skips, backup.skips])),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
         settings=stack([graph.settings, backup.settings]).unique("user", keep="first"),
+        guessers=stack([graph.guessers, backup.guessers]).unique(),
         recordings=stack([graph.recordings, backup.recordings]).unique(),
         variants=stack([graph.variants, backup.variants]).unique(),
         pulls=add_pulls(backup, [graph.pulls]).pulls,

@@ -30,15 +30,13 @@ def find_moves(
 
     `parts` are as they were read, and `resolved` has their ids.
     """
+    needed = {*_ITEM, "time", "credit"}
     loads = [
-        (
-            part,
-            table("listens", twin.rows.select(pl.col(set(twin.rows.columns) & {*_ITEM, "time"}))),
-        )
+        (part, table("listens", twin.rows.select(pl.col(needed & set(twin.rows.columns)))))
         for part, twin in zip(parts, resolved, strict=True)
         if part.table == "listens" and "artist" in part.rows and graph.artist_plays.height
     ]
-    return _list_moves(
+    return list_moves(
         [_match_songs(graph, _find_former_artists(before, graph, *load)) for load in loads],
         [_match_listens(graph, part.source, rows) for part, rows in loads if is_personal(part)],
         [rows for _, rows in loads],
@@ -50,10 +48,10 @@ def find_backup_moves(backup: Listening, graph: Listening) -> pl.DataFrame:
     reports = unpack(graph.listens.filter(is_in("user", backup.listens["user"].unique())))
     exports = reports.filter(is_from(*EXPORTS)).partition_by("source", as_dict=True)
     matches = [_match_listens(backup, source, rows) for (source,), rows in exports.items()]
-    return _list_moves([], matches, [reports])
+    return list_moves([], matches, [reports])
 
 
-def _list_moves(
+def list_moves(
     items: Sequence[pl.DataFrame], listens: Sequence[pl.DataFrame], right: Sequence[pl.DataFrame]
 ) -> pl.DataFrame:
     """A listen takes all plays of its song along, unless some of those are known to be `right`."""
@@ -119,6 +117,7 @@ def _match_listens(graph: Listening, source: str, rows: pl.DataFrame) -> pl.Data
     is_earlier = (pl.col("source").cast(Text) == source) & pl.col("recredited").is_null()
     reports = (stored.with_columns(kept="time"), others)
     stored = stack([side.filter(is_earlier).select(columns) for side in reports])
+    rows = rows.filter(pl.col("credit").is_null())  # a guess corrects nothing
     rows = anti_join(rows.select(*_ITEM, "time").drop_nulls(), stored, [*_ITEM, "time"])
     pairs = stored.join(rows.rename(_NEW), ["user", "time"])
     pairs = pairs.select(*_MOVE, time="kept", stamp="time").unique()

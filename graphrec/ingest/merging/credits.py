@@ -10,7 +10,7 @@ from graphrec.data.names import GUEST_HINT, PLACEHOLDER_MBIDS, is_placeholder, l
 from graphrec.data.tables import Id, Listening, Text
 from graphrec.ingest.merging.frames import ids, is_in, map_texts, stack
 from graphrec.ingest.merging.ids import made_artist_id, trusts_mbids
-from graphrec.ingest.merging.titles import name_keys, title_keys
+from graphrec.ingest.merging.titles import loose_titles, name_keys
 from graphrec.ingest.readers.batch import CREDIT_SEPARATOR, Part
 
 
@@ -51,23 +51,16 @@ def _choose_from_credit(part: Part, graph: Listening, parts: Sequence[Part]) -> 
     if not {"credit", "artist", "song"} <= set(rows.columns):
         return part
     joint = rows.select("credit", "artist", "song").drop_nulls().unique()
-    names = pl.col("credit").cast(Text).str.split(CREDIT_SEPARATOR)
-    options = joint.with_columns(name=names).explode("name")
-    options = options.with_columns(
-        key=name_keys(options["name"]), title=title_keys(options["song"])
-    )
-    options = options.filter(~pl.col("name").is_in(find_placeholders(options["name"]).implode()))
+    options = split_credits(joint)
+    options = options.with_columns(title=loose_titles(options["song"]))
 
     def having(owners: pl.DataFrame) -> pl.Expr:
         owners = owners.drop_nulls()
         owners = owners.filter(name_keys(owners["artist"]).is_in(options["key"].implode()))
-        pairs = owners.select(key=name_keys(owners["artist"]), title=title_keys(owners["song"]))
+        pairs = owners.select(key=name_keys(owners["artist"]), title=loose_titles(owners["song"]))
         return pl.struct("key", "title").is_in(pairs.to_struct().implode())
 
-    known = stack(
-        [graph.artists.select("name", artist="id"), graph.aliases.select("name", "artist")]
-    )
-    stored = graph.songs.join(known, "artist").select(artist="name", song="title")
+    stored = graph.songs.join(list_names(graph), "artist").select(artist="name", song="title")
     loaded = stack([joint.clear().drop("credit"), *map(_list_sole_credits, parts)])
     in_load, in_graph = having(loaded), having(stored)
     # The reader's choice may have the song only because it was chosen before.
@@ -76,6 +69,21 @@ def _choose_from_credit(part: Part, graph: Listening, parts: Sequence[Part]) -> 
     chosen = options.unique(joint.columns, keep="first").select(*joint.columns, "name")
     leads = rows.join(chosen, joint.columns, "left", maintain_order="left")["name"].cast(Id)
     return replace(part, rows=rows.with_columns(artist=pl.coalesce(leads, "artist")))
+
+
+def split_credits(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each row once for each `name` in its `credit`, in that order, with the name's `key`."""
+    names = pl.col("credit").cast(Text).str.split(CREDIT_SEPARATOR)
+    rows = rows.with_columns(name=names).explode("name")
+    rows = rows.filter(~pl.col("name").is_in(find_placeholders(rows["name"]).implode()))
+    return rows.with_columns(name_keys(rows["name"]))
+
+
+def list_names(graph: Listening) -> pl.DataFrame:
+    """Each `name` that an `artist` goes by."""
+    return stack(
+        [graph.artists.select("name", artist="id"), graph.aliases.select("name", "artist")]
+    )
 
 
 def _list_sole_credits(part: Part) -> pl.DataFrame:

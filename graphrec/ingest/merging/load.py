@@ -18,6 +18,7 @@ from graphrec.ingest.merging.crowd import prepare_dump
 from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.folding import move_plays
 from graphrec.ingest.merging.frames import distinct, filter_not_null, stack
+from graphrec.ingest.merging.guesses import correct_guesses
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
 from graphrec.ingest.merging.library import add_libraries, attach_library, detach_library
 from graphrec.ingest.merging.people import (
@@ -119,7 +120,8 @@ def merge(
     graph = add_homes(graph, of("homes"), skipped)
     graph = add_tags(graph, of("tags"), rule, skipped)
     rule.refuse_lowering(graph)
-    vacated = select_vacated(moves)
+    graph, corrected = correct_guesses(graph, of("listens"))
+    vacated = stack([select_vacated(moves), select_vacated(corrected)])
     removed = stack([rows.select(displaced.columns) for rows in (vacated, displaced, erased)])
     if removed.height:
         graph = drop_traces(graph, removed, origin=dumps.SOURCE if erased.height else None)

@@ -67,14 +67,12 @@ def add_plays(
 
 
 def flag_reports(part: Part) -> Part:
-    """The part with the columns `has_seconds` and `lead_unknown`, if it has timed listens."""
+    """The part with the column `has_seconds`, if it has timed listens."""
     if part.table != "listens" or "time" not in part.rows:
         return part
     rows = part.rows
     if "has_seconds" not in rows:  # a service says so itself, as any few of its times may be round
         rows = rows.with_columns(has_seconds=(pl.col("time") % 60 != 0).any())
-    if "credit" in rows:
-        rows = rows.with_columns(lead_unknown=pl.when(pl.col("credit").is_not_null()).then(True))
     return replace(part, rows=rows)
 
 

@@ -68,19 +68,22 @@ def _are_related(one: str | None, other: str | None) -> bool:
 
 
 def follow_earlier_loads(reports: pl.DataFrame, graph: Listening) -> pl.DataFrame:
-    """A report that was recredited keeps its new item when it is loaded again."""
-    if not reports["recredited"].any():
+    """A report that was recredited keeps its new item when it is loaded again.
+
+    So does one whose lead is a guess. The stored reports come last.
+    """
+    is_settled = pl.col("recredited").is_not_null() | pl.col("credit").is_not_null()
+    if not reports.select(is_settled.any()).item():
         return reports
-    rows = reports.select(*timed.SAME_ITEM, "source", "recredited", timed.CLOCK).with_row_index(
-        "at"
-    )
-    settled = rows.filter("recredited")
+    rows = reports.select(*timed.SAME_ITEM, "source", "recredited", "credit", timed.CLOCK)
+    rows = rows.with_row_index("at")
+    settled = rows.filter(is_settled)
     rows = semi_join(rows.filter(pl.col("recredited").is_null()), settled, _MOMENT)
     rows, settled = (with_titles(side, graph.songs) for side in (rows, settled))
-    pairs = rows.drop("artist", "song").join(settled, [*_MOMENT, "title"])
-    return _update(
-        reports, pairs.sort("song").unique("at", keep="first").select("at", "artist", "song")
-    )
+    pairs = rows.select("at", "title", *_MOMENT).join(settled, [*_MOMENT, "title"])
+    latest_guess = pl.when(pl.col("recredited").is_null()).then(-pl.col("at_right").cast(Count))
+    pairs = pairs.sort(latest_guess, "song").unique("at", keep="first")
+    return _update(reports, pairs.select("at", "artist", "song"))
 
 
 @dataclass
@@ -130,7 +133,7 @@ def _describe_listens(rows: pl.DataFrame) -> pl.DataFrame:
 
     A lower `rank` is a better credit, and `kinds` has a bit for the `kind` of each report.
     """
-    guessed = pl.col("lead_unknown").fill_null(is_from("maloja") & IS_FORMAT_1)
+    guessed = pl.col("credit").is_not_null() | (is_from("maloja") & IS_FORMAT_1)
     borrowed = pl.col("recredited").fill_null(False)
     rank = sources.rank_source(sources.BY_CREDIT) + _GUESSED * guessed + _BORROWED * borrowed
     best_first = rows.with_columns(rank=rank).sort("rank", pl.col("song").cast(Text))

@@ -20,7 +20,7 @@ SAME_LISTEN = [*SAME_ITEM, "time", "source"]
 _TELLING = [pl.when(is_from(*SPOTIFY)).then(name).alias(name) for name in ("seconds", "began")]
 # As the file wrote it, in whichever zone it was then read.
 CLOCK = (pl.col("time") + pl.col("utc_offset").fill_null(0)).alias("clock")
-_FLAGS = ("has_seconds", "lead_unknown", "recredited")
+_FLAGS = ("has_seconds", "credit", "recredited")
 
 _RICHNESS = [
     pl.col("plays"),

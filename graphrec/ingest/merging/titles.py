@@ -26,14 +26,19 @@ def look_up_keys(wanted: pl.Series, songs: pl.DataFrame) -> pl.Series:
     return look_up(wanted, songs["id"], title_keys(songs["title"])).alias("key")
 
 
-def with_titles(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
-    """The rows with a key, `title`, that their song shares with covers and other editions.
+def loose_titles(titles: pl.Series) -> pl.Series:
+    """A column of text that is equal for the editions of one title.
 
     Services differ in accents and marks too, as in `Tide - Live` and `Tide (Live)`.
     """
+    plain = title_keys(titles).str.replace_all(EDITION_NOTE, "")
+    return pl.Series(map(letters_key, plain), dtype=Text)
+
+
+def with_titles(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
+    """The rows with a key, `title`, that their song shares with covers and other editions."""
     songs = songs.filter(is_in("id", rows["song"].unique())).drop_nulls("title")
-    plain = title_keys(songs["title"]).str.replace_all(EDITION_NOTE, "")
-    titles = look_up(rows["song"], songs["id"], pl.Series(map(letters_key, plain), dtype=Text))
+    titles = look_up(rows["song"], songs["id"], loose_titles(songs["title"]))
     return rows.with_columns(title=titles.fill_null(rows["song"].cast(Text)))
 
 

@@ -169,7 +169,7 @@ class Recovery:
         tables = graph.tables()
         sources = {
             name: tables.pop(name)
-            for name in ("spellings", "recordings", "variants", "count_files", "pulls")
+            for name in ("spellings", "recordings", "variants", "count_files", "guessers", "pulls")
         }
         named = [rows["user"] for rows in tables.values() if "user" in rows]
         used = is_in("id", pl.concat([*named, graph.friendships["friend"]]))

@@ -104,8 +104,34 @@ def test_a_credit_in_no_order_goes_to_the_artist_who_has_the_song():
     mine = listens("user artist credit song time", *rows, source="maloja")
     theirs = export("lastfm", ("BO", "Tide (feat. Ada)", 0), user="u")
     expected = {("me", "name:ada"): 1, ("me", "name:bo"): 1, ("u", "name:bo"): 1}
-    for graph in (load(mine, theirs).listening, in_turn(theirs, mine), in_turn(mine, theirs, mine)):
+    for graph in (load(mine, theirs).listening, in_turn(theirs, mine), in_turn(mine, theirs)):
         assert plays(graph) == expected
+
+
+GUESS = listens(
+    "user artist credit song time", ("me", "Ada", "Ada\x1fBo\x1fCy", "Tide", NOON), source="maloja"
+)
+
+
+@pytest.mark.parametrize(
+    ("lead", "others"),
+    [
+        ("bo", [export("spotify-account", ("Bo", "Tide (with Ada)", 10**6))]),
+        ("ada", [export("lastfm", ("Bo", "Tide", 0), ("Ada", "Tide", 999), user="u")]),
+        (
+            "cy",
+            [export("pano", ("Cy", "Tide", 10**6)), export("pano", ("Bo", "Tide", 0), user="u")],
+        ),
+    ],
+    ids=["another period and edition", "the first of two", "the user's own source first"],
+)
+def test_a_guessed_lead_follows_other_sources_in_any_order(lead, others):
+    first, *rest = graphs_of_each_order([GUESS], *([one] for one in others))
+    assert first.listens.filter(source="maloja")["song"].to_list() == [f"name:{lead}/tide"]
+    again = load(GUESS, into=first)
+    assert again.stored == 0
+    restored = merge(in_turn(GUESS), backup(in_turn(*others))).listening
+    assert all(graph.equals(first) for graph in (*rest, again.listening, restored))
 
 
 def test_namesakes_stay_apart_and_a_bare_name_follows_its_song():
