@@ -4,7 +4,7 @@ import polars as pl
 
 from graphrec.errors import InputError
 from graphrec.ingest.merging import clocks
-from graphrec.ingest.merging.frames import is_in
+from graphrec.ingest.merging.frames import is_in, stack
 
 _FEWEST_LISTENS = 3
 _SOURCE_NAMES = {"rockbox": "a portable player's log", "deezer": "Deezer's history"}
@@ -24,7 +24,8 @@ def refuse_unknown_zones(listens: pl.DataFrame) -> None:
     rows = rows.filter(is_in("user", rows.filter(~is_local)["user"].unique()))
     rows = clocks.add_stated_times(rows).with_row_index("voter")
     own, zoned = (clocks.select_voters(rows.filter(side)) for side in (is_local, ~is_local))
-    votes = clocks.vote_for_zones(own, zoned).filter(pl.col("zone") != 0)
+    votes = clocks.vote_for_zones(_with_other_ends(own), _with_starts(zoned))
+    votes = votes.filter(pl.col("zone") != 0).sort("start").unique(["voter", "zone"], keep="first")
     votes = votes.with_columns(count=pl.len().over("user", "zone"))
     votes = votes.filter(pl.col("count") >= _FEWEST_LISTENS)
     votes = votes.sort(-pl.col("count").cast(pl.Int64), pl.col("zone").abs(), "zone")
@@ -40,3 +41,21 @@ def refuse_unknown_zones(listens: pl.DataFrame) -> None:
                 "be the same listens. Load the file with no zone again with --timezone, such as "
                 "--timezone Europe/Helsinki or --timezone UTC, and then the rest."
             )
+
+
+def _with_other_ends(listens: pl.DataFrame) -> pl.DataFrame:
+    """Each listen also at its neighbours' times: in a sitting, one of those is its other end."""
+    start = pl.col("start")
+    times = (start.shift(step).over("user") for step in (0, -1, 1))
+    return stack(
+        [
+            listens.with_columns(start=pl.when((time - start).abs() <= clocks.WINDOW).then(time))
+            for time in times
+        ]
+    ).drop_nulls("start")
+
+
+def _with_starts(listens: pl.DataFrame) -> pl.DataFrame:
+    """Each listen also a length earlier, as a scrobbler may have stamped its end."""
+    earlier = listens.with_columns(start=2 * pl.col("start") - pl.col("end"), end="start")
+    return stack([listens, earlier.filter(pl.col("start") < pl.col("end"))])

@@ -373,6 +373,14 @@ def test_a_routine_with_no_zone_stops_the_load_until_one_is_given(routine, local
     assert count(graph) == len(rows)
 
 
+@pytest.mark.parametrize(("songs", "length"), [(12, {}), (1, {"seconds": 250})])
+def test_no_zone_beside_a_scrobbler_of_ends_stops_the_load(songs, length):
+    rows = [row for day in range(6) for row in shifted(history(songs), day * 24 * HOUR)]
+    log = heard("rockbox", *shifted(rows, 2 * HOUR), zone_unknown=True)
+    with pytest.raises(InputError, match="--timezone"):
+        load(log, heard("listenbrainz", *shifted(rows, 250), **length))
+
+
 def test_times_with_no_zone_load_where_they_leave_no_doubt():
     rows = rounds(range(6))
     for hours, total in ((0, 72), (2.2, 144)):
