@@ -18,6 +18,7 @@ from graphrec.models.query import as_length
 from graphrec.models.visibility import Visibility
 from graphrec.playlists.tracks import find_tracks
 from graphrec.recommend import exploring, groups, regions, songs
+from graphrec.recommend.live import LiveReader
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.regions import Region, Typical, Whereabouts
@@ -88,6 +89,11 @@ class Graph:
 
     def __repr__(self) -> str:
         return f"<graph at {self.store.name}>"
+
+    @property
+    def live(self) -> LiveReader:
+        """The store with the inbox laid over it, as the viewer may see it."""
+        return LiveReader(self.store, self.cache, self.viewer)
 
     def close(self) -> None:
         """Let go of the file or the connections. The next call opens them again."""
@@ -369,7 +375,7 @@ class Graph:
         _check_kind(kind)
         n = as_length(n)
         text = as_text(text, "text")
-        return self.store.read(lambda session: Lookup(session, self.cache).search(kind, text, n))
+        return self.live.read(lambda session: Lookup(session, self.cache).search(kind, text, n))
 
     def people(self, user: str, *, n: int = 10, level: str | None = None) -> ResultList[Person]:
         """Suggested friends, by shared taste and mutual friends."""
@@ -499,7 +505,7 @@ class Graph:
     ) -> ResultList[Recommendation]:
         make_list = partial(self._score, model, users)
         if query.level == "song":
-            return songs.recommend_songs(self.store, self.cache, make_list, users, query)
+            return songs.recommend_songs(self.live, self.cache, make_list, users, query)
         return make_list(query)
 
     def _score(
@@ -515,7 +521,7 @@ class Graph:
         from graphrec.playlists.options import plan_delivery  # the door to Polars and HTTPX
 
         return plan_delivery(
-            self.store, self.cache, self._score, self._default_model, self._remember(), **options
+            self.live, self.cache, self._score, self._default_model, self._remember(), **options
         )
 
     def _remember(self) -> Remember | None:
@@ -525,7 +531,7 @@ class Graph:
         return models.resolve(DEFAULT_MODEL)
 
     def _read(self, find: Callable[..., T], *arguments: Any) -> T:
-        return self.store.read(lambda session: find(session, self.cache, *arguments))
+        return self.live.read(lambda session: find(session, self.cache, *arguments))
 
     def _visibility(self, model: Model, session: Session) -> Visibility:
         return model.visibility
@@ -543,7 +549,7 @@ class Graph:
         told: set[str] = set()
         while True:
             with skip_repeated_notices(told):  # as from a blend's members, or after a build
-                recommender, found = self.store.read(answer)
+                recommender, found = self.live.read(answer)
             if found is not None:
                 return found
             if self.read_only:

@@ -24,9 +24,9 @@ from graphrec.recommend.regions import Place, Region, Typical
 from graphrec.results import MarkedItem, Match, PlaylistTrack, Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
-from graphrec.store import builds, catalogue, schema, stats
+from graphrec.store import builds, stats
 from graphrec.store.base import Session
-from graphrec.store.songs import has_song_crowd
+from graphrec.store.songs import count_songs, has_song_crowd
 from graphrec.store.state import BuildInfo, State
 from graphrec.store.view import CypherView
 
@@ -105,6 +105,17 @@ class PublicGraph(Graph):
         """New after any change to the data or to a model."""
         return sha256(self.store.state().marker()["state"].encode()).hexdigest()[:16]
 
+    def can_list(self, level: str | None) -> bool:
+        """Whether the graph has any plays, and any songs if those are asked for."""
+        sizes = self.store.state().sizes
+        if level == "song" and not self.store.read(count_songs):
+            return False
+        return any(map(sizes.get, ["artist"] if level == "artist" else LEVELS))
+
+    def takes_beta(self, model: str | None, level: str | None) -> bool:
+        """Whether friends can be turned up in this model, or else in the one that would answer."""
+        return (models.resolve(model) if model else self._default_model(level)).takes_beta
+
     def list_for(
         self,
         user: str | Sequence[str] | None,
@@ -165,7 +176,7 @@ class PublicGraph(Graph):
             return list(Lookup(session, self.cache).profile(view, user).friends)
 
         try:
-            circle, places = self.store.read(friends), self.whereabouts(user)
+            circle, places = self.live.read(friends), self.whereabouts(user)
         except NotFoundError:
             raise _no_user(user) from None
         if not places.regions and not places.haunts:
@@ -268,8 +279,8 @@ def _check_work(spec: str) -> None:
         )
 
 
-def _has_user(session: Session, _: Cache, user: str) -> bool:
-    return bool(catalogue.read_names(session, schema.USER, [user]))
+def _has_user(session: Session, cache: Cache, user: str) -> bool:
+    return Lookup(session, cache).has_user(user)
 
 
 def _no_user(user: str) -> NotFoundError:

@@ -160,6 +160,10 @@ class GraphView(ABC):
         self._require(part, self.item_parts)
         return self._edges_of(item, part, between_users=False)
 
+    def select_visible(self, listeners: Mapping[str, int]) -> Collection[str]:
+        """Which of these items, each with its number of listeners, the list's reader may see."""
+        return listeners
+
     def known_names(self, user: str) -> KnownNames:
         """What a stored user plays, hides and skips, with no cap. A love counts as a play."""
         heard, marks = self._heard_names(user), self.marks(user)

@@ -25,7 +25,7 @@ from graphrec.recommend.songs import (
 from graphrec.results import Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import collect_notices, notice
-from graphrec.store.base import Session, Store
+from graphrec.store.base import Reader, Session
 from graphrec.store.songs import has_song_crowd
 from graphrec.store.view import CypherView
 
@@ -36,7 +36,7 @@ _VERSION = re.compile(r" (?:[(\[]|- ).*")  # such as "(Live)" or "- 2011 Remaste
 class Chooser:
     """Chooses for these users. `query.allowed` holds the songs that their player can play."""
 
-    store: Store
+    store: Reader
     cache: Cache
     make_list: ListMaker
     users: Sequence[str]

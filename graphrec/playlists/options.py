@@ -14,12 +14,12 @@ from graphrec.playlists.weekly import Planner
 from graphrec.results import Recommendation, ResultList
 from graphrec.runtime.arguments import as_moment, as_path, as_text, check_call
 from graphrec.runtime.cache import Cache
-from graphrec.store.base import Store
+from graphrec.store.base import Reader
 
 
 @check_call
 def plan_delivery(
-    store: Store,
+    store: Reader,
     cache: Cache,
     score: Callable[[Model, Sequence[str], Query], ResultList[Recommendation]],
     default_model: Callable[[str], Model],

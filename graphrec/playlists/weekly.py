@@ -19,7 +19,7 @@ from graphrec.results import Recommendation
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
 from graphrec.store import catalogue
-from graphrec.store.base import Session, Store
+from graphrec.store.base import Reader, Session
 from graphrec.store.playlists import Edition, Offered
 from graphrec.store.view import CypherView
 
@@ -31,7 +31,7 @@ LONGEST_PLAYLIST = 1000
 class Planner:
     """Finds or makes the playlists of one request. It writes nothing."""
 
-    store: Store
+    store: Reader
     cache: Cache
     query: Query
     week: date
@@ -112,8 +112,9 @@ class Planner:
 def _drop_former_friends(
     view: CypherView, users: Sequence[str], songs: Sequence[Recommendation]
 ) -> list[Recommendation]:
-    """Without the reasons that name somebody who is no longer a friend."""
+    """Without the reasons that name somebody who is no longer a friend, or no longer shares."""
     friends = set().union(*view.friends_of(users).values())
+    friends.intersection_update(view.overlay.list_sources(users, friends))
     return [
         replace(song, because=[r for r in song.because if r.kind != "friend" or r.id in friends])
         for song in songs

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, product
 from typing import Literal
 
-from graphrec.data.names import letters_key, loose_keys, name_key
+from graphrec.data.names import lead_artist, letters_key, loose_keys, name_key
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.errors import NotFoundError, SettingError
@@ -18,9 +18,13 @@ from graphrec.runtime.progress import notice
 from graphrec.store import catalogue, schema
 from graphrec.store.base import Session
 from graphrec.store.catalogue import Entry, Kind
+from graphrec.store.overlay import NO_OVERLAY
 
 Prefer = Literal["id", "name"] | None
 Directory = dict[str, list[Entry]]
+
+_DEPTH_FOR_A_MEMBER = 10  # many of the matches may be private
+_CHECKED_AT_ONCE = 100
 
 
 class Lookup:
@@ -32,9 +36,20 @@ class Lookup:
 
     def user(self, text: str) -> str:
         """The id itself. Raises `NotFoundError` if there is no such user."""
-        if not catalogue.read_names(self._session, schema.USER, [text]):
+        if not self.has_user(text):
             raise self.not_found("user", text)
         return text
+
+    def has_user(self, user: str) -> bool:
+        """Whether there is such a user, for whoever is looking."""
+        stored = catalogue.read_names(self._session, schema.USER, [user])
+        return self._session.overlay.has_user(user, bool(stored))
+
+    def find_artist(self, credit: str) -> str | None:
+        """The id of the artist whom a player's credit most likely means."""
+        named = self._named("artist", lead := lead_artist(credit), exact=False)
+        spelled = (entry for entry in named if name_key(entry.name) == name_key(lead))
+        return next((entry.id for entry in chain(spelled, named)), None)
 
     def profile(self, view: GraphView, user: str) -> Profile:
         """A stored user's profile. Raises `NotFoundError` if there is no such user."""
@@ -62,9 +77,10 @@ class Lookup:
     def search(self, kind: Kind, text: str, n: int) -> ResultList[Match]:
         """What `item` would take, names that begin with the text or hold it, and near spellings."""
         directory = self._directory(kind)
+        depth = n * (_DEPTH_FOR_A_MEMBER if self._session.overlay.viewer else 1)
         found = chain(
             *(self._find(kind, text, exact, "name") for exact in (True, False)),
-            _find_partly(directory, letters_key(text), n),
+            self._keep_visible(kind, _find_partly(directory, letters_key(text), depth)),
         )
         matches = (Match(key, name, float(listeners)) for key, name, listeners in _once(found))
         return ResultList(islice(matches, n), of=Match)
@@ -85,7 +101,9 @@ class Lookup:
         with_id = []
         if exact and kind != "user":
             ids = [text, rest] if marked == "id" else [text]
-            with_id = catalogue.read_items(self._session, kind, ids)[:1]
+            with_id = [*self._keep_visible(kind, catalogue.read_items(self._session, kind, ids))][
+                :1
+            ]
         if with_id and marked == "id":
             return with_id
         named = self._named(kind, text, exact)
@@ -107,7 +125,7 @@ class Lookup:
         return found[0].id
 
     def _named(self, kind: Kind, text: str, exact: bool) -> list[Entry]:
-        found = self._titled(kind, text, exact)
+        found = [*self._keep_visible(kind, self._titled(kind, text, exact))]
         if not found and kind == "song":  # "Artist - Title"
             for dash in re.finditer(" [-–—] ", text):
                 titled = self._titled(kind, text[dash.end() :], exact)
@@ -117,7 +135,17 @@ class Lookup:
                 found += (e for e in titled if e.id in artists and artist & keys(artists[e.id]))
         if not (found or exact) and kind == "artist":
             found = self._find_by_alias(text)
-        return _most_heard_first(found)
+        return _most_heard_first(self._keep_visible(kind, found))
+
+    def _keep_visible(self, kind: Kind, entries: Iterable[Entry]) -> Iterator[Entry]:
+        overlay, entries = self._session.overlay, iter(entries)
+        if kind == "user":
+            yield from (entry for entry in entries if overlay.has_user(entry.id, True))
+            return
+        # Near spellings are costly to find, so with nothing to hide none is asked for early.
+        while some := [*islice(entries, 1 if overlay is NO_OVERLAY else _CHECKED_AT_ONCE)]:
+            visible = overlay.select_visible(kind, {entry.id: entry.listeners for entry in some})
+            yield from (entry for entry in some if entry.id in visible)
 
     def _find_by_alias(self, text: str) -> list[Entry]:
         """After a merge, people still type the name that their own player shows."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import lru_cache
 from typing import Self
@@ -40,6 +41,17 @@ class Familiar:
             return cls(KnownNames(played=list(names.values())))
         credits = view.artists_of(list(names)).items()
         return cls(KnownNames(songs=[(artist, [names[song]]) for song, (_, artist) in credits]))
+
+    def with_played(self, names: KnownNames | None) -> Self:
+        """For the same listener, once they have also played these."""
+        if names is None:
+            return self
+        joined, more = copy(self), Familiar(names)
+        joined._played = self._played | more._played
+        titles = {key: [*self._titles.get(key, ()), *new] for key, new in more._titles.items()}
+        joined._titles = {**self._titles, **titles}
+        joined._title_keys = {k: v for k, v in [*self._title_keys.items()] if k not in titles}
+        return joined
 
     def admits_artist(self, name: str) -> bool:
         """Whether an artist is somebody, and is new and welcome to the listener."""
@@ -85,6 +97,8 @@ class Sieve:
             if view.level == "song":
                 self.artists |= view.artists_of([i.id for i in offered if i.id not in self.artists])
             found = [item for item in offered if self._admits(item.id)]
+            visible = view.select_visible({item.id: self.known[item.id][1] for item in found})
+            found = [item for item in found if item.id in visible]
             if len(found) >= (enough or n) or len(offered) < wanted or wanted == LONGEST_LIST:
                 return found[:n]
             wanted = min(wanted + max(4 * (n - len(found)), 2 * (wanted - n)), LONGEST_LIST)

@@ -172,14 +172,17 @@ class Recommender:
     def _familiar(self, profile: Profile) -> Familiar:
         if not profile.id:
             return Familiar(KnownNames())  # their likes are in the steering
+        overlay = self.view.overlay
         kept = self._cache.get(("familiar", self.level), self._session.state.token, _Recent)
+        if overlay.has_edits(profile.id):
+            kept = _Recent()  # what is kept must be true of the stored graph
         if (familiar := kept.by_user.get(profile.id)) is None:
             familiar = Familiar(self.view.known_names(profile.id))
             if kept.size > _NAMES_KEPT:
                 kept.by_user, kept.size = {}, 0
             kept.by_user[profile.id] = familiar
             kept.size += familiar.size
-        return familiar
+        return familiar.with_played(overlay.list_new_names(profile.id))
 
     def _tell_of_gaps(
         self, found: Sequence[Recommendation], query: Query, steering: Steering

@@ -23,7 +23,7 @@ from graphrec.results import Reason, Recommendation, ResultList
 from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import collect_notices, notice
 from graphrec.store import catalogue, schema
-from graphrec.store.base import Session, Store
+from graphrec.store.base import Reader, Session
 from graphrec.store.library import read_playable
 from graphrec.store.songs import count_songs, has_only_artists, has_song_crowd
 from graphrec.store.view import CypherView
@@ -36,7 +36,7 @@ _STEP = 15  # an artist's next song comes this many artists later
 
 
 def recommend_songs(
-    store: Store, cache: Cache, make_list: ListMaker, users: Sequence[str], query: Query
+    store: Reader, cache: Cache, make_list: ListMaker, users: Sequence[str], query: Query
 ) -> ResultList[Recommendation]:
     """A list of songs: from the crowd's songs or, where those cannot serve, by their artists."""
     by_artist = partial(recommend_by_artist, store, cache, make_list, users, query)
@@ -97,7 +97,7 @@ def complete_lists(
 
 
 def recommend_by_artist(
-    store: Store, cache: Cache, make_list: ListMaker, users: Sequence[str], query: Query
+    store: Reader, cache: Cache, make_list: ListMaker, users: Sequence[str], query: Query
 ) -> ResultList[Recommendation]:
     """New songs, the best first, with their artists' scores and reasons. `users` may be empty.
 
@@ -181,7 +181,8 @@ def list_favourites(
     owners: dict[str, str] = {}
     for key, user in filter(None, chain(*zip_longest(*favourites))):
         owners.setdefault(key, user)
-    known = view.describe(owners)
+    known = view.describe(owners)  # a pending play may be of an item that has gone
+    owners = {key: user for key, user in owners.items() if key in known}
     credits = view.artists_of([*owners]) if view.level == "song" else {}
     found = []
     for key, user in owners.items():
@@ -213,7 +214,10 @@ class _Chooser:
         known = frozenset(song for each in profiles for song in (*each.excluded, *each.loved))
         self._session, self._cache, self._users, self._query = session, cache, users, query
         self._allowed, self._wanted = allowed & ItemFilter(without=known), wanted
-        self._familiar = [Familiar(view.known_names(user)) for user in users]
+        self._familiar = [
+            Familiar(view.known_names(user)).with_played(view.overlay.list_new_names(user))
+            for user in users
+        ]
         self._visible = VisibleSongs(session, cache, users)
         self._added: set[str] = set()
         self.first: list[Recommendation] = []
@@ -246,9 +250,10 @@ class _Chooser:
         unliked = [name for name, _ in view.describe(steering.unliked).values()]
         self._familiar.append(Familiar(KnownNames(hidden=unliked)))
         others = view.describe([key for key in with_songs - self._added if key in steering.allowed])
+        order = sorted((-heard * (heard > 1), key, name) for key, (name, heard) in others.items())
         self.add(
-            Recommendation(0, key, name, 0.0, True, [popular_reason(heard, 0.0)] * (heard > 0))
-            for key, (name, heard) in sorted(others.items(), key=lambda row: (-row[1][1], row[0]))
+            Recommendation(0, key, name, 0.0, True, [popular_reason(-heard, 0.0)] * bool(heard))
+            for heard, key, name in order
         )
 
     def _find_songs(self, artists: Sequence[Recommendation]) -> dict[str, list[tuple[str, str]]]:

@@ -218,13 +218,14 @@ class SteeringReader:
         try:
             return self._read_recent(query.user, since)
         except DataError:
-            timed = (self._keep(self._read_timed, user).get(user) for user in query.group)
-            if not any(each and each.count_since(since) for each in timed):
+            if not any(self._count_recent(user, since) for user in query.group):
                 raise
         notice(f"{query.user} has no listens since then, so their whole history counts.")
         return None
 
     def _read_recent(self, user: str | None, since: int) -> dict[str, dict[str, int]]:
+        if user and (own := self._count_recent(user, since)):
+            return {user: own}
         timed = self._keep(self._read_timed, user) if user else self._read_timed(None)
         whose = "the graph" if user is None else repr(user[:200])
         if not timed:
@@ -240,6 +241,12 @@ class SteeringReader:
                 f"The last was on {_to_day(last)}."
             )
         return recent
+
+    def _count_recent(self, user: str, since: int) -> dict[str, int]:
+        plays = Counter(self._view.overlay.count_since(user, self._level, since))
+        if timed := self._keep(self._read_timed, user).get(user):
+            plays.update(timed.count_since(since))
+        return dict(plays)
 
     def _read_timed(self, user: str | None) -> dict[str, TimedPlays]:
         return dict(read_timed_plays(self._session, self._level, user))

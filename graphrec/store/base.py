@@ -5,10 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from copy import copy
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from graphrec.errors import StoreError
 from graphrec.store.inbox.database import Inbox
+from graphrec.store.overlay import NO_OVERLAY, Overlay
 from graphrec.store.schema import EdgeTable, NodeTable
 from graphrec.store.state import State
 
@@ -46,6 +48,13 @@ class Session(ABC):
     damage_error = DamagedGraphError  # with the advice that suits its store
     # The write that was cut short, if one was. Only Neo4j can be left that way.
     unfinished: str | None = None
+    overlay = NO_OVERLAY
+
+    def with_overlay(self, overlay: Overlay) -> Self:
+        """The same connection and revision, for lists that lay something over it."""
+        session = copy(self)
+        session.overlay = overlay
+        return session
 
     @abstractmethod
     def rows(self, text: str, /, **parameters: Any) -> Sequence[Sequence[Any]]:
@@ -82,11 +91,8 @@ class Writer(ABC):
         """Write the change, whole or not at all. A dropped node takes its SIMILAR edges along."""
 
 
-class Store(ABC):
-    """A graph in one of the two databases. Threads may share it."""
-
-    name: str  # its path or URI
-    inbox: Inbox
+class Reader(ABC):
+    """Where sessions come from."""
 
     @abstractmethod
     def read(self, job: Callable[[Session], T], *, unfinished_ok: bool = False) -> T:
@@ -95,6 +101,13 @@ class Store(ABC):
     def state(self) -> State:
         """The revision, and the builds in service."""
         return self.read(lambda session: session.state)
+
+
+class Store(Reader):
+    """A graph in one of the two databases. Threads may share it."""
+
+    name: str  # its path or URI
+    inbox: Inbox
 
     @abstractmethod
     def query(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:

@@ -107,6 +107,19 @@ def read_all_listeners(session: Session, level: Level, items: list[str]) -> set[
     return {user for (user,) in rows if user is not None}
 
 
+def read_listeners(session: Session, level: Level, items: list[str]) -> dict[str, list[str]]:
+    """The users who play each of these items."""
+    text = read_query("view/listeners_by_item", **schema.blanks_of(level))
+    return {item: users or [] for item, users in session.rows(text, ids=items)} if items else {}
+
+
+def read_first_played(session: Session, users: Sequence[str], n: int) -> Sequence[Sequence[Any]]:
+    """The id and name of an artist, a user, and when they first played them: the latest first."""
+    if not users or session.state.format < 2:
+        return []
+    return [r for r in session.rows(read_query("read/first_played"), users=users, most=n) if r[3]]
+
+
 def read_regions(session: Session) -> Sequence[Sequence[Any]]:
     """The id, name, level and listeners of each region where somebody listens."""
     return session.rows(read_query("regions/all"))

@@ -1,7 +1,7 @@
 """The graph as one list sees it, through Cypher that both stores share."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
@@ -51,7 +51,7 @@ class CypherView(GraphView):
         visibility: Visibility = EVERYTHING,
     ) -> None:
         self.session, self.level, self.visibility = session, level, visibility
-        self._built, self._cache = built, cache
+        self._built, self._cache, self.overlay = built, cache, session.overlay
         self.user_parts: dict[str, int] = built.user_edges if built else {}
         self.item_parts: dict[str, int] = built.item_edges if built else {}
         rounding = queries.read_query("view/rounded_score")
@@ -65,6 +65,7 @@ class CypherView(GraphView):
         # What reading a profile has shown, so that `known_names` need not ask again.
         self._marks: dict[str, Marks] = {}
         self._played_names: dict[str, list[str]] = {}
+        self._taken_back: dict[str, set[str]] = {}  # stored items that pending events remove
 
     def load_arrays(self, read: Callable[[Arrays], T]) -> T:
         if not (built := self._built):
@@ -86,7 +87,10 @@ class CypherView(GraphView):
             found[user] = sorted(set(friends or ()) - {user})
             if len(found[user]) > limits.FRIENDS_A_USER:
                 kept[user] = found[user]
-        return found
+        return {user: [*self.overlay.update_friends(user, found.get(user, ()))] for user in users}
+
+    def select_visible(self, listeners: Mapping[str, int]) -> Collection[str]:
+        return self.overlay.select_visible(self.level, listeners)
 
     def items_of(self, users: Sequence[str]) -> dict[str, list[str]]:
         heavy, rows = self._run_unless_heavy("items_of", users)
@@ -139,7 +143,7 @@ class CypherView(GraphView):
             rows = sorted(tuple(row) for row in rows if row[1] is not None)
             named = {t: {row[1]: row[2] for row in rows if row[0] == t} for t in schema.MARKS}
             self._marks[user] = Marks(**named, skips=[r[2:] for r in rows if r[0] == "skips"])
-        return self._marks[user]
+        return self.overlay.update_marks(user, self._marks[user])
 
     def location_names(self, locations: Collection[str]) -> dict[str, str]:
         return catalogue.read_names(self.session, schema.LOCATION, locations)
@@ -153,36 +157,55 @@ class CypherView(GraphView):
         return [(*items[offset], shared) for offset, shared in self.session.rows(text, users=users)]
 
     def _heard_names(self, user: str) -> KnownNames:
-        played = self._played_names.get(user) or self._run("known_artists", user=user)[0][0]
+        if not (played := self._played_names.get(user)):
+            played = next((names for names, *_ in self._run("known_artists", user=user)), None)
         songs = self._run("known_songs", user=user) if self.level == "song" else ()
-        return KnownNames(played or (), songs=[(name, titles) for name, titles in songs if name])
+        heard = KnownNames(played or (), songs=[(name, titles) for name, titles in songs if name])
+        return self._drop_names(heard, gone) if (gone := self._taken_back.get(user)) else heard
+
+    def _drop_names(self, heard: KnownNames, items: Collection[str]) -> KnownNames:
+        names = {item: name for item, (name, _) in self.describe(items).items()}
+        if self.level == "artist":
+            return heard._replace(played=[n for n in heard.played if n not in names.values()])
+        gone = {(artist, names[song]) for song, (_, artist) in self.artists_of([*names]).items()}
+        songs = [(by, [t for t in titles if (by, t) not in gone]) for by, titles in heard.songs]
+        return heard._replace(songs=songs)
 
     def _profile(self, user: str) -> Profile | None:
         found = self._heavy.profiles.get(user) or self._read_profile(user)
-        if found is None:
+        if not self.overlay.has_user(user, found is not None):
             return None
-        profile, changed = found
-        built = bool(self._built and changed and changed <= self._built.revision)
-        return replace(profile, built=built)
+        stored, changed = found or (Profile(user), None)
+        plays = self.overlay.update_plays(user, self.level, stored.plays)
+        if not (is_stored := plays is stored.plays):
+            self._taken_back[user] = stored.plays.keys() - plays.keys()
+        marks = self.marks(user)
+        hidden = [*marks.hides]
+        if self.level == "song":
+            hidden = [*catalogue.read_songs_by(self.session, hidden), *marks.song_hides]
+        return replace(
+            stored,
+            plays=plays,
+            friends=self.overlay.update_friends(user, stored.friends),
+            hidden=[*hidden, *stored.hidden] or (),
+            built=bool(is_stored and self._built and changed and changed <= self._built.revision),
+            loved=self._find_loved(marks) or (),
+        )
 
     def _read_profile(self, user: str) -> tuple[Profile, int | None] | None:
-        """A profile, and the revision of its last change. Items past the limit become hidden."""
+        """A profile without marks, and its last change. Items past the limit become hidden."""
         if not (rows := self._run("profile", user=user)):
             return None
         items, plays, names, friends, marked, regions, visits, mixture, changed = rows[0]
         self._played_names[user] = names
-        marks = self.marks(user) if marked else self._marks.setdefault(user, Marks())
-        hidden = [*marks.hides]
-        if self.level == "song":
-            hidden = [*catalogue.read_songs_by(self.session, hidden), *marks.song_hides]
+        if not marked:
+            self._marks[user] = Marks()
         friends = sorted(set(friends or ()) - {user})
-        places, loved = (mixture or None, _zip(regions, visits)), self._find_loved(marks)
-        profile = Profile(
-            user, _zip(items, plays), friends, hidden or (), *places, loved=loved or ()
-        )
+        places = mixture or None, _zip(regions, visits)
+        profile = Profile(user, _zip(items, plays), friends, (), *places)
         if len(profile.plays) > limits.ITEMS_A_USER:
             counted = self._heavy.items_of(self.session, user).plays
-            hidden = [*profile.hidden, *(item for item in items if item not in counted)]
+            hidden = [item for item in items if item not in counted]
             profile = replace(profile, plays=counted, hidden=hidden)
         if len(items or ()) > limits.ITEMS_A_USER or len(friends) > limits.FRIENDS_A_USER:
             self._heavy.keep_profile(profile, changed)
@@ -205,7 +228,9 @@ class CypherView(GraphView):
         ]
 
     def _songs_by(self, artists: Sequence[str]) -> dict[str, dict[str, int]]:
-        return catalogue.read_by_artist(self.session, "songs_by", artists)
+        found = catalogue.read_by_artist(self.session, "songs_by", artists)
+        visible = self.overlay.select_visible("song", dict(ChainMap(*found.values())))
+        return {by: {s: n for s, n in songs.items() if s in visible} for by, songs in found.items()}
 
     def _edges_of(self, node: str, part: str, between_users: bool) -> dict[str, float]:
         nodes = schema.USER if between_users else schema.HEARD[self.level].target

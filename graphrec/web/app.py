@@ -13,7 +13,9 @@ from graphrec.web.account import add_account
 from graphrec.web.answers import NOTES_HEADER
 from graphrec.web.api import add_api
 from graphrec.web.failures import Failure, add_failures
+from graphrec.web.friends import add_friends
 from graphrec.web.guard import Guard
+from graphrec.web.listening import add_listening
 from graphrec.web.member import Site
 from graphrec.web.scrobbling import add_scrobbling
 
@@ -49,6 +51,8 @@ def create_app(graph: PublicGraph, access: Access) -> ASGIApp:
     if not access.read_only:
         add_account(app, site)
         add_scrobbling(app, site)
+        add_listening(app, site)
+        add_friends(app, site)
     add_failures(app)
     for file in STATIC.iterdir():
         if file.suffix in _TYPES:

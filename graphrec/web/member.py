@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from fastapi import Depends, Request, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from graphrec.community.public import PublicGraph
 from graphrec.store.inbox.database import Inbox
@@ -46,6 +46,9 @@ class Body(BaseModel):
     """A request's JSON. An unknown key is refused."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\p{Cc}]+$")]
 
 
 async def _find_member(request: Request) -> str:

@@ -97,8 +97,14 @@ class Inbox:
             if not self.exists():  # closing any other handle would drop this process's locks
                 self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self.path.touch(0o600)
+            # In a read-only folder SQLite cannot make the files through which it takes turns.
+            is_frozen = not (os.access(self.path.parent, os.W_OK) or self._has_log())
             connection = sqlite3.connect(
-                self.path, _SECONDS_FOR_THE_LOCK, isolation_level=None, check_same_thread=False
+                f"{self.path.as_uri()}?immutable={int(is_frozen)}",
+                _SECONDS_FOR_THE_LOCK,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
             connection.executescript(_PRAGMAS)
             if not connection.execute("PRAGMA user_version").fetchone()[0]:
@@ -109,6 +115,9 @@ class Inbox:
                 )
             self._local.connection = connection
         return connection
+
+    def _has_log(self) -> bool:
+        return Path(f"{self.path}-wal").exists()
 
     @contextmanager
     def _explain_errors(self) -> Iterator[None]:

@@ -46,6 +46,23 @@ def read_events(
     return list(map(_to_event, inbox.rows(text, *kinds, *filter(None, [user]), after)))
 
 
+def read_newest(inbox: Inbox, after: int, user: str, most: int) -> list[Event]:
+    """A user's last batches of listens above `after`, until they hold `most`."""
+    text = f"""SELECT {_COLUMNS} FROM events WHERE number IN (
+        SELECT number FROM (
+            SELECT number, sum(size) OVER (ORDER BY number DESC) - size AS later
+            FROM events WHERE kind = 'listens' AND user = ? AND +number > ?)
+        WHERE later < ?)"""
+    return list(map(_to_event, inbox.rows(text, user, after, most)))
+
+
+def read_last_number(inbox: Inbox, user: str) -> int:
+    """That of a user's newest event which may change their list, or 0."""
+    text = """SELECT coalesce(max(number), 0) FROM events INDEXED BY events_by_kind
+        WHERE kind IN ('listens', 'delete', 'mark', 'know') AND user = ?"""
+    return inbox.value(text, user)
+
+
 def read_oldest(inbox: Inbox, after: int, most: int) -> list[Event]:
     """The next events above `after`, until they hold `most` listens and edits."""
     text = f"""SELECT {_COLUMNS} FROM events WHERE number IN (

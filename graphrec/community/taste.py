@@ -1,0 +1,145 @@
+"""What a member says of music, and an overview of what the graph knows of theirs."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+from graphrec.data.names import is_placeholder, lead_artist
+from graphrec.data.vocabulary import Level
+from graphrec.errors import NotFoundError, SettingError
+from graphrec.graph import Graph
+from graphrec.recommend.live import LiveOverlay
+from graphrec.recommend.lookup import Lookup
+from graphrec.recommend.marks import Mark, list_marked
+from graphrec.recommend.tagging import TagIndex
+from graphrec.results import MarkedItem
+from graphrec.runtime.progress import collect_notices
+from graphrec.store import catalogue, schema
+from graphrec.store.base import Session
+from graphrec.store.inbox import requests
+from graphrec.store.inbox.events import add_event, read_last_number
+from graphrec.store.recent import read_timed_plays
+from graphrec.store.songs import count_songs
+from graphrec.store.view import CypherView
+
+_TAGS, _ARTISTS_FOR_TAGS = 12, 50
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What a member's page can offer. `revision` is new whenever their answers may be."""
+
+    has_music: bool
+    has_times: bool
+    levels: list[Level]
+    tags: list[str]
+    revision: str
+
+
+@dataclass(frozen=True)
+class Favourite:
+    """An artist that a member typed. One that is new to them has no id yet."""
+
+    id: str | None
+    name: str
+
+
+@dataclass(frozen=True)
+class Marked:
+    """What a member loves and hides."""
+
+    loved: list[MarkedItem]
+    hidden: list[MarkedItem]
+
+
+def read_overview(graph: Graph, user: str) -> Overview:
+    """`graph` is as that member sees it, here and below."""
+
+    def read(session: Session, overlay: LiveOverlay) -> Overview:
+        inbox, consent, state = graph.store.inbox, overlay.consent, session.state
+        people = sorted(consent.list_sharers(user)), consent.list_friends(user)
+        news = requests.list_incoming(inbox, user), read_last_number(inbox, user), consent.departed
+        revision = sha256(repr((state.marker(), people, news)).encode()).hexdigest()[:16]
+        return graph.cache.get(("overview", user), revision, lambda: describe(session, revision))
+
+    def describe(session: Session, revision: str) -> Overview:
+        view = CypherView(session, graph.cache, session.state.default_level)
+        profile = Lookup(session, graph.cache).profile(view, user)
+        plays = Counter(profile.plays)
+        played = [key for key, _ in plays.most_common(_ARTISTS_FOR_TAGS)]
+        weights: Counter[str] = Counter()
+        for tags in TagIndex(session, graph.cache).of([*played, *profile.loved]).values():
+            weights.update(dict(tags.values()))
+        is_new = bool(view.overlay.list_new_names(user))
+        has_times = bool(
+            view.overlay.count_since(user, view.level, 0)
+            or [*read_timed_plays(session, view.level, user)]
+        )
+        levels: list[Level] = ["artist", "song"] if count_songs(session) else ["artist"]
+        tags_shown = [tag for tag, _ in weights.most_common(_TAGS)]
+        has_music = bool(plays or profile.loved) or is_new
+        return Overview(has_music, has_times, levels, tags_shown, revision)
+
+    return graph.live.read_live(read)
+
+
+def read_marked(graph: Graph, user: str) -> Marked:
+    """Artists and then songs, each by name."""
+
+    def read(session: Session) -> Marked:
+        return Marked(*(list_marked(session, graph.cache, mark, user) for mark in ("love", "hide")))
+
+    return graph.live.read(read)
+
+
+def set_mark(graph: Graph, user: str, level: Level, key: str, mark: Mark | None) -> None:
+    """Love or hide an item, or neither."""
+    add_event(graph.store.inbox, user, "mark", _describe(graph, level, key) | {"mark": mark})
+
+
+def set_known(graph: Graph, user: str, level: Level, key: str, known: bool) -> None:
+    """Count an item as heard, though nobody knows when or how often, or take that back."""
+    add_event(graph.store.inbox, user, "know", _describe(graph, level, key) | {"known": known})
+
+
+def add_favourites(graph: Graph, user: str, texts: Sequence[str]) -> list[Favourite]:
+    """Make these artists known and loved. Each is `id:ID` or any name."""
+
+    def find(session: Session, text: str) -> Favourite:
+        with collect_notices(), suppress(NotFoundError):
+            key = Lookup(session, graph.cache).item("artist", text, prefer="name")
+            name = catalogue.read_names(session, schema.ARTIST, [key])[key]
+            if key != text or name == text:  # a band called 311 is not the artist with that id
+                return Favourite(key, name)
+        if text.startswith("id:"):
+            raise NotFoundError("There is no such artist.")
+        return Favourite(None, lead_artist(text))
+
+    found = graph.live.read(lambda session: [find(session, text) for text in texts])
+    if nobody := [each.name for each in found if is_placeholder(each.name)]:
+        raise SettingError(f"{nobody[0]!r} is not an artist's name.")
+    inbox = graph.store.inbox
+    with inbox.writing():
+        for each in (found := [*dict.fromkeys(found)]):
+            item = {"id": each.id, "artist": each.name, "song": None}
+            add_event(inbox, user, "know", item | {"known": True})
+            add_event(inbox, user, "mark", item | {"mark": "love"})
+    return found
+
+
+def _describe(graph: Graph, level: Level, key: str) -> dict[str, Any]:
+    """The item of an event. One that the member may not see is refused as an unknown one is."""
+
+    def read(session: Session) -> dict[str, Any]:
+        found = catalogue.read_items(session, level, [key])
+        if not session.overlay.select_visible(level, {e.id: e.listeners for e in found}):
+            raise NotFoundError(f"There is no such {level}.")
+        if level == "artist":
+            return {"id": key, "artist": found[0].name, "song": None}
+        _, artist = catalogue.read_credits(session, [key]).get(key, (None, None))
+        return {"id": key, "artist": artist, "song": found[0].name}
+
+    return graph.live.read(read)

@@ -1,0 +1,124 @@
+"""The routes for a member's list, and for what they say of music."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import FastAPI, Query, Request, Response
+from pydantic import Field
+
+from graphrec.community import taste
+from graphrec.community.lists import check_blend, without_advice
+from graphrec.community.viewing import as_seen_by
+from graphrec.data.vocabulary import Level
+from graphrec.recommend.marks import Mark
+from graphrec.results import Match, Recommendation
+from graphrec.runtime.progress import notice
+from graphrec.store.inbox.members import read_settings
+from graphrec.web import parameters as params
+from graphrec.web.member import Body, Member, Name, Site
+from graphrec.web.public import PublicGraph
+
+
+class OwnListParameters(params.ListParameters):
+    """How a member's list is made. The sliders are by default where they left them."""
+
+    friends: list[params.Id] = Field(
+        [], alias="with", max_length=params.MOST_MEMBERS, description="A friend, for a blend."
+    )
+
+
+class MusicParameters(params.SearchParameters):
+    """The music to search for."""
+
+    kind: Literal["artist", "song"] = Field("artist", description="What to look for.")
+
+
+class Item(Body):
+    """An artist or a song."""
+
+    level: Level
+    id: params.Id
+
+
+class MarkedItem(Item):
+    """Null takes a love or a hide back."""
+
+    mark: Mark | None
+
+
+class KnownItem(Item):
+    """False takes it back."""
+
+    known: bool
+
+
+class Favourites(Body):
+    """Names as they were typed, or `id:ID`."""
+
+    artists: list[Name] = Field(min_length=1, max_length=params.MOST_LIKES)
+
+
+def add_listening(app: FastAPI, site: Site) -> None:
+    """Add these routes to the app."""
+
+    def seen_by(user: str) -> PublicGraph:
+        return as_seen_by(site.graph, user)
+
+    @app.get("/api/me/recommendations", response_model=list[Recommendation])
+    async def own_list(
+        request: Request, user: Member, query: Annotated[OwnListParameters, Query()]
+    ) -> Response:
+        """The member's list with reasons, or a blend with friends."""
+        given = {name for name, value in request.query_params.items() if value}
+        return await site.answer(lambda: _list_for(seen_by(user), user, dict(query), given))
+
+    @app.get("/api/me/overview", response_model=taste.Overview)
+    async def overview(user: Member) -> Response:
+        """What the page can offer. The revision is new whenever an answer may be."""
+        return await site.answer(lambda: taste.read_overview(seen_by(user), user))
+
+    @app.get("/api/me/search", response_model=list[Match])
+    async def search_music(user: Member, query: Annotated[MusicParameters, Query()]) -> Response:
+        """Artists or songs by name. The score is their number of listeners."""
+        return await site.answer(lambda: seen_by(user).search(query.kind, query.q, query.n))
+
+    @app.post("/api/me/favourites", response_model=list[taste.Favourite])
+    async def add_favourites(user: Member, body: Favourites) -> Response:
+        """Count these artists as known and loved. The graph need not know them."""
+        return await site.answer(lambda: taste.add_favourites(seen_by(user), user, body.artists))
+
+    @app.get("/api/me/marks", response_model=taste.Marked)
+    async def marks(user: Member) -> Response:
+        """What the member loves and hides."""
+        return await site.answer(lambda: taste.read_marked(seen_by(user), user))
+
+    @app.post("/api/me/marks", response_model=None)
+    async def set_mark(user: Member, body: MarkedItem) -> Response:
+        """Love or hide an item, or neither."""
+        said = user, body.level, body.id, body.mark
+        return await site.answer(lambda: taste.set_mark(seen_by(user), *said))
+
+    @app.post("/api/me/known", response_model=None)
+    async def set_known(user: Member, body: KnownItem) -> Response:
+        """Count an item as heard once, so that it is no longer offered as new."""
+        said = user, body.level, body.id, body.known
+        return await site.answer(lambda: taste.set_known(seen_by(user), *said))
+
+
+def _list_for(
+    graph: PublicGraph, user: str, asked: dict[str, Any], given: set[str]
+) -> list[Recommendation]:
+    settings, friends = read_settings(graph.store.inbox, user), asked.pop("friends")
+    asked |= {name: getattr(settings, name) for name in {"beta", "discover"} - given}
+    check_blend(graph, user, friends)
+    if not graph.can_list(asked["level"]):
+        notice(
+            f"Nobody here has played {'a song' if asked['level'] == 'song' else 'anything'} yet."
+        )
+        return []
+    # A slider that the page shows must not fail a model that the member did not choose.
+    if not (
+        (asked["model"] and "beta" in given) or graph.takes_beta(asked["model"], asked["level"])
+    ):
+        asked["beta"] = 0.0
+    with without_advice():
+        return graph.list_for([user, *friends], **asked)
