@@ -26,11 +26,13 @@ from graphrec.recommend.serving import Recommender
 from graphrec.results import (
     CheckReport,
     Community,
+    Invitation,
     LibrarySource,
     LoadReport,
     MarkedItem,
     Match,
     MatchReport,
+    MemberStatus,
     Person,
     PlaylistReport,
     PlaylistTrack,
@@ -48,6 +50,7 @@ from graphrec.runtime.progress import skip_repeated_notices
 from graphrec.store import builds, checking, library, open_store, stats
 from graphrec.store.base import Session
 from graphrec.store.catalogue import Kind, read_entries
+from graphrec.store.inbox.roster import list_members
 from graphrec.store.songs import has_song_crowd
 
 if TYPE_CHECKING:
@@ -412,6 +415,15 @@ class Graph:
         """The records of one of the queries that `graphrec cypher --saved` lists."""
         name = as_text(name, "The query's name")
         return ResultList(exploring.run_saved(self.store, self.cache, name, _plain(parameters)))
+
+    def invite(self, name: str, *, url: str | None = None) -> Invitation:
+        """A link that makes a new or stored user a member, or signs a member in again."""
+        url = None if url is None else as_text(url, "url")
+        return self._writes().invite(as_text(name, "name").strip(), url)
+
+    def members(self) -> ResultList[MemberStatus]:
+        """Everybody who was invited and has not left."""
+        return ResultList(list_members(self.store.inbox), of=MemberStatus)
 
     def friend(self, one: str, other: str) -> bool:
         """Make two users friends. Returns whether they were not before."""

@@ -16,6 +16,7 @@ from graphrec.cli import (
     editing,
     library,
     lists,
+    members,
     options,
     output,
     playlist,
@@ -41,7 +42,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         lists.people,
         lists.communities,
     ),
-    "Serve": (serve.serve,),
+    "Serve": (serve.serve, members.invite, members.members),
     "Data": (data.load, data.pull, data.stats, data.build, cypher.cypher, data.export, data.check),
     "Edit": (
         editing.friend,

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from graphrec.community import taste
 from graphrec.community.lists import check_blend, without_advice
+from graphrec.community.public import PublicGraph
 from graphrec.community.viewing import as_seen_by
 from graphrec.data.vocabulary import Level
 from graphrec.recommend.marks import Mark
@@ -15,7 +16,6 @@ from graphrec.runtime.progress import notice
 from graphrec.store.inbox.members import read_settings
 from graphrec.web import parameters as params
 from graphrec.web.member import Body, Member, Name, Site
-from graphrec.web.public import PublicGraph
 
 
 class OwnListParameters(params.ListParameters):

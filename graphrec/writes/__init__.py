@@ -11,12 +11,13 @@ from graphrec.errors import SettingError
 from graphrec.ingest.merging.counts import CountMode
 from graphrec.ingest.readers import Batch, read
 from graphrec.models import Model
-from graphrec.results import LoadReport
+from graphrec.results import Invitation, LoadReport
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store
 from graphrec.store.playlists import Edition
 from graphrec.writes import building, loading
 from graphrec.writes.editing import Editor
+from graphrec.writes.inviting import invite
 from graphrec.writes.remembering import remember_playlists
 
 if TYPE_CHECKING:
@@ -57,6 +58,10 @@ class Writes:
         from graphrec.writes.pulling import pull  # the door to HTTPX
 
         return pull(self._store, service, account, user, friends, everything)
+
+    def invite(self, name: str, url: str | None) -> Invitation:
+        """Make a member, and give them a link."""
+        return invite(self._store, name, url)
 
     def add(self, listening: Listening) -> LoadReport:
         """Merge tables into the graph as a backup is merged."""

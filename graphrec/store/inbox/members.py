@@ -21,11 +21,6 @@ def read_members(inbox: Inbox) -> dict[str, Settings]:
     return {user: Settings(*settings) for user, *settings in rows}
 
 
-def read_joined(inbox: Inbox) -> dict[str, int]:
-    """When each member first spent an invitation, if they have."""
-    return dict(inbox.rows("SELECT user, joined FROM members WHERE joined IS NOT NULL"))
-
-
 def read_settings(inbox: Inbox, user: str) -> Settings:
     """Raises `NotMemberError` for anybody but a member."""
     if not (rows := inbox.rows("SELECT sharing, beta, discover FROM members WHERE user = ?", user)):
