@@ -38,7 +38,7 @@ def _read_settings(store: Store, name: str) -> Settings:
         users = [entry.id for entry in catalogue.read_entries(session, "user")]
         return users, read_stored_settings(session, name)
 
-    users, settings = [], Settings()
+    users, settings = list[str](), Settings()
     with suppress(NoGraphError):
         users, settings = store.read(read)
     invited = members.read_members(store.inbox) if store.inbox.exists() else ()
