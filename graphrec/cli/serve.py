@@ -16,15 +16,22 @@ Port = Annotated[int, Option(min=0, max=65535, help="The port. 0 takes any that 
 def serve(
     port: Port = DEFAULT_PORT,
     host: Annotated[
-        str, Option(help="The address. Any but loopback needs a token in GRAPHREC_TOKEN.")
+        str, Option(help="The address. Any but loopback needs --url, or a token in GRAPHREC_TOKEN.")
     ] = "127.0.0.1",
+    url: Annotated[
+        str | None, Option(help="The address that members use, such as https://music.example.org.")
+    ] = None,
+    read_only: Annotated[
+        bool, Option("--read-only", help="Admit no members, and do nothing in the background.")
+    ] = False,
     db: options.Db = None,
 ) -> None:
-    """Serve a page with sliders for friends and discovery, and a read-only JSON API."""
+    """Serve the page and the API, take members' scrobbles, and keep the graph up to date."""
     require_web()
+    from graphrec.web.access import Access
     from graphrec.web.server import run_server
 
-    run_server(db, port, host, os.environ.get("GRAPHREC_TOKEN") or None)
+    run_server(db, port, Access(host, os.environ.get("GRAPHREC_TOKEN") or None, url, read_only))
 
 
 def require_web() -> None:

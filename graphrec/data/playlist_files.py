@@ -35,6 +35,11 @@ def to_line(text: str) -> str:
     return " ".join(_UNSAFE.sub(" ", text).split())
 
 
+def format_title(users: Sequence[str]) -> str:
+    """The name of these users' weekly playlist."""
+    return f"Weekly mix for {to_line(', '.join(users))[:150]}".strip()
+
+
 def format_m3u8(tracks: Sequence[PlaylistTrack], title: str, file: Path) -> str:
     """The tracks that have a file, for a playlist at `file`. It ends in its own checksum."""
     kept = [(track, path) for track in tracks if (path := _find_file(track.location))]

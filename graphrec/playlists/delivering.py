@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from graphrec import saving
-from graphrec.data.playlist_files import to_line
+from graphrec.data.playlist_files import format_title
 from graphrec.data.weeks import find_week
 from graphrec.errors import DataError, GraphrecError, ServiceError, SettingError
 from graphrec.playlists import pushing
@@ -135,7 +135,7 @@ class Delivery:
         # If another process stored this week's first, that one stands.
         songs = self._planner.find(edition.users, source).songs or edition.songs
         tracks = self._store.read(lambda session: find_tracks(session, songs))
-        name = f"Weekly mix for {to_line(', '.join(edition.users))[:150]}".strip()
+        name = format_title(edition.users)
         if out:
             saving.save_playlist(tracks, out, f"{name}, {edition.week}", self._target.force)
         if self._server and self._accounts:

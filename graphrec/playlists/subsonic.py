@@ -84,10 +84,10 @@ def normalise_url(text: str) -> str:
 class Subsonic:
     """One account on one server: by default, the environment's. Failures are `ServiceError`."""
 
-    def __init__(self, url: str, login: Login | None = None) -> None:
+    def __init__(self, url: str, login: Login | None = None, seconds: float = 60) -> None:
         self.url = normalise_url(url)
         self.login = login or read_login()
-        self._client = httpx.Client(timeout=60)
+        self._client = httpx.Client(timeout=seconds)
         self._takes_tokens: bool | None = None
 
     def __enter__(self) -> Self:

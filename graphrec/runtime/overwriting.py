@@ -8,7 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -75,6 +75,17 @@ def replace_file(path: Path, kind: Output, force: bool) -> Iterator[Path]:
         check_target(path, kind, force)  # a file may have appeared meanwhile
         draft.replace(target)
         write_record(f"{kind.name} {target}", checksum)
+
+
+def sync_path(path: Path) -> None:
+    """Return once a file, or a folder's list of names, is on the disk."""
+    is_folder = path.is_dir()
+    with suppress(*[PermissionError] * is_folder):  # Windows cannot open a folder
+        descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _is_unedited(path: Path, kind: Output) -> bool:

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from fastapi import FastAPI, Path, Query, Response
 from starlette.convertors import PathConvertor, register_url_convertor
 
-import graphrec
 from graphrec.community.public import Listener, MappedRegion, Overview
 from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
@@ -102,12 +101,6 @@ def add_api(app: FastAPI, site: Site) -> None:
     async def overview() -> Response:
         """The graph's size, and the models that can answer at each level, the default first."""
         return await answer(graph.overview)
-
-    @route("/health", dict[str, str])
-    async def health() -> Response:
-        """Whether the graph can be read. Its revision is new after each load or build."""
-        status = {"status": "ok", "version": graphrec.__version__}
-        return await answer(lambda: status | {"revision": graph.revision()})
 
     @app.get("/land.json", include_in_schema=False)
     async def land() -> Response:

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp
 
 import graphrec
 from graphrec.community.public import PublicGraph
+from graphrec.community.upkeep import Upkeep
 from graphrec.web.access import Access
 from graphrec.web.account import add_account
 from graphrec.web.answers import NOTES_HEADER
@@ -15,9 +16,12 @@ from graphrec.web.api import add_api
 from graphrec.web.failures import Failure, add_failures
 from graphrec.web.friends import add_friends
 from graphrec.web.guard import Guard
+from graphrec.web.health import add_health, add_plain_health
 from graphrec.web.listening import add_listening
 from graphrec.web.member import Site
+from graphrec.web.playlist import add_playlist
 from graphrec.web.scrobbling import add_scrobbling
+from graphrec.web.sources import add_sources
 
 STATIC = Path(__file__).parent / "static"
 
@@ -31,7 +35,7 @@ _TYPES = {
 _PAGES = {"index.html": "/", "docs.html": "/docs"}
 
 
-def create_app(graph: PublicGraph, access: Access) -> ASGIApp:
+def create_app(graph: PublicGraph, access: Access, upkeep: Upkeep | None = None) -> ASGIApp:
     """The application that answers from `graph`, to those whom `access` admits."""
     app = FastAPI(
         title="graphrec",
@@ -48,7 +52,12 @@ def create_app(graph: PublicGraph, access: Access) -> ASGIApp:
     )
     site = Site(graph, access.url, graph.has_had_members())
     add_api(app, site)
-    if not access.read_only:
+    if access.read_only:
+        add_plain_health(app, site)
+    else:
+        add_health(app, site, upkeep)
+        add_sources(app, site)
+        add_playlist(app, site)
         add_account(app, site)
         add_scrobbling(app, site)
         add_listening(app, site)

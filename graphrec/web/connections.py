@@ -9,8 +9,11 @@ import os
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from graphrec.web.guard import UPLOADS
+
 SECONDS_FOR_A_CLIENT = 10.0
 MOST_CONNECTIONS = 512
+SLOWEST_UPLOAD = 10_000  # bytes a second
 
 
 def most_connections() -> int:
@@ -22,10 +25,12 @@ def most_connections() -> int:
 class BoundedProtocol(H11Protocol):
     """HTTP/1.1 with a clock that runs whenever it is the client's turn to send or to read.
 
-    Only a whole request stops it, so a drip of bytes gains nothing.
+    Only a whole request stops it, so a drip of bytes gains nothing. A member's upload gets more
+    time for as long as it keeps up a rate.
     """
 
     _clock: asyncio.TimerHandle | None = None
+    _received = 0  # bytes since the clock was set
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -41,6 +46,7 @@ class BoundedProtocol(H11Protocol):
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
+        self._received += len(data)
         self._set_clock()
 
     def on_response_complete(self) -> None:
@@ -62,7 +68,19 @@ class BoundedProtocol(H11Protocol):
         if our_turn and not self.flow.write_paused:
             self._stop_clock()
         elif not self._clock:
-            self._clock = self.loop.call_later(SECONDS_FOR_A_CLIENT, self._drop)
+            self._clock, self._received = self.loop.call_later(SECONDS_FOR_A_CLIENT, self._ring), 0
+
+    def _ring(self) -> None:
+        request = self.cycle
+        is_upload = request and request.more_body and not request.response_complete
+        is_upload = is_upload and request.scope["path"] == UPLOADS and "member" in request.scope
+        # While reading is paused, it is we who are slow.
+        keeps_up = self._received >= SLOWEST_UPLOAD * SECONDS_FOR_A_CLIENT or self.flow.read_paused
+        if is_upload and keeps_up:
+            self._stop_clock()
+            self._set_clock()
+        else:
+            self._drop()
 
     def _stop_clock(self) -> None:
         if self._clock:

@@ -14,12 +14,13 @@ from graphrec.store.inbox import secrets
 from graphrec.web.access import Access, is_loopback
 from graphrec.web.failures import to_failure
 from graphrec.web.member import Site
-from graphrec.web.rates import RateLimit
+from graphrec.web.rates import RateLimit, spend_or_refuse
 
 COOKIE = "graphrec_session"
+UPLOADS = "/api/me/uploads"
 LONGEST_URL = 16_000
 LARGEST_BODY = 64 << 10
-LARGER_BODIES = {"/1/submit-listens": 10_240_000, "/api/me/uploads": 256 << 20}
+LARGER_BODIES = {"/1/submit-listens": 10_240_000, UPLOADS: 256 << 20}
 REQUESTS_A_MEMBER = 2000, 10  # in so many seconds
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:\[\]]+))(?::\d*)?")
@@ -112,9 +113,7 @@ class Guard:
         session = request.cookies.get(COOKIE)
         if not (user := session and secrets.find_owner(self._site.inbox, "session", session)):
             raise NotMemberError
-        if not self._rate.spend(user):
-            detail = "That is more than {:,} requests in {} seconds.".format(*REQUESTS_A_MEMBER)
-            raise HTTPException(429, detail, {"Retry-After": str(self._rate.seconds_left)})
+        spend_or_refuse(self._rate, user, "requests")
         request.scope["member"] = user
 
     def _admit_operator(self, request: Request) -> None:

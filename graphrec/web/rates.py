@@ -5,6 +5,8 @@ import time
 from collections import Counter
 from collections.abc import Hashable
 
+from starlette.exceptions import HTTPException
+
 
 class RateLimit:
     """At most `most` for each key in a window of `seconds`. For the event loop's thread alone."""
@@ -30,3 +32,10 @@ class RateLimit:
     def seconds_left(self) -> int:
         """Until the next window."""
         return max(math.ceil(self._end - time.monotonic()), 1)
+
+
+def spend_or_refuse(limit: RateLimit, key: Hashable, things: str) -> None:
+    """Count one, and raise a 429 if it is past the limit."""
+    if not limit.spend(key):
+        detail = f"That is more than {limit.most:,} {things} in {limit.seconds} seconds."
+        raise HTTPException(429, detail, {"Retry-After": str(limit.seconds_left)})

@@ -1,9 +1,10 @@
-"""Starting the server: the first build, the socket and Uvicorn."""
+"""Starting the server: the first build, upkeep, the socket and Uvicorn."""
 
 import socket
 import webbrowser
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from threading import Thread
 
 import uvicorn
@@ -11,10 +12,14 @@ from starlette.types import ASGIApp
 
 import graphrec
 from graphrec.community.public import PublicGraph
-from graphrec.errors import SettingError
+from graphrec.community.upkeep import Upkeep
+from graphrec.data.vocabulary import LEVELS
+from graphrec.errors import GraphrecError, SettingError
+from graphrec.graph import Graph
 from graphrec.models.fingerprint import fingerprint
 from graphrec.runtime.progress import notice
 from graphrec.store.builds import is_emptied, stored_model
+from graphrec.store.inbox.members import read_members
 from graphrec.web.access import Access
 from graphrec.web.app import create_app
 from graphrec.web.connections import BoundedProtocol
@@ -25,34 +30,55 @@ _BACKLOG = 2048
 
 
 def run_server(
-    db: str | None,
-    port: int,
-    host: str = Access.host,
-    token: str | None = None,
-    browse: str | None = None,
+    db: str | None, port: int, access: Access | None = None, browse: str | None = None
 ) -> None:
     """Serve a graph until Ctrl-C, building first if it lacks a model or one's code changed.
 
     With `browse`, a browser opens the page at that fragment.
     """
-    access = Access(host, token)
+    access = access or Access()
     with graphrec.open(db) as graph:
-        state = graph.store.state()
-        if not state.models or any(map(is_emptied, state.models.values())):
-            notice("The graph lacks a built model. Building first.")
-            graph.build()
-        for built in graph.store.state().models.values():
-            if (model := stored_model(built)) and fingerprint(model) != built.fingerprint:
-                notice(f"The code of model {model.name} has changed. Building it first.")
-                graph.build(model, level=built.level)
-    with PublicGraph(db) as public, open_socket(host, port) as listener:
-        server, url = create_server(create_app(public, access)), format_url(listener)
-        notice(f"Serving {url} (API reference: {url}docs). Stop with Ctrl-C.")
-        if browse is not None:
-            # A text browser would block until it is closed.
-            Thread(target=webbrowser.open, args=(f"{url}#{browse}",), daemon=True).start()
-        with suppress(KeyboardInterrupt):
+        if not (access.read_only or graph.store.inbox.is_writable()):
+            notice(f"{graph.store.inbox.path.parent} cannot be written, so this is --read-only.")
+            access = replace(access, read_only=True)
+        (_build_first if access.read_only else _prepare)(graph)
+    with PublicGraph(db) as public, open_socket(access.host, port) as listener:
+        url = format_url(listener)
+        upkeep = None if access.read_only else Upkeep(public, access.url or url)
+        server = create_server(create_app(public, access, upkeep))
+        with suppress(KeyboardInterrupt), upkeep or nullcontext():
+            public_url = f", for members at {access.url}" if access.url and upkeep else ""
+            notice(f"Serving {url} (API reference: {url}docs){public_url}. Stop with Ctrl-C.")
+            if browse is not None:
+                # A text browser would block until it is closed.
+                Thread(target=webbrowser.open, args=(f"{url}#{browse}",), daemon=True).start()
             server.run([listener])
+
+
+def _prepare(graph: Graph) -> None:
+    """A live server needs no graph. Where members wait, no failed build keeps it from starting."""
+    store = graph.store
+    if not store.exists():
+        notice(f"There is no graph at {store.name} yet. Start with `graphrec invite NAME`.")
+        return
+    try:
+        if any(map(store.state().sizes.get, LEVELS)):
+            _build_first(graph)
+    except GraphrecError as error:
+        if not (store.inbox.exists() and read_members(store.inbox)):
+            raise
+        notice(f"{error} The server will try again.")
+
+
+def _build_first(graph: Graph) -> None:
+    state = graph.store.state()
+    if not state.models or any(map(is_emptied, state.models.values())):
+        notice("The graph lacks a built model. Building first.")
+        graph.build()
+    for built in graph.store.state().models.values():
+        if (model := stored_model(built)) and fingerprint(model) != built.fingerprint:
+            notice(f"The code of model {model.name} has changed. Building it first.")
+            graph.build(model, level=built.level)
 
 
 @contextmanager

@@ -39,8 +39,12 @@ def load(
     prefix: str | None = None,
     counts: CountMode | None = None,
     dry_run: bool = False,
+    check: Callable[[], None] = lambda: None,
 ) -> LoadReport:
-    """Merge a batch into the graph, in one write. With `dry_run`, only tell what would change."""
+    """Merge a batch into the graph, in one write. With `dry_run`, only tell what would change.
+
+    `check` is called once the lock is held, and may raise an error to call the load off.
+    """
 
     def edit(graph: Listening) -> Merged:
         return merge(graph, skip_known_twins(batch, graph), prefix=prefix, counts=counts)
@@ -55,6 +59,7 @@ def load(
             stored, merged = None, _without_twins(edit, None, Listening())
         return _report(batch, stored, merged)
     with store.writing() as writer:
+        check()
         stored, merged = merge_into(writer.session)
         change = compute_change("load", stored, merged.listening)
         report = _report(batch, stored, merged)

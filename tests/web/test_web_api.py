@@ -154,8 +154,9 @@ def test_the_server_follows_loads_and_builds_and_never_writes(db, graph, tmp_pat
 
     url = f"/api/users/{listener(1)}/recommendations"
     with served(db) as client:
-        missing = client.get("/api/health")
+        missing = client.get("/api/graph")
         assert missing.status_code == 503 and db not in missing.text
+        assert get(client, "/api/health")["revision"] == ""
 
         graph.load(crowd(tmp_path / "crowd"))
         loaded = get(client, "/api/health")["revision"]

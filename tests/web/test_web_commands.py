@@ -22,7 +22,7 @@ def test_serve_builds_the_default_only_if_nothing_is_built(tmp_path, demo_db):
 
 
 def test_serve_explains_why_it_cannot_start(tmp_path, demo_db):
-    missing = run("serve", "--port", 0, db=tmp_path, check=False)
+    missing = run("serve", "--read-only", "--port", 0, db=tmp_path, check=False)
     assert missing.returncode == 1 and "There is no graph" in missing.stderr
     with open_socket("127.0.0.1", 0) as taken:
         busy = run("serve", "--port", taken.getsockname()[1], db=demo_db, check=False)

@@ -78,11 +78,11 @@ def test_many_clients_are_all_answered_by_a_few_threads(demo_db, monkeypatch):
 def test_past_the_queue_a_request_is_told_to_come_back(demo_db, monkeypatch, limit, value, kept):
     go_on = Event()
     monkeypatch.setattr(workers, limit, value)
-    monkeypatch.setattr(PublicGraph, "revision", lambda _: str(go_on.wait(30)))
+    monkeypatch.setattr(PublicGraph, "overview", lambda _: str(go_on.wait(30)))
     with served(demo_db) as client, ThreadPoolExecutor(10) as pool:
-        answers = as_completed(pool.submit(client.get, "/api/health") for _ in range(10))
+        answers = as_completed(pool.submit(client.get, "/api/graph") for _ in range(10))
         refused = [next(answers).result() for _ in range(10 - workers.THREADS - kept)]
-        assert client.get("/").status_code == 200
+        assert client.get("/").status_code == client.get("/api/health").status_code == 200
         go_on.set()
         assert {answer.result().status_code for answer in answers} == {200}
     for answer in refused:

@@ -34,8 +34,12 @@ class Inbox:
         self._local = threading.local()
 
     def exists(self) -> bool:
-        """Whether anybody was ever invited."""
+        """Whether anybody was ever invited, or a live server has run."""
         return os.path.exists(self.path)  # noqa: PTH110 (false, too, for a name that is too long)
+
+    def is_writable(self) -> bool:
+        """Whether its folder can be written to or made, were there room on the disk."""
+        return os.access(next(filter(os.path.exists, self.path.parents)), os.W_OK | os.X_OK)
 
     def rows(self, text: str, *parameters: Any) -> list[Any]:
         """Run one statement. Outside `writing` it is a transaction of its own."""

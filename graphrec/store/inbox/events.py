@@ -93,6 +93,11 @@ def count_waiting(inbox: Inbox, user: str) -> int:
     return int(inbox.value(text, user))
 
 
+def list_senders(inbox: Inbox) -> list[tuple[Kind, str]]:
+    """Each kind of event that waits, with each member who sent one."""
+    return inbox.rows("SELECT DISTINCT kind, user FROM events INDEXED BY events_by_kind")
+
+
 def _to_event(row: Sequence[Any]) -> Event:
     number, user, kind, body, other = row
     return Event(number, user, kind, from_json(body), other)

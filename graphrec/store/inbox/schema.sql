@@ -47,3 +47,39 @@ CREATE TABLE IF NOT EXISTS playlists (
     discover REAL NOT NULL,
     preview TEXT NOT NULL  -- empty once it is stored, and else a checksum of its songs
 );
+
+-- A row comes before its file and goes before it, so a file with no row is waste.
+CREATE TABLE IF NOT EXISTS uploads (
+    id TEXT PRIMARY KEY,
+    user TEXT NOT NULL REFERENCES members ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    options TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'arriving',
+    message TEXT NOT NULL DEFAULT ''
+);
+
+-- How far each was pulled is kept here, since two members may name one account.
+CREATE TABLE IF NOT EXISTS accounts (
+    id TEXT PRIMARY KEY,
+    user TEXT NOT NULL REFERENCES members ON DELETE CASCADE,
+    service TEXT NOT NULL,
+    account TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'waiting',
+    message TEXT NOT NULL DEFAULT '',
+    oldest INTEGER,
+    newest INTEGER NOT NULL DEFAULT 0,
+    due INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (user, service)
+);
+
+-- Subsonic's protocol needs the password itself.
+CREATE TABLE IF NOT EXISTS logins (
+    id TEXT PRIMARY KEY,
+    user TEXT NOT NULL UNIQUE REFERENCES members ON DELETE CASCADE,
+    server TEXT NOT NULL,  -- the one that took it, and the only one that gets it
+    username TEXT NOT NULL,
+    password TEXT NOT NULL,
+    state TEXT NOT NULL DEFAULT 'waiting',
+    message TEXT NOT NULL DEFAULT '',
+    sent TEXT NOT NULL DEFAULT ''  -- the `week` and `preview` of the last playlist that it got
+);

@@ -5,10 +5,9 @@ text in its file. Neither matters to a file that is not yet in service.
 """
 
 import math
-import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from graphrec.errors import StoreError
 from graphrec.runtime.address_space import measure_address_space_left
+from graphrec.runtime.overwriting import sync_path
 from graphrec.runtime.progress import notice
 from graphrec.store.base import WAITING, DamagedGraphError, Writer
 from graphrec.store.change import Change, frame
@@ -81,7 +81,7 @@ class LadybugWriter(Writer):
             write_seal(self._draft)
             self._check_draft(expected, change.state)
             self._draft.chmod(0o600)
-            _sync(self._draft, os.O_RDWR)
+            sync_path(self._draft)
             self._reading.close()
             self._live.replace_with(self._draft)
         except DamagedGraphError:
@@ -94,8 +94,7 @@ class LadybugWriter(Writer):
             if "buffer pool is full" in cause and measure_address_space_left() < math.inf:
                 cause = "`ulimit -v` leaves too little address space for a write this large"
             raise StoreError(f"{path} could not be written, and is unchanged: {cause}.") from error
-        with suppress(PermissionError):  # Windows cannot open a folder
-            _sync(path.parent, os.O_RDONLY)
+        sync_path(path.parent)
 
     def _check_draft(self, expected: dict[str, int], state: State) -> None:
         """A `Snapshot` would work out the checksum a second time."""
@@ -124,11 +123,3 @@ class _EmptySession(LadybugSession):
 
     def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         return frame(table)
-
-
-def _sync(path: Path, mode: int) -> None:
-    descriptor = os.open(path, mode)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
