@@ -5,6 +5,8 @@
 #
 # Bolt is then at bolt://127.0.0.1:7687 and Browser at http://127.0.0.1:7474, for the user neo4j.
 # The first start sets the password. The volume keeps it, whatever later starts are given.
+#
+# The service graphrec is a live server, and starts only when it is named. See docs/serving.md.
 name: graphrec
 
 services:
@@ -34,5 +36,24 @@ services:
       start_period: 90s
     stop_grace_period: 60s
 
+  graphrec:
+    profiles: [serve]
+    build: .
+    command: [serve, --host, 0.0.0.0, --url, "${GRAPHREC_URL:-http://127.0.0.1:8000}"]
+    ports:
+      - "127.0.0.1:8000:8000"
+    environment:
+      # Not from GRAPHREC_DB, which names the store as it is reached from outside the container.
+      GRAPHREC_DB: "${GRAPHREC_CONTAINER_DB:-/data/graph.lbug}"
+      GRAPHREC_TOKEN: "${GRAPHREC_TOKEN:-}"
+      LASTFM_API_KEY: "${LASTFM_API_KEY:-}"
+      NEO4J_PASSWORD: "${NEO4J_PASSWORD:-}"
+      TZ: "${TZ:-UTC}"
+    volumes:
+      - graphrec-data:/data
+    init: true
+    restart: unless-stopped  # which also covers a Neo4j that is not up yet
+
 volumes:
+  graphrec-data:
   neo4j-data:
