@@ -17,7 +17,7 @@ from graphrec.store import builds
 from graphrec.store.base import Store
 from graphrec.store.inbox import accounts, logins, playlists, uploads
 from graphrec.store.inbox.events import list_senders
-from graphrec.store.inbox.members import read_departures, read_joined, read_members
+from graphrec.store.inbox.members import read_departures, read_members
 from graphrec.store.state import State, model_key
 
 SMALL_GRAPH = 200_000  # pairs of a listener and an artist or a song
@@ -171,8 +171,7 @@ class Choosing(Job):
 
     def list_due(self) -> Iterator[Task]:
         week, now = find_week(None), monotonic()
-        everyone = sorted(read_joined(self.inbox))
-        users = everyone if now >= self._review else playlists.list_unserved(self.inbox, str(week))
+        users = playlists.list_unserved(self.inbox, None if now >= self._review else str(week))
         # Music that is on its way should count.
         busy = {*uploads.list_waiting(self.inbox).values(), *accounts.list_catching_up(self.inbox)}
         if now < self._ready or not (users := [user for user in users if user not in busy]):

@@ -20,8 +20,8 @@ def read_stored(inbox: Inbox, user: str, week: str) -> Issue | None:
     return next((Issue(*row) for row in inbox.rows(text, user, week)), None)
 
 
-def list_unserved(inbox: Inbox, week: str) -> list[str]:
-    """Those who have joined, and have no stored playlist of this week."""
+def list_unserved(inbox: Inbox, week: str | None) -> list[str]:
+    """Those who have joined, and have no stored playlist of this week. With None, all of them."""
     text = """SELECT user FROM members WHERE joined IS NOT NULL AND user NOT IN (
         SELECT user FROM playlists WHERE week = ? AND preview = '') ORDER BY user"""
     return [user for (user,) in inbox.rows(text, week)]
