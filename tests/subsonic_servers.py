@@ -57,11 +57,11 @@ class Server:
 
 
 @contextmanager
-def running_supysonic(home):
+def running_supysonic(home, scrobbles_to="nowhere"):
     """A Supysonic with `SONGS` in `music`, and an account for each of `PASSWORDS`."""
     if not (find_spec("supysonic") and find_spec("waitress")):
         pytest.skip("needs the packages supysonic and waitress")
-    command = [sys.executable, "-m", __name__, home]
+    command = [sys.executable, "-m", __name__, home, scrobbles_to]
     with (
         (home / "output.log").open("w") as log,
         subprocess.Popen(
@@ -76,7 +76,7 @@ def running_supysonic(home):
             process.kill()
 
 
-def _serve_supysonic(home):
+def _serve_supysonic(home, scrobbles_to):
     from supysonic.config import IniConfig
     from supysonic.db import close_connection, open_connection
     from supysonic.managers.folder import FolderManager
@@ -91,9 +91,10 @@ def _serve_supysonic(home):
     settings = home / "supysonic.conf"
     settings.write_text(
         f"[base]\ndatabase_uri = sqlite:///{home}/supysonic.db\n"
-        f"[webapp]\ncache_dir = {home}/cache\nonline_lyrics = no\nmount_webui = no\n"
+        f"[webapp]\ncache_dir = {home}/cache\nonline_lyrics = no\n"
+        f"mount_webui = {'no' if scrobbles_to == 'nowhere' else 'yes'}\n"  # it links tokens
         f"[daemon]\nsocket = {home}/daemon\n"
-        "[listenbrainz]\napi_url = nowhere\n"
+        f"[listenbrainz]\napi_url = {scrobbles_to}\n"
     )
     application = create_application(IniConfig([settings]))
     open_connection()
@@ -182,4 +183,4 @@ def standing_in_for_navidrome():
 
 
 if __name__ == "__main__":
-    _serve_supysonic(Path(sys.argv[1]))
+    _serve_supysonic(Path(sys.argv[1]), sys.argv[2])

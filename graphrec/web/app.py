@@ -17,6 +17,7 @@ from graphrec.web.failures import Failure, add_failures
 from graphrec.web.friends import add_friends
 from graphrec.web.guard import Guard
 from graphrec.web.health import add_health, add_plain_health
+from graphrec.web.history import add_history
 from graphrec.web.listening import add_listening
 from graphrec.web.member import Site
 from graphrec.web.playlist import add_playlist
@@ -62,6 +63,7 @@ def create_app(graph: PublicGraph, access: Access, upkeep: Upkeep | None = None)
         add_scrobbling(app, site)
         add_listening(app, site)
         add_friends(app, site)
+        add_history(app, site)
     add_failures(app)
     for file in STATIC.iterdir():
         if file.suffix in _TYPES:

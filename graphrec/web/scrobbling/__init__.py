@@ -3,11 +3,15 @@
 from fastapi import FastAPI
 
 from graphrec.web.member import Site
+from graphrec.web.scrobbling.feedback import add_feedback
+from graphrec.web.scrobbling.listing import add_listing
 from graphrec.web.scrobbling.players import Players
+from graphrec.web.scrobbling.playlists import add_playlists
 from graphrec.web.scrobbling.submitting import add_submitting
 
 
 def add_scrobbling(app: FastAPI, site: Site) -> None:
     """Add these routes to the app."""
     players = Players(site)
-    add_submitting(app, players)
+    for add in (add_submitting, add_listing, add_feedback, add_playlists):
+        add(app, players)

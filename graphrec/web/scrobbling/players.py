@@ -11,6 +11,7 @@ from graphrec.store.inbox.events import add_event, count_waiting
 from graphrec.web.guard import REQUESTS_A_MEMBER
 from graphrec.web.member import Site
 from graphrec.web.rates import RateLimit
+from graphrec.web.scrobbling.playing import NowPlaying
 
 SUBMISSIONS = 30_000, 10  # by one member, in so many seconds
 MOST_WAITING = 500_000  # of one member's listens and edits
@@ -23,11 +24,16 @@ def read_token(request: Request) -> str:
     return "".join(request.headers.get("authorization", "").split()[1:2])
 
 
+def simplify_name(name: str) -> str:
+    """Equal for a member's name in any case, and as the guard leaves it in a path."""
+    return "/".join(filter(None, name.casefold().split("/")))
+
+
 class Players:
     """The tokens and limits of one server's routes under /1/."""
 
     def __init__(self, site: Site) -> None:
-        self.site = site
+        self.site, self.playing = site, NowPlaying()
         self._requests, self._submissions = RateLimit(*REQUESTS_A_MEMBER), RateLimit(*SUBMISSIONS)
         self._room: dict[str, int] = {}
 
@@ -56,6 +62,12 @@ class Players:
             return user
         detail = "This needs a member's scrobbling token, as `Authorization: Token TOKEN`."
         raise HTTPException(401, detail, {"WWW-Authenticate": "Token"})
+
+    def admit_owner(self, request: Request, name: str) -> str:
+        """The same, if they have this name. Whether anybody else has it, nobody learns."""
+        if simplify_name(user := self.admit(request)) != simplify_name(name):
+            raise HTTPException(404, "A token opens only the data of its own member.")
+        return user
 
     def keep(self, user: str, kind: Kind, body: dict[str, Any]) -> None:
         """`add_event`, unless too much of the member's waits already. For `Site.writers`."""

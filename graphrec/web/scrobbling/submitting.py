@@ -3,7 +3,11 @@
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.responses import JSONResponse
 
+from graphrec.community.history import to_track
+from graphrec.community.keys import make_key
+from graphrec.data.json_values import Record
 from graphrec.web.scrobbling.players import OK, Players, read_token
 from graphrec.web.scrobbling.submissions import read_submission
 
@@ -22,14 +26,19 @@ def add_submitting(app: FastAPI, players: Players) -> None:
         return {"code": 200, "message": "Token invalid.", "valid": False}
 
     @app.post("/1/submit-listens", response_model=dict[str, str])
-    async def submit_listens(request: Request) -> Response:
+    async def submit_listens(request: Request, return_msid: bool = False) -> Response:
         """Keep listens, all or none, or note what is playing now."""
         user, body = players.admit(request, submits=True), await request.body()
 
-        def keep() -> dict[str, str]:
+        def keep() -> Record | None:
             kind, listens = read_submission(body)
-            if kind != "playing_now":
-                players.keep(user, "listens", {"listens": listens})
-            return OK
+            if kind == "playing_now":
+                return listens[0]
+            players.keep(user, "listens", {"listens": listens})
+            return None
 
-        return await players.site.write(keep)
+        if playing := await players.site.writers.run(keep):
+            players.playing.start(read_token(request), playing)
+            if return_msid:
+                return JSONResponse(OK | {"recording_msid": make_key(to_track(playing))})
+        return JSONResponse(OK)

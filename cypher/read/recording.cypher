@@ -1,0 +1,3 @@
+MATCH (s:Song)
+WHERE s.mbid = $mbid
+RETURN s.id
