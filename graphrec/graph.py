@@ -6,7 +6,8 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import partial
+from functools import partial, wraps
+from inspect import isfunction
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar, overload
 
@@ -50,8 +51,10 @@ from graphrec.runtime.progress import skip_repeated_notices
 from graphrec.store import builds, checking, library, open_store, stats
 from graphrec.store.base import Session
 from graphrec.store.catalogue import Kind, read_entries
+from graphrec.store.inbox.erasing import find_work
 from graphrec.store.inbox.roster import list_members
 from graphrec.store.songs import has_song_crowd
+from graphrec.store.state import State
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -67,9 +70,29 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 Since = str | date | timedelta | None
+_NEVER_FOLD = ("close", "check", "forget")
+
+
+def _fold_first(cls: type[T]) -> type[T]:
+    """Make a writable graph's methods cover the inbox, by folding it as each of them starts."""
+
+    def wrap(method: Callable) -> Callable:
+        @wraps(method)
+        def call(graph: Graph, /, *arguments: Any, **options: Any) -> Any:
+            if not (graph.read_only or options.get("dry_run")) and graph._has_pending():
+                graph._writes().fold()
+            return method(graph, *arguments, **options)
+
+        return call
+
+    for name, method in list(vars(cls).items()):
+        if isfunction(method) and not name.startswith("_") and name not in _NEVER_FOLD:
+            setattr(cls, name, wrap(method))
+    return cls
 
 
 @check_methods
+@_fold_first
 class Graph:
     """One graph, in either store. Threads may share it. Get one from `graphrec.open`.
 
@@ -191,12 +214,14 @@ class Graph:
 
     def listening(self) -> Listening:
         """All that the graph knows, as tables."""
-        from graphrec.store.contents import Contents
-
-        return self.store.read(lambda session: Contents(session).listening)
+        return self._read_tables()[0]
 
     def stats(self) -> Stats:
         """What the graph holds, and how far behind each model is."""
+        if self.read_only and self._has_pending():
+            from graphrec.writes.previewing import count_contents  # the door to Polars
+
+            return count_contents(self.store)
         return self.store.read(stats.read_stats, unfinished_ok=True)
 
     def check(self) -> CheckReport:
@@ -477,7 +502,11 @@ class Graph:
 
     def forget(self, user: str) -> None:
         """Remove a user and all that was derived from them, and refit every model."""
-        self._writes().editor.forget(as_text(user, "user"))
+        self._writes().forget(as_text(user, "user"))
+
+    def unforget(self, user: str) -> bool:
+        """Let loads and pulls bring a forgotten user back. Returns whether they were forgotten."""
+        return self._writes().editor.unforget(as_text(user, "user"))
 
     def export(self, folder: PathLike, *, force: bool = False) -> None:
         """Write Parquet tables that `load` reads back to an equal graph.
@@ -486,7 +515,8 @@ class Graph:
         """
         from graphrec.store.exporting import export
 
-        export(self.store, as_path(folder, "folder"), force)
+        path = as_path(folder, "folder")
+        export(*self._read_tables(), path, force)
 
     def to_networkx(self) -> nx.DiGraph:
         """The graph without coordinates, single listens or models."""
@@ -506,6 +536,18 @@ class Graph:
         if self.read_only and not dry_run:
             raise SettingError("This graph was opened read-only.")
         return Writes(self.store, self.cache)
+
+    def _has_pending(self) -> bool:
+        return find_work(self.store.inbox) is not None
+
+    def _read_tables(self) -> tuple[Listening, State]:
+        from graphrec.store.contents import Contents  # the door to Polars
+
+        if self.read_only and self._has_pending():
+            from graphrec.writes.previewing import read_listening
+
+            return read_listening(self.store)
+        return self.store.read(lambda session: (Contents(session).listening, session.state))
 
     def _set_mark(self, mark: Mark, user: str, item: str, level: str | None, present: bool) -> bool:
         names = as_text(user, "user"), as_text(item, "The artist or song")

@@ -52,6 +52,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         editing.matches,
         editing.merge_artists,
         editing.forget,
+        editing.unforget,
     ),
     "Research": (research.evaluate, research.tune, research.split, research.reproduce),
 }

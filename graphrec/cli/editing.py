@@ -146,3 +146,10 @@ def forget(
     with graphrec.open(db) as graph:
         graph.forget(user)
     say(f"Forgot {user}.")
+
+
+def unforget(user: User, db: options.Db = None) -> None:
+    """Let loads and pulls bring a forgotten user back. It restores nothing by itself."""
+    with graphrec.open(db) as graph:
+        changed = graph.unforget(user)
+    say(f"{user} can be loaded again." if changed else f"{user} was not forgotten.")

@@ -16,6 +16,7 @@ from graphrec.runtime import memory
 from graphrec.store import builds
 from graphrec.store.base import Store
 from graphrec.store.inbox import accounts, logins, playlists, uploads
+from graphrec.store.inbox.erasing import find_work
 from graphrec.store.inbox.events import list_senders
 from graphrec.store.inbox.members import read_departures, read_members
 from graphrec.store.state import State, model_key
@@ -43,7 +44,8 @@ class Folding(Job):
         self._listeners = {user for kind, user in senders if kind == "listens"}
         has_edits = any(kind not in ("listens", "settings") for kind, _ in senders)
         rest = choose_fold_rest(self._cost, has_edits or not self._listeners <= self._heard)
-        if self._leaving or (senders and monotonic() - self._ended >= rest):
+        is_waiting = find_work(self.inbox) is not None  # an erasure that was cut short, too
+        if self._leaving or (is_waiting and monotonic() - self._ended >= rest):
             yield Task("graphrec.writes.folding:fold")
 
     def note_success(self, task: Task, seconds: float) -> None:

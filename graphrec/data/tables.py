@@ -218,6 +218,10 @@ class Listening:
         """Every table, by its name."""
         return {column.name: getattr(self, column.name) for column in fields(self)}
 
+    def count_rows(self) -> int:
+        """Those of all tables together."""
+        return sum(rows.height for rows in self.tables().values())
+
     def plays(self, level: Level) -> pl.DataFrame:
         """The totals at one level, as columns `user`, `item` and `plays`."""
         return getattr(self, f"{level}_plays").rename({level: "item"})

@@ -1,6 +1,6 @@
 """One write, as rows to add, update and drop. Both stores take it whole or not at all."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from io import BytesIO
 from typing import Any, NamedTuple, Self
@@ -119,6 +119,10 @@ class Change:
     def delta_of(self, table: GraphTable) -> Delta:
         """What changes in one table, which may be nothing."""
         return self.deltas.get(table) or Delta.empty(table)
+
+    def mark_erasing(self) -> None:
+        """Keep what it drops out of the file's bytes, and out of any build that is under way."""
+        self.erases, self.state = True, replace(self.state, erasures=self.state.erasures + 1)
 
     def put(self, table: GraphTable, delta: Delta) -> None:
         """Make `delta` part of the change, unless it is empty."""

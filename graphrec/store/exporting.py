@@ -14,14 +14,11 @@ from graphrec.ingest.readers.backup import (
     read_origin,
     write_backup,
 )
-from graphrec.store.base import Store
-from graphrec.store.contents import Contents
 from graphrec.store.state import State
 
 
-def export(store: Store, folder: Path, force: bool) -> None:
+def export(listening: Listening, state: State, folder: Path, force: bool) -> None:
     """Write a backup. Without `force`, the folder must be new, empty or this graph's backup."""
-    listening, state = store.read(lambda session: (Contents(session).listening, session.state))
     if listening.users.is_empty() and listening.tracks.is_empty():
         # It would replace an earlier backup with nothing.
         raise DataError("The graph holds no users, so there is nothing to export.")

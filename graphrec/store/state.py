@@ -49,6 +49,7 @@ class State:
     # A short token for each of the latest revisions. Copies of a graph differ in them.
     history: list[str] = field(default_factory=list)
     folded: dict[str, int] = field(default_factory=dict)  # by inbox: the last event that it holds
+    erasures: int = 0  # how many writes took out something private
     format: int = FORMAT  # as it was read. Every write stores `FORMAT`.
     # The types of edge that an embedded file was made without. Its next write adds them.
     absent: frozenset[str] = field(default=frozenset(), compare=False)

@@ -15,7 +15,7 @@ from graphrec.results import Invitation, LoadReport
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store
 from graphrec.store.playlists import Edition
-from graphrec.writes import building, loading
+from graphrec.writes import building, folding, forgetting, loading
 from graphrec.writes.editing import Editor
 from graphrec.writes.inviting import invite
 from graphrec.writes.remembering import remember_playlists
@@ -28,7 +28,7 @@ class Writes:
     """Every change that `Graph` makes, behind one import."""
 
     def __init__(self, store: Store, cache: Cache) -> None:
-        self._store, self.editor = store, Editor(store, cache)
+        self._store, self._cache, self.editor = store, cache, Editor(store, cache)
 
     @property
     def library(self) -> "Librarian":
@@ -47,6 +47,8 @@ class Writes:
         listeners: int | None = None,
     ) -> LoadReport:
         """Read files and frames, and merge their rows into the graph."""
+        if isinstance(user := read_options.get("user"), str) and not prefix:
+            loading.refuse_forgotten(self._store, user.strip())
         crowd = None if listeners is None else loading.bound_crowd(self._store, listeners, prefix)
         batch = read(sources, **read_options, crowd=crowd)
         return loading.load(self._store, batch, prefix, counts, dry_run)
@@ -70,8 +72,15 @@ class Writes:
                 f"`add` takes the tables of `listening()`, not {type(listening).__name__}. "
                 "For a frame or a file, use `load`."
             )
-        rows = sum(table.height for table in listening.tables().values())
-        return loading.load(self._store, Batch(backups=[listening], read=rows))
+        return loading.load(self._store, Batch(backups=[listening], read=listening.count_rows()))
+
+    def fold(self) -> int:
+        """Move what waits in the inbox into the graph."""
+        return folding.fold(self._store)
+
+    def forget(self, user: str) -> None:
+        """Remove a user from the graph and the inbox."""
+        forgetting.forget(self._store, self._cache, user)
 
     def build(self, models: Sequence[Model], level: str | None, scheduler: str | None) -> None:
         """Fit and store models, on a Dask cluster if a scheduler is named."""

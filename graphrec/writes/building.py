@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from graphrec import models
 from graphrec.data.dataset import Dataset
@@ -11,7 +12,7 @@ from graphrec.errors import DataError, GraphrecError, NoGraphError
 from graphrec.models.base import Model
 from graphrec.models.fingerprint import fingerprint
 from graphrec.models.fitting import fit_model
-from graphrec.runtime.progress import notice, task
+from graphrec.runtime.progress import collect_notices, notice, task
 from graphrec.store.base import Store, Writer
 from graphrec.store.builds import (
     choose_level,
@@ -25,32 +26,31 @@ from graphrec.store.change import Change
 from graphrec.store.contents import Contents
 from graphrec.store.dropped import can_still_serve, dropped_items
 from graphrec.store.fitted import add_model
+from graphrec.store.snapshots import is_ancestor, read_snapshot, rebase_build
 from graphrec.store.state import BuildInfo, State, model_key
+
+_FITS_WITHOUT_THE_LOCK = 2
 
 Plan = Sequence[tuple[Model, Level]]
 
 
 def build(store: Store, wanted: Sequence[Model], level: str | None) -> None:
-    """Fit and store the models. With none named: the default, and every model built before."""
+    """Fit and store the models. With none named: the default, and every model built before.
+
+    Others may write while they are fitted. Only if that spoils fit after fit is the lock held.
+    """
     require_graph(store)
+    make_plan = partial(_make_plan, wanted, level)
+    for _ in range(_FITS_WITHOUT_THE_LOCK):
+        change, then = _fit_snapshot(store, make_plan)
+        with store.writing() as writer:
+            now = writer.session.state
+            if _is_still_valid(then, now, make_plan):
+                return writer.commit(rebase_build(change, then, writer.session))
+        del change  # the next fit needs the memory
+        notice("Plays were erased or settings were tuned meanwhile. Building again.")
     with store.writing() as writer:
-        state = writer.session.state
-        chosen = choose_level(state, level)
-        plan = [
-            (resolve_settings(model, state, chosen, as_built=False), chosen) for model in wanted
-        ]
-        if not plan:
-            default = resolve_settings(
-                models.parse(models.DEFAULT_MODEL), state, chosen, as_built=True
-            )
-            plan = [(default, chosen)]
-            plan += (
-                entry
-                for entry in _plan_for(state.models.values())
-                if not level or entry[1] == level
-            )
-        # One build for each name and level.
-        _build(writer, list({(model.name, at): (model, at) for model, at in plan}.values()), state)
+        return _build(writer, make_plan(writer.session.state), writer.session.state)
 
 
 def bring_up_to_date(store: Store, model: Model, level: Level) -> None:
@@ -107,6 +107,25 @@ def commit_with_models(writer: Writer, change: Change, listening: Callable[[], L
     writer.commit(change)
 
 
+def postpone_refits(change: Change, deletes: bool, listening: Callable[[], Listening]) -> None:
+    """Mark as due the edges that lose items, and all edges if the change `deletes` listens.
+
+    Arrays name their items, so a build with arrays is fitted at once if a deleted item may be one.
+    """
+    if deletes:
+        change.mark_erasing()
+    kept, due = dict(change.state.models), []
+    for key, built in change.state.models.items():
+        loses_items = bool(dropped_items(change, built.level))
+        if deletes and loses_items and built.arrays:
+            due.append(built)
+        elif built.builds and (deletes or loses_items):
+            kept[key] = replace(built, outdated=True)
+    change.state = replace(change.state, models=kept)
+    if due:
+        refit(change, listening(), due)
+
+
 def refit(change: Change, listening: Listening, builds: Collection[BuildInfo]) -> None:
     """Fit these builds again on `listening`. One that fails is dropped, and the write goes on."""
     replaced = {model_key(built.name, built.level) for built in builds}
@@ -129,20 +148,58 @@ def require_graph(store: Store) -> None:
         raise NoGraphError(store.name)
 
 
+def _make_plan(wanted: Sequence[Model], level: str | None, state: State) -> Plan:
+    chosen = choose_level(state, level)
+    plan = [(resolve_settings(model, state, chosen, as_built=False), chosen) for model in wanted]
+    if not plan:
+        default = resolve_settings(models.parse(models.DEFAULT_MODEL), state, chosen, as_built=True)
+        plan = [(default, chosen)]
+        plan += (
+            entry for entry in _plan_for(state.models.values()) if not level or entry[1] == level
+        )
+    # One build for each name and level.
+    return list({(model.name, at): (model, at) for model, at in plan}.values())
+
+
 def _build(writer: Writer, plan: Plan, state: State) -> None:
     change = Change("build", state)
     if plan:
         with task("Reading the graph"):
             listening = Contents(writer.session).listening
-        datasets = {level: Dataset(listening, level) for _, level in plan}
-        for model, level in plan:
-            old, new = state.models.get(model_key(model.name, level)), model.settings.for_build()
-            if old and old.settings != new:
-                was = ",".join(f"{k}={v}".lower() for k, v in old.settings.items() if new[k] != v)
-                notice(f"This replaces the build of {model.name} that had {was}.")
-            _fit(change, model, datasets[level])
-        del listening, datasets  # writing needs the memory
+        _fit_plan(change, plan, listening)
+        del listening  # writing needs the memory
     writer.commit(change)
+
+
+def _fit_snapshot(store: Store, make_plan: Callable[[State], Plan]) -> tuple[Change, State]:
+    with task("Reading the graph"):
+        listening, state = read_snapshot(store)
+    change = Change("build", state)
+    _fit_plan(change, make_plan(state), listening)
+    return change, state
+
+
+def _is_still_valid(then: State, now: State, make_plan: Callable[[State], Plan]) -> bool:
+    if not is_ancestor(then, now) or then.erasures != now.erasures:
+        return False
+    if then.tuned == now.tuned:
+        return True
+    with collect_notices():  # they have been given
+        old, new = (
+            {(model.name, at): model.settings.for_build() for model, at in make_plan(state)}
+            for state in (then, now)
+        )
+    return old.items() <= new.items()
+
+
+def _fit_plan(change: Change, plan: Plan, listening: Listening) -> None:
+    datasets = {level: Dataset(listening, level) for _, level in plan}
+    for model, level in plan:
+        old, new = change.state.models.get(model_key(model.name, level)), model.settings.for_build()
+        if old and old.settings != new:
+            was = ",".join(f"{k}={v}".lower() for k, v in old.settings.items() if new[k] != v)
+            notice(f"This replaces the build of {model.name} that had {was}.")
+        _fit(change, model, datasets[level])
 
 
 def _fit(change: Change, model: Model, data: Dataset) -> None:

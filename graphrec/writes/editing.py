@@ -1,17 +1,16 @@
-"""Changes made by hand: friendships, loves, hidden items, merged artists, and forgetting a user."""
+"""Changes made by hand: friendships, loves, hidden items, and merged artists."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
-from graphrec.data.tables import table
+from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError
-from graphrec.ingest.merging import edits
-from graphrec.ingest.merging.library import attach_library, detach_library
+from graphrec.ingest.merging import edits, links, tombstones
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.marks import Mark, list_marked
 from graphrec.recommend.matches import read_library_matches, read_matches
@@ -37,9 +36,9 @@ class Editor:
         if one == other:
             raise SettingError("A friendship needs two different users.")
         with self._open_writer() as (writer, lookup):
-            pair = sorted([lookup.user(one), lookup.user(other)])
-            job = "friend" if present else "unfriend"
-            return _set_rows(writer, job, pair, {"friendships": present})
+            pair = [lookup.user(one), lookup.user(other)]
+            edit = partial(links.set_friendship, pair=pair, present=present)
+            return _commit_small(writer, "friend" if present else "unfriend", edit)
 
     def set_mark(self, job: Mark, user: str, item: str, levels: list[Level], present: bool) -> bool:
         """Hide or love an artist or a song, or undo that. Returns whether the graph changed."""
@@ -54,7 +53,10 @@ class Editor:
             prefix = "song_" * (found == "song")
             # Each takes the place of the other.
             tables = {f"{prefix}hides": False, f"{prefix}loves": False} if present else {}
-            return _set_rows(writer, job, [user, key], tables | {f"{prefix}{job}s": present})
+            tables[f"{prefix}{job}s"] = present
+            return _commit_small(
+                writer, job, partial(links.set_pair, pair=[user, key], tables=tables)
+            )
 
     def merge_artists(self, keep: str, drop: str) -> None:
         """Give all that the artist `drop` has to `keep`, and remove `drop`."""
@@ -74,20 +76,10 @@ class Editor:
                 _merge_artists(writer, "matches", [(one.matches[0].id, one.id) for one in sure])
         return sure
 
-    def forget(self, user: str) -> None:
-        """Remove a user and all that came from them, and fit every model again."""
-        with self._open_writer() as (writer, lookup):
-            stored = Contents(writer.session)
-            orphans = stored.orphans.filter(pl.col("user") == user)
-            if orphans.height:  # their node was deleted in Browser
-                rest = edits.drop_traces(detach_library(stored.listening), orphans, origin=None)
-                rest = attach_library(rest, stored.listening)
-            else:
-                rest = edits.without_user(stored.listening, lookup.user(user))
-            change = compute_change("forget", stored, rest)
-            building.refit(change, rest, change.state.models.values())
-            writer.commit(change)
-        self.cache.clear()
+    def unforget(self, user: str) -> bool:
+        """Let loads and pulls bring a forgotten user back. Returns whether they were forgotten."""
+        with self._open_writer() as (writer, _):
+            return _commit_small(writer, "unforget", partial(tombstones.lift_user, user=user))
 
     @contextmanager
     def _open_writer(self) -> Iterator[tuple[Writer, Lookup]]:
@@ -101,16 +93,10 @@ def _merge_artists(writer: Writer, job: str, pairs: list[tuple[str, str]]) -> No
     commit_edit(writer, job, users, partial(edits.merge_artist_pairs, pairs=pairs))
 
 
-def _set_rows(writer: Writer, job: str, pair: list[str], tables: dict[str, bool]) -> bool:
-    """Make the pair present in some tables, and absent from others."""
-    stored, new = Contents(writer.session, users=[]), {}
-    for name, present in tables.items():
-        old = getattr(stored.listening, name)
-        row = table(name, [dict(zip(old.columns, pair, strict=True))])
-        new[name] = (
-            pl.concat([old, row]).unique() if present else old.join(row, old.columns, "anti")
-        )
-    change = compute_change(job, stored, stored.listening.replace(**new))
+def _commit_small(writer: Writer, job: str, edit: Callable[[Listening], Listening]) -> bool:
+    """Make an edit that needs nobody's plays, and tell whether it changed the graph."""
+    stored = Contents(writer.session, users=[])
+    change = compute_change(job, stored, edit(stored.listening))
     if change.deltas:
         writer.commit(change)
     return bool(change.deltas)

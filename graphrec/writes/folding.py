@@ -1,39 +1,60 @@
 """Moving the inbox's events into the graph."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from graphrec.data.events import Event
-from graphrec.data.tables import Listening
-from graphrec.ingest.merging import Merged
 from graphrec.ingest.merging.events import apply_events
-from graphrec.store.base import Store, Writer
+from graphrec.store.base import Session, Store, Writer
 from graphrec.store.difference import compute_change
+from graphrec.store.inbox.database import InboxError
+from graphrec.store.inbox.erasing import erase_if_due, find_work
 from graphrec.store.inbox.events import drop_events, read_oldest
+from graphrec.store.inbox.members import read_departures
 from graphrec.store.ledger import Ledger
-from graphrec.writes import loading
+from graphrec.writes import building, loading
+from graphrec.writes.forgetting import finish_departures
 
 _LISTENS_A_WRITE = 100_000
 _EDITS_A_WRITE = 200  # each is a step of its own, and others may be waiting for the lock
 
 
 def fold(store: Store) -> int:
-    """Apply the events that wait now, and return how many. A crash loses and repeats none."""
+    """Finish any departures, apply the events that wait now, and return how many those were.
+
+    A crash loses and repeats none.
+    """
     inbox, count = store.inbox, 0
-    if not inbox.exists():
+    if (newest := find_work(inbox)) is None:
         return 0
-    newest, last = inbox.value("SELECT max(number) FROM events") or 0, 0
-    while last < newest:
+    while True:
         with store.writing() as writer:
-            name = inbox.read_fact("id") or ""
-            last = writer.session.state.folded.get(name, 0)
-            if events := _cut(read_oldest(inbox, last, _LISTENS_A_WRITE)):
+            with inbox.reading():  # so that no event gets ahead of an earlier departure
+                name, departed = inbox.read_fact("id") or "", read_departures(inbox)
+                last = writer.session.state.folded.get(name, 0)
+                events = _cut(read_oldest(inbox, last, _LISTENS_A_WRITE))
+            if departed:
+                finish_departures(writer, inbox, departed)
+            elif events:
                 _commit(writer, events, name)
                 last, count = events[-1].number, count + len(events)
         drop_events(inbox, last)
-        if not events:
+        if last >= newest or not (events or departed):
             break
+    with suppress(InboxError):  # a long read holds the log, so the next fold tries again
+        erase_if_due(inbox)
     return count
+
+
+def list_touched(session: Session, events: Sequence[Event]) -> set[str] | None:
+    """The users whose plays the events need at first. None is everyone."""
+    if not session.state.revision:
+        return None
+    ledger = Ledger(session, [])
+    others = (ledger.rows(name)["user"].unique() for name in ("private_spans", "guessers"))
+    return {event.user for event in events}.union(*others)
 
 
 def _cut(events: list[Event]) -> list[Event]:
@@ -42,16 +63,14 @@ def _cut(events: list[Event]) -> list[Event]:
 
 
 def _commit(writer: Writer, events: Sequence[Event], inbox: str) -> None:
-    def edit(graph: Listening) -> Merged:
-        return apply_events(graph, events)
-
-    session, users = writer.session, None
-    if session.state.revision:
-        users, ledger = {event.user for event in events}, Ledger(session, [])
-        users.update(ledger.rows("private_spans")["user"].unique(), ledger.rows("guessers")["user"])
-    stored, merged = loading.merge_narrowly(session, users, edit)
+    session, edit = writer.session, partial(apply_events, events=events)
+    stored, merged = loading.merge_narrowly(session, list_touched(session, events), edit)
     change = compute_change("fold", stored, merged.listening)
     change.state = replace(change.state, folded=change.state.folded | {inbox: events[-1].number})
-    change.erases = bool(merged.erased)
+    is_private = bool(merged.erased)
+    deletes = merged.listening.deletions.height > stored.listening.deletions.height
     del stored, merged  # writing needs the memory
-    loading.commit_merge(writer, change, edit)
+    everyone = partial(loading.merge_everyone, session, edit)
+    if not loading.refit_if_erasing(change, is_private, everyone):
+        building.postpone_refits(change, deletes, everyone)
+    writer.commit(change)

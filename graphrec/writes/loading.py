@@ -7,7 +7,7 @@ from numbers import Integral
 
 from graphrec.data.tables import Listening
 from graphrec.errors import NoGraphError, SettingError
-from graphrec.ingest.merging import Merged, merge, users_touched
+from graphrec.ingest.merging import Merged, merge, tombstones, users_touched
 from graphrec.ingest.merging.counts import CountMode
 from graphrec.ingest.merging.frames import ids
 from graphrec.ingest.merging.twins import remove_twins, skip_known_twins
@@ -18,11 +18,12 @@ from graphrec.results import LoadReport
 from graphrec.runtime import memory
 from graphrec.runtime.progress import notice
 from graphrec.store import schema
-from graphrec.store.base import Session, Store, Writer
+from graphrec.store.base import Session, Store
 from graphrec.store.change import Change
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
 from graphrec.store.ledger import Ledger
+from graphrec.store.pages import read_page
 from graphrec.writes.building import commit_with_models, refit
 from graphrec.writes.narrowing import apply_narrowly, list_people, read_everyone
 from graphrec.writes.twins import find_candidates, list_heard_elsewhere
@@ -64,9 +65,11 @@ def load(
         change = compute_change("load", stored, merged.listening)
         report = _report(batch, stored, merged)
         del stored, merged  # writing needs the memory
-        change.erases = bool(report.private_removed)
         if change.deltas:
-            commit_merge(writer, change, edit)
+            everyone = partial(merge_everyone, writer.session, edit)
+            refit_if_erasing(change, bool(report.private_removed), everyone)
+            _check_room(sum(delta.size for delta in change.deltas.values()))
+            commit_with_models(writer, change, everyone)
     return report
 
 
@@ -83,17 +86,18 @@ def merge_narrowly(
     return apply_narrowly(session, users, edit, lambda _, merged: merged.unsettled)
 
 
-def commit_merge(writer: Writer, change: Change, edit: Edit) -> None:
-    """Commit what `edit` changes. If that erases anything, every model is fitted again."""
+def merge_everyone(session: Session, edit: Edit) -> Listening:
+    """The whole graph as `edit` leaves it."""
+    return _without_twins(edit, None, read_everyone(session).listening).listening
 
-    def merge_everyone() -> Listening:
-        return _without_twins(edit, None, read_everyone(writer.session).listening).listening
 
-    change.erases |= bool(change.delta_of(schema.USER).dropped.height)
-    if change.erases and change.state.models:  # they have learned from what goes
-        refit(change, merge_everyone(), change.state.models.values())
-    _check_room(sum(delta.size for delta in change.deltas.values()))
-    commit_with_models(writer, change, merge_everyone)
+def refit_if_erasing(change: Change, is_private: bool, everyone: Callable[[], Listening]) -> bool:
+    """Fit every model again if the change drops private plays or a twin, and tell whether so."""
+    if is_private or change.delta_of(schema.USER).dropped.height:
+        change.mark_erasing()
+        if change.state.models:  # they have learned from what goes
+            refit(change, everyone(), change.state.models.values())
+    return change.erases
 
 
 def _without_twins(edit: Edit, session: Session | None, graph: Listening) -> Merged:
@@ -117,6 +121,17 @@ def _report(batch: Batch, stored: Contents | None, merged: Merged) -> LoadReport
         merged.examples,
         merged.erased,
     )
+
+
+def refuse_forgotten(store: Store, user: str) -> None:
+    """Raise `InputError` for the name of a forgotten user, before any file is read."""
+
+    def is_forgotten(session: Session) -> bool:
+        has_any = read_page(session, "tombstones", ["key"]) is not None
+        return has_any and tombstones.is_forgotten(Contents(session, []).listening, user)
+
+    if store.exists() and store.read(is_forgotten, unfinished_ok=True):
+        tombstones.refuse(user)
 
 
 def bound_crowd(store: Store, listeners: int, prefix: str | None) -> CrowdSize:

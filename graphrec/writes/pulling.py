@@ -10,6 +10,7 @@ import polars as pl
 from graphrec.data.json_values import Record
 from graphrec.data.tables import Listening, table
 from graphrec.errors import NoGraphError, ServiceError, SettingError, TooLargeError
+from graphrec.ingest.merging import reasons, tombstones
 from graphrec.ingest.merging.frames import is_in
 from graphrec.ingest.pulls import open_service
 from graphrec.ingest.pulls.history import NOTHING, Pulled, check_listens, fetch_history
@@ -53,7 +54,8 @@ def pull(
 
 class _Pull:
     def __init__(self, store: Store, service: Service, known: Listening, everything: bool) -> None:
-        self._store, self._service = store, service
+        self._store, self._service, self._known = store, service, known
+        self._left_out: Counter[str] = Counter()
         rows = known.pulls.filter(service=service.source)
         # Both services ignore the case of a name.
         self._users: dict[str, str] = dict(rows.select("account", "user").rows())
@@ -73,6 +75,8 @@ class _Pull:
         name = user or account
         if name not in self._stored:
             name = self._taken.get(name.casefold(), name)
+        if self._is_forgotten(account, name):
+            tombstones.refuse(name)
         owner = self._users.setdefault(account.casefold(), name)
         if user not in (None, name):
             raise SettingError(
@@ -95,6 +99,9 @@ class _Pull:
             raise TooLargeError(f"{account!r} is past the limit of {MOST_FRIENDS:,} friends.")
         if not names:
             notice(f"Nobody whom {account!r} follows on {self._service.title} follows them back.")
+        forgotten = {name for name in names if self._is_forgotten(name, name)}
+        self._left_out[reasons.FORGOTTEN] += len(forgotten)
+        names = [name for name in names if name not in forgotten]
         for name in names:
             self._name_friend(name)
         self._befriend(account, names)
@@ -106,6 +113,13 @@ class _Pull:
                 except NoHistoryError as error:
                     notice(f"{error} Only the friendship is stored.")
                 advance(1)
+
+    def _is_forgotten(self, account: str, user: str) -> bool:
+        """Whether the account was a forgotten user's, or would bring back their name."""
+        if account.casefold() in self._users:
+            return False
+        key = tombstones.hash_account(self._service.source, account)
+        return key in self._known.tombstones["key"] or tombstones.is_forgotten(self._known, user)
 
     def _name_friend(self, account: str) -> None:
         """A user who has the friend's name already may be somebody else."""
@@ -149,6 +163,8 @@ class _Pull:
         if not (listens or friendships):
             return
         source, batch = self._service.source, Batch(read=len(friendships))
+        batch.add(Batch(read=self._left_out.total(), skipped=self._left_out))
+        self._left_out = Counter()
         for account, rows in listens.items():
             batch.add(check_listens(self._service, account, self._users[account], rows))
         progress = [(self._users[one], source, one, *self._pulled[one]) for one in listens]

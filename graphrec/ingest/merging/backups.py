@@ -40,13 +40,9 @@ from graphrec.ingest.merging.totals import loaded_counts, recompute_totals
 from graphrec.ingest.merging.upgrading import upgrade_names
 
 
-def add_backup(
-    graph: Listening, backup: Listening, prefix: str | None, skipped: Counter[str]
-) -> Listening:
+def add_backup(graph: Listening, backup: Listening, skipped: Counter[str]) -> Listening:
     """The graph with all that the backup has and it lacks."""
-    if prefix:
-        backup = _with_prefix(backup, prefix)
-    if not _rows(graph):
+    if not graph.count_rows():
         return backup
     _refuse_clashes(graph, backup)
     backup = _with_namesakes_apart(graph, backup)
@@ -59,15 +55,13 @@ def add_backup(
     new = sum(
         anti_join(rows, stored[name], rows.columns).height for name, rows in merged.tables().items()
     )
-    skipped[reasons.ALREADY_STORED] += max(_rows(backup) - new, 0)
+    skipped[reasons.ALREADY_STORED] += max(backup.count_rows() - new, 0)
     return merged
 
 
-def _rows(graph: Listening) -> int:
-    return sum(rows.height for rows in graph.tables().values())
+def with_prefix(backup: Listening, prefix: str) -> Listening:
+    """The backup with `prefix` before its ids. Its tombstones are of the bare ids, and go."""
 
-
-def _with_prefix(backup: Listening, prefix: str) -> Listening:
     def given(*columns: pl.Series) -> dict[str, str]:
         return {
             key: add_prefix(key, prefix) for keys in columns for key in keys if not is_made(key)
@@ -77,7 +71,7 @@ def _with_prefix(backup: Listening, prefix: str) -> Listening:
     artists, songs = given(backup.artists["id"], backup.aliases["id"]), given(backup.songs["id"])
     new_ids = {"user": users, "friend": users, "artist": artists, "song": songs}
     own_ids = {"users": users, "artists": artists, "aliases": artists, "songs": songs}
-    tables = backup.tables()
+    tables = backup.replace(tombstones=backup.tombstones.clear()).tables()
     for name, rows in tables.items():
         for column in rows.columns:
             rows = replace_ids(
@@ -164,6 +158,8 @@ def _union(graph: Listening, backup: Listening) -> Listening:
         **{name: stack([getattr(graph, name), getattr(backup, name)]).unique() for name in MARKS},
         skips=drop_repeated_skips(stack([graph.skips, backup.skips])),
         private_spans=stack([graph.private_spans, backup.private_spans]).unique(),
+        tombstones=stack([graph.tombstones, backup.tombstones]).unique(),
+        deletions=stack([graph.deletions, backup.deletions]).unique(),
         settings=stack([graph.settings, backup.settings]).unique("user", keep="first"),
         guessers=stack([graph.guessers, backup.guessers]).unique(),
         recordings=stack([graph.recordings, backup.recordings]).unique(),

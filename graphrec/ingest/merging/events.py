@@ -18,6 +18,7 @@ from graphrec.ingest.merging.directory import Artist, Directory
 from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.frames import anti_join, ids, semi_join, stack
 from graphrec.ingest.merging.library import attach_library, detach_library
+from graphrec.ingest.merging.links import set_friendship, set_pair
 from graphrec.ingest.merging.load import Merged, merge
 from graphrec.ingest.merging.reach import list_dropped
 from graphrec.ingest.merging.songs import find_titles
@@ -34,7 +35,8 @@ def apply_events(graph: Listening, events: Sequence[Event]) -> Merged:
     """The graph after the events. It needs the plays of their users."""
     job, listens = _Applier(graph), list[Event]()
     for event in events:
-        job.add_user(event.user)
+        if not job.admit(event):
+            continue
         if event.kind == "listens":
             listens.append(event)
         elif event.kind != "join":
@@ -46,25 +48,6 @@ def apply_events(graph: Listening, events: Sequence[Event]) -> Merged:
     job.add_listens(listens)
     unsettled = pl.concat([list_dropped(graph, job.graph), *job.unsettled], how="diagonal")
     return Merged(job.graph, len(events), Counter(), {}, 0, 0, [], job.erased, unsettled)
-
-
-def set_pair(graph: Listening, pair: Sequence[str], tables: dict[str, bool]) -> Listening:
-    """The graph with a pair present in some tables, and absent from others."""
-    new = {}
-    for name, present in tables.items():
-        old = getattr(graph, name)
-        row = table(name, [dict(zip(old.columns, pair, strict=True))])
-        new[name] = stack([anti_join(old, row, old.columns), row.head(int(present))])
-    return graph.replace(**new)
-
-
-def set_friendship(graph: Listening, one: str, other: str, present: bool) -> Listening:
-    """The graph with a friendship made or ended. Only an ended one has a tombstone."""
-    new = set_pair(graph, sorted([one, other]), {"friendships": present})
-    keys = [tombstones.hash_friendship(one, other)]
-    if present:
-        return tombstones.lift(new, keys)
-    return tombstones.add(new, keys) if new.friendships.height < graph.friendships.height else graph
 
 
 @contextmanager
@@ -94,11 +77,16 @@ class _Applier:
         self.graph, self.erased, self.unsettled = graph, 0, list[pl.DataFrame]()
         self._users = set(graph.users["id"])
 
-    def add_user(self, user: str) -> None:
-        if user not in self._users:
-            self._users.add(user)
-            graph = tombstones.lift(self.graph, [tombstones.hash_user(user)])
-            self.graph = graph.replace(users=stack([graph.users, table("users", {"id": [user]})]))
+    def admit(self, event: Event) -> bool:
+        """Add the event's user, unless they were forgotten and have not joined since."""
+        if event.user not in self._users:
+            if event.kind != "join" and tombstones.is_forgotten(self.graph, event.user):
+                return False
+            self._users.add(event.user)
+            graph = tombstones.lift_user(self.graph, event.user)
+            row = table("users", {"id": [event.user]})
+            self.graph = graph.replace(users=stack([graph.users, row]))
+        return True
 
     def add_listens(self, events: Sequence[Event]) -> None:
         if len(events) == 1:
@@ -120,7 +108,6 @@ class _Applier:
         if key and (listens := theirs.filter(pl.col(level) == key)).height:
             self.graph = attach_library(deletions.delete_listens(graph, listens), library)
             self.unsettled.append(listens.select("artist", "song"))
-            self.erased += listens.height
 
     def mark(self, event: Event) -> None:
         level, key = self._find_item(event)
@@ -140,7 +127,9 @@ class _Applier:
 
     def friend(self, event: Event) -> None:
         if event.other and event.other in self._users and event.other != event.user:
-            self.graph = set_friendship(self.graph, event.user, event.other, event.kind == "friend")
+            self.graph = set_friendship(
+                self.graph, [event.user, event.other], event.kind == "friend"
+            )
 
     unfriend = friend
 

@@ -10,11 +10,12 @@ from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
 from graphrec.ingest.merging import count_files, private, reasons
 from graphrec.ingest.merging.artists import add_artists
-from graphrec.ingest.merging.backups import add_backup
+from graphrec.ingest.merging.backups import add_backup, with_prefix
 from graphrec.ingest.merging.corrections import find_moves, select_vacated
 from graphrec.ingest.merging.counts import CountMode, CountRule, describe
 from graphrec.ingest.merging.credits import with_lead_artists
 from graphrec.ingest.merging.crowd import prepare_dump
+from graphrec.ingest.merging.deletions import find_deleted
 from graphrec.ingest.merging.edits import drop_traces
 from graphrec.ingest.merging.folding import move_plays
 from graphrec.ingest.merging.frames import distinct, filter_not_null, stack
@@ -31,6 +32,7 @@ from graphrec.ingest.merging.people import (
 )
 from graphrec.ingest.merging.plays import add_plays, flag_reports
 from graphrec.ingest.merging.reach import list_dropped
+from graphrec.ingest.merging.screening import Screen
 from graphrec.ingest.merging.skips import add_skips, split_skips
 from graphrec.ingest.merging.songs import add_songs
 from graphrec.ingest.merging.totals import with_song_artists
@@ -77,14 +79,19 @@ def merge(
     """
     whole, old = old, detach_library(old)
     restored, skipped, rule = old, Counter(batch.skipped), CountRule(counts)
-    for backup in batch.backups:
-        restored = add_backup(restored, detach_library(backup), prefix, skipped)
+    screen, backups = Screen(old, skipped), list(map(detach_library, batch.backups))
+    backups = screen.filter_backups([with_prefix(b, prefix) if prefix else b for b in backups])
+    for backup in backups:
+        restored = add_backup(restored, backup, skipped)
     library = add_libraries(whole, batch.backups, skipped)
 
     parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
+    parts = screen.filter_users(parts, prefix)
+    screen.refuse_nothing_left(parts, backups)
     parts = [prepare_dump(part, restored, skipped) for part in parts]
     parts = split_skips(parts)
     parts = settle_user_case(parts, restored.users["id"], batch.user_case, skipped)
+    parts = screen.filter_friendships(parts)
     parts = trim_catalogues(restored, count_files.drop_copies(parts, skipped), skipped)
     users = users_in(parts)
     start = private.add_spans(
@@ -102,6 +109,11 @@ def merge(
     ]
 
     graph, resolved, moves, catalogued = _resolve(restored, start, parts, users["id"])
+    if (deleted := find_deleted(graph, resolved)).height:  # nothing is learned from these either
+        dropped: Counter[str] = Counter()
+        parts = private.drop_private_rows(parts, resolved, graph, deleted, dropped)
+        skipped[reasons.DELETED] += dropped.total()
+        graph, resolved, moves, catalogued = _resolve(restored, start, parts, users["id"])
     hidden = private.find_private(old, restored, graph, resolved)
     if hidden.height:  # again, so that nothing is learned from the private rows
         parts = private.drop_private_rows(parts, resolved, graph, hidden, skipped)

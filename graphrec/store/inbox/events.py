@@ -10,6 +10,7 @@ from pydantic_core import from_json, to_json
 from graphrec.data.events import Event, Kind
 from graphrec.errors import NotMemberError
 from graphrec.store.inbox.database import Inbox
+from graphrec.store.inbox.erasing import ask_for_erasure
 
 _COLUMNS = "number, user, kind, body, other"
 
@@ -75,7 +76,10 @@ def read_oldest(inbox: Inbox, after: int, most: int) -> list[Event]:
 
 def drop_events(inbox: Inbox, last: int) -> None:
     """Delete the events up to this number, once the graph holds them."""
-    inbox.rows("DELETE FROM events WHERE number <= ?", last)
+    with inbox.writing():
+        if inbox.value("SELECT 1 FROM events WHERE kind = 'delete' AND number <= ?", last):
+            ask_for_erasure(inbox)
+        inbox.rows("DELETE FROM events WHERE number <= ?", last)
 
 
 def count_backlog(inbox: Inbox, after: int = 0) -> Backlog:

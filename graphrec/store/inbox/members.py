@@ -1,8 +1,11 @@
 """Who is a member, what they have chosen, and who has left."""
 
+from collections.abc import Iterable
+
 from graphrec.data.events import Settings
 from graphrec.errors import NotMemberError
 from graphrec.store.inbox.database import Inbox
+from graphrec.store.inbox.erasing import ask_for_erasure
 from graphrec.store.inbox.events import add_event
 
 
@@ -50,3 +53,11 @@ def depart(inbox: Inbox, user: str) -> None:
 def read_departures(inbox: Inbox) -> list[str]:
     """Those who have left, and whom the graph may still hold."""
     return [user for (user,) in inbox.rows("SELECT user FROM departures")]
+
+
+def drop_departures(inbox: Inbox, users: Iterable[str]) -> None:
+    """Delete the last rows that name these users, once the graph has forgotten them."""
+    with inbox.writing():
+        ask_for_erasure(inbox)
+        for user in users:
+            inbox.rows("DELETE FROM departures WHERE user = ?", user)

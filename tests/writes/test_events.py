@@ -1,0 +1,137 @@
+"""Events and tombstones, on tables alone."""
+
+import json
+import random
+from datetime import UTC, datetime
+from itertools import pairwise
+
+import polars as pl
+import pytest
+
+from graphrec.data.events import Event
+from graphrec.data.tables import Listening, table
+from graphrec.errors import InputError
+from graphrec.ingest.merging import merge
+from graphrec.ingest.merging.edits import merge_artists
+from graphrec.ingest.merging.events import apply_events
+from graphrec.ingest.readers import Batch, Part, read
+from graphrec.writes.forgetting import without_users
+from tests.samples import write_table
+from tests.writes.events import START, draw_events, item, listens
+
+JOINED = apply_events(
+    Listening(), [Event(0, user, "join", {}) for user in ("ann", "bob")]
+).listening
+
+
+def apply(graph, *events):
+    return apply_events(graph, [Event(0, "ann", *event) for event in events]).listening
+
+
+def restore(graph, *backups):
+    return merge(graph, Batch(backups=list(backups))).listening
+
+
+def plays(graph, level="artist"):
+    return dict(graph.plays(level).filter(user="ann").drop("user").rows())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_any_cut_into_batches_gives_the_same_graph(seed):
+    draw = random.Random(seed)
+    events, graph = draw_events(draw, 16), JOINED
+    for start, stop in pairwise([0, *sorted(draw.sample(range(1, 16), 5)), 16]):
+        graph = apply_events(graph, events[start:stop]).listening
+    assert graph.listens.height
+    assert graph.equals(apply_events(JOINED, events).listening)
+
+
+def test_a_faulty_or_idle_event_costs_no_other():
+    graph = apply(
+        JOINED,
+        ("listens", listens(("Air", "One", 0))),
+        ("listens", {"listens": None}),
+        ("listens", {"listens": [{"artist": "Low", "time": "never"}]}),
+        ("listens", listens(("Air", "One", 200))),
+        ("mark", {}),
+        ("mark", item("Gone", mark="love")),
+        ("know", item("Gone", known=True) | {"id": "gone"}),
+        ("delete", item("Air", "Gone", time=START)),
+        ("friend", {}, "gone"),
+    )
+    assert graph.equals(apply(JOINED, ("listens", listens(("Air", "One", 0), ("Air", "One", 200)))))
+    assert plays(graph) == {"name:air": 2}
+
+
+def test_knowing_is_one_play_that_can_be_taken_back():
+    rows = pl.DataFrame({"user": "ann", "artist": ["Low", "Elm"], "plays": [5, 2]})
+    graph = merge_artists(merge(JOINED, read([rows])).listening, "name:low", "name:elm")
+    graph = apply(graph, ("listens", listens(("Air", "One", 0))))
+    names = [item("Air"), item("Air", "One"), item("?") | {"id": "name:elm"}, item("New")]
+    known = apply(graph, *(("know", each | {"known": True}) for each in names))
+    assert plays(known) == {"name:air": 1, "name:low": 7, "name:new": 1}
+    assert apply(known, *(("know", each | {"known": False}) for each in names)).equals(graph)
+    assert apply(graph, ("mark", names[2] | {"mark": "hide"})).hides.rows() == [("ann", "name:low")]
+
+
+def test_no_export_doubles_a_scrobble_or_brings_back_a_deleted_one(tmp_path):
+    heard = [("Air", "One", 0), ("Air", "One", 200), ("Air", "One", 400), ("Low", "Two", 600)]
+    ended = (datetime.fromtimestamp(START + at + 200, UTC).isoformat() for *_, at in heard)
+    spotify = [
+        {
+            "ts": time,
+            "ms_played": 200_000,
+            "master_metadata_album_artist_name": artist,
+            "master_metadata_track_name": song,
+        }
+        for time, (artist, song, _) in zip(ended, heard, strict=True)
+    ]
+    (tmp_path / "spotify.json").write_text(json.dumps(spotify))
+    rows = [(START + at + 2, artist.upper(), song) for artist, song, at in heard[:3]]
+    rows.append((START + 602, "Low & Friends", "Two - Remastered"))
+    files = tmp_path / "spotify.json", write_table(tmp_path / "a.csv", "uts,artist,track", rows)
+    batch = read(files, user="ann")
+
+    before = apply(JOINED, ("listens", listens(*heard)))
+    full = merge(before, batch).listening
+    assert full.listens.height == 4
+    deletes = [("delete", item(a, song, time=START + at)) for a, song, at in heard[1::2]]
+    after = apply(before, *deletes, ("listens", listens(*heard)))
+    loaded = merge(after, batch)
+    assert loaded.skipped["listen that was deleted"] == 4
+    for graph in (loaded.listening, restore(after, full), restore(Listening(), full, after)):
+        assert plays(graph) == {"name:air": 2}
+        assert graph.artists.height == graph.songs.height == 1
+    assert restore(before, after).equals(before)
+
+
+def test_an_ended_friendship_stays_ended_until_it_is_made_again():
+    friends = apply(JOINED, ("friend", {}, "bob"))
+    ended = restore(Listening(), apply(friends, ("unfriend", {}, "bob")))
+    loaded = merge(ended, read([pl.DataFrame({"user": ["bob"], "friend": ["ann"]})]))
+    assert loaded.skipped == {"friendship that was ended": 1}
+    assert loaded.listening.equals(ended)
+    assert restore(ended, friends).equals(ended)
+    assert restore(friends, ended).equals(friends)
+    assert apply(ended, ("friend", {}, "bob")).equals(friends)
+
+
+def test_a_forgotten_user_returns_by_no_name_account_or_number():
+    accounts = [("lastfm", "annie"), ("listenbrainz-dump", "lb-dump:7")]
+    pulls = [{"user": "ann", "service": service, "account": one} for service, one in accounts]
+    before = apply(JOINED, ("listens", listens(("Air", "One", 0))))
+    before = before.replace(pulls=table("pulls", pulls))
+    gone = without_users(before, ["ann"])
+    assert "ann" not in str([rows.rows() for rows in gone.tables().values()])
+    assert restore(gone, before).equals(gone)
+    assert restore(before, gone).equals(before)
+    assert apply(gone, ("listens", listens(("Air", "One", 0)))).equals(gone)
+    assert apply(gone, ("join", {})).equals(JOINED)
+
+    loaded = merge(gone, read([pl.DataFrame({"user": ["ANN", "bob"], "artist": ["Air", "Low"]})]))
+    assert (loaded.stored, loaded.skipped) == (1, {"user who was forgotten": 1})
+    assert loaded.listening.artists["name"].to_list() == ["Low"]
+    for source, name in [("table", "ann"), *accounts]:
+        rows = table("listens", {"user": [name], "artist": ["Air"]}).select("user", "artist")
+        with pytest.raises(InputError, match="unforget"):
+            merge(gone, Batch([Part("listens", rows, "old", source)]))
