@@ -242,6 +242,7 @@ class Listening:
         """Whether both have the same rows in every table, in any order."""
         theirs = other.tables()
         return all(
-            mine.sort(mine.columns).equals(theirs[name].sort(mine.columns))
+            mine.equals(theirs[name])
+            or mine.sort(mine.columns).equals(theirs[name].sort(mine.columns))
             for name, mine in self.tables().items()
         )

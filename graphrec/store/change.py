@@ -36,6 +36,8 @@ def frame(table: GraphTable, rows: Any = ()) -> pl.DataFrame:
         return pl.DataFrame(rows, schema=schema, orient="row", strict=False)
     if not isinstance(rows, pl.DataFrame):
         rows = pl.from_arrow(rows, rechunk=False)
+    if rows.is_empty():
+        return frame(table)
     return rows.select(
         pl.nth(index).cast(dtype).alias(name) for index, (name, dtype) in enumerate(schema.items())
     )
@@ -84,6 +86,8 @@ def compute_delta(table: GraphTable, old: pl.DataFrame, new: pl.DataFrame) -> De
     if new is old:
         return Delta.empty(table)
     old = old.rename(dict(zip(old.columns, new.columns, strict=True))).cast(new.schema)
+    if new.equals(old):
+        return Delta.empty(table)
     keys = new.columns[: len(table.keys)]
     both = new.join(old, on=keys, suffix="_old")
     differs = (pl.col(name).ne_missing(pl.col(f"{name}_old")) for name in new.columns[len(keys) :])

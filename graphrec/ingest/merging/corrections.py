@@ -56,6 +56,8 @@ def list_moves(
 ) -> pl.DataFrame:
     """A listen takes all plays of its song along, unless some of those are known to be `right`."""
     none = pl.DataFrame(schema=dict.fromkeys(_MOVE, Id) | {"time": Count, "stamp": Count})
+    if not any(rows.height for rows in (*items, *listens)):
+        return none.drop("stamp")
     single = stack([none, *listens])
     whole = stack([*items, single.select(_MOVE)]).unique(_ITEM, keep="first", maintain_order=True)
     for rows in right:
@@ -100,6 +102,8 @@ def _find_former_artists(
 
 def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:
     """A move for each row whose user has its title, or its lack of one, under the former artist."""
+    if rows.is_empty():
+        return pl.DataFrame(schema=dict.fromkeys(_MOVE, Id))
     alone = rows.filter(pl.col("new_song").is_null()).with_columns(song=pl.lit(None, Id))
     songs = graph.songs.filter(is_in("artist", rows["artist"])).select("artist", song="id")
     played = graph.song_plays.join(songs, "song")

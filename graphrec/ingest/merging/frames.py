@@ -20,7 +20,8 @@ def ids(values: Iterable[str | None], name: str = "") -> pl.Series:
 
 def distinct(columns: Iterable[pl.Series]) -> pl.Series:
     """The ids that any of these columns holds, once each."""
-    return pl.concat([ids([]), *(distinct_ids(column).alias("") for column in columns)]).unique()
+    found = [distinct_ids(column).alias("") for column in columns if len(column)]
+    return pl.concat(found).unique() if len(found) > 1 else next(iter(found), ids([]))
 
 
 def is_in(column: str, values: pl.Series) -> pl.Expr:
@@ -30,13 +31,17 @@ def is_in(column: str, values: pl.Series) -> pl.Expr:
 
 def look_up(column: pl.Series, keys: pl.Series, values: pl.Series) -> pl.Series:
     """For each id in `column`, the value beside it in `keys`, or null."""
+    if column.is_empty():
+        return values.clear().alias(column.name)
     codes = column.to_physical()
     key_codes = keys.to_physical().to_numpy()
     highest = max(cast(int, codes.max() or 0), int(key_codes.max(initial=0)))
     position = np.full(highest + 1, len(keys), np.uint32)
     position[key_codes] = np.arange(len(keys))
-    by_code = values.extend_constant(None, 1).gather(position)
-    return by_code.gather(codes).alias(column.name)
+    padded = values.extend_constant(None, 1).alias(column.name)
+    if len(column) < len(position):  # the codes run as high as the process has seen ids
+        return padded[pl.Series(position)[codes]]
+    return padded[position][codes]
 
 
 def replace_ids(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) -> pl.DataFrame:
@@ -49,6 +54,8 @@ def replace_ids(frame: pl.DataFrame, column: str, new_ids: Mapping[str, str]) ->
 
 def map_texts(column: pl.Series, change: Callable[[str], str], hint: str) -> pl.Series:
     """A column of text or ids with `change` made to those values that match the pattern `hint`."""
+    if column.is_empty():
+        return column
     texts = (distinct_ids(column) if column.dtype == Id else column).cast(pl.String)
     new = {old: change(old) for old in texts.filter(texts.str.contains(hint)).unique()}
     if column.dtype != Id:
@@ -65,7 +72,9 @@ def filter_not_null(frame: pl.DataFrame, column: str) -> pl.DataFrame:
 
 def filter_null(frame: pl.DataFrame, column: str) -> pl.DataFrame:
     """The rows with no value in a column, which the frame may lack."""
-    return frame.filter(pl.col(column).is_null()) if column in frame else frame
+    if column not in frame or frame[column].null_count() == frame.height:
+        return frame
+    return frame.filter(pl.col(column).is_null()) if frame[column].has_nulls() else frame.clear()
 
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
@@ -77,14 +86,14 @@ def anti_join(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl
     """The rows that match none of `other` in the columns `on`. Nulls match each other."""
     if frame.is_empty() or other.is_empty():
         return frame
-    return frame.join(other.select(on), on=on, how="anti", nulls_equal=True, maintain_order="left")
+    return frame.join(other[list(on)], on=on, how="anti", nulls_equal=True, maintain_order="left")
 
 
 def semi_join(frame: pl.DataFrame, other: pl.DataFrame, on: Sequence[str]) -> pl.DataFrame:
     """The rows that `anti_join` leaves out."""
     if frame.is_empty() or other.is_empty():
         return frame.clear()
-    return frame.join(other.select(on), on=on, how="semi", nulls_equal=True, maintain_order="left")
+    return frame.join(other[list(on)], on=on, how="semi", nulls_equal=True, maintain_order="left")
 
 
 def sum_by(frames: Sequence[pl.DataFrame], key: Sequence[str]) -> pl.DataFrame:
@@ -108,7 +117,9 @@ def max_counts(frames: Sequence[pl.DataFrame], level: str) -> pl.DataFrame:
 
 
 def _per_pair(frames: Sequence[pl.DataFrame], level: str, combine: np.ufunc) -> pl.DataFrame:
-    rows = stack([frame.select("user", level, "plays") for frame in frames])
+    rows = stack([frame["user", level, "plays"] for frame in frames])
+    if rows.height < 2:
+        return rows
     # Most files hold each pair once, and need no order.
     pairs = pack_pairs(rows["user"], rows[level])
     if np.diff(np.sort(pairs)).all():

@@ -117,6 +117,8 @@ def _pair(
 
     Each leader takes the earliest free row from `first` to `last`, which makes the most pairs.
     """
+    if leaders.is_empty() or others.is_empty():
+        return {}
     line = pl.col("item") * _ITEM_APART
     others = others.select("row", at=line + pl.col(time)).sort("at", "row")
     ranges = leaders.select("row", first=line + first, last=line + last).sort("last", "row")

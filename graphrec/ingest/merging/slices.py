@@ -13,7 +13,8 @@ PLAYS = ("artist_plays", "song_plays", "listens")
 
 def filter_plays(graph: Listening, chosen: pl.Expr) -> Listening:
     """The graph with just the chosen rows of its plays and listens."""
-    return graph.replace(**{name: getattr(graph, name).filter(chosen) for name in PLAYS})
+    tables = {name: getattr(graph, name) for name in PLAYS}
+    return graph.replace(**{n: rows.filter(chosen) for n, rows in tables.items() if rows.height})
 
 
 def rejoin(*slices: Listening) -> Listening:

@@ -22,6 +22,8 @@ def title_keys(titles: pl.Series) -> pl.Series:
 
 def look_up_keys(wanted: pl.Series, songs: pl.DataFrame) -> pl.Series:
     """The `title_keys` of the songs with these ids."""
+    if wanted.is_empty():
+        return pl.Series("key", dtype=Text)
     songs = songs.filter(is_in("id", wanted.unique()))
     return look_up(wanted, songs["id"], title_keys(songs["title"])).alias("key")
 
@@ -45,6 +47,8 @@ def with_titles(rows: pl.DataFrame, songs: pl.DataFrame) -> pl.DataFrame:
 def name_keys(names: pl.Series) -> pl.Series:
     """`name_key` for a column. Polars does the plain names, which are most."""
     texts = names.cast(Text).alias("key")
+    if texts.is_empty():
+        return texts
     is_plain = texts.str.contains(r"^[!-+\--_a-~]+(?: [!-+\--_a-~]+)*$")
     others = (~is_plain).arg_true()
     keys = pl.Series([name_key(text) for text in texts[others]], dtype=Text)
