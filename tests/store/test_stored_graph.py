@@ -195,6 +195,7 @@ def test_forget_leaves_the_graph_that_never_knew_the_user(graph, tmp_path):
     )
     graph.build("user", "item", "geo")
     graph.forget(secret)
+    assert graph.unforget(secret)
 
     assert everything(graph) == before[0]
     after = graph.recommend(listener(0), model="user", beta=0.5)
@@ -288,6 +289,7 @@ def test_an_export_replaces_no_graph_and_no_backup_with_nothing(tmp_path):
         graph.forget("u")
         with pytest.raises(DataError, match="nothing to export"):
             graph.export(tmp_path / "backup")
+        graph.unforget("u")
         assert graph.load(tmp_path / "backup").stored
 
 

@@ -63,6 +63,23 @@ def test_a_faulty_or_idle_event_costs_no_other():
     assert plays(graph) == {"name:air": 2}
 
 
+def test_names_find_what_a_scrobble_with_them_brought():
+    credit = "Air feat. Low", "One (feat. Low)"
+    heard = listens(
+        (*credit, 0), (*credit, 5), ("Various Artists", "Two", 300), ("ﷺ" * 500, "X", 9)
+    )
+    graph = apply(JOINED, ("listens", heard), ("mark", item(*credit, mark="love")))
+    assert graph.song_loves.rows() == [("ann", "name:air/one")]
+    assert graph.listens.height == 2
+    rest = apply(
+        graph,
+        ("mark", item(*credit, mark=None)),
+        ("delete", item("Another Credit", "ONE", time=START + 5)),
+        ("delete", item("Various Artists", "Two", time=START + 300)),
+    )
+    assert rest.replace(deletions=table("deletions")).equals(JOINED)
+
+
 def test_knowing_is_one_play_that_can_be_taken_back():
     rows = pl.DataFrame({"user": "ann", "artist": ["Low", "Elm"], "plays": [5, 2]})
     graph = merge_artists(merge(JOINED, read([rows])).listening, "name:low", "name:elm")

@@ -146,6 +146,7 @@ def test_forgetting_takes_back_a_merged_name_and_an_mbid(graph, tmp_path, pair):
     assert set(re.findall(SECRETS, traces(graph, tmp_path))) == {"guilty", MBID}
     graph.forget("me")
     assert not re.search(SECRETS, traces(graph, tmp_path))
+    assert graph.unforget("me")
     assert graph.listening().equals(before)
 
 
@@ -155,6 +156,7 @@ def test_forget_clears_the_listens_of_a_user_deleted_in_browser(neo4j_db, neo4j_
         graph.load(write_table(tmp_path / "l.csv", "user,artist,time", rows))
         browser.execute_query("MATCH (u:User {id: 'me'}) DETACH DELETE u")
         graph.forget("me")
+        graph.unforget("me")
         pages = browser.execute_query("MATCH (page:GraphRecLedger) RETURN page.data").records
         assert [pl.read_parquet(data)["user"].to_list() for (data,) in pages] == [["bob"]]
         assert graph.listening().artists["name"].to_list() == ["Air"]

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import graphrec
 from graphrec.cli import app, bars
-from graphrec.errors import ServiceError, SettingError
+from graphrec.errors import InputError, ServiceError, SettingError
 from graphrec.ingest.pulls import service
 from graphrec.runtime import progress
 from graphrec.writes import pulling
@@ -95,7 +95,22 @@ def test_an_old_import_needs_everything_and_forgetting_starts_anew(embedded, ser
     assert embedded.pull("listenbrainz", "ann", everything=True).stored == 1
     embedded.forget("me")
     assert embedded.listening().pulls.is_empty()
+    with pytest.raises(InputError, match="unforget"):
+        embedded.pull("listenbrainz", "ANN")
+    embedded.unforget("me")
     assert embedded.pull("listenbrainz", "ann").stored == 4
+
+
+def test_friends_who_were_forgotten_or_unfriended_are_not_pulled_back(embedded, services):
+    services.listens = {name: history(name, 1) for name in ("ann", "bob", "cy")}
+    services.befriend("ann", "bob")
+    services.befriend("ann", "cy")
+    embedded.pull("lastfm", "ann", friends=True)
+    embedded.forget("bob")
+    embedded.unfriend("ann", "cy")
+    before, report = embedded.listening(), embedded.pull("lastfm", "ann", friends=True)
+    assert {"user who was forgotten", "friendship that was ended"} <= report.skipped.keys()
+    assert embedded.listening().equals(before)
 
 
 def test_an_unknown_account_leaves_no_graph(embedded, services):

@@ -1,77 +1,74 @@
 """Apply what members did to the tables, in order."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from graphrec.data.events import Event
-from graphrec.data.names import is_placeholder
-from graphrec.data.tables import Id, Listening, table
-from graphrec.data.vocabulary import Level
+from graphrec.data.names import name_key
+from graphrec.data.tables import Count, Id, Listening, Text, table
+from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import InputError
 from graphrec.ingest.merging import deletions, tombstones
-from graphrec.ingest.merging.directory import Artist, Directory
+from graphrec.ingest.merging.artists import add_artists
+from graphrec.ingest.merging.credits import with_lead_artists
 from graphrec.ingest.merging.edits import drop_traces
-from graphrec.ingest.merging.frames import anti_join, ids, semi_join, stack
+from graphrec.ingest.merging.frames import anti_join, ids, is_in, semi_join, stack
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.ingest.merging.links import set_friendship, set_pair
 from graphrec.ingest.merging.load import Merged, merge
 from graphrec.ingest.merging.reach import list_dropped
 from graphrec.ingest.merging.songs import find_titles
+from graphrec.ingest.merging.titles import with_titles
 from graphrec.ingest.merging.totals import loaded_counts, with_song_artists, with_totals
-from graphrec.ingest.readers import Batch
+from graphrec.ingest.readers import Batch, Part
 from graphrec.ingest.readers.checks import check_records
 from graphrec.runtime.progress import notice
 
 SOURCE = "listenbrainz"  # whose protocol the players speak, and whose export may hold the same
-_FAULTS = (InputError, LookupError, TypeError, ValueError, pl.exceptions.PolarsError)
+_FAULTS = (
+    *(ArithmeticError, AttributeError, InputError, LookupError, TypeError, ValueError),
+    pl.exceptions.PolarsError,
+)
+# Normalising can make a name many times longer, and Neo4j would refuse an id made from two such.
+_KEY_BYTES = 2500
 
 
 def apply_events(graph: Listening, events: Sequence[Event]) -> Merged:
     """The graph after the events. It needs the plays of their users."""
-    job, listens = _Applier(graph), list[Event]()
-    for event in events:
-        if not job.admit(event):
-            continue
-        if event.kind == "listens":
-            listens.append(event)
+    job, run = _Applier(graph), list[Event]()
+    for event in filter(job.admit, events):
+        if event.kind in ("listens", "delete", "mark", "know"):  # each may bring or drop an item
+            if run and not (event.kind == run[0].kind and event.kind in ("listens", "delete")):
+                job.apply(run)
+                run = []
+            run.append(event)
         elif event.kind != "join":
-            if event.kind in ("delete", "mark", "know"):  # earlier listens may bring its item
-                job.add_listens(listens)
-                listens = []
-            with _pass_over_faults(event):
-                getattr(job, event.kind)(event)
-    job.add_listens(listens)
+            job.apply([event])
+    job.apply(run)
     unsettled = pl.concat([list_dropped(graph, job.graph), *job.unsettled], how="diagonal")
     return Merged(job.graph, len(events), Counter(), {}, 0, 0, [], job.erased, unsettled)
 
 
-@contextmanager
-def _pass_over_faults(event: Event) -> Iterator[None]:
-    """An event that can never be applied must not hold up those behind it."""
-    try:
-        yield
-    except _FAULTS as error:  # its text may quote the music
-        notice(f"Passed over the {event.kind} event {event.number}: {type(error).__name__}.")
-
-
-def _check(rows: Sequence[dict[str, Any]], user: str) -> Batch:
-    """The rows as those of an export, whose numbers are text, and all of them this very user's."""
+def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
+    """Each user's rows as those of an export, in one part, since each part costs a merge time."""
+    # An export's numbers are text, and its usernames are tidied, which an id must not be.
     cells = (
-        {name: str(cell) for name, cell in row.items() if cell is not None and name != "owner"}
-        for row in rows
+        {name: str(cell) for name, cell in row.items() if cell is not None} | {"user": str(at)}
+        for at, (_, row) in enumerate(rows)
+        if all(len(name_key(row.get(level) or "").encode()) <= _KEY_BYTES for level in LEVELS)
     )
-    batch = check_records(cells, SOURCE, user, "Scrobbles")
-    batch.parts = [replace(p, rows=p.rows.with_columns(user=pl.lit(user, Id))) for p in batch.parts]
+    batch, users = check_records(cells, SOURCE, "", "Scrobbles"), ids(user for user, _ in rows)
+    user = pl.lit(users).gather(pl.col("user").cast(Text).cast(Count))
+    batch.parts = [replace(part, rows=part.rows.with_columns(user=user)) for part in batch.parts]
     return batch
 
 
 class _Applier:
-    """Has a method for each kind of edit. One that fails leaves `graph` as it was."""
+    """Has a method for each kind of event. One that fails leaves `graph` as it was."""
 
     def __init__(self, graph: Listening) -> None:
         self.graph, self.erased, self.unsettled = graph, 0, list[pl.DataFrame]()
@@ -88,25 +85,26 @@ class _Applier:
             self.graph = graph.replace(users=stack([graph.users, row]))
         return True
 
-    def add_listens(self, events: Sequence[Event]) -> None:
-        if len(events) == 1:
-            with _pass_over_faults(events[0]):
-                self._merge_listens(events)
-        elif events:
-            try:
-                self._merge_listens(events)
-            except _FAULTS:
-                self.add_listens(events[: len(events) // 2])
-                self.add_listens(events[len(events) // 2 :])
+    def apply(self, events: Sequence[Event]) -> None:
+        """Apply events of one kind. One that can never be applied must not hold up the others."""
+        try:
+            if events:
+                getattr(self, events[0].kind)(*events)
+        except _FAULTS as error:
+            if half := len(events) // 2:
+                self.apply(events[:half])
+                self.apply(events[half:])
+            else:  # the error's text may quote the music
+                notice(f"Passed over event {events[0].number}: {type(error).__name__}.")
 
-    def delete(self, event: Event) -> None:
-        library, graph = self.graph, detach_library(self.graph)
-        level, key = self._find_item(event)
-        theirs = graph.listens.filter(user=event.user, time=event.body["time"])
-        if level == "artist":
-            theirs = theirs.filter(pl.col("song").is_null())
-        if key and (listens := theirs.filter(pl.col(level) == key)).height:
-            self.graph = attach_library(deletions.delete_listens(graph, listens), library)
+    def listens(self, *events: Event) -> None:
+        self._merge(_check([(e.user, row) for e in events for row in e.body["listens"]]))
+
+    def delete(self, *events: Event) -> None:
+        listens = stack([self._find_listens(event) for event in events])
+        if listens.height:
+            rest = deletions.delete_listens(detach_library(self.graph), listens)
+            self.graph = attach_library(rest, self.graph)
             self.unsettled.append(listens.select("artist", "song"))
 
     def mark(self, event: Event) -> None:
@@ -123,7 +121,7 @@ class _Applier:
             (self._add_play if event.body["known"] else self._take_play)(level, row)
         elif event.body["known"] and event.body.get("id") is None:
             names = {name: event.body.get(name) for name in ("artist", "song")}
-            self._merge(_check([names], event.user))
+            self._merge(_check([(event.user, names)]))
 
     def friend(self, event: Event) -> None:
         if event.other and event.other in self._users and event.other != event.user:
@@ -137,14 +135,6 @@ class _Applier:
         others = self.graph.settings.filter(pl.col("user") != event.user)
         own = table("settings", [event.body | {"user": event.user}])
         self.graph = self.graph.replace(settings=stack([others, own]))
-
-    def _merge_listens(self, events: Sequence[Event]) -> None:
-        rows, batch = defaultdict[str, list](list), Batch()
-        for event in events:
-            rows[event.user] += event.body["listens"]
-        for user, own in rows.items():
-            batch.add(_check(own, user))
-        self._merge(batch)
 
     def _merge(self, batch: Batch) -> None:
         merged = merge(self.graph, batch, remember_files=False)
@@ -173,25 +163,43 @@ class _Applier:
         self.graph = attach_library(drop_traces(rest, removed, origin=None), self.graph)
         self.unsettled.append(removed.select("artist", "song"))
 
+    def _find_listens(self, event: Event) -> pl.DataFrame:
+        """The rows that a report at the event's time belongs to, with its item or its title."""
+        time, title = event.body["time"], event.body.get("song")
+        further = pl.col("duplicates").list.eval(pl.element().struct.field("time"))
+        rows = self.graph.listens.filter(user=event.user).filter(
+            (pl.col("time") == time) | further.list.contains(time),
+            pl.col("song").is_null() == (title is None),
+        )
+        if rows.is_empty():
+            return rows
+        level, key = self._find_item(event)
+        if (named := rows.filter(is_in(level, ids([key])))).height or title is None:
+            return named
+        # An MBID or another source may have given it to another artist than the name would.
+        song = table("songs", {"id": [title], "title": [title]})
+        wanted = with_titles(song.select(song="id"), song)["title"][0]
+        return rows.filter(with_titles(rows, self.graph.songs)["title"] == wanted)
+
     def _find_item(self, event: Event) -> tuple[Level, str | None]:
         """An event's item: by its id, or else as a listen with these names would find it."""
         graph, (key, name, title) = self.graph, map(event.body.get, ("id", "artist", "song"))
         level: Level = "artist" if title is None else "song"
         known = getattr(graph, f"{level}s")["id"]
-        if key is not None and key in known:
-            return level, key
-        directory = Directory(graph, graph.artist_plays.filter(user=event.user)["artist"])
-        if level == "artist" and key is not None and key in directory.aliases:
-            return level, directory.current(key)
-        artist = None
-        if name and is_placeholder(name):
-            artist = directory.resolve_placeholder(Artist(name, None, None), event.user)
-        elif name:
-            directory.index(join=False)
-            artist = directory.resolve(Artist(name, None, None), trusted=False)
+        if key is not None and key not in known and level == "artist":
+            key = dict(graph.aliases.select("id", "artist").rows()).get(key)
+        if (key is None or key not in known) and name:
+            key = self._resolve_names(event.user, name, title)
+        return level, key if key is not None and key in known else None
+
+    def _resolve_names(self, user: str, name: str, title: str | None) -> str | None:
+        graph, names = self.graph, {"user": [user], "artist": [name.strip()]}
+        parts = with_lead_artists(
+            graph, [Part("listens", pl.DataFrame(names).cast(Id), "", SOURCE)]
+        )
+        artist = add_artists(graph, parts, ids([user]), Counter())[1][0].rows["artist"]
         if title is None:
-            return level, artist if artist and artist in known else None
-        played = set(graph.song_plays.filter(user=event.user)["song"])
-        mention = table("songs", {"artist": ids([artist]), "title": [title]})
-        song = find_titles(graph, mention, played)[0]["id"][0]
-        return level, song if song in known else None
+            return artist[0]
+        played = set(graph.song_plays.filter(user=user)["song"])
+        mention = table("songs", {"artist": artist, "title": [title]})
+        return find_titles(graph, mention, played)[0]["id"][0]

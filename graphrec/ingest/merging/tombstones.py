@@ -68,6 +68,6 @@ def is_forgotten(graph: Listening, user: str) -> bool:
 def refuse(user: str) -> NoReturn:
     """Stop a load or a pull of a forgotten user."""
     raise InputError(
-        f"The user {user!r} was forgotten, so their data is not loaded again. To allow it, run "
-        "`graphrec unforget` with the name that they had here."
+        f"{user!r} is a user who was forgotten, or an account of theirs. To load their data again, "
+        "first run `graphrec unforget` with the name that they had in this graph."
     )
