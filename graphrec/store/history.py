@@ -45,7 +45,7 @@ class StoredListens:
         self._session = session
         names = [*_CODED, "time", "album", "duplicates.list.element.time"]
         self._rows = _read_own(session, schema.page_of(user), user, names, _CODED)
-        self.times = _to_numbers(self._rows["time"]) if self._rows else np.empty(0, np.int64)
+        self.times = self._rows["time"].to_numpy() if self._rows else np.empty(0, np.int64)
 
     def take(self, rows: Sequence[int]) -> list[Listen]:
         """The listens in these rows, with the graph's names."""
@@ -85,7 +85,7 @@ class StoredListens:
             return self.times[:0], self.times[:0]
         lists = self._rows["duplicates"].combine_chunks()
         times = pc.list_flatten(lists).field("time").fill_null(0)
-        return np.from_dlpack(times), np.from_dlpack(pc.list_parent_indices(lists))
+        return times.to_numpy(), pc.list_parent_indices(lists).to_numpy()
 
 
 def read_songs(session: Session, ids: Collection[str]) -> dict[str, Track]:
@@ -136,7 +136,3 @@ def _read_own(
         return None
     theirs = pc.is_in(rows["user"], pa.array([user]))
     return rows.filter(pc.and_(theirs, rows["time"].is_valid()) if "time" in names else theirs)
-
-
-def _to_numbers(column: pa.ChunkedArray) -> NDArray:
-    return np.from_dlpack(column.combine_chunks())  # `to_numpy` would import pandas
