@@ -123,7 +123,9 @@ def test_a_later_export_doubles_nothing(home, player, tmp_path):
 
 def test_feedback_holds_before_and_after_a_fold(home, player):
     scrobble(
-        player, listen("Ada", "Kelp", recording_mbid=mbid(20)), listen("Ada", "Foam", NOON - 300)
+        player,
+        listen("Ada", "Kelp", recording_mbid=mbid(20)),
+        listen("Ada feat. Bo", "Foam", NOON - 300),
     )
     playing = submit(player, listen("New", "Now", None), kind="playing_now", return_msid=True)
     post(player, FEEDBACK, score=1, recording_msid=playing.json()["recording_msid"])
