@@ -1,17 +1,22 @@
 """A generated community, with tastes, friends and places. Its people and music are made up."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from graphrec.data.events import Settings
 from graphrec.data.tables import PLACE, Listening, table
 from graphrec.errors import SettingError
+from graphrec.store.inbox import members, requests, secrets
+from graphrec.store.inbox.database import Inbox
 
 SHOWCASE_USER = "listener-001"  # has friends of other tastes, whose music enters as β rises
 # For each such friend, how many artists they share with that user, and how many are theirs alone.
 SHOWCASE_FRIENDS = [(7, 2), (2, 3), (1, 7)]
+SHOWCASE_NEIGHBOURS = ["listener-013", "listener-025", "listener-037", "listener-049"]  # in London
 
 ARTISTS_PER_GENRE, SONGS_PER_ARTIST, FEWEST_USERS = 30, 4, 10
 YEAR_START, YEAR = 1_735_689_600, 365 * 86_400  # 2025
@@ -153,6 +158,24 @@ def community(seed: int = 0, users: int = 240) -> Listening:
         friendships=table("friendships", pl.DataFrame(pairs, ["user", "friend"], orient="row")),
         taggings=table("taggings", taggings),
     )
+
+
+def bring_up_to_date(listening: Listening, now: int) -> Listening:
+    """The community with its year ending `now`. The showcase user and friends began lately."""
+    friends = listening.users["id"][1 : 1 + len(SHOWCASE_FRIENDS)]
+    paces = {SHOWCASE_USER: 6} | dict.fromkeys(friends, 40)
+    age = (YEAR_START + YEAR - pl.col("time")) // pl.col("user").replace_strict(paces, default=1)
+    return replace(listening, listens=listening.listens.with_columns(time=now - age))
+
+
+def invite_showcase(inbox: Inbox) -> str:
+    """The showcase user's invitation code. One neighbour has asked them, and the rest share."""
+    with inbox.writing():
+        members.add_member(inbox, SHOWCASE_USER, Settings(beta=0.15))
+        for user in SHOWCASE_NEIGHBOURS:
+            members.add_member(inbox, user, Settings("everyone"))
+        requests.ask(inbox, SHOWCASE_NEIGHBOURS[0], SHOWCASE_USER)
+        return secrets.issue(inbox, "code", SHOWCASE_USER)
 
 
 def _draw_names(random: np.random.Generator, first: str, second: str, count: int) -> list[str]:

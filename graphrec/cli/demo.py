@@ -1,6 +1,8 @@
 """A tour on generated data, in a graph of its own."""
 
+import os
 import tempfile
+import time
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -18,19 +20,23 @@ _SERVED_MODELS = ("auto", "user", "item", "geo")
 
 
 def demo(
-    serve: Annotated[bool, Option("--serve", help="Open it in a browser, with sliders.")] = False,
+    serve: Annotated[bool, Option("--serve", help="Be a generated member, in a browser.")] = False,
     port: Port = DEFAULT_PORT,
 ) -> None:
     """Show one list changing as friends count for more, on generated data."""
     if serve:
         require_web()
-    from graphrec.demo import SHOWCASE_USER, community
+        from graphrec.web.access import Access
+        from graphrec.web.server import run_server
+
+        access = Access(token=os.environ.get("GRAPHREC_TOKEN") or None, demo=True)
+    from graphrec.demo import SHOWCASE_USER, bring_up_to_date, community, invite_showcase
 
     with (
         tempfile.TemporaryDirectory(prefix="graphrec-demo-") as folder,
         graphrec.open(folder) as graph,
     ):
-        graph.add(community())
+        graph.add(bring_up_to_date(community(), int(time.time())) if serve else community())
         counts = graph.stats()
         print(
             f"This community is generated: {counts.users} listeners, {counts.artists} invented "
@@ -39,11 +45,9 @@ def demo(
             flush=True,
         )
         if serve:
-            from graphrec.web.server import run_server
-
             for level in ("artist", "song"):
                 graph.build(*_SERVED_MODELS, level=level)
-            run_server(folder, port, browse=f"user={SHOWCASE_USER}")
+            run_server(folder, port, access, invite_showcase(graph.store.inbox))
         else:
             _print_tour(graph, SHOWCASE_USER)
 

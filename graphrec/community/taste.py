@@ -32,6 +32,8 @@ _TAGS, _ARTISTS_FOR_TAGS = 12, 50
 class Overview:
     """What a member's page can offer. `revision` is new whenever their answers may be."""
 
+    user: str
+    requests: int  # for friendship, that wait for their answer
     has_music: bool
     has_times: bool
     levels: list[Level]
@@ -81,7 +83,8 @@ def read_overview(graph: Graph, user: str) -> Overview:
         levels: list[Level] = ["artist", "song"] if count_songs(session) else ["artist"]
         tags_shown = [tag for tag, _ in weights.most_common(_TAGS)]
         has_music = bool(plays or profile.loved) or is_new
-        return Overview(has_music, has_times, levels, tags_shown, revision)
+        asking = len(requests.list_incoming(graph.store.inbox, user))
+        return Overview(user, asking, has_music, has_times, levels, tags_shown, revision)
 
     return graph.live.read_live(read)
 

@@ -26,6 +26,7 @@ class Access:
     token: str | None = field(default=None, repr=False)
     url: str | None = None
     read_only: bool = False  # without members' routes
+    demo: bool = False  # all is generated, so having members closes no route of the operator's
 
     def __post_init__(self) -> None:
         if self.url is not None:

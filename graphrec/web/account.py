@@ -47,6 +47,7 @@ class Account:
     discover: float
     has_token: bool
     url: str  # the server's, for a player
+    demo: bool  # whether the member and all else are generated
 
 
 def add_account(app: FastAPI, site: Site) -> None:
@@ -61,7 +62,7 @@ def add_account(app: FastAPI, site: Site) -> None:
     def describe(user: str, request: Request) -> Account:
         has_token = user in secrets.list_owners(inbox, "token")
         settings = members.read_settings(inbox, user)
-        return Account(user, *settings, has_token, site.format_url(request))
+        return Account(user, *settings, has_token, site.format_url(request), site.demo)
 
     def sign_out(response: Response) -> Response:
         response.delete_cookie(COOKIE, **cookie)  # type: ignore[arg-type]

@@ -33,7 +33,7 @@ _TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_PAGES = {"index.html": "/", "docs.html": "/docs"}
+_PAGES = {"index.html": "/", "docs.html": "/docs", "me.html": "/me"}
 
 
 def create_app(graph: PublicGraph, access: Access, upkeep: Upkeep | None = None) -> ASGIApp:
@@ -51,7 +51,7 @@ def create_app(graph: PublicGraph, access: Access, upkeep: Upkeep | None = None)
         redoc_url=None,
         redirect_slashes=False,
     )
-    site = Site(graph, access.url, graph.has_had_members())
+    site = Site(graph, access.url, graph.has_had_members(), access.demo)
     add_api(app, site)
     if access.read_only:
         add_plain_health(app, site)
@@ -65,9 +65,9 @@ def create_app(graph: PublicGraph, access: Access, upkeep: Upkeep | None = None)
         add_friends(app, site)
         add_history(app, site)
     add_failures(app)
-    for file in STATIC.iterdir():
+    for file in STATIC.rglob("*"):
         if file.suffix in _TYPES:
             response = Response(file.read_bytes(), media_type=_TYPES[file.suffix])
-            path = _PAGES.get(file.name, f"/static/{file.name}")
+            path = _PAGES.get(file.name, f"/static/{file.relative_to(STATIC).as_posix()}")
             app.routes.append(Route(path, response, methods=["GET"]))
     return Guard(app, access, site)

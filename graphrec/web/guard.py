@@ -134,6 +134,8 @@ class Guard:
         raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
     def _has_members(self) -> bool:
+        if self._access.demo:
+            return False
         inbox = self._site.inbox
         return self._site.had_members or bool(inbox.exists() and inbox.read_fact("invited"))
 

@@ -20,6 +20,7 @@ class Site:
     graph: PublicGraph  # the operator's view
     url: str | None = None  # the public address, with its final slash
     had_members: bool = False  # by the graph's own account, should its inbox be elsewhere
+    demo: bool = False
     readers: Workers = field(default_factory=Workers)
     # SQLite takes one writer at a time, and a write must not wait behind lists.
     writers: Workers = field(default_factory=lambda: Workers(threads=1))

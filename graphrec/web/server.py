@@ -13,6 +13,7 @@ from starlette.types import ASGIApp
 import graphrec
 from graphrec.community.public import PublicGraph
 from graphrec.community.upkeep import Upkeep
+from graphrec.data.addresses import format_invitation
 from graphrec.data.vocabulary import LEVELS
 from graphrec.errors import GraphrecError, SettingError
 from graphrec.graph import Graph
@@ -30,11 +31,11 @@ _BACKLOG = 2048
 
 
 def run_server(
-    db: str | None, port: int, access: Access | None = None, browse: str | None = None
+    db: str | None, port: int, access: Access | None = None, code: str | None = None
 ) -> None:
     """Serve a graph until Ctrl-C, building first if it lacks a model or one's code changed.
 
-    With `browse`, a browser opens the page at that fragment.
+    With an invitation's `code`, its link is printed and opened in a browser.
     """
     access = access or Access()
     with graphrec.open(db) as graph:
@@ -49,9 +50,11 @@ def run_server(
         with suppress(KeyboardInterrupt), upkeep or nullcontext():
             public_url = f", for members at {access.url}" if access.url and upkeep else ""
             notice(f"Serving {url} (API reference: {url}docs){public_url}. Stop with Ctrl-C.")
-            if browse is not None:
+            if code is not None:
+                link = format_invitation(url, code)
+                print(f"To be a member, open {link}", flush=True)
                 # A text browser would block until it is closed.
-                Thread(target=webbrowser.open, args=(f"{url}#{browse}",), daemon=True).start()
+                Thread(target=webbrowser.open, args=(link,), daemon=True).start()
             server.run([listener])
 
 

@@ -1,9 +1,17 @@
+import os
+import shutil
+
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import graphrec
 from graphrec.demo import community
 from tests.samples import write_table
 from tests.web.serving import ODD_IDS, served
+
+QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +44,35 @@ def odd(tmp_path_factory):
         graph.build("user", "item")
     with served(folder / "graph.lbug") as client:
         yield client
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    if not program:
+        pytest.skip("needs chromium on PATH, or its path in CHROMIUM")
+    with sync_playwright() as playwright:
+        flags = [f"--disable-{feature}" for feature in QUIET]
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page, which must raise nothing, keep to its policy and ask no other host."""
+    pages, faults = [], []
+
+    def opened(client, address="", **options):
+        home = str(client.base_url)
+        page = browser.new_page(**{"reduced_motion": "reduce", **options})
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
+        page.set_default_timeout(60_000)
+        pages.append(page)
+        page.goto(home + address)
+        return page
+
+    yield opened
+    for page in pages:
+        page.context.close()
+    assert faults == []

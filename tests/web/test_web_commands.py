@@ -3,9 +3,11 @@ import time
 
 import graphrec
 from graphrec.demo import SHOWCASE_USER
+from graphrec.web.access import Access
 from graphrec.web.server import open_socket
 from tests.samples import run, write_table
-from tests.web.serving import TOKEN, get, started
+from tests.web.members import join
+from tests.web.serving import TOKEN, get, served, started
 
 
 def test_serve_builds_the_default_only_if_nothing_is_built(tmp_path, demo_db):
@@ -46,5 +48,20 @@ def test_the_demo_opens_its_page_and_leaves_nothing_behind(tmp_path):
             if opened.exists() and opened.read_text():
                 break
             time.sleep(0.05)
-        assert opened.read_text() == f"{client.base_url}#user={SHOWCASE_USER}"
+        page, code = opened.read_text().split("#code=")
+        assert page == f"{client.base_url}me"
+        member = join(client, code)
+        assert get(member, "/api/me")["demo"]
+        circle = get(member, "/api/me/friends")
+        assert circle["friends"] and circle["incoming"] and circle["suggestions"]
+        for news in ("listens", "friends/lately"):
+            assert 0 < time.time() - get(member, f"/api/me/{news}")[0]["time"] < 7 * 86_400
+        assert get(member, "/api/me/playlist")
     assert not list(temporary.glob("graphrec-*"))
+
+
+def test_the_demo_heeds_a_token(demo_db, run_main, monkeypatch):
+    with served(demo_db, Access(token=TOKEN, demo=True)) as client:
+        assert client.get("/api/graph").status_code == 401
+    monkeypatch.setenv("GRAPHREC_TOKEN", "short")
+    assert "GRAPHREC_TOKEN needs" in str(run_main("demo", "--serve"))

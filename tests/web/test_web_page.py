@@ -1,52 +1,15 @@
-import os
 import re
-import shutil
 from urllib.parse import quote
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from graphrec.demo import SHOWCASE_USER
 from graphrec.web.access import Access
 from tests.web.serving import MARKUP, TOKEN, get, served
 
-QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 SHOWCASE = f"#user={SHOWCASE_USER}&model=user"
 LISTS = re.compile("/api/recommendations")
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not program:
-        pytest.skip("needs chromium on PATH, or its path in CHROMIUM")
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{feature}" for feature in QUIET]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must raise nothing, keep to its policy and ask no other host."""
-    pages, faults = [], []
-
-    def opened(client, address="", **options):
-        home = str(client.base_url)
-        page = browser.new_page(**{"reduced_motion": "reduce", **options})
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
-        page.set_default_timeout(60_000)
-        pages.append(page)
-        page.goto(home + address)
-        return page
-
-    yield opened
-    for page in pages:
-        page.context.close()
-    assert faults == []
 
 
 def expect_list(page, client, **asked):

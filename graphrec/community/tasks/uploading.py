@@ -17,6 +17,7 @@ from graphrec.errors import (
     TooLargeError,
 )
 from graphrec.ingest.readers import Batch, dumps, limits, read
+from graphrec.ingest.readers.checks import LOCAL_TIMES
 from graphrec.results import LoadReport
 from graphrec.runtime.progress import collect_notices
 from graphrec.store.base import Store
@@ -50,6 +51,9 @@ def load_upload(store: Store, key: str) -> None:
     try:
         with collect_notices() as remarks:  # those of merging may name other users
             batch = read([upload.path], user=upload.user, user_case="merge", **options)  # type: ignore[arg-type]
+        # Sent again with its zone, it would double what was stored without one.
+        if any(remark.endswith(LOCAL_TIMES) for remark in remarks):
+            raise InputError(f"{upload.path.name} has local times. Give their --timezone.")
         own = keep_own_listens(batch, upload.user, upload.path.name)
         report = load(store, own, counts=counts, check=check)  # type: ignore[arg-type]
     except NotMemberError:

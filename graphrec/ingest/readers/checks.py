@@ -23,6 +23,7 @@ from graphrec.ingest.readers.text import UNREADABLE
 from graphrec.ingest.readers.times import UNSETTLED, Times
 from graphrec.runtime.progress import notice
 
+LOCAL_TIMES = "has local times, taken as UTC. --timezone names their zone."
 NAMED_BAD_ROWS = 5  # for each file and reason
 
 _ARTIST, _SONG = ("artist", "artist_id"), ("song", "song_id")
@@ -168,7 +169,7 @@ class _Checker:
                 f"{len(self.unplaced):,}. The first is {self.reading.unit} {self.unplaced[0]}."
             )
         if self.reading.zone == "local" and "time" in rows and not self.load.timezone:
-            notice(f"{self.file.name} has local times, taken as UTC. --timezone names their zone.")
+            notice(f"{self.file.name} {LOCAL_TIMES}")
         return rows
 
     def _check_block(self, frame: pl.DataFrame) -> pl.DataFrame:

@@ -2,19 +2,26 @@
 
 import { askForToken, storedToken } from "./token.js";
 
-export async function request(path, parameters = {}) {
+export function withQuery(path, parameters = {}) {
   const query = new URLSearchParams();
   for (const [name, values] of Object.entries(parameters)) {
     for (const value of [values].flat()) if (value) query.append(name, value);
   }
-  const url = query.size ? `${path}?${query}` : path;
+  return query.size ? `${path}?${query}` : path;
+}
+
+export const notesOf = (response) => JSON.parse(response.headers.get("Graphrec-Notes") ?? "[]");
+
+export async function request(path, parameters) {
+  const url = withQuery(path, parameters);
   for (;;) {
     const token = storedToken();
     const headers = token ? { Authorization: `Bearer ${token}` } : {};
     const response = await fetch(url, { headers }).catch(() => {
       throw new Error("The server does not answer. Is graphrec serve still running?");
     });
-    if (response.status !== 401) return { response, url };
+    // Only a server that has a token asks for one.
+    if (response.status !== 401 || !(await response.clone().text()).includes("Bearer")) return { response, url };
     await askForToken(Boolean(token));
   }
 }
@@ -23,9 +30,9 @@ export async function getWithNotes(path, parameters) {
   const { response } = await request(path, parameters);
   const body = await response.json().catch(() => null);
   if (!response.ok || !body) {
-    throw new Error(body?.detail ?? `The server answered with status ${response.status}.`);
+    throw new Error(body?.detail ?? `The server answered with status ${response.status}.`, { cause: response.status });
   }
-  return { body, notes: JSON.parse(response.headers.get("Graphrec-Notes") ?? "[]") };
+  return { body, notes: notesOf(response) };
 }
 
 export const get = async (path, parameters) => (await getWithNotes(path, parameters)).body;

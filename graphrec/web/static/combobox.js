@@ -4,7 +4,7 @@ import { newestOnly } from "./api.js";
 import { html } from "./dom.js";
 
 // `search(text)` gives options: {name, detail}. `pick` gets the one that was chosen.
-export function combobox(input, search, pick) {
+export function combobox(input, search, pick, whyNone = "Nothing has a name like that.") {
   const list = html("ul", { id: `${input.id}-options`, role: "listbox", "aria-label": "Matches", tabindex: -1 });
   const attributes = {
     role: "combobox", autocomplete: "off", autocapitalize: "none", spellcheck: "false",
@@ -19,7 +19,7 @@ export function combobox(input, search, pick) {
   let entered = false; // Enter came before the matches did
 
   const ask = newestOnly(
-    (found) => show(found, "Nothing has a name like that."),
+    (found) => show(found, whyNone),
     (error) => show([], error.message),
   );
 

@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { combobox } from "./combobox.js";
 import { byId, counted, html } from "./dom.js";
+import { showFader } from "./fader.js";
 
 const ABOUT = {
   auto: "Weighs every kind of evidence, as learned from this graph.",
@@ -78,8 +79,8 @@ export function showDesk(view, graph, regions) {
   const idle = whyFriendsAreIdle(view, graph);
   byId("beta").disabled = Boolean(idle);
   byId("beta-hint").textContent = idle ?? "From taste alone to friends first.";
-  showFader("beta", view.beta, "β ");
-  showFader("discover", view.discover, "");
+  showFader("beta", view.beta, `β ${view.beta.toFixed(2)}`);
+  showFader("discover", view.discover, view.discover.toFixed(2));
   const sizes = { listener: graph.users, artist: graph.artists, song: graph.songs };
   byId("counts").textContent = Object.entries(sizes)
     .filter(([, size]) => size).map(([noun, size]) => counted(size, noun)).join(" · ");
@@ -89,11 +90,4 @@ function whyFriendsAreIdle(view, graph) {
   if (!graph.friendships) return "This graph has no friendships.";
   if (!view.stored) return "A newcomer has no friends here yet.";
   return view.offer.takes_beta ? null : `The ${view.offer.name} model has no such dial.`;
-}
-
-function showFader(id, value, symbol) {
-  const input = byId(id);
-  input.value = value;
-  input.style.setProperty("--filled", value / input.max);
-  byId(`${id}-reading`).textContent = symbol + value.toFixed(2);
 }

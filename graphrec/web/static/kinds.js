@@ -1,6 +1,7 @@
 // The kinds of reason, in the order in which they are drawn. Each has a colour of the same name.
 
 export const KINDS = {
+  member: { label: "People in the blend", link: "for", lead: "for " },
   friend: { label: "Friends", link: "friend", lead: "heard by " },
   neighbour: { label: "Similar listeners", link: "alike", lead: "" },
   artist: { label: "Own artists", link: "plays", lead: "like " },

@@ -10,7 +10,7 @@ const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 const list = byId("list");
 let rows = new Map();
 
-// `resting` holds each item's rank with both sliders at 0.
+// `resting` holds each item's rank with both sliders at 0. `view.extend` may add to a row.
 export function showList(items, view, resting) {
   const focused = document.activeElement;
   const tops = new Map([...rows.values()].map(({ element }) => [element, topOf(element)]));
@@ -59,17 +59,18 @@ function newRow({ id }) {
       html("span", { class: "rank" }, String(item.rank), movement(item, resting)),
       picture,
       html("span", { class: "words" },
-        html("span", { class: "title" },
-          html("bdi", { class: "name" }, item.name),
-          item.artist && html("bdi", { class: "by" }, item.artist),
-          friends && html("span", { class: "badge" }, counted(friends, "friend"))),
+        title(item, friends && html("span", { class: "badge" }, counted(friends, "friend"))),
         html("span", { class: "why" }, inWords(item))),
       bar(item, best));
+    view.extend?.(element, item);
     draw = () => details.hidden || showDetails(details, item, view);
     draw();
   }
   return { element, show };
 }
+
+export const title = ({ name, artist }, badge) =>
+  html("span", { class: "title" }, html("bdi", { class: "name" }, name), artist && html("bdi", { class: "by" }, artist), badge);
 
 function movement({ id, rank }, resting) {
   if (!resting) return null;
@@ -80,7 +81,7 @@ function movement({ id, rank }, resting) {
     `${rise > 0 ? "↑" : "↓"}${Math.abs(rise)}`);
 }
 
-function inWords(item) {
+export function inWords(item) {
   const kinds = [...new Set(item.because.map(({ kind }) => kind))].slice(0, 2);
   const phrases = kinds.map((kind) => {
     const [first, ...others] = ofKind(item, kind);

@@ -38,7 +38,8 @@ async function start() {
     drawPlaces(land, regions);
     show();
   } catch (error) {
-    showError(error);
+    if (error.cause === 401) location.replace("me"); // it serves members alone
+    else showError(error);
   }
 }
 

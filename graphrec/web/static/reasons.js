@@ -8,7 +8,7 @@ const MOST_PATHS = 6;
 const LANE = 34;
 
 export function showDetails(panel, item, view) {
-  if (!panel.children.length) panel.append(html("div"), similarTo(item, view.level));
+  if (!panel.children.length) panel.append(html("div"), view.withoutSimilar ? "" : similarTo(item, view.level));
   panel.firstChild.replaceWith(paths(item, view));
 }
 
@@ -35,7 +35,7 @@ function paths(item, view) {
       html("li", { class: reason.kind, title: reason.name },
         reason.id && html("small", {}, KINDS[reason.kind].link),
         html("bdi", {}, reason.name),
-        sum && html("b", {}, share(reason) < 0.005 ? "<1%" : `${Math.round(100 * share(reason))}%`)))),
+        reason.contribution && html("b", {}, share(reason) < 0.005 ? "<1%" : `${Math.round(100 * share(reason))}%`)))),
     edges(100, 0),
     end(item.name));
 }

@@ -1,0 +1,57 @@
+// This week's playlist, to download or to have sent to a Subsonic account.
+
+import { byId, counted, html } from "../dom.js";
+import { inWords } from "../list.js";
+import { link, music, on, redraw, setText, tell } from "./parts.js";
+import { get, isPlain, post } from "./server.js";
+import { me } from "./state.js";
+
+let tracks = [];
+let subsonic;
+
+export function enter() {
+  if (!tracks.length) setText("playlist-summary", "Fetching the songs…");
+}
+
+export async function refresh() {
+  [tracks] = await Promise.all([get("me/playlist"), showSubsonic()]);
+  const none = me.overview.has_music
+    ? "There is no playlist yet. It needs songs that are new to you, from your friends or from two or more people here."
+    : "There is no playlist yet. It starts from music that you like.";
+  const popular = tracks.every(({ fallback }) => fallback) ? ", so far only the most heard here" : " for you";
+  setText("playlist-summary", tracks.length ? `${counted(tracks.length, "song")}${popular}. A new playlist comes each week.` : none);
+  redraw("tracks", tracks, () => tracks.map((track) => music(track, inWords(track))));
+  redraw("downloads", tracks.length ? subsonic.formats : null, (formats) => formats?.map(download)
+    ?? [link("Add music", "#add", "action"), link("Find friends", "#friends", "chip")]);
+}
+
+export const tick = () => subsonic?.state === "waiting" && showSubsonic();
+
+const download = (format) =>
+  html("a", { class: "chip", href: `api/me/playlist/download?format=${format}`, download: "" }, `Download (${format.toUpperCase()} file)`);
+
+async function showSubsonic() {
+  subsonic = await get("me/subsonic");
+  const { available, username, state, message } = subsonic;
+  byId("subsonic").hidden = !available;
+  byId("subsonic-stop").hidden = !username;
+  const words = {
+    waiting: `It is on its way to ${username}’s account.`,
+    sent: `It is in ${username}’s account, and will be each week.`,
+    failed: `It could not be sent. ${isPlain(message) ? message : "Check your username and password."}`,
+  };
+  setText("subsonic-state", words[state] ?? "Have it sent to your account on the group’s music server.");
+}
+
+on("subsonic-form", "submit", async ({ target }) => {
+  await post("me/subsonic", { username: byId("subsonic-name").value, password: byId("subsonic-password").value });
+  target.reset();
+  await showSubsonic();
+});
+
+on("subsonic-stop", "click", async () => {
+  await post("me/subsonic", { username: null, password: null });
+  byId("subsonic-name").focus();
+  tell("No more playlists will be sent, and your login is forgotten.");
+  await showSubsonic();
+});
