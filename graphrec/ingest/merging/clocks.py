@@ -121,6 +121,8 @@ def count_comparable(votes: pl.DataFrame, own: pl.DataFrame, others: pl.DataFram
 
 def _correct_zone(rows: pl.DataFrame, kind: int) -> pl.DataFrame:
     """Shift a user's times of one kind, if most are the same half hours off the better kinds."""
+    if (rows["kind"] == kind).sum() < _TELLING_LISTENS:
+        return rows
     rows = rows.with_row_index("voter")
     voters = select_voters(rows)
     own, better = voters.filter(pl.col("kind") == kind), voters.filter(pl.col("kind") < kind)

@@ -55,16 +55,19 @@ def list_moves(
     items: Sequence[pl.DataFrame], listens: Sequence[pl.DataFrame], right: Sequence[pl.DataFrame]
 ) -> pl.DataFrame:
     """A listen takes all plays of its song along, unless some of those are known to be `right`."""
-    none = pl.DataFrame(schema=dict.fromkeys(_MOVE, Id) | {"time": Count, "stamp": Count})
     if not any(rows.height for rows in (*items, *listens)):
-        return none.drop("stamp")
-    single = stack([none, *listens])
+        return _no_moves().drop("stamp")
+    single = stack([_no_moves(), *listens])
     whole = stack([*items, single.select(_MOVE)]).unique(_ITEM, keep="first", maintain_order=True)
     for rows in right:
         whole = anti_join(whole, rows, _ITEM)
         single = anti_join(single, rows.with_columns(stamp="time"), [*_ITEM, "stamp"])
     single = anti_join(single, whole, _ITEM).unique([*_ITEM, "time"]).drop("stamp")
     return pl.concat([whole, single], how="diagonal")
+
+
+def _no_moves() -> pl.DataFrame:
+    return pl.DataFrame(schema=dict.fromkeys(_MOVE, Id) | {"time": Count, "stamp": Count})
 
 
 def select_vacated(moves: pl.DataFrame) -> pl.DataFrame:
@@ -87,6 +90,8 @@ def _find_former_artists(
     bearers = stack([played.select("name", artist="id"), joined.select("name", "artist")])
     bearers = bearers.select(name_keys(bearers["name"]), "artist")
     names = names.join(bearers, "key").filter(pl.col("artist") != pl.col("new_artist"))
+    if names.is_empty():
+        return _no_moves()
     rows = (
         semi_join(rows, names, ["name", "new_artist"]).unique().join(names, ["name", "new_artist"])
     )
@@ -103,7 +108,7 @@ def _find_former_artists(
 def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:
     """A move for each row whose user has its title, or its lack of one, under the former artist."""
     if rows.is_empty():
-        return pl.DataFrame(schema=dict.fromkeys(_MOVE, Id))
+        return _no_moves()
     alone = rows.filter(pl.col("new_song").is_null()).with_columns(song=pl.lit(None, Id))
     songs = graph.songs.filter(is_in("artist", rows["artist"])).select("artist", song="id")
     played = graph.song_plays.join(songs, "song")
@@ -115,6 +120,8 @@ def _match_songs(graph: Listening, rows: pl.DataFrame) -> pl.DataFrame:
 def _match_listens(graph: Listening, source: str, rows: pl.DataFrame) -> pl.DataFrame:
     """A move for each listen that the same source gave before, at `stamp`, under another artist."""
     stored = graph.listens.filter(is_in("user", rows["user"].unique())).drop_nulls(["song", "time"])
+    if stored.is_empty():
+        return _no_moves()
     others = stored.drop_nulls("duplicates").select(*_ITEM, "duplicates", kept="time")
     others = others.explode("duplicates").unnest("duplicates")
     columns = [*_ITEM, "time", "kept"]

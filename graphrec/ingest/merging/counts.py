@@ -119,6 +119,8 @@ class CountRule:
 
 def describe(changes: pl.DataFrame, graph: Listening) -> list[CountChange]:
     """The largest few of `CountRule.changes`, with names in place of ids."""
+    if changes.is_empty():
+        return []
     size = (pl.col("after") - pl.col("before")).abs()
     rows = changes.sort(-size, *_CHANGE).head(EXAMPLES)
     songs = graph.songs.select("title", song="id", by="artist")

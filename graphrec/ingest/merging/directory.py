@@ -221,6 +221,8 @@ class Directory:
 
 def _find_guessed_mbids(graph: Listening) -> set[tuple[str, str | None]]:
     """Each artist and MBID for which no trusted source vouches."""
+    if graph.spellings.is_empty() and graph.artists["mbid"].count() == 0:
+        return set()
     of_sets = graph.artists.filter(pl.col("origin").is_in(MBID_GUESSERS)).drop_nulls("mbid")
     supplied = graph.spellings.drop_nulls("trusted").select("artist", "key", "trusted").unique()
     guessed = {*of_sets.select("id", "mbid").rows(), *supplied.drop("trusted").rows()}

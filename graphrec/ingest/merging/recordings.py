@@ -113,6 +113,8 @@ def settle_recordings(graph: Listening, songs: pl.Series) -> Listening:
 
 def list_other_titles(graph: Listening) -> pl.DataFrame:
     """Columns `artist`, `key` and `song`: the titles that an MBID joined to a song."""
+    if graph.recordings["name"].count() == 0:
+        return pl.DataFrame(schema={"artist": Id, "key": Text, "song": Id})
     rows = graph.recordings.drop_nulls("name").select("song", "name").unique()
     artists = look_up(rows["song"], graph.songs["id"], graph.songs["artist"])
     return rows.select(artists.alias("artist"), title_keys(rows["name"]), "song").unique()
@@ -179,6 +181,8 @@ def find_new_titles(graph: Listening, songs: pl.Series) -> pl.DataFrame:
 
 def _list_listeners(graph: Listening, songs: pl.Series) -> pl.DataFrame:
     """The rows that are left out for those who use only the own title of one of `songs`."""
+    if songs.is_empty():
+        return table("recordings")
     private = graph.songs.filter(is_in("id", songs), pl.col("origin").is_null())["id"]
     pairs = graph.song_plays.filter(is_in("song", private))
     return table("recordings", anti_join(pairs, graph.recordings, _PAIR))

@@ -102,7 +102,9 @@ def compact_spellings(graph: Listening) -> Listening:
 def users_of(graph: Listening, artists: pl.Series) -> pl.DataFrame:
     """Columns `user` and `artist`: who plays, tags, loves or hides each of these."""
     tables = (graph.artist_plays, graph.taggings, graph.hides, graph.loves, graph.skips)
-    return stack([rows.filter(is_in("artist", artists)).select(PAIR) for rows in tables]).unique()
+    theirs = is_in("artist", artists)
+    found = [(rows.filter(theirs) if rows.height else rows)[PAIR] for rows in tables]
+    return stack(found).unique()
 
 
 def _keys(graph: Listening, artists: pl.Series) -> dict[str, str]:

@@ -25,6 +25,8 @@ _IS_SPECIAL = pl.col("mbid").is_in(PLACEHOLDER_MBIDS).fill_null(False)
 
 def upgrade_names(graph: Listening) -> Listening:
     """The graph with the ids that its names would get if loaded now. Ids from files stay."""
+    if graph.artists.is_empty():
+        return graph
     graph = _split_placeholders(_fold_joint_credits(_drop_placeholder_mbids(graph)))
     songs = graph.songs.filter(pl.col("title").str.contains(GUEST_HINT)).filter(is_made_column())
     artists = songs.filter(pl.col("title") != bare_titles(songs["title"]))["artist"]
