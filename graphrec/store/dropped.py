@@ -1,9 +1,11 @@
 """What becomes of the stored builds when a write drops artists or songs."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from graphrec.data.vocabulary import Level
-from graphrec.store import schema
+from graphrec.data.vocabulary import Level, Vocabulary
+from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.change import Change
 from graphrec.store.queries import read_query
@@ -17,6 +19,17 @@ def dropped_items(change: Change, level: Level) -> list[str]:
     """The ids of the artists or songs that `change` removes, and that somebody heard."""
     dropped = change.delta_of(schema.HEARD[level].target).dropped
     return dropped.filter(pl.col("listeners").ne_missing(0))["id"].to_list()
+
+
+def names_any(built: BuildInfo, items: list[str], session: Session) -> bool:
+    """Whether a build's arrays hold the id of any of these artists or songs."""
+    pieces = blobs.filter_pieces(built.arrays, f"{built.token}/items")
+    if not (items and pieces):
+        return False
+    known = Vocabulary.from_array(
+        blobs.read_arrays(session, replace(built, arrays=pieces))["items"]
+    )
+    return not set(items).isdisjoint(known.ids)
 
 
 def can_still_serve(built: BuildInfo, change: Change, session: Session) -> bool:

@@ -13,7 +13,7 @@ from graphrec.models.base import Model
 from graphrec.models.fingerprint import fingerprint
 from graphrec.models.fitting import fit_model
 from graphrec.runtime.progress import collect_notices, notice, task
-from graphrec.store.base import Store, Writer
+from graphrec.store.base import Session, Store, Writer
 from graphrec.store.builds import (
     choose_level,
     find_build,
@@ -24,7 +24,7 @@ from graphrec.store.builds import (
 )
 from graphrec.store.change import Change
 from graphrec.store.contents import Contents
-from graphrec.store.dropped import can_still_serve, dropped_items
+from graphrec.store.dropped import can_still_serve, dropped_items, names_any
 from graphrec.store.fitted import add_model
 from graphrec.store.snapshots import is_ancestor, read_snapshot, rebase_build
 from graphrec.store.state import BuildInfo, State, model_key
@@ -107,19 +107,21 @@ def commit_with_models(writer: Writer, change: Change, listening: Callable[[], L
     writer.commit(change)
 
 
-def postpone_refits(change: Change, deletes: bool, listening: Callable[[], Listening]) -> None:
+def postpone_refits(
+    session: Session, change: Change, deletes: bool, listening: Callable[[], Listening]
+) -> None:
     """Mark as due the edges that lose items, and all edges if the change `deletes` listens.
 
-    Arrays name their items, so a build with arrays is fitted at once if a deleted item may be one.
+    Arrays name their items, so a build with arrays is fitted at once if it knows a deleted one.
     """
     if deletes:
         change.mark_erasing()
     kept, due = dict(change.state.models), []
     for key, built in change.state.models.items():
-        loses_items = bool(dropped_items(change, built.level))
-        if deletes and loses_items and built.arrays:
+        dropped = dropped_items(change, built.level)
+        if deletes and names_any(built, dropped, session):
             due.append(built)
-        elif built.builds and (deletes or loses_items):
+        elif built.builds and (deletes or dropped):
             kept[key] = replace(built, outdated=True)
     change.state = replace(change.state, models=kept)
     if due:

@@ -72,5 +72,5 @@ def _commit(writer: Writer, events: Sequence[Event], inbox: str) -> None:
     del stored, merged  # writing needs the memory
     everyone = partial(loading.merge_everyone, session, edit)
     if not loading.refit_if_erasing(change, is_private, everyone):
-        building.postpone_refits(change, deletes, everyone)
+        building.postpone_refits(session, change, deletes, everyone)
     writer.commit(change)

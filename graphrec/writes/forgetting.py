@@ -47,7 +47,7 @@ def forget(store: Store, cache: Cache, user: str) -> None:
     if inbox.exists():
         erase_if_due(inbox)
         own = inbox.read_fact("id")
-    if folded and own not in folded:
+    if folded.keys() - {own}:
         notice(
             f"This graph's members have an inbox that is not at {inbox.path}. If {user!r} is one, "
             "their sessions, tokens and waiting listens are still there. Run forget again on the "

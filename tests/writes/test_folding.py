@@ -99,17 +99,26 @@ def test_a_deleted_listen_and_a_departed_member_leave_no_bytes(graph, tmp_path, 
     add_event(server, "bob", "friend", {}, "zebedee")
     graph.build("item", "als")
     graph.export(tmp_path / "old")
-    add_event(server, "bob", "listens", listens(("Guilty Too", "Pending", 900)))
+    built = graph.store.state().models["artist/als"].token
+    add_event(server, "bob", "listens", listens(("Guilty Too", "Newer", 900)))
+    fold(graph.store)
+    add_event(server, "bob", "delete", item("Guilty Too", "Newer", time=START + 900))
+    fold(graph.store)
+    assert graph.store.state().models["artist/als"].token == built  # it never knew that artist
+    add_event(server, "bob", "listens", listens(("Guilty Too", "Pending", 1800)))
     add_event(server, "bob", "delete", item("Guilty", "Pleasure", time=START))
-    add_event(server, "bob", "delete", item("Guilty Too", "Pending", time=START + 900))
+    add_event(server, "bob", "delete", item("Guilty Too", "Pending", time=START + 1800))
     assert "guilty" not in traces(graph, tmp_path) + inbox_bytes(inbox)
     assert graph.store.state().models["artist/item"].outdated
 
     add_event(server, "zebedee", "listens", listens(("Obscurity Too", "Rare", 900)))
+    upload = Path(f"{inbox.path}.uploads") / "of-zebedee"
+    upload.mkdir(parents=True)
     with monkeypatch.context() as patch, pytest.raises(Crash):
         patch.setattr(forgetting, "erase_if_due", crash)
         graph.forget("zebedee")
     assert not secrets.find_owner(server, "token", token)
+    assert not upload.exists()
     report = graph.load(tmp_path / "old")
     assert {"user who was forgotten", "listen that was deleted"} <= report.skipped.keys()
     left = traces(graph, tmp_path) + inbox_bytes(inbox)
