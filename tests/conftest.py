@@ -22,16 +22,30 @@ settings.load_profile("seeded")
 # Hypothesis also draws from the constants of whichever of our modules a worker has imported so far.
 providers._get_local_constants = lambda: providers._local_constants
 
+# Beside another worker, more threads only hand small frames back and forth.
+# The processes that tests start still use every core.
+with pytest.MonkeyPatch.context() as patch:
+    patch.setenv("POLARS_MAX_THREADS", "1")
+    import polars
+
+    polars.thread_pool_size()  # starts the pool
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-# One worker compiles the kernels while the other starts Neo4j. Both end on short files.
-FIRST = ("models/test_every_model", "models", "ingest/merging", "store", "web", "writes", "test_")
+# One worker compiles the kernels while the other takes the tests of Neo4j that need few of them.
+# Both end on short files.
+FIRST = (
+    *("models/test_every_model", "test_neo4j_local", "store/neo4j"),
+    *("models", "ingest/merging", "store", "web", "writes", "test_"),
+)
 
 
 def _turn(item):
     name = item.nodeid.removeprefix("tests/")
     if "test_hetrec[neo4j]" in name:  # it makes the server drop the plans that the others share
         return len(FIRST) + 1
+    if "test_neo4j_gives_the_same_lists" in name:  # it needs every kernel
+        return FIRST.index("models")
     return next((at for at, start in enumerate(FIRST) if name.startswith(start)), len(FIRST))
 
 
