@@ -123,7 +123,7 @@ class Trials:
         self.db = (disk or folder).resolve() / job / "graph.lbug"
         self.db.parent.mkdir()
         self.outcomes = {fingerprint(str(original)): "before"}
-        for _ in range(2):  # the first may compile kernels
+        for _ in range(1 + (job == "build")):  # the first build may compile kernels
             child = self._start()
             began = time.perf_counter()
             child.join()

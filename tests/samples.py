@@ -13,6 +13,8 @@ from graphrec.ingest.merging import merge
 from graphrec.ingest.readers import read
 
 GRAPHREC = (sys.executable, "-m", "graphrec")
+# For a test whose reads and writes other tests make on both stores.
+embedded_only = pytest.mark.parametrize("db", ["embedded"], indirect=True)
 
 
 def write_table(path, header, rows):

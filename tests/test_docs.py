@@ -8,6 +8,7 @@ import subprocess
 import sys
 import urllib.request
 from contextlib import ExitStack
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -115,7 +116,8 @@ def examples(page):
 def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "home"))
     monkeypatch.setenv("GRAPHREC_DB", "default.lbug")
-    addresses = {}
+    monkeypatch.setattr("graphrec.demo.community", partial(community, users=40))
+    addresses = {"demo.community()": "demo.community(users=40)"}  # in another process
     if page.name == "neo4j.md":
         addresses["bolt://127.0.0.1:7687"] = request.getfixturevalue("neo4j_db")
         shutil.copy("default.lbug", "music.lbug")

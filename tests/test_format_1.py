@@ -20,7 +20,7 @@ from graphrec.ingest.readers.backup import read_backup
 from graphrec.runtime.progress import collect_notices
 from graphrec.store.invariants import find_stale_totals
 from graphrec.store.ledger import Ledger
-from tests.samples import from_files
+from tests.samples import embedded_only, from_files
 
 FOLDER = Path(__file__).with_name("format_1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -152,6 +152,7 @@ def test_times_that_differ_from_the_listens_are_noticed(neo4j_db, neo4j_server):
     assert problems == ["1 PLAYED edges differ from the ledger."]
 
 
+@embedded_only
 def test_joint_credits_placeholders_and_namesakes_count_once_when_loaded_again(graph):
     """That release made `credits/backup.zip` from `credits/exports`."""
     graph.load(FOLDER / "credits/backup.zip")

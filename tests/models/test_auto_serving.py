@@ -97,7 +97,8 @@ def assert_serves_what_it_ranks(graph, level, asks):
     assert ("ranker.bounds" in fitted.arrays) == (len(data.users) > 15)
 
 
-def test_songs_are_served_as_they_are_evaluated_on_both_stores(graph):
+@pytest.mark.parametrize("db", ["neo4j"], indirect=True)  # test_every_model.py has the other
+def test_songs_are_served_as_they_are_evaluated(graph):
     graph.add(community(users=50))
     graph.hide(USERS[1], graph.recommend(USERS[1], model="popular")[0].id)
     assert_serves_what_it_ranks(graph, "song", [(10, Query(beta=0.2)), (600, Query())])

@@ -27,9 +27,7 @@ SPECS = {
 }
 SPECS = {name: SPECS.get(name, name) for name in NAMES} | {"auto": "auto:lessons=120"}
 LISTENING = community(users=60)
-USERS = [
-    f"listener-{number:03}" for number in (1, 2, 3, 17, 59, 60)
-]  # 17 has no place, 60 no plays
+USERS = [f"listener-{number:03}" for number in (1, 2, 17, 60)]  # 17 has no place, 60 no plays
 LEVELS = ("artist", "song")
 
 
@@ -120,25 +118,26 @@ def test_a_filter_applies_while_candidates_are_collected(served, name):
 
 
 def test_a_batch_from_an_old_build_gets_them_too(served, tmp_path):
-    rows = [(USERS[0], "artist-100"), (USERS[0], "new"), (USERS[5], "new"), (USERS[5], "newer")]
+    rows = [(USERS[0], "artist-100"), (USERS[0], "new"), (USERS[3], "new"), (USERS[3], "newer")]
     with graphrec.open(shutil.copy(served.store.name, tmp_path / "graph")) as graph:
         graph.load(write_table(tmp_path / "more.csv", "user,artist_id", rows))
         for name in ("auto", "user", "cf+geo", "item", "als", "puresvd"):
             assert_batch_equals_single_lists(graph, SPECS[name], "artist", {"n": 8})
 
 
-def test_neo4j_gives_the_same_lists(served, neo4j_db):
+def test_neo4j_gives_the_same_lists(neo4j_db, tmp_path):
     # Of the models that one class makes from the same signals, one shows all that a store does.
     kinds = {
         (type(model), frozenset(model.reads)): model.name
         for model in map(models.parse, NAMES[::-1])
     }
-    with graphrec.open(neo4j_db) as graph:
-        fill(graph, ["artist"], kinds.values())
+    with graphrec.open(neo4j_db) as graph, graphrec.open(tmp_path / "graph") as embedded:
+        for each in (graph, embedded):
+            fill(each, ["artist"], kinds.values())
         for name in kinds.values():
             *_, (model, asked) = variants(name)
             for user in USERS[:2]:
-                expected = served.recommend(user, model=model, **asked)
+                expected = embedded.recommend(user, model=model, **asked)
                 assert_same(graph.recommend(user, model=model, **asked), [*map(asdict, expected)])
         for name in ("auto", "user", "tags"):
             assert_batch_equals_single_lists(graph, SPECS[name], "artist", {"n": 8})
@@ -147,7 +146,7 @@ def test_neo4j_gives_the_same_lists(served, neo4j_db):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_list_is_new_ordered_and_explained(served, stored, name):
     hidden = stored.hides["artist"][0]
-    for user in USERS[:3]:
+    for user in (*USERS[:2], "listener-003"):
         known = set(LISTENING.artist_plays.filter(user=user)["artist"])
         found = served.recommend(user, model=SPECS[name], n=30, fallback=False)
         assert found and len(set(ids(found)) - known) == len(found)

@@ -11,7 +11,7 @@ from graphrec.errors import NotFoundError, SettingError
 from graphrec.recommend.groups import as_members, blend
 from graphrec.results import Reason, Recommendation
 from graphrec.runtime.progress import collect_notices
-from tests.samples import ids, run_json, write_table
+from tests.samples import embedded_only, ids, run_json, write_table
 from tests.web.serving import get, served
 
 LISTS = st.dictionaries(
@@ -71,6 +71,7 @@ def test_too_large_a_group_is_refused():
         as_members(range(101))
 
 
+@embedded_only
 def test_a_group_gets_what_is_new_and_welcome_to_all(graph, db, tmp_path):
     rows = [
         (f"{scene} fan {fan}", f"{scene} {n}", f"{scene} tune {n}", 3)
@@ -105,9 +106,8 @@ def test_a_group_gets_what_is_new_and_welcome_to_all(graph, db, tmp_path):
     with pytest.raises(NotFoundError, match="nobody"):
         graph.recommend(["light", "nobody"], model="user")
 
-    if not db.startswith("bolt"):
-        assert run_json("recommend", *group, "-m", "user", db=db) == list(map(asdict, found))
-        with served(db) as client:
-            assert get(client, "/api/recommendations", user=group) == list(map(asdict, found))
-            refused = client.get("/api/recommendations", params={"user": ["light", "heavi"]})
-            assert refused.json() == {"detail": "There is no user 'heavi'."}
+    assert run_json("recommend", *group, "-m", "user", db=db) == list(map(asdict, found))
+    with served(db) as client:
+        assert get(client, "/api/recommendations", user=group) == list(map(asdict, found))
+        refused = client.get("/api/recommendations", params={"user": ["light", "heavi"]})
+        assert refused.json() == {"detail": "There is no user 'heavi'."}

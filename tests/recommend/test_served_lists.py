@@ -8,7 +8,7 @@ import pytest
 from graphrec.errors import DataError, NotFoundError, SettingError
 from graphrec.runtime.progress import collect_notices
 from tests.reference import Reference
-from tests.samples import assert_same_list, crowd, ids, listener, write_table
+from tests.samples import assert_same_list, crowd, embedded_only, ids, listener, write_table
 
 ASKERS = ["hermit", "silent", *map(listener, range(6))]
 
@@ -23,7 +23,11 @@ def spec(name, settings):
     return f"{name}:" + ",".join(f"{key}={value}" for key, value in settings.items())
 
 
-@pytest.mark.parametrize("level", ["artist", "song"])
+@pytest.mark.parametrize(
+    ("db", "level"),
+    [("embedded", "artist"), ("embedded", "song"), ("neo4j", "song")],
+    indirect=["db"],
+)
 def test_user_lists_follow_the_formulas(loaded, level):
     reference = Reference.of(loaded.listening(), level)
     ordinary = cycle(ASKERS[2:7])  # five, so that each query meets other ones in each build
@@ -46,7 +50,11 @@ def test_user_lists_follow_the_formulas(loaded, level):
                 assert_same_list(found, reference.user(user, n, beta, **built, **asked))
 
 
-@pytest.mark.parametrize("level", ["artist", "song"])
+@pytest.mark.parametrize(
+    ("db", "level"),
+    [("embedded", "song"), ("embedded", "artist"), ("neo4j", "artist")],
+    indirect=["db"],
+)
 def test_item_and_popular_lists_follow_the_formulas(loaded, level):
     reference = Reference.of(loaded.listening(), level)
     for settings in (
@@ -62,6 +70,7 @@ def test_item_and_popular_lists_follow_the_formulas(loaded, level):
         assert_same_list(found, reference.popular(user, 10))
 
 
+@embedded_only
 def test_friends_change_nothing_at_zero_and_nothing_is_written(graph, tmp_path):
     folder = crowd(tmp_path / "crowd")
     graph.load(folder / "listens.csv")
@@ -146,6 +155,7 @@ def test_similar_things_by_id_and_by_name(graph, tmp_path):
         graph.merge_artists("311", "8")
 
 
+@embedded_only
 def test_mistakes_are_named_before_anything_is_built(loaded):
     for error, words, asked in (
         (SettingError, "below 1", {"beta": 1}),
@@ -206,6 +216,7 @@ def test_hetrec(graph, db, shared_data, request):
         assert_same_list(found, reference.user(user, 50, beta, neighbours=10))
 
 
+@embedded_only
 def test_a_first_place_friend_or_tag_does_not_outdate_a_model(graph, tmp_path):
     graph.load(crowd(tmp_path / "crowd") / "listens.csv")
     graph.build("auto:lessons=0")

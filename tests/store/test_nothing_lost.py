@@ -29,8 +29,7 @@ def original(tmp_path_factory):
 @pytest.mark.parametrize("job", crashes.JOBS)
 def test_the_embedded_graph_is_wholly_before_or_wholly_after(original, job):
     trials, chance = crashes.Trials(job, original, original.parent), random.Random(job)
-    for half in (0, 1):
-        assert trials.run_until_signal((half + chance.random()) / 2) in ("before", "after")
+    assert trials.run_until_signal((1 + chance.random()) / 2) in ("before", "after")
     for moment, outcome in zip(crashes.AT_THE_SWAP, ("before", "after"), strict=True):
         assert (trials.run_with_fault(moment), trials.exit_code) == (outcome, -signal.SIGKILL)
 

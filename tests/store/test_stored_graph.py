@@ -25,7 +25,7 @@ from graphrec.ingest.merging import merge
 from graphrec.ingest.readers import read
 from graphrec.store import blobs, ledger, schema
 from graphrec.store.recent import read_timed_plays
-from tests.samples import crowd, ids, listener, write_table
+from tests.samples import crowd, embedded_only, ids, listener, write_table
 
 LISTENS = "user,artist,song,plays,time,latitude,longitude"
 
@@ -89,6 +89,7 @@ def test_many_small_loads_give_the_graph_of_their_merged_tables(graph, tmp_path,
         assert everything(graph) == everything(at_once)
 
 
+@pytest.mark.parametrize("db", ["neo4j"], indirect=True)
 def test_export_and_load_move_a_graph_between_stores(graph, tmp_path):
     with graphrec.open(tmp_path / "first") as first, graphrec.open(tmp_path / "last") as last:
         first.add(community(users=40))
@@ -247,6 +248,7 @@ def test_a_read_only_graph_never_writes_and_sees_later_builds(graph, db, tmp_pat
         assert len(reader.recommend("hermit", model="user")) == 10
 
 
+@embedded_only
 def test_saved_lists_name_no_strangers_and_hold_no_formula(graph, tmp_path):
     rows = [("me", "A", "a"), ("pal", "A", "a"), ("stranger", "A", "a")]
     rows += [("pal", "=1+1", "@b"), ("stranger", "=1+1", "@b")]

@@ -6,7 +6,7 @@ import pytest
 
 import graphrec
 from graphrec.errors import InputError, SettingError
-from tests.samples import write_table
+from tests.samples import embedded_only, write_table
 
 
 def month(folder, name, *counts):
@@ -31,6 +31,7 @@ def test_a_month_is_added_once_and_lowers_nothing(graph, tmp_path):
         graph.load(february, counts="sum")
 
 
+@embedded_only
 def test_rows_with_a_date_add_up_once(graph, tmp_path):
     paths = []
     for user, day in enumerate(["2024-01-01", "1 Jan 2024", "01.01.2024"]):

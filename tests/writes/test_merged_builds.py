@@ -8,7 +8,7 @@ import pytest
 from graphrec.community.public import PublicGraph
 from graphrec.runtime.progress import collect_notices
 from graphrec.store.change import Change
-from tests.samples import crowd, ids, listener, write_table
+from tests.samples import crowd, embedded_only, ids, listener, write_table
 
 SPECS = ("auto:lessons=0", "user", "item", "ease", "rp3beta", "als", "tags", "friends")
 
@@ -27,6 +27,7 @@ def tokens(graph):
     return {key: built.token for key, built in graph.store.state().models.items()}
 
 
+@embedded_only
 def test_every_model_gives_personal_lists_after_a_merge(graph, server, tmp_path):
     songs = [("fan", "Band 0", f"Song 0.{n}") for n in range(3)]
     graph.load(
@@ -86,6 +87,7 @@ def test_an_item_whose_only_edge_is_dropped_leads_to_the_kept_artist(graph, serv
     assert [(item.name, item.fallback) for item in listed(server, "me", n=1)] == [("Air", False)]
 
 
+@embedded_only
 def test_popular_items_that_nobody_asked_for_are_a_fallback(graph, server, tmp_path):
     rows = [("me", "Low", "a"), ("you", "Low", "a"), ("you", "Air", "b"), ("pal", "Can", "c")]
     graph.load(write_table(tmp_path / "l.csv", "user,artist,song", rows))
@@ -114,6 +116,7 @@ def test_popular_items_that_nobody_asked_for_are_a_fallback(graph, server, tmp_p
     assert flags() == {False}
 
 
+@embedded_only
 def test_names_fold_into_the_ids_of_a_later_crowd(graph, server, tmp_path):
     own = [("me", "Air"), ("me", "Low"), ("you", "Air"), ("you", "Can")]
     graph.load(write_table(tmp_path / "own.csv", "user,artist", own))

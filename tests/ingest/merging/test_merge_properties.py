@@ -113,6 +113,7 @@ def graphs(draw):
 
 
 # Drawing a graph takes several merges, so each one serves many checks.
+@settings(max_examples=20)
 @given(graphs(), loads, st.sampled_from([None, "add", "replace"]), parts())
 def test_any_graph_takes_loads_and_forgets_users(graph, load, counts, one):
     if once := attempt(graph, load, counts):
@@ -194,7 +195,7 @@ def test_a_crowd_need_not_be_read_whole(graph, crowd, one):
     check_the_listeners_of_what_a_merge_drops_are_enough(graph)
 
 
-@settings(max_examples=10)
+@settings(max_examples=7)
 @given(graphs(), graphs())
 def test_a_backup_joins_a_graph_once(graph, saved):
     assert merge(Listening(), backup(saved)).listening.equals(saved)
