@@ -11,6 +11,7 @@ from tests.samples import write_table
 from tests.web.members import post
 from tests.web.scrobbling.players import (
     NOON,
+    Home,
     assert_refused,
     list_heard,
     listen,
@@ -19,7 +20,7 @@ from tests.web.scrobbling.players import (
     scrobble,
     submit,
 )
-from tests.web.serving import get
+from tests.web.serving import get, served
 
 FEEDBACK = "/1/feedback/recording-feedback"
 
@@ -160,7 +161,8 @@ def test_feedback_reveals_no_song_of_a_stranger(home, player):
 def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
     player, page = home.connect("owner"), home.sign_in("owner")
     counts = [
-        ("owner", "=LOVE", "+44", 7, "", "", ""),
+        ("owner", "=LOVE", "+44", 6, "", "", ""),
+        ("owner", "=LOVE", "+44", 1, NOON + 5, "", ""),
         ("owner", "=LOVE", "", 5, "", "", ""),
         ("owner", "Crowd", "Hit 2", 4, "2020-02-02", 60.17, 24.94),
         ("owner", "Solo", "", 1, "2021-02-02T10:00:05Z", "", ""),
@@ -173,8 +175,8 @@ def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
         write_table(tmp_path / "c.csv", "user,artist,tag", [("owner", "Solo", "calm")]),
     )
     scrobble(player, listen("=LOVE", "+44"), listen("Ada", "Regret", NOON + 300))
-    load(home, write_spotify(tmp_path / "d.json", "=LOVE", "+44", NOON + 200), user="owner")
     home.fold()
+    scrobble(player, listen("Solo", "Twice", NOON - 600), listen("Solo", "Twice", NOON - 600))
     delete(player, read_listens(player)[0])
     scrobble(player, listen("Ada", "Waiting", NOON + 600, "Shore"))
     post(player, FEEDBACK, score=1, recording_mbid=mbid(3))
@@ -188,6 +190,7 @@ def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
     assert (account["friends"], account["settings"]["sharing"]) == (["pal"], "friends")
     assert [(row["artist"], row["song"]) for row in account["song_loves"]] == [("Crowd", "Hit 3")]
     assert [row["tag"] for row in account["tags"]] == ["calm"]
+    assert [row["song"] for row in account["other_reports"]] == ["+44"]
     assert "60.17" in files["listens.jsonl"]
     for foreign in ("Private", "48.85", "loner", "Secret", "Regret", player.token):
         assert foreign not in "".join(files.values())
@@ -197,10 +200,24 @@ def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
         graph.load(copy)
     home.fold()
     plays = list_plays(home.db, "owner")
-    assert {("=LOVE", 12), ("+44", 7), ("Hit 2", 4), ("Waiting", 1), ("Solo", 1)} <= set(plays)
+    assert {("=LOVE", 12), ("+44", 7), ("Hit 2", 4), ("Waiting", 1), ("Twice", 1)} <= set(plays)
     assert list_plays(tmp_path / "new.lbug", "owner") == plays
     load(home, copy)
     assert list_plays(home.db, "owner") == plays
+
+
+def test_a_history_on_neo4j(neo4j_db):
+    with served(neo4j_db) as client:
+        home = Home(neo4j_db, client)
+        player = home.connect("ann")
+        tide = listen("Ada", "Tide", recording_mbid=mbid(1))
+        scrobble(player, tide, listen("Ada", "Reef", NOON + 300))
+        home.fold()
+        delete(player, read_listens(player)[0])
+        post(player, FEEDBACK, score=1, recording_mbid=mbid(1))
+        assert (list_heard(player), list_feedback(player)) == ([(0, "Ada", "Tide")], [("Tide", 1)])
+        post(player, FEEDBACK, score=0, recording_msid=read_listens(player)[0]["recording_msid"])
+        assert list_feedback(player) == []
 
 
 def test_a_new_member_has_an_empty_history(home):
