@@ -34,7 +34,7 @@ def pack_data(graph: Graph, user: str) -> bytes:
     """`listens.jsonl`, which `load` reads, and `account.json`. `graph` is as the member sees it."""
 
     def read(session: Session, overlay: LiveOverlay) -> tuple[Listening, dict[str, Any]]:
-        events = overlay.pending.list_events(["listens", "delete", "mark", "know"], user)
+        events = overlay.pending.list_events(["join", "listens", "delete", "mark", "know"], user)
         data = Contents(session, [user]).listening
         data = apply_events(data, events).listening if events else data
         # Whoever brought a song to an old playlist may have stopped sharing.

@@ -48,9 +48,12 @@ def check_depth(blocks: list[str], where: str) -> None:
     depth, quotes, escape = 0, 0, b""
     for block in blocks:
         # Escaped quotes go first. A backslash at the end of a block escapes the start of the next.
-        data = (escape + block.encode(errors="replace")).replace(b"\\\\", b"").replace(b'\\"', b"")
+        data = escape + block.encode(errors="replace")
+        if b"\\" in data:
+            data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
         escape = b"\\" if data.endswith(b"\\") else b""
-        marks = np.frombuffer(data.translate(None, _NOT_STRUCTURE), np.uint8)
+        # Two quotes in a row change nothing, and are most of the marks.
+        marks = np.frombuffer(data.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
         is_quote = marks == ord('"')
         in_string = np.logical_xor.accumulate(is_quote) ^ bool(quotes % 2)
         steps = np.where(np.isin(marks[~(is_quote | in_string)], list(b"[{")), 1, -1)

@@ -83,7 +83,7 @@ def _keep_letters(text: str) -> str:
     return letters or text.replace(" ", "")
 
 
-MBID = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+MBID = "[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}"
 NIL_MBID = "00000000-0000-0000-0000-000000000000"  # a program's way to say "none"
 # MusicBrainz's special purpose artists, which taggers send with any name.
 PLACEHOLDER_MBIDS = (

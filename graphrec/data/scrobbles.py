@@ -43,9 +43,7 @@ def _find_lead_artist(track: Record, mapped: Record, submitted: Record) -> tuple
     """The name and MBID of the artist who is credited first."""
     if mapped and (name := dig(mapped, "artists", 0, "artist_credit_name")):
         return name, dig(mapped, "artists", 0, "artist_mbid")
-    # Some taggers join several MBIDs into one text.
-    given = mapped.get("artist_mbids") or submitted.get("artist_mbids")
-    mbids = [*dict.fromkeys(_MBID.findall(" ".join(list_texts(given)).lower()))] if given else []
+    mbids = _list_mbids(mapped.get("artist_mbids") or submitted.get("artist_mbids"))
     if (credited := submitted.get("artist_names")) and len(names := list_texts(credited)) > 1:
         # With fewer MBIDs than names, the first MBID may not be the first artist's.
         return names[0], mbids[0] if len(mbids) == len(names) else None
@@ -54,3 +52,12 @@ def _find_lead_artist(track: Record, mapped: Record, submitted: Record) -> tuple
         names = _JOIN_PHRASE.split(name)
         name = names[0] if len(names) == len(mbids) else name
     return name, mbids[0] if mbids else None
+
+
+def _list_mbids(given: Any) -> list[str]:
+    """Some taggers join several into one text."""
+    if isinstance(given, list) and len(given) == 1:
+        given = given[0] if isinstance(given[0], str) else None
+    text = given if isinstance(given, str) else given and " ".join(list_texts(given))
+    found = _MBID.findall(text.lower()) if text else []
+    return found if len(found) < 2 else [*dict.fromkeys(found)]

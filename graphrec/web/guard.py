@@ -39,10 +39,9 @@ _HEADERS = [
 # For players that run in a browser. No cookie counts under /1/, so a site gains nothing by it.
 _OPEN_TO_ALL_SITES = [
     (b"access-control-allow-origin", b"*"),
-    (b"access-control-allow-methods", b"GET, POST"),
-    (b"access-control-allow-headers", b"authorization, *"),
     (b"access-control-expose-headers", b"*"),
 ]
+_PREFLIGHT = {"access-control-allow-headers": "authorization, *", "access-control-max-age": "7200"}
 
 
 class Guard:
@@ -70,7 +69,7 @@ class Guard:
             scope["path"] = re.sub("/+", "/", scope["path"]).rstrip("/") or "/"
             scope["answer_headers"] += _OPEN_TO_ALL_SITES
             if request.method == "OPTIONS":
-                app = Response(status_code=204)
+                app = Response(status_code=204, headers=_PREFLIGHT)
         try:
             self._check_address(request)
             if scope["path"].startswith("/api/"):

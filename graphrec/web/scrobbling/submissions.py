@@ -94,5 +94,7 @@ def _read_listen(record: Any, number: int, latest: float | None) -> Record:
 
 
 def _read_text(value: Any) -> str:
+    if isinstance(value, str) and value.isprintable():  # as nearly all are
+        return value.strip()
     text = to_cell(value)
     return text.strip() if text and UNREADABLE not in text else ""

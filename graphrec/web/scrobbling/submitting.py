@@ -26,8 +26,8 @@ def add_submitting(app: FastAPI, players: Players) -> None:
         return {"code": 200, "message": "Token invalid.", "valid": False}
 
     @app.post("/1/submit-listens", response_model=dict[str, str])
-    async def submit_listens(request: Request, return_msid: bool = False) -> Response:
-        """Keep listens, all or none, or note what is playing now."""
+    async def submit_listens(request: Request) -> Response:
+        """Keep listens, all or none, or note what is playing now, and maybe `return_msid`."""
         user, body = players.admit(request, submits=True), await request.body()
 
         def keep() -> Record | None:
@@ -39,6 +39,6 @@ def add_submitting(app: FastAPI, players: Players) -> None:
 
         if playing := await players.site.writers.run(keep):
             players.playing.start(read_token(request), playing)
-            if return_msid:
+            if request.query_params.get("return_msid", "").lower() == "true":
                 return JSONResponse(OK | {"recording_msid": make_key(to_track(playing))})
         return JSONResponse(OK)

@@ -7,6 +7,9 @@ from zipfile import ZipFile
 import pytest
 
 import graphrec
+from graphrec.community import download
+from graphrec.data.tables import SCHEMAS
+from tests.audio_files import write_audio
 from tests.samples import write_table
 from tests.web.members import post
 from tests.web.scrobbling.players import (
@@ -148,7 +151,7 @@ def test_feedback_holds_before_and_after_a_fold(home, player):
 
 def test_feedback_reveals_no_song_of_a_stranger(home, player):
     key = submit(
-        home.connect("x"), listen("Hermit", "Secret", None), kind="playing_now", return_msid=1
+        home.connect("x"), listen("Hermit", "Secret", None), kind="playing_now", return_msid=True
     )
     named = [{"recording_mbid": mbid(99)}, {"recording_mbid": mbid(98)}, key.json()]
     answers = [player.post(FEEDBACK, json={"score": 1} | ids) for ids in named]
@@ -204,6 +207,20 @@ def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
     assert list_plays(tmp_path / "new.lbug", "owner") == plays
     load(home, copy)
     assert list_plays(home.db, "owner") == plays
+
+
+def test_the_download_leaves_out_no_table():
+    apart = {"listens", "artist_plays", "song_plays", "friendships", "settings"}
+    about_users = {name for name, columns in SCHEMAS.items() if "user" in columns}
+    assert about_users - apart == set(download._TABLES)
+
+
+def test_feedback_finds_a_song_of_the_library(home, player, tmp_path):
+    write_audio(tmp_path / "music" / "a.mp3", "Shelf", "Dust", mb_trackid=mbid(30))
+    with graphrec.open(home.db) as graph:
+        graph.scan_library(tmp_path / "music")
+    post(player, FEEDBACK, score=1, recording_mbid=mbid(30))
+    assert list_feedback(player) == [("Dust", 1)]
 
 
 def test_a_history_on_neo4j(neo4j_db):

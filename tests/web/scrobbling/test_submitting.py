@@ -2,6 +2,7 @@ import json
 import sqlite3
 import time
 from contextlib import closing
+from urllib.parse import quote
 
 import pytest
 from fastapi import HTTPException
@@ -104,7 +105,6 @@ def test_refusals_name_their_cause_and_keep_nothing(home, player):
         (submit(player, *[good] * 1001), 400, "1,000"),
         (submit(player), 400, "payload"),
         (submit(player, good, kind=["single"]), 400, "listen_type"),
-        (submit(player, good, return_msid="perhaps"), 400, "return_msid"),
         (player.post("/1/submit-listens", content=b"\xff{"), 400, "JSON object"),
         (player.post("/1/submit-listens", content="[" * (JSON_DEPTH + 1)), 400, "nested"),
         (player.post("/1/submit-listens", content="[" * 100_000), 400, "nested"),
@@ -144,6 +144,13 @@ def test_a_token_opens_its_own_data_and_nothing_else(home, player):
             for other in others:
                 assert_refused(other.get(path.replace("NAME", player.user)), 401)
     assert player.get("/api/me").status_code == player.get("/api/graph").status_code == 401
+
+
+@pytest.mark.parametrize("name", ["a//b/", "坂本 龍一", "a b+c?d#e&f", "100%"])
+def test_any_name_fits_in_a_path(home, name):
+    player = home.connect(name)
+    scrobble(player, listen("Ada", "Tide"))
+    assert get(player, f"/1/user/{quote(name, safe='')}/listen-count") == {"payload": {"count": 1}}
 
 
 def test_playing_now_ends_with_the_track_or_the_member(home, player, monkeypatch):
