@@ -28,6 +28,7 @@ _TABLES = {name: name for name in (*MARKS, "skips", "private_spans", "deletions"
 _TABLES |= {"taggings": "tags", "pulls": "pulled_accounts", "playlists": "playlists"}
 _TABLES |= {"spellings": "artist_names", "recordings": "song_titles", "variants": "spellings"}
 _NAMES = ["artist", "artist_mbid", "artist_id", "song", "song_mbid", "song_id"]
+_DETAILS = ["album", "credit", "seconds", "began", "utc_offset", "source", *PLACE]
 
 
 def pack_data(graph: Graph, user: str) -> bytes:
@@ -85,7 +86,7 @@ def _list_plays(data: Listening, user: str) -> pl.DataFrame:
     # A table's rows with equal times would be one listen.
     parts = [
         listens.group_by("artist", "song", "time")
-        .agg(pl.col("plays").sum(), pl.col("album", "seconds", "source", *PLACE).first())
+        .agg(pl.col("plays").sum(), pl.col(*_DETAILS).first())
         .sort("time", "song")
     ]
     for level in LEVELS:

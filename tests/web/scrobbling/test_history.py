@@ -114,6 +114,17 @@ def test_a_key_outlives_the_names_that_it_was_made_of(home, folded, tmp_path):
     assert list_heard(player) == [(1000, "Kites", "Down")]
 
 
+def test_the_fold_keeps_odd_and_short_listens(home, player):
+    names = ["\u200b", ",", "null", "N/A", "feat. Bo", "name:x", "\ud83d", "a\nb", "é" * 500, "311"]
+    sent = [listen(name, name, NOON + 20 * at, duration=at) for at, name in enumerate(names)]
+    body = json.dumps({"listen_type": "import", "payload": sent})
+    assert player.post("/1/submit-listens", content=body).status_code == 200
+    waiting = read_listens(player)
+    home.fold()
+    assert read_listens(player) == waiting
+    assert len(waiting) == len(names)
+
+
 def test_a_later_export_doubles_nothing(home, player, tmp_path):
     sent = [listen("Ada feat. Bo", "Tide", NOON + 300 * n, duration=200) for n in range(3)]
     scrobble(player, *sent)
@@ -210,7 +221,7 @@ def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
 
 
 def test_the_download_leaves_out_no_table():
-    apart = {"listens", "artist_plays", "song_plays", "friendships", "settings"}
+    apart = {"listens", "artist_plays", "song_plays", "friendships", "settings", "guessers"}
     about_users = {name for name, columns in SCHEMAS.items() if "user" in columns}
     assert about_users - apart == set(download._TABLES)
 
@@ -218,7 +229,7 @@ def test_the_download_leaves_out_no_table():
 def test_feedback_finds_a_song_of_the_library(home, player, tmp_path):
     write_audio(tmp_path / "music" / "a.mp3", "Shelf", "Dust", mb_trackid=mbid(30))
     with graphrec.open(home.db) as graph:
-        graph.scan_library(tmp_path / "music")
+        graph.library_scan(tmp_path / "music")
     post(player, FEEDBACK, score=1, recording_mbid=mbid(30))
     assert list_feedback(player) == [("Dust", 1)]
 
