@@ -121,13 +121,7 @@ def test_an_emptied_graph_is_not_a_new_one(tmp_path):
 def test_a_zeroed_page_in_a_graph_of_the_first_release_is_refused(tmp_path, table, column):
     path = tmp_path / "old"
     path.write_bytes(OLD)
-    with (
-        ladybug.Database(path, read_only=True, max_db_size=1 << 30) as db,
-        ladybug.Connection(db) as connection,
-    ):
-        listed = connection.execute(
-            f"CALL storage_info('{table}') WHERE column_name = '{column}' RETURN start_page_idx"
-        ).get_all()
+    listed = find_extents(path, table, column)
     path.write_bytes(damaged := harm_page(OLD, "zeroed", listed[len(listed) // 2][0]))
     with graphrec.open(path) as graph:
         for job in (lambda: graph.export(tmp_path / "out"), graph.build):
@@ -149,6 +143,39 @@ def test_a_lone_home_is_no_damage_until_its_page_is_lost(tmp_path):
     page = unsealed.index(struct.pack("<d", 52.5)) // PAGE
     path.write_bytes(harm_page(unsealed, "zeroed", page))
     assert find_problems(path) == ["A page of the User nodes holds only zeros."]
+
+
+def find_extents(path, table, column):
+    with (
+        ladybug.Database(path, read_only=True, max_db_size=1 << 30) as db,
+        ladybug.Connection(db) as connection,
+    ):
+        listed = f"CALL storage_info('{table}') WHERE column_name = '{column}'"
+        return connection.execute(f"{listed} RETURN start_page_idx, num_pages").get_all()
+
+
+def test_a_lost_null_mask_or_last_page_of_a_column_is_noticed(tmp_path):
+    path, users = tmp_path / "graph", pl.int_range(3000, eager=True)
+    plays = pl.DataFrame({"user": users, "artist": users}).cast(str)
+    with graphrec.open(path) as graph:
+        graph.load(plays)
+    with ladybug.Database(path, max_db_size=1 << 30) as db, ladybug.Connection(db) as connection:
+        connection.execute("MATCH (u:User) WHERE u.id <> '7' SET u.origin = 'hetrec'")
+        connection.execute(
+            "MATCH (u:User) WITH u, to_double(to_int64(u.id)) AS n "
+            "SET u.latitude = (4000 + n) / 100, u.longitude = n / 100"
+        )
+    whole = path.read_bytes()
+    assert not find_problems(path)
+    for table, column, page in (
+        ("User", "origin_null", 0),
+        ("User", "latitude", 1),
+        ("Artist", "name_index", 1),
+    ):
+        path.write_bytes(whole)
+        ((start, _),) = find_extents(path, table, column)
+        path.write_bytes(harm_page(whole, "zeroed", start + page))
+        assert find_problems(path) == [f"A page of the {table} nodes holds only zeros."], column
 
 
 def test_a_graph_of_the_first_release_is_inspected_once_and_sealed_by_a_write(tmp_path):
