@@ -159,6 +159,13 @@ def _replace(store: Store, inside: pl.Expr, found: Listening) -> pl.DataFrame:
     with store.writing() as writer:
         stored, graph = apply_narrowly(writer.session, [], update, list_dropped)
         change = compute_change("library", stored, graph)
+        change.erases = any(
+            anti_join(old, new, ["source", "location"]).height
+            for old, new in (
+                (stored.listening.tracks, graph.tracks),
+                (stored.listening.folders, graph.folders),
+            )
+        )
         if change.deltas:
             commit_with_models(
                 writer, change, lambda: update(read_everyone(writer.session).listening)

@@ -17,6 +17,7 @@ from graphrec.runtime.progress import collect_notices
 from graphrec.store.library import Track, read_playable, read_tracks
 from tests.audio_files import write_audio
 from tests.subsonic_servers import PASSWORDS, SONGS
+from tests.traces import traces
 
 HISTORY = pl.DataFrame(
     {"user": ["ann", "ann", "bob"], "artist": ["Ada", "Di", "Ada"], "song": ["Tide", "Up", "Tide"]}
@@ -80,6 +81,23 @@ def test_a_library_from_the_first_scan_to_its_removal(graph, music, tmp_path):
         assert copy.listening().equals(graph.listening())
     assert graph.library_remove(music) == 2
     assert (graph.library_list(), graph.cypher(tagged), graph.stats().artists) == ([], [], 2)
+
+
+@pytest.mark.parametrize("gone", ["", "Ada"], ids=["the folder", "a subfolder"])
+def test_a_removed_path_leaves_the_files_bytes(embedded, tmp_path, gone):
+    folder = tmp_path.resolve() / "qzxjv"
+    write_audio(folder / "Ada/wkyfh.mp3", "Ada", "Tide")
+    write_audio(folder / "Di/2.mp3", "Di", "Up")
+    embedded.load(HISTORY)  # so that no artist or song goes with the tracks
+    embedded.library_scan(folder)
+    assert "wkyfh" in traces(embedded, tmp_path)
+    if gone:
+        shutil.rmtree(folder / gone)
+        embedded.library_scan(folder)
+    else:
+        embedded.library_remove(folder)
+    found = traces(embedded, tmp_path)
+    assert ("wkyfh" in found, "qzxjv" in found) == (False, bool(gone))
 
 
 def test_genres_that_tell_a_model_nothing_new_do_not_age_it(embedded, music):
