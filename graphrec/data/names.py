@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from difflib import SequenceMatcher
 from hashlib import sha256
 
 LONGEST_NAME = 500  # in characters, for ids too; the longest in HetRec has 126
@@ -177,6 +178,26 @@ def bare_title(title: str) -> str:
     while (mark := _find_guests(bare)) and (guests := _INLINE_GUESTS.match(bare, mark.end())):
         bare = bare[: mark.start()] + bare[guests.end() :]
     return bare_title(bare.strip()) if bare != title and bare.strip() else title
+
+
+_NOTES = re.compile(rf"[{_OPEN}][^{_CLOSE}]*[{_CLOSE}]?|\s[-–—/]\s.*")
+_NEAR = 0.75  # the share of letters that two spellings of a title have in common
+
+
+def title_stems(title: str) -> set[str]:
+    """Titles that share one of these are one song's, in any version and with any guests."""
+    bare = bare_title(title)
+    return {key for text in (bare, _NOTES.sub("", bare)) for key in loose_keys(text)} - {""}
+
+
+def may_be_one_title(one: str, other: str) -> bool:
+    """Whether two titles are nearly the same, or cannot be compared, as in two scripts."""
+    one, other = sorted((loose_key(one), loose_key(other)), key=len)
+    if not one or one.isascii() != other.isascii():
+        return True
+    if not set(re.findall(r"\d+", one)) <= set(re.findall(r"\d+", other)):
+        return False
+    return one in other or SequenceMatcher(None, one, other).ratio() >= _NEAR
 
 
 def _find_guests(text: str) -> re.Match[str] | None:

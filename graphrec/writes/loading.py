@@ -110,6 +110,12 @@ def _without_twins(edit: Edit, session: Session | None, graph: Listening) -> Mer
 def _report(batch: Batch, stored: Contents | None, merged: Merged) -> LoadReport:
     for listener, user in sorted(merged.twins.items()):
         notice(f"By their listens, {listener} is {user!r}, so the crowd leaves that listener out.")
+    if merged.doubtful:
+        notice(
+            f"Listens held back, because by their times they may be from a private session: "
+            f"{merged.doubtful:,}. To get those of other players back, load Spotify's extended "
+            "history and a file of these listens in one command."
+        )
     return LoadReport(
         batch.read,
         merged.stored,

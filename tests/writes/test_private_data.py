@@ -2,32 +2,19 @@
 
 import json
 import re
-from io import BytesIO
-from pathlib import Path
 
 import polars as pl
 import pytest
 
 import graphrec
+from graphrec.runtime.progress import collect_notices
 from tests.dump_files import NOW, listen, pack, to_parquet
 from tests.samples import crowd, ids, listener, write_table
+from tests.traces import traces
 
 START = 1_735_732_800  # 2025-01-01 12:00
 MBID = "0badc0de-0000-4000-8000-000000000000"
 SECRETS = f"guilty|{MBID}"
-
-
-def traces(graph, folder):
-    """The graph's tables, a new backup, and the embedded file with all Parquet data in it."""
-    graph.export(folder / "backup")
-    tables = [pl.read_parquet(path) for path in (folder / "backup").glob("*.parquet")]
-    data = Path(graph.store.name).read_bytes() if "://" not in graph.store.name else b""
-    for piece in data.split(b"PAR1")[1:]:
-        try:
-            tables.append(pl.read_parquet(BytesIO(b"PAR1" + piece + b"PAR1")))
-        except pl.exceptions.PolarsError:
-            continue
-    return (data.decode("latin-1") + str([table.rows() for table in tables])).lower()
 
 
 def exports(folder, secret):
@@ -71,6 +58,22 @@ def test_a_private_play_is_nowhere_in_either_order(graph, tmp_path, order):
     assert "guilty" not in traces(graph, tmp_path)
     assert graph.listening().song_plays.filter(user="me")["plays"].to_list() == [1, 1]
     assert "guilty" not in str(ids(graph.recommend(listener(1), model="user", beta=0.5, n=100)))
+
+
+def test_listens_held_back_from_a_pause_return_with_the_extended_history(graph, tmp_path):
+    play = {"ts": START + 7200, "ms_played": 240_000, "incognito_mode": True}
+    play |= {"master_metadata_album_artist_name": "Guilty", "master_metadata_track_name": "Guilty"}
+    (extended := tmp_path / "extended.json").write_text(json.dumps([play]))
+    rows = [(START + 7, "Guilty", "Guilty (Live)"), (START + 7000, "Vinyl", "Side A")]
+    scrobbles = write_table(tmp_path / "lastfm.csv", "uts,artist,track", rows)
+    graph.load(extended, user="me")
+    with collect_notices() as notices:
+        assert graph.load(scrobbles, user="me").stored == 0
+    assert "session: 2. To get those of other players back" in notices[0]
+    assert graph.load(extended, scrobbles, user="me").stored == 1
+    assert graph.load(scrobbles, user="me").private_removed == 0
+    assert graph.listening().artists["name"].to_list() == ["Vinyl"]
+    assert "guilty" not in traces(graph, tmp_path)
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (1, 2, 0)])

@@ -62,6 +62,7 @@ class Merged:
     # Each `artist` and `song` that was dropped or lost plays, so it matters who else played it.
     unsettled: pl.DataFrame
     twins: dict[str, str] = field(default_factory=dict)  # listeners left out, and who each is
+    doubtful: int = 0  # listens left out or erased because they may be private
 
 
 def merge(
@@ -111,10 +112,12 @@ def merge(
     graph, resolved, moves, catalogued = _resolve(restored, start, parts, users["id"])
     if (deleted := find_deleted(graph, resolved)).height:  # nothing is learned from these either
         dropped: Counter[str] = Counter()
+        deleted = deleted.with_columns(doubtful=False)
         parts = private.drop_private_rows(parts, resolved, graph, deleted, dropped)
         skipped[reasons.DELETED] += dropped.total()
         graph, resolved, moves, catalogued = _resolve(restored, start, parts, users["id"])
-    hidden = private.find_private(old, restored, graph, resolved)
+    hidden = private.find_private([old, *batch.backups], graph, resolved)
+    doubtful = int(hidden["doubtful"].sum())
     if hidden.height:  # again, so that nothing is learned from the private rows
         parts = private.drop_private_rows(parts, resolved, graph, hidden, skipped)
         hidden = private.add_former_items(hidden, moves)
@@ -159,6 +162,7 @@ def merge(
         describe(rule.changes, graph),
         erased.height,
         stack([removed.drop("user"), list_dropped(old, graph), list_dropped(whole, linked)]),
+        doubtful=doubtful,
     )
 
 

@@ -1,7 +1,7 @@
 """Keep the plays of Spotify's private sessions out, whichever export they come from.
 
-Only the extended history marks them, and only their times are kept. So a listen from elsewhere is
-private if it falls in a session, unless the extended history shows the same song played in public.
+Only the extended history marks them. A load that holds it finds them elsewhere by their titles.
+Only their times are kept, so a later load leaves out every listen that could be one of them.
 """
 
 from collections import Counter
@@ -18,17 +18,18 @@ from graphrec.ingest.merging.frames import (
     filter_not_null,
     filter_null,
     is_in,
+    look_up,
     semi_join,
     stack,
 )
 from graphrec.ingest.merging.recrediting import follow_earlier_loads
 from graphrec.ingest.merging.same_person import find_overlaps
-from graphrec.ingest.merging.sessions import Origin, find_private_rows
+from graphrec.ingest.merging.sessions import find_private_rows
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED, SERVICES, SPOTIFY, is_from
 from graphrec.ingest.merging.titles import with_titles
 from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.readers import dumps
-from graphrec.ingest.readers.batch import Part
+from graphrec.ingest.readers.batch import COLUMNS, Part
 
 _IS_PUBLIC = is_from(EXTENDED)
 # Other services and portable players play no Spotify, and a day's count tells no time.
@@ -50,51 +51,78 @@ def add_spans(graph: Listening, parts: Sequence[Part]) -> Listening:
 
 
 def find_private(
-    old: Listening, restored: Listening, graph: Listening, parts: Sequence[Part]
+    earlier: Sequence[Listening], graph: Listening, parts: Sequence[Part]
 ) -> pl.DataFrame:
     """The `timed.SAME_LISTEN` keys of the private plays among a graph's and a load's listens.
 
-    Private skips are among them, with no song. `old` is the graph before the load, `restored` has
-    the load's backups added, and `graph` its spans too.
+    Private skips are among them, with no song. Those that are `doubtful` may be another player's.
+    `earlier` holds the graph before the load, and the load's backups. `graph` has them all, and the
+    load's spans.
     """
     if graph.private_spans.is_empty():
-        return table("listens").select(timed.SAME_LISTEN)
+        return table("listens").select(timed.SAME_LISTEN).with_columns(doubtful=False)
+    reports, names = _gather_reports(graph, parts)
+    followed = follow_earlier_loads(reports, graph)
+    listens = timed.drop_repeats(followed).with_row_index("row")
+    histories = _line_up(listens, names, graph)
+
+    # What a graph holds beside a span was found not to be that play, perhaps by its title.
+    earlier = [one for one in earlier if one.private_spans.height]
+    known = [_line_up(*_gather_reports(one, []), one) for one in earlier]
+    histories = _with_graphs(histories, known, ["source", "time", "title"])
+    spans = _list_plays(graph.private_spans, parts)
+    spans = _with_graphs(spans, [one.private_spans for one in earlier], ["start", "end"])
+
+    verdicts = [
+        verdict
+        for (owner,), own in spans.partition_by("user", as_dict=True).items()
+        for verdict in find_private_rows(own, histories.filter(owner=owner))
+    ]
+    rows = pl.DataFrame(verdicts, {"row": pl.UInt32, "doubtful": pl.Boolean}, orient="row")
+    rows = listens.join(rows.group_by("row").agg(pl.col("doubtful").all()), "row")
+    hidden = followed.with_row_index().join(rows, timed.SAME_LISTEN, nulls_equal=True)
+    found = [
+        reports[hidden["index"]].with_columns(hidden["doubtful"]),
+        _find_private_skips(graph, parts, names).with_columns(doubtful=False),
+    ]
+    return stack([rows.select(*timed.SAME_LISTEN, "doubtful") for rows in found]).unique()
+
+
+def _gather_reports(graph: Listening, parts: Sequence[Part]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The reports that may be Spotify plays of someone with private sessions, and `_find_names`."""
+    owners = graph.private_spans["user"].unique()
     # Unlike a research set, a dump may hold an owner's own scrobbles.
     present = pl.col("origin").is_null() | (pl.col("origin") == dumps.SOURCE)
-    people = is_in("user", graph.users.filter(present)["id"])
-    people |= is_in("user", graph.private_spans["user"].unique())
+    people = is_in("user", graph.users.filter(present)["id"]) | is_in("user", owners)
     given = [_listens_of(part, graph) for part in parts if part.table == "listens"]
     listens = stack([_unpack(graph, people), *(rows.filter(people) for rows in given)])
     listens = listens.filter(_MAY_BE_SPOTIFY)
-
-    names = _find_names(listens, graph.private_spans["user"].unique())
-    theirs = is_in("user", names["user"])
-    reports = listens.filter(theirs)
-    followed = follow_earlier_loads(reports, graph)
-    listens = with_titles(timed.drop_repeats(followed), graph.songs)
-    known, saved = (with_titles(_unpack(side, theirs), side.songs) for side in (old, restored))
-    listens = _with_origin(
-        listens, known, saved, ["user", "source", "time", "title"]
-    ).with_row_index("row")
-    spans = graph.private_spans
-    spans = _with_origin(spans, old.private_spans, restored.private_spans, spans.columns)
-
-    private: set[int] = set()
-    by_owner = listens.join(names, "user").partition_by("owner", as_dict=True)
-    for owner, own in spans.partition_by("user", as_dict=True).items():
-        if owner in by_owner:
-            private.update(find_private_rows(own, _on_one_clock(by_owner[owner])))
-    hidden = semi_join(followed.with_row_index(), listens[sorted(private)], timed.SAME_LISTEN)
-    found = [reports[hidden["index"]], _find_private_skips(graph, parts, names)]
-    return stack([rows.select(timed.SAME_LISTEN) for rows in found])
+    names = _find_names(listens, owners)
+    return listens.filter(is_in("user", names["user"])), names
 
 
-def _on_one_clock(listens: pl.DataFrame) -> pl.DataFrame:
-    """One person's listens in order, with times by Spotify's clock."""
-    rows = add_times(listens.with_columns(name="user", user="owner")).with_columns(user="name")
+def _line_up(listens: pl.DataFrame, names: pl.DataFrame, graph: Listening) -> pl.DataFrame:
+    """The listens with their `owner`, their names, and times by that owner's Spotify clock."""
+    rows = with_titles(listens, graph.songs).with_columns(
+        artist_name=look_up(listens["artist"], graph.artists["id"], graph.artists["name"]),
+        song_name=look_up(listens["song"], graph.songs["id"], graph.songs["title"]),
+    )
+    rows = add_times(rows.join(names, "user").with_columns(name="user", user="owner"))
+    rows = rows.with_columns(user="name")
     # An offline play is heard at one time and logged at another. A scrobble may have either.
     heard = rows.filter(_IS_PUBLIC, pl.col("began").is_not_null()).with_columns(time="end")
     return stack([rows.with_columns(time="stamp"), heard]).sort("time", "artist", "song")
+
+
+def _list_plays(spans: pl.DataFrame, parts: Sequence[Part]) -> pl.DataFrame:
+    """Each private play, with its names if it is `in_load`."""
+    key = ["user", "start", "end"]
+    # Two downloads may hold one play, and only one of them the play before that bounds its pause.
+    spans = spans.group_by(key).agg(pl.col("earliest").max())
+    given = [part.rows for part in parts if part.table == "private_spans"]
+    named = pl.concat([pl.DataFrame(schema=COLUMNS["private_spans"]), *given], how="diagonal")
+    named = named.drop("earliest").unique().with_columns(in_load=True)
+    return spans.join(named, key, "left")
 
 
 def _find_private_skips(
@@ -143,7 +171,9 @@ def drop_private_rows(
         if part.table in ("listens", "skips"):
             rows = _listens_of(twin, graph).with_row_index()
             public = anti_join(rows, private, timed.SAME_LISTEN)["index"]
-            skipped[reasons.PRIVATE] += rows.height - len(public)
+            doubtful = semi_join(rows, private.filter("doubtful"), timed.SAME_LISTEN).height
+            skipped[reasons.MAYBE_PRIVATE] += doubtful
+            skipped[reasons.PRIVATE] += rows.height - len(public) - doubtful
             part = replace(part, rows=part.rows[public])
         kept.append(part)
     return kept
@@ -183,11 +213,11 @@ def _listens_of(part: Part, graph: Listening) -> pl.DataFrame:
     return table("listens", rows.with_columns(source=pl.lit(part.source, Id)))
 
 
-def _with_origin(
-    rows: pl.DataFrame, old: pl.DataFrame, restored: pl.DataFrame, key: Sequence[str]
+def _with_graphs(
+    rows: pl.DataFrame, graphs: Sequence[pl.DataFrame], key: list[str]
 ) -> pl.DataFrame:
-    """The rows with an `origin`: the old graph if that has them, else a backup, else a file."""
-    rows = rows.with_columns(origin=int(Origin.FILE))
-    for origin, side in ((Origin.BACKUP, restored), (Origin.GRAPH, old)):
-        rows = rows.update(side.select(key).unique().with_columns(origin=int(origin)), on=key)
-    return rows
+    """The rows with a list, `graphs`: the positions of those frames that hold each."""
+    held = [frame.select(*key, graphs=at) for at, frame in enumerate([rows.clear(), *graphs])]
+    held_by = stack(held).group_by(key).agg("graphs")
+    rows = rows.join(held_by, key, "left", nulls_equal=True, maintain_order="left")
+    return rows.with_columns(pl.col("graphs").fill_null([]))

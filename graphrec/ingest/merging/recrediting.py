@@ -61,7 +61,8 @@ def _is_part_of(name: str | None, credit: str | None) -> bool:
     return _list_words(name) in _list_words(credit)
 
 
-def _are_related(one: str | None, other: str | None) -> bool:
+def are_related(one: str | None, other: str | None) -> bool:
+    """Whether two credits may name one artist."""
     if any(_is_nobody(a) or _is_part_of(a, b) for a, b in ((one, other), (other, one))):
         return True
     return not loose_keys(one or "").isdisjoint(loose_keys(other or ""))
@@ -232,7 +233,7 @@ def _choose_winners(listens: pl.DataFrame) -> pl.DataFrame:
 
 def _is_one_song(one: dict[str, Any], other: dict[str, Any], gap: int) -> bool:
     """Unrelated artists may have songs of one title, but nobody begins two of them at once."""
-    if one["guessed"] or other["guessed"] or _are_related(one["name"], other["name"]):
+    if one["guessed"] or other["guessed"] or are_related(one["name"], other["name"]):
         return True
     if one["albums"] and other["albums"]:
         return any(

@@ -1,141 +1,121 @@
-"""Which of one person's listens fall in their private sessions, judged by time alone."""
+"""Which of one person's listens are the plays of their private sessions."""
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from enum import IntEnum
 from itertools import chain
 from operator import attrgetter
 from typing import NamedTuple
 
 import polars as pl
 
+from graphrec.data.names import may_be_one_title, title_stems
 from graphrec.ingest.merging.clocks import CLOCK_ERROR, CROSSFADE, SHORTEST_SCROBBLE, SLACK, WINDOW
+from graphrec.ingest.merging.recrediting import are_related
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
-_SHORTEST_PLAY = 30
-_TELLING_PLAYS = 3  # a source that has none of so many does not record them
-_ITEM = ["artist", "song"]
-
-
-class Origin(IntEnum):
-    """Where a load first meets a listen or a span."""
-
-    GRAPH = 0
-    BACKUP = 1
-    FILE = 2
+_TIME = attrgetter("time")
 
 
 class _Listen(NamedTuple):
     time: int
+    coarse: bool
     artist: str | None
     song: str | None
-    title: str | None
-    origin: int
+    title: str | None  # a key, from `with_titles`
+    artist_name: str | None
+    song_name: str | None
+    graphs: list[int]  # those that held it before this load
     row: int
 
+    def is_at(self, moment: int) -> bool:
+        """Whether it is stamped with that moment."""
+        return -CLOCK_ERROR <= moment - self.time <= CLOCK_ERROR + (_MINUTE - 1) * self.coarse
 
-@dataclass
-class _Session:
-    earliest: int  # when its first play began, if that was paused for as long as can be
+
+class _Play(NamedTuple):
+    earliest: int  # when it began, if it was paused for as long as can be
     start: int
     end: int
-    plays: int  # those long enough to be scrobbled
-    origin: int
+    in_load: bool  # otherwise only its times are known
+    artist_name: str | None
+    song_name: str | None
+    graphs: list[int]
+
+    @property
+    def is_short(self) -> bool:
+        """Whether nobody would scrobble it. A length of 0 may be unknown."""
+        return 0 < self.end - self.start < SHORTEST_SCROBBLE
 
 
-def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[int]:
-    """The `row` of each private listen. Both frames have an `origin`, and listens are by time."""
-    sessions, ends = _join_spans(spans), sorted(spans["end"])
+def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[tuple[int, bool]]:
+    """The `row` of each listen to leave out, and whether it is only in doubt.
+
+    The frames have the columns of `_Play` and of `_Listen`, and listens are by time.
+    """
+    plays = [_Play(*row) for row in spans.select(_Play._fields).iter_rows()]
+    ends = sorted(spans["end"])
     is_public = pl.col("source") == EXTENDED
     public = _to_listens(listens.filter(is_public))
-    # A listen that a source holds twice must not pass for two of a session's plays. So times with
-    # and without seconds are judged apart, and a resent scrobble shares the fate of the first.
+    # A source may hold a listen both with and without seconds, and each pairs with a public play.
     histories = listens.filter(~is_public).partition_by("user", "source", "coarse", as_dict=True)
-    is_repeat = (pl.col("time").diff() < SHORTEST_SCROBBLE).over(_ITEM) & ~pl.col("coarse")
     for (_, source, _), rows in histories.items():
-        rows = rows.with_columns(first=pl.when(~is_repeat.fill_null(False)).then("row"))
-        firsts = _to_listens(rows.drop_nulls("first"))
-        doubtful = _not_played_in_public(firsts, public, ends, source)
-        inside = _find_inside(sessions, doubtful)
-        ignores = not any(inside) and _misses_plays(firsts, doubtful, sessions, public)
-        private = [doubtful[at].row for at in _claim_listens(sessions, inside, doubtful, ignores)]
-        yield from rows.filter(pl.col("first").forward_fill().over(_ITEM).is_in(private))["row"]
+        rest = _not_played_in_public(_to_listens(rows), public, ends, source)
+        for play in plays:
+            if source == ACCOUNT:  # it holds only Spotify's plays, by the minute of their end
+                found = _select_between(rest, play.end - 2 * _MINUTE, play.end)
+                yield from ((one.row, False) for one in found)
+            elif play.in_load:
+                yield from ((one.row, False) for one in _find_copies(play, rest))
+            else:
+                yield from (
+                    (one.row, not one.is_at(play.start)) for one in _find_doubtful(play, rest)
+                )
 
 
-def _find_inside(sessions: list[_Session], listens: list[_Listen]) -> list[range]:
-    """The positions of the listens within each session."""
-    times = [listen.time for listen in listens]
-    return [
-        range(bisect_left(times, one.start - _MINUTE), bisect_left(times, one.end - CLOCK_ERROR))
-        for one in sessions
-    ]
+def _select_between(listens: list[_Listen], first: int, last: int) -> list[_Listen]:
+    return listens[bisect_left(listens, first, key=_TIME) : bisect_right(listens, last, key=_TIME)]
 
 
-def _misses_plays(
-    listens: list[_Listen], doubtful: list[_Listen], sessions: list[_Session], public: list[_Listen]
-) -> bool:
-    """Whether a source with no listen in any session has missed too many plays for chance."""
-    if not doubtful:
-        return False
-    missed = 0
-    for origin in Origin:
-        # Stored beside a session, a source has lost its plays of it, and so shows nothing.
-        times = [one.time for one in listens if one.origin != origin or origin == Origin.FILE]
-        during = (one for one in sessions if times and times[0] < one.start < times[-1])
-        missed += sum(one.plays for one in during if one.origin == origin)
-    if len(doubtful) == len(listens):
-        missed += sum(listens[0].time < play.time < listens[-1].time for play in public)
-    return missed >= _TELLING_PLAYS
+def _select_possible(play: _Play, listens: list[_Listen]) -> list[_Listen]:
+    """Those that fit the play in time. It may have been paused, and some sources stamp its end."""
+    return _select_between(listens, play.earliest - CROSSFADE - SLACK, play.end + _MINUTE)
 
 
-def _claim_listens(
-    sessions: list[_Session], spans: list[range], listens: list[_Listen], ignores: bool
-) -> set[int]:
-    """The positions of the listens within each session, and beside one that lacks a play."""
-    claims = Counter(chain(*spans))
-    # A listen that two sessions claim counts for neither. One session's claim can thus leave its
-    # neighbour a play short, so they are visited in both directions.
-    pairs = list(zip(sessions, spans, strict=True))
-    for session, inside in pairs[::-1] + pairs:
-        if sum(claims[at] == 1 for at in inside) < session.plays:
-            beside = (at for at in (inside.start - 1, inside.stop) if 0 <= at < len(listens))
-            claims.update(at for at in beside if _may_be_lacking(listens[at], session, ignores))
-    return set(claims)
+def _find_doubtful(play: _Play, listens: list[_Listen]) -> list[_Listen]:
+    """Every listen that may be the play, unless one graph held both and so has settled that."""
+    possible = _select_possible(
+        play._replace(earliest=play.start) if play.is_short else play, listens
+    )
+    return [one for one in possible if not {*one.graphs} & {*play.graphs}]
 
 
-def _may_be_lacking(listen: _Listen, session: _Session, ignores: bool) -> bool:
-    """Whether the listen just before or after a session may be the play that it lacks.
+def _find_copies(play: _Play, listens: list[_Listen]) -> list[_Listen]:
+    """The listens of the play's title or, where there are none, those that look most like it."""
+    possible = _select_possible(play, listens)
+    stems = title_stems(play.song_name or "")
+    titled = [one for one in possible if stems & title_stems(one.song_name or "")]
+    if sure := [one for one in titled if _count_signs(play, one)]:
+        return sure
+    return titled + [one for one in possible if not play.is_short and _is_respelled(play, one)]
 
-    A paused first play began earlier than the session, and some scrobblers stamp a play's end.
-    In a source that `ignores` sessions, a listen from long before is another player's.
-    """
-    if listen.origin == session.origin != Origin.FILE:
-        return False  # they were stored together, so the session has taken its play already
-    earliest = max(session.earliest, session.start - WINDOW) if ignores else session.earliest
-    return earliest - CROSSFADE - SLACK <= listen.time <= session.end + _MINUTE
+
+def _count_signs(play: _Play, listen: _Listen) -> int:
+    """In how many of artist and time the two agree."""
+    is_music = bool(play.artist_name)
+    is_timed = listen.is_at(play.start) or listen.is_at(play.end)
+    return (is_music and are_related(play.artist_name, listen.artist_name)) + is_timed
+
+
+def _is_respelled(play: _Play, listen: _Listen) -> bool:
+    """Whether two of artist, time and title nearly agree."""
+    is_near = may_be_one_title(play.song_name or "", listen.song_name or "")
+    return _count_signs(play, listen) + is_near >= 2
 
 
 def _to_listens(rows: pl.DataFrame) -> list[_Listen]:
     return [_Listen(*row) for row in rows.select(_Listen._fields).iter_rows()]
-
-
-def _join_spans(spans: pl.DataFrame) -> list[_Session]:
-    """Private plays that follow one another, with no public play or long pause between them."""
-    # Two downloads may hold one play, and only one of them the play before that bounds its pause.
-    spans = spans.group_by("start", "end").agg(pl.col("earliest").max(), pl.col("origin").min())
-    sessions: list[_Session] = []
-    for start, end, earliest, origin in spans.sort("start", "end").iter_rows():
-        plays = int(end == start or end - start >= _SHORTEST_PLAY)  # a length of 0 may be unknown
-        if sessions and max(earliest, start - WINDOW) <= sessions[-1].end + CLOCK_ERROR:
-            last = sessions[-1]
-            last.end, last.origin = max(last.end, end), max(last.origin, origin)
-            last.plays += plays
-        else:
-            sessions.append(_Session(earliest, start, end, plays, origin))
-    return sessions
 
 
 def _not_played_in_public(
@@ -158,7 +138,7 @@ def _not_played_in_public(
         # A public play cannot outlast the next private one.
         return time - _MINUTE, min(last, _find_next(private_ends, time + _MINUTE) or last)
 
-    for loosely, key in ((False, attrgetter(*_ITEM)), (True, attrgetter("title"))):
+    for loosely, key in ((False, attrgetter("artist", "song")), (True, attrgetter("title"))):
         waiting = defaultdict(list)
         for play in reversed(public):
             waiting[key(play)].append(play)
@@ -171,7 +151,7 @@ def _not_played_in_public(
                 plays.pop()
             else:
                 unpaired.append(listen)
-        listens, public = unpaired, sorted(chain(passed, *waiting.values()), key=attrgetter("time"))
+        listens, public = unpaired, sorted(chain(passed, *waiting.values()), key=_TIME)
     return listens
 
 

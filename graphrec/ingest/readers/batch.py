@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from graphrec.data.tables import PLACE, Count, Id, Listening
+from graphrec.data.tables import PLACE, Count, Id, Listening, Text
 
 UserCase = Literal["merge", "keep"]
 
@@ -38,7 +38,12 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "lead_mbid": Id,  # the first of the artists' MBIDs that a client sent
     },
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
-    "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
+    # Their names serve to find them in other exports during this load, and are never stored.
+    "private_spans": {
+        "user": Id,
+        **dict.fromkeys(["earliest", "start", "end"], Count),
+        **dict.fromkeys(["artist_name", "song_name"], Text),
+    },
     "friendships": {"user": Id, "friend": Id},
     "homes": {"user": Id, **PLACE},
     "tags": {"user": Id, "artist_id": Id, "artist": Id, "tag": Id, "count": Count},

@@ -7,7 +7,7 @@ from functools import partial
 
 import polars as pl
 
-from graphrec.ingest.readers import records
+from graphrec.ingest.readers import limits, records
 from graphrec.ingest.readers.layout import Layout, measure_plays
 from graphrec.ingest.readers.reading import DAY, Frames, Load, Reading, add_columns, flag
 from graphrec.ingest.readers.text import Head
@@ -83,7 +83,7 @@ def _parse_start() -> pl.Expr:
 
 
 def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
-    """When the private plays of an extended history ran."""
+    """When the private plays of an extended history ran, and what they were."""
     timings = plays.select(
         "user",
         end="time",
@@ -91,6 +91,8 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
         offline="began",
         began=_parse_start(),
         private=pl.col("skip") == _PRIVATE,
+        artist_name=pl.col("artist").str.head(limits.TEXT_CHARACTERS),
+        song_name=pl.coalesce("song", "episode").str.head(limits.TEXT_CHARACTERS),
     ).drop_nulls("end")
     end, seconds, began, previous = map(pl.col, ("end", "seconds", "began", "previous"))
     ends = timings.select("user", "end").unique().sort("end")
@@ -109,7 +111,8 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     logged = private.select("user", earliest=earliest, start=start, end=end + slack)
     # A play is logged late if it was paused or offline, but is scrobbled as it began.
     heard = private.filter(is_late).select("user", earliest=began, start=began, end=began + seconds)
-    return pl.concat([logged, heard])
+    names = pl.concat([private, private.filter(is_late)]).select("artist_name", "song_name")
+    return pl.concat([logged, heard]).hstack(names)
 
 
 EXTENDED = Layout(
@@ -120,6 +123,7 @@ EXTENDED = Layout(
         "artist": "master_metadata_album_artist_name",
         "song": "master_metadata_track_name",
         "album": "master_metadata_album_album_name",
+        "episode": "episode_name",
         "time": "ts",
         "country": "conn_country",
         "length": "ms_played",

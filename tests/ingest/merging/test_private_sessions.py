@@ -23,9 +23,10 @@ from tests.ingest.merging.loads import (
 
 
 def spans(*rows):
-    """Rows of earliest start, start and end, in seconds after noon."""
-    rows = [("me", *(NOON + seconds for seconds in row)) for row in rows]
-    return part("private_spans", "user earliest start end", *rows, source="spotify-extended")
+    """Rows of earliest start, start and end, in seconds after noon, and perhaps of their names."""
+    rows = [("me", *(NOON + at for at in row[:3]), *(row[3:] or ("Secret", "B"))) for row in rows]
+    columns = "user earliest start end artist_name song_name"
+    return part("private_spans", columns, *rows, source="spotify-extended")
 
 
 def in_every_order(*loads):
@@ -58,9 +59,15 @@ def test_any_stamp_of_the_play_is_found(stamp):
     assert heard(in_every_order([spans((-900, 0, 200))], [scrobbles])) == {"early": 1, "late": 1}
 
 
-def test_other_listens_right_beside_the_session_stay():
-    scrobbles = export("lastfm", ("Vinyl", "A", -200), ("Secret", "B", 0), ("Radio", "C", 200))
-    assert heard(in_every_order([spans((-900, 0, 200))], [scrobbles])) == {"vinyl": 1, "radio": 1}
+def with_and_without_titles(extended, scrobbles):
+    """Who is heard if the titles are at hand, and who is held back if only the spans are."""
+    graph = load(*extended, scrobbles).listening
+    assert load(*extended, into=in_turn(scrobbles)).listening.equals(graph)
+    later = load(scrobbles, into=load(*extended).listening)
+    assert later.erased == 0 and heard(later.listening).items() <= heard(graph).items()
+    assert load(*extended, scrobbles, into=later.listening).listening.equals(graph)
+    assert in_turn(scrobbles, into=graph).equals(graph)
+    return set(heard(graph)), heard(graph).keys() - heard(later.listening)
 
 
 HOURS = 3 * 3600
@@ -74,39 +81,53 @@ def test_a_play_that_followed_another_is_found_after_a_long_pause():
     assert heard(graph) == {"before": 1}
 
 
-def test_a_scrobbler_of_private_plays_gives_up_the_one_that_was_paused():
-    scrobbles = ("Vinyl", "A", -7000), ("Paused", "B", -5000), ("Secret", "C", 201)
-    graph = in_every_order(
-        [spans((-HOURS, 0, 200), (200, 200, 400))], [export("lastfm", *scrobbles)]
-    )
-    assert heard(graph) == {"vinyl": 1}
+@pytest.mark.parametrize("scrobbled", [[("Secret", "B", -5000)], []], ids=["scrobbled", "or not"])
+@pytest.mark.parametrize("other", [-7000, -2000, -30, 0, 100, 200])
+def test_another_player_around_a_long_pause_stays_or_is_held_back(scrobbled, other):
+    scrobbles = export("lastfm", *scrobbled, ("Vinyl", "A", other), ("Late", "C", 300))
+    found = with_and_without_titles([spans((-HOURS, 0, 200))], scrobbles)
+    assert found == ({"vinyl", "late"}, {"vinyl"})
 
 
-@pytest.mark.parametrize("unscrobbled", [[], [(200, 200, 240)]], ids=["alone", "with a cut play"])
-def test_a_play_with_no_scrobble_takes_only_the_last_before_it(unscrobbled):
-    session = spans((-HOURS, 0, 200), *unscrobbled)
-    scrobbles = export("lastfm", ("Vinyl", "A", -7000), ("Paused", "B", -5000))
-    assert heard(in_every_order([session], [scrobbles])) == {"vinyl": 1}
-    assert load(session, scrobbles).skipped == {"private session": 1}
-    assert load(session, into=in_turn(scrobbles)).erased == 1
+@pytest.mark.parametrize(
+    ("played", "scrobbled"),
+    [
+        (("Secret", "Tide - 2011 Remaster"), ("Secret", "TIDE")),
+        (("Secret", "Tide - Radio Edit"), ("Secret & Bo", "Tide (feat. Bo) [Live]")),
+        (("Secret", "(The) Tide & Café"), ("The Secret", "Tide and Cafe")),
+        (("Various Artists", "Tide, Pt. 2"), ("Secret", "Tide Part 2")),
+        (("Composer", "Tide"), ("Orchestra", "Tide")),
+        (("Secret", "Suite No. 5, Op. 67: I. Allegro"), ("Secret", "I. Allegro")),
+        (("Secret", "Yoru ni Kakeru"), ("Secret", "夜に駆ける")),
+        ((None, "Episode 4"), ("Podcast", "Episode 4")),
+    ],
+)
+def test_a_paused_play_is_found_under_another_spelling(played, scrobbled):
+    scrobbles = export("lastfm", (*scrobbled, -5000), ("Vinyl", "Side 2", -2000))
+    assert heard(load(spans((-HOURS, 0, 200, *played)), scrobbles).listening) == {"vinyl": 1}
+
+
+def test_another_players_song_of_the_same_artist_or_title_stays():
+    rows = ("Secret", "Tide 1", -5000), ("Secret", "Tide 2", -3000), ("Vinyl", "Tide 1", -2000)
+    session = spans((-HOURS, 0, 200, "Secret", "Tide 1"), (200, 200, 400, "Secret", "Tide 3"))
+    graph = load(session, export("lastfm", *rows, ("Secret", "Tide 4", 300))).listening
+    assert sorted(graph.songs["id"]) == [
+        "name:secret/tide 2",
+        "name:secret/tide 4",
+        "name:vinyl/tide 1",
+    ]
+
+
+def test_a_load_counts_the_doubtful_listens_apart():
+    scrobbles = export("lastfm", ("Vinyl", "A", -500), ("Secret", "B", 0), ("Vinyl", "C", 5000))
+    merged = load(scrobbles, into=in_turn(spans((-900, 0, 200), (200, HOURS, HOURS + 5))))
+    assert merged.skipped == {"private session": 1, "may be from a private session": 1}
+    assert (merged.doubtful, merged.stored) == (1, 1)
 
 
 def test_it_takes_none_from_before_the_previous_spotify_play():
     scrobbles = export("lastfm", ("Vinyl", "A", -HOURS - 500))
     assert heard(in_turn(spans((-HOURS, 0, 200)), scrobbles)) == {"vinyl": 1}
-
-
-@pytest.mark.parametrize("private", [1, 3], ids=["no Spotify at all", "no private plays"])
-def test_a_source_that_ignores_sessions_loses_nothing_to_them(private):
-    days = [day * 86_400 for day in range(4)]
-    public = [(f"Public {day}", f"Song {day}", day - HOURS) for day in days]
-    sessions = spans(*((day - HOURS, day, day + 200) for day in days[:private]))
-    others = [(f"Vinyl {day}", "A", day - 5000) for day in days]
-    scrobbled = [(*song, end - 200) for *song, end in public] if private > 1 else []
-    graph = in_every_order(
-        [export("spotify-extended", *public), sessions], [export("lastfm", *others, *scrobbled)]
-    )
-    assert len(heard(graph)) == len(public) + len(others)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -118,26 +139,24 @@ def test_weeks_of_pauses_idleness_and_another_player(seed):
             scrobbles.append((f"vinyl {number}", "Side A", now + 900))
             now += random.randrange(2000, 90_000)
         song, start, length = (f"artist {number}", f"Song {number}"), now, random.randrange(70, 400)
-        now += length + random.choice([0, 0, 300, 2000, 200_000])
+        now += length + (pause := random.choice([0, 0, 300, 2000, 200_000]))
         scrobbles.append((*song, start))
+        if pause:
+            scrobbles.append((f"vinyl b{number}", "Side B", now - random.randrange(60, pause)))
         if random.random() < 0.3:
-            private.append((previous, now - length, now))
+            private.append((previous, now - length, now, *song))
         else:
             public.append((*song, now))
     extended = export("spotify-extended", *public), spans(*private)
-    kept = {artist for artist, *_ in public} | {a for a, *_ in scrobbles if a.startswith("vinyl")}
-    assert set(heard(in_every_order(extended, [export("lastfm", *scrobbles)]))) == kept
+    others = {artist for artist, *_ in scrobbles if artist.startswith("vinyl")}
+    kept, held_back = with_and_without_titles(extended, export("lastfm", *scrobbles))
+    assert kept == others | {artist for artist, *_ in public}
+    assert 0 < len(held_back) < len(others) / 2
 
 
 def test_a_paused_play_is_found_in_a_source_without_seconds():
     scrobbles = export("lastfm", ("Secret", "A", 0))
     assert heard(in_turn(spans((45, HOURS, HOURS + 200)), scrobbles)) == {}
-
-
-def test_the_next_sessions_scrobble_does_not_stand_in_for_a_paused_one():
-    sessions = spans((-HOURS, 400, 630), (630, HOURS, HOURS + 200))
-    scrobbles = export("lastfm", ("Paused", "A", 0), ("Secret", "B", 600))
-    assert heard(in_turn(sessions, scrobbles)) == {}
 
 
 @pytest.mark.parametrize(("artist", "title"), [("Various Artists", "A"), ("Air", "A - Remastered")])
@@ -155,19 +174,10 @@ def test_loading_again_brings_none_from_the_minute_of_a_public_play():
     assert heard(graph) == heard(in_turn(scrobbles, into=graph)) == {"air": 1}
 
 
-@pytest.mark.parametrize("again", [[-498, 212], [-540, 180]], ids=["resent", "without seconds"])
-def test_a_scrobble_held_twice_does_not_stand_in_for_a_paused_one(again):
-    files = (
-        export("lastfm", ("Paused", "A", one), ("Secret", "B", two))
-        for one, two in ([-499, 211], again)
-    )
-    assert heard(load(spans((-900, 10, 210), (210, 210, 400)), *files).listening) == {}
-
-
-def test_a_span_that_two_downloads_hold_is_one_play():
-    scrobbles = export("lastfm", ("Vinyl", "A", -300), ("Secret", "B", 0))
-    downloads = [spans((-86_400, 0, 200))], [spans((-900, 0, 200))]
-    assert heard(in_every_order(*downloads, [scrobbles])) == {"vinyl": 1}
+def test_of_two_downloads_the_tighter_span_counts():
+    downloads = spans((-86_400, 0, 200)), spans((-900, 0, 200))
+    scrobbles = export("lastfm", ("Vinyl", "A", -2000), ("Secret", "B", 0))
+    assert heard(in_turn(*downloads, scrobbles)) == {"vinyl": 1}
 
 
 @pytest.mark.parametrize(("source", "early"), [("listenbrainz", 200), ("spotify-account", 0)])
@@ -195,7 +205,7 @@ def test_a_friend_who_heard_some_of_the_same_keeps_their_listens(together, later
 
 def test_a_song_played_in_private_and_then_in_public_counts_once():
     graph = in_every_order(
-        [export("spotify-extended", ("Air", "A", 400)), spans((0, 0, 200))],
+        [export("spotify-extended", ("Air", "A", 400)), spans((0, 0, 200, "Air", "A"))],
         [export("lastfm", ("Air", "A", 0), ("Air", "A", 200))],
         [export("spotify-account", ("Air", "A", 180), ("Air", "A", 360))],
     )
@@ -204,7 +214,7 @@ def test_a_song_played_in_private_and_then_in_public_counts_once():
 
 def test_other_people_and_portable_players_are_not_affected():
     others = export("lastfm", ("Air", "A", 0), user="bob"), export("rockbox", ("Low", "B", 50))
-    graph = in_turn(*others, export("lastfm", ("Air", "A", 0)), spans((0, 0, 200)))
+    graph = in_turn(*others, export("lastfm", ("Air", "A", 0)), spans((0, 0, 200, "Air", "A")))
     assert plays(graph) == {("bob", "name:air"): 1, ("me", "name:low"): 1}
 
 
@@ -212,17 +222,24 @@ def test_its_spelling_mbid_and_place_go_with_it():
     crowd = export("lastfm", ("Air", "A", 0), user="bob")
     row = ("me", "AIR", "secret-mbid", "a", NOON, "FI")
     scrobble = listens("user artist artist_mbid song time country", row, source="listenbrainz")
-    graph = in_every_order([crowd], [scrobble], [spans((0, 0, 200))])
+    graph = in_every_order([crowd], [scrobble], [spans((0, 0, 200, "Air", "A"))])
     assert graph.equals(in_turn(crowd, spans((0, 0, 200))))
 
 
 def test_an_old_backup_does_not_bring_it_back():
-    leaky = in_turn(export("lastfm", ("Vinyl", "A", -200), ("Secret", "B", 0)))
+    leaky = in_turn(export("lastfm", ("Vinyl", "A", -2000), ("Secret", "B", -500)))
     marked = in_turn(spans((-900, 0, 200)))
     for graph, saved in permutations([leaky, marked]):
         both = merge(graph, backup(saved)).listening
         assert heard(both) == {"vinyl": 1}
     assert merge(Listening(), backup(both)).listening.equals(both)
+
+
+def test_a_backup_keeps_the_listens_that_titles_told_apart():
+    loads = spans((-900, 0, 200)), export("lastfm", ("Secret", "B", -800), ("Vinyl", "A", -300))
+    saved = load(*loads).listening
+    for graph in (Listening(), saved, *map(in_turn, loads)):
+        assert heard(merge(graph, backup(saved)).listening) == {"vinyl": 1}
 
 
 @settings(max_examples=8)
@@ -236,7 +253,7 @@ def test_an_evening_of_public_and_private_plays(tracks, stamp):
         start, now = now, now + length
         song = f"artist {number}", "Song"
         (private if is_private else public).append(
-            (start, start, now) if is_private else (*song, now)
+            (start, start, now, *song) if is_private else (*song, now)
         )
         scrobbles.append((*song, {"start": start, "minute": start // 60 * 60, "end": now}[stamp]))
         account.append((*song, now // 60 * 60))

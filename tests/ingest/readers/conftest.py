@@ -67,7 +67,7 @@ def load(write):
         is_source = isinstance(content, Path) or is_frame(content)
         batch = read(content if is_source else write(content), **options)
         spans = [part for part in batch.parts if part.table == "private_spans"]
-        batch.spans = [row for part in spans for row in part.rows.rows()]
+        batch.spans = [row[:4] for part in spans for row in part.rows.rows()]
         counted = [part for part in batch.parts if part.table != "private_spans"]
         batch.rows = [row for part in counted for row in part.rows.drop(DETAILS).rows()]
         batch.column = lambda name: [

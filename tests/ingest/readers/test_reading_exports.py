@@ -70,7 +70,7 @@ def test_a_private_play_leaves_only_its_span(load):
     batch = load([stream(incognito_mode=True)], user="me", strict=True)
     assert batch.spans == [("me", TIME - 86_600, TIME - 200, TIME)]
     assert (batch.rows, batch.read, batch.skipped) == ([], 1, {"private session": 1})
-    assert batch.parts[0].rows.columns == ["user", "earliest", "start", "end"]
+    assert [part.table for part in batch.parts] == ["private_spans"]
 
 
 @pytest.mark.parametrize(
