@@ -141,6 +141,8 @@ def test_a_forgotten_user_returns_by_no_name_account_or_number():
     gone = without_users(before, ["ann"])
     assert "ann" not in str([rows.rows() for rows in gone.tables().values()])
     assert restore(gone, before).equals(gone)
+    twin = table("users", {"id": ["bob", "lb-dump:7"], "origin": [None, "listenbrainz-dump"]})
+    assert restore(gone, Listening(users=twin)).equals(gone)
     assert restore(before, gone).equals(before)
     assert apply(gone, ("listens", listens(("Air", "One", 0)))).equals(gone)
     assert apply(gone, ("join", {})).equals(JOINED)

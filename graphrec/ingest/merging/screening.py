@@ -91,6 +91,8 @@ class Screen:
         if not self._keys:
             return backup
         accounts = backup.pulls.select("user", "service", "account").rows()
+        listeners = backup.users.drop_nulls("origin")  # one of a dump may since have proved a twin
+        accounts += listeners.select(user="id", service="origin", account="id").rows()
         gone = {user for user in backup.users["id"] if hash_id(user) in self._keys}
         gone |= {user for user, *account in accounts if hash_account(*account) in self._keys}
         for user in sorted(gone.difference(self._graph.users["id"])):
