@@ -18,7 +18,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -30,6 +30,7 @@ import psutil
 import graphrec
 from benchmarks.harness import GRAPHREC
 from graphrec.demo import community
+from graphrec.graph import Graph
 from graphrec.store.inbox import secrets
 from graphrec.web.guard import COOKIE
 
@@ -86,7 +87,7 @@ class Server:
 def running(db: str) -> Iterator[Server]:
     """A server that is killed at the end."""
     server = Server(db)
-    with server.client:
+    with closing(server.client):
         try:
             yield server
         finally:
@@ -102,7 +103,7 @@ def _is_alive(process: psutil.Process) -> bool:
 class Member:
     """Sends one write after another, and knows what the graph must hold after them."""
 
-    def __init__(self, graph: graphrec.Graph, name: str, seed: int, artists: list[str]) -> None:
+    def __init__(self, graph: Graph, name: str, seed: int, artists: list[str]) -> None:
         graph.invite(name)
         token, session = (secrets.issue(graph.store.inbox, k, name) for k in ("token", "session"))
         self._headers = {"Authorization": f"Token {token}", "Cookie": f"{COOKIE}={session}"}
@@ -147,7 +148,7 @@ class Member:
         track = {"artist_name": f"Band {song // 6}", "track_name": f"Song {song}"}
         return {"listened_at": self.times[-1], "track_metadata": track}
 
-    def compare(self, graph: graphrec.Graph) -> Counter[str]:
+    def compare(self, graph: Graph) -> Counter[str]:
         """How many of this member's writes the graph lacks, or has once too often."""
         tables, own = graph.listening(), pl.col("user") == self.name
         found = Counter[Any]()

@@ -40,12 +40,13 @@ class Folding(Job):
         self._listeners: set[str] = set()
 
     def list_due(self) -> Iterator[Task]:
+        if find_work(self.inbox) is None:
+            return
         senders, self._leaving = list_senders(self.inbox), bool(read_departures(self.inbox))
         self._listeners = {user for kind, user in senders if kind == "listens"}
         has_edits = any(kind not in ("listens", "settings") for kind, _ in senders)
         rest = choose_fold_rest(self._cost, has_edits or not self._listeners <= self._heard)
-        is_waiting = find_work(self.inbox) is not None  # an erasure that was cut short, too
-        if self._leaving or (is_waiting and monotonic() - self._ended >= rest):
+        if self._leaving or monotonic() - self._ended >= rest:
             yield Task("graphrec.writes.folding:fold")
 
     def note_success(self, task: Task, seconds: float) -> None:

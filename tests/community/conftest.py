@@ -1,3 +1,4 @@
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -14,8 +15,8 @@ def home(tmp_path):
     with (
         graphrec.open(db) as graph,
         served(db) as client,
-        join(client, invite(db, "ann")) as ann,
-        join(client, invite(db, "bob")) as bob,
+        closing(join(client, invite(db, "ann"))) as ann,
+        closing(join(client, invite(db, "bob"))) as bob,
     ):
         store = graph.store
         yield SimpleNamespace(graph=graph, store=store, inbox=store.inbox, ann=ann, bob=bob)

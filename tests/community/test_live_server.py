@@ -1,19 +1,14 @@
-"""`serve` as a process, left to itself. benchmarks/live_crashes.py has the long form of the kills."""
+"""`serve` as a process, left to itself. benchmarks/live_crashes.py is the long form."""
 
-import os
-import signal
 from contextlib import suppress
 from threading import Event
 
 import psutil
-import pytest
 
 import graphrec
 from benchmarks.live_crashes import run_trials, running, wait_until
-from graphrec.community import schedule
 from graphrec.community.public import PublicGraph
 from graphrec.community.upkeep import Upkeep
-from graphrec.store import open_store
 from tests.loopback_proxy import proxy_to
 from tests.subsonic_servers import PASSWORDS, SONGS
 from tests.web.members import invite, join, post

@@ -13,6 +13,7 @@ from graphrec.community.tasks import uploading
 from graphrec.store.inbox import members, uploads
 from graphrec.web import connections, guard
 from graphrec.writes.folding import fold
+from tests import dump_files
 from tests.samples import write_table
 from tests.web.serving import get
 
@@ -81,23 +82,26 @@ def test_a_file_adds_nothing_but_the_members_own_listens(home, tmp_path):
     home.graph.load(write_table(tmp_path / "bob.csv", "user,artist_id,artist,plays", rows))
     home.graph.export(tmp_path / "backup")
     backup = {f"b/{file.name}": file.read_bytes() for file in (tmp_path / "backup").iterdir()}
+    dump = {"0.parquet": dump_files.to_parquet([dump_files.listen()])}
     others = {
         "friends.csv": "user,friend\nann,bob\n",
         "tags.csv": "user,artist,tag\nbob,Hidden Gem,awful\n",
-        "artists.csv": "artist_id,artist\n7,Renamed\n",
     }
     refused = others | {
         "several.csv": "user,artist\nbob,Low\ncat,Low\n",
+        "artists.dat": "id\tname\turl\tpictureURL\n7\tRenamed\t\t\n",
+        "odd.csv": "who,what\nme,Low\n",
         "ids.csv": "artist_id,plays\n7,1\n",
         "backup.zip": pack(backup),
         "user_artists.dat": "userID\tartistID\tweight\n2\t7\t5\n",
+        "dump.tar": dump_files.pack(tmp_path / "dump.tar", dump).read_bytes(),
         "picture.png": b"\x89PNG\r\n\x1a\n\0\0",
         "cut.zip": pack(others)[:60],
     }
     before = home.graph.listening()
     for name, content in refused.items():
         state, message = upload(home, content, name)
-        assert state == "failed" and name in message, message
+        assert state == "failed" and name in message, (name, message)
         assert "bob" not in message and "Gem" not in message
     assert home.graph.listening().equals(before)
 
@@ -106,6 +110,21 @@ def test_a_file_adds_nothing_but_the_members_own_listens(home, tmp_path):
     after = home.graph.listening()
     assert list_plays(home) == [("ann", "Low", 5), ("bob", "Hidden Gem", 3)]
     assert not (after.friendships.height or after.taggings.height or after.aliases.height)
+
+
+def test_one_mbid_for_two_names_joins_nothing_of_another_user(home, tmp_path):
+    songs = [("Low", "Words"), ("Low", "Lullaby"), ("Can", "Mushroom")]
+    rows = [("bob", *song) for song in songs]
+    home.graph.load(write_table(tmp_path / "bob.csv", "user,artist,song", rows))
+    before, mbid = home.graph.listening(), "00000001-1111-4111-8111-111111111111"
+    claims = [(*song, mbid, mbid) for song in songs]
+    file = write_table(tmp_path / "ann.csv", "artist,song,artist_mbid,recording_mbid", claims)
+    assert upload(home, file.read_bytes())[0] == "loaded"
+    after = home.graph.listening()
+    for level in ("artist", "song"):
+        assert sorted(after.plays(level).filter(user="bob").rows()) == sorted(
+            before.plays(level).rows()
+        )
 
 
 def test_a_message_names_the_options_of_the_route(home):

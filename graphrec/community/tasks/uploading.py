@@ -69,7 +69,7 @@ def load_upload(store: Store, key: str) -> None:
 
 
 def keep_own_listens(batch: Batch, member: str, name: str) -> Batch:
-    """The batch's listens as the member's. Ids go, since they could rename or join music."""
+    """The batch's listens as the member's. Its ids go, which could rename or join music."""
     if batch.backups:
         raise InputError(f"{name} is a backup of a graph. {_NOT_ONES_OWN}")
     if any(part.origin or part.source == dumps.SOURCE for part in batch.parts):
@@ -79,7 +79,7 @@ def keep_own_listens(batch: Batch, member: str, name: str) -> Batch:
         if part.table not in _OWN_TABLES:
             skipped["not a listen"] += part.rows.height
             continue
-        rows = part.rows.drop("artist_id", "song_id", strict=False)
+        rows = part.rows.drop("artist_id", "song_id", "song_mbid", strict=False)
         owners.update(user.casefold() for user in rows["user"].unique())
         if part.table == "listens":
             rows = rows.drop_nulls("artist") if "artist" in rows else rows.clear()
@@ -104,6 +104,7 @@ def _reword(text: str, upload: uploads.Upload) -> str:
     text = re.sub(r"--user .*? would merge", "This would merge", text)
     for flag, option in _OPTIONS.items():
         text = re.sub(f"{flag} ?", f"{option} ", text).replace(f"{option} .", f"{option}.")
+    text = re.sub(r"; other names can be mapped.*?HEADER", "", text)
     sentences = re.split(r"(?<=[.!?])\s+", text)
     kept = (each for each in sentences if not re.search(r"(?<![\w-])--[a-z]|`graphrec ", each))
     return " ".join(" ".join(kept).split())[:_LONGEST_MESSAGE]

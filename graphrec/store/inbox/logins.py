@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 from graphrec.store.inbox.database import Inbox
+from graphrec.store.inbox.erasing import ask_for_erasure
 from graphrec.store.inbox.members import read_settings
 
 
@@ -22,13 +23,16 @@ def set_login(inbox: Inbox, user: str, server: str, username: str, password: str
     """Keep a member's login, in place of any other."""
     with inbox.writing():
         read_settings(inbox, user)  # they may have left
-        text = "REPLACE INTO logins (id, user, server, username, password) VALUES (?, ?, ?, ?, ?)"
+        drop_login(inbox, user)
+        text = "INSERT INTO logins (id, user, server, username, password) VALUES (?, ?, ?, ?, ?)"
         inbox.rows(text, uuid4().hex, user, server, username, password)
 
 
 def drop_login(inbox: Inbox, user: str) -> None:
-    """Send this member nothing more."""
-    inbox.rows("DELETE FROM logins WHERE user = ?", user)
+    """Send this member nothing more, and have their password erased."""
+    with inbox.writing():
+        if inbox.rows("DELETE FROM logins WHERE user = ? RETURNING id", user):
+            ask_for_erasure(inbox)
 
 
 def describe_login(inbox: Inbox, user: str) -> tuple[str | None, str | None, str]:
