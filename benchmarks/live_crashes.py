@@ -37,7 +37,7 @@ from graphrec.web.guard import COOKIE
 # What is going on at the kill, and over how many seconds from its start the kills are spread.
 PHASES = {"scrobbling": 0.3, "folding": 0.4, "building": 1.0, "publishing": 0.3}
 MEMBERS = ("ann", "bob", "cat")
-_PATIENCE = 600  # seconds
+_PATIENCE = 300  # seconds
 _FIRST_TIME = 1_100_000_000
 
 

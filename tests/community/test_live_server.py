@@ -41,16 +41,17 @@ def test_from_an_empty_graph_to_a_playlist_in_a_real_music_server(tmp_path, supy
             invitation = graph.invite(name)
             assert invitation.url.startswith(str(client.base_url))
             member = join(client, invitation.code)
+            post(member, "/api/me/settings", sharing="everyone")
             token = post(member, "/api/me/token")["token"]
             scrobble(client, token, songs).raise_for_status()
         post(member, "/api/me/subsonic", username="ann", password=PASSWORDS["ann"])
 
         def has_arrived():
             assert get(client, "/api/health")["failure"] is None, server.log
-            stored = graph.store.inbox.value("SELECT count(*) FROM logins WHERE length(sent) = 10")
-            return stored and get(member, "/api/me/subsonic")["state"] == "sent"
+            return graph.store.inbox.rows("SELECT 1 FROM logins JOIN playlists ON sent = week")
 
         wait_until(has_arrived, 0.2)
+        assert get(member, "/api/me/subsonic")["state"] == "sent"
         tracks = get(member, "/api/me/playlist")
         (playlist,) = supysonic.read_playlists("ann")
         assert playlist["titles"] == [track["name"] for track in tracks]
