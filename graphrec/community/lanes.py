@@ -96,16 +96,17 @@ class Lane:
         self._thread.join(_SECONDS_TO_STOP)
 
     def _run(self) -> None:
+        looks = Pauses(1, 60)  # short, or a long outage of the store would stop a job long after
         while not self._stopping:
             self.wake.clear()
             try:
-                if self._pauses.is_over(self, monotonic()):
+                if looks.is_over(None, monotonic()):
                     did_task = self._do_next()
-                    self._pauses.end(self)
+                    looks.end(None)
                     if did_task:
                         continue
             except Exception as error:
-                self._fail(self, describe_fault(error))
+                self._fail(looks, None, describe_fault(error))
             if monotonic() - self._idle_since >= self._job.linger:
                 self._end_child()
             self.wake.wait(self._job.poll)
@@ -120,7 +121,7 @@ class Lane:
             self._job.note_success(task, outcome)
             self._report(self._job, None)
         elif not self._stopping:
-            self._fail(task.key, outcome)
+            self._fail(self._pauses, task.key, outcome)
             self._job.note_failure(task, outcome)
         return True
 
@@ -139,8 +140,8 @@ class Lane:
         except WorkerLost as lost:
             return Fault(f"Its process {lost}.", f"Its process {lost}.")
 
-    def _fail(self, key: Hashable, fault: Fault) -> None:
-        self._pauses.lengthen(key, monotonic())
+    def _fail(self, pauses: Pauses, key: Hashable, fault: Fault) -> None:
+        pauses.lengthen(key, monotonic())
         if not self._stopping:
             self._report(self._job, fault)
 

@@ -64,7 +64,7 @@ def choose_fold_rest(cost: float, is_urgent: bool) -> float:
 class Building(Job):
     """Builds the models that `list_stale` names, with rests that grow with a build's cost."""
 
-    name, poll, pauses, set_up = "build", 5, (10, 6 * 3600), _GENTLY
+    name, poll, pauses, set_up = "build", 5, (10, 3600), _GENTLY
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)
