@@ -65,6 +65,8 @@ class Upkeep:
         self._watcher.join(_SECONDS_A_LOOK)
         for lane in self._lanes if self._leading else ():
             lane.join()
+        with suppress(GraphrecError):  # so that a copy of the one file is whole
+            self._graph.store.inbox.empty_log()
         self._lock.release()
 
     def _try_to_lead(self) -> None:

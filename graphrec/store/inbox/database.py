@@ -74,8 +74,12 @@ class Inbox:
     def erase(self) -> None:
         """Rid the file and its log of the bytes of deleted rows."""
         self.rows("VACUUM")
-        if self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+        if not self.empty_log():
             raise InboxError(f"{self.path} is busy, so its log still holds deleted rows.")
+
+    def empty_log(self) -> bool:
+        """Move SQLite's log into the file. False if somebody is still reading it."""
+        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         """Let go of every thread's connection. The next query opens one again."""
