@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from graphrec.data.names import is_placeholder, lead_artist
+from graphrec.data.names import fits_an_id, is_placeholder, lead_artist
 from graphrec.data.vocabulary import Level
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.graph import Graph
@@ -122,7 +122,9 @@ def add_favourites(graph: Graph, user: str, texts: Sequence[str]) -> list[Favour
         return Favourite(None, lead_artist(text))
 
     found = graph.live.read(lambda session: [find(session, text) for text in texts])
-    if nobody := [each.name for each in found if is_placeholder(each.name)]:
+    if nobody := [
+        each.name for each in found if is_placeholder(each.name) or not fits_an_id(each.name)
+    ]:
         raise SettingError(f"{nobody[0]!r} is not an artist's name.")
     inbox = graph.store.inbox
     with inbox.writing():

@@ -15,6 +15,7 @@ from graphrec.community.public import PublicGraph
 from graphrec.data.vocabulary import LEVELS
 from graphrec.errors import GraphrecError
 from graphrec.runtime.progress import notice
+from graphrec.store.inbox.faulty import retry_faulty
 from graphrec.store.inbox.members import read_members
 from graphrec.store.inbox.uploads import drop_arriving
 
@@ -78,6 +79,7 @@ class Upkeep:
             if known != self._url:
                 inbox.write_fact("url", self._url)
             drop_arriving(inbox)
+            retry_faulty(inbox)
         except Timeout:
             return
         except (GraphrecError, OSError) as error:

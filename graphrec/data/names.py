@@ -16,6 +16,11 @@ _PLAIN = str.maketrans(
 )
 
 
+def fits_an_id(name: str) -> bool:
+    """Normalising can make a name many times longer, and Neo4j refuses an id of two such."""
+    return len(name) <= LONGEST_NAME and (name.isascii() or len(name_key(name).encode()) <= 2500)
+
+
 def name_key(text: str) -> str:
     """A key that is equal for two spellings of one name.
 

@@ -14,6 +14,7 @@ from graphrec.runtime.progress import notice
 from graphrec.store.builds import share_behind, stored_model
 from graphrec.store.inbox.database import Inbox
 from graphrec.store.inbox.events import count_backlog
+from graphrec.store.inbox.faulty import count_faulty
 from graphrec.store.inbox.members import read_departures
 from graphrec.store.inbox.uploads import list_waiting
 from graphrec.web.member import Site
@@ -31,6 +32,7 @@ class Waiting:
     seconds: float = 0
     departures: int = 0
     uploads: int = 0
+    faulty: int = 0  # events that could not be folded
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ def _count_waiting(inbox: Inbox) -> Waiting | None:
     if not inbox.exists():
         return Waiting()
     try:
-        return Waiting(*count_backlog(inbox), len(read_departures(inbox)), len(list_waiting(inbox)))
+        others = len(read_departures(inbox)), len(list_waiting(inbox)), count_faulty(inbox)
+        return Waiting(*count_backlog(inbox), *others)
     except StoreError as error:
         notice(str(error))
         return None

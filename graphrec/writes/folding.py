@@ -7,11 +7,13 @@ from functools import partial
 
 from graphrec.data.events import Event
 from graphrec.ingest.merging.events import apply_events
+from graphrec.runtime.progress import notice
 from graphrec.store.base import Session, Store, Writer
 from graphrec.store.difference import compute_change
-from graphrec.store.inbox.database import InboxError
+from graphrec.store.inbox.database import Inbox, InboxError
 from graphrec.store.inbox.erasing import erase_if_due, find_work
 from graphrec.store.inbox.events import drop_events, read_oldest
+from graphrec.store.inbox.faulty import set_aside
 from graphrec.store.inbox.members import read_departures
 from graphrec.store.ledger import Ledger
 from graphrec.writes import building, loading
@@ -38,7 +40,7 @@ def fold(store: Store) -> int:
             if departed:
                 finish_departures(writer, inbox, departed)
             elif events:
-                _commit(writer, events, name)
+                _commit(writer, inbox, events, name)
                 last, count = events[-1].number, count + len(events)
         drop_events(inbox, last)
         if last >= newest or not (events or departed):
@@ -62,11 +64,17 @@ def _cut(events: list[Event]) -> list[Event]:
     return events[: edits[_EDITS_A_WRITE]] if len(edits) > _EDITS_A_WRITE else events
 
 
-def _commit(writer: Writer, events: Sequence[Event], inbox: str) -> None:
-    session, edit = writer.session, partial(apply_events, events=events)
+def _commit(writer: Writer, inbox: Inbox, events: Sequence[Event], name: str) -> None:
+    failed: set[int] = set()
+    session, edit = writer.session, partial(apply_events, events=events, failed=failed)
     stored, merged = loading.merge_narrowly(session, list_touched(session, events), edit)
+    if failed:
+        set_aside(inbox, failed)
+        notice(
+            f"{len(failed):,} events cannot be folded. The inbox keeps them for the next `serve`."
+        )
     change = compute_change("fold", stored, merged.listening)
-    change.state = replace(change.state, folded=change.state.folded | {inbox: events[-1].number})
+    change.state = replace(change.state, folded=change.state.folded | {name: events[-1].number})
     is_private = bool(merged.erased)
     deletes = merged.listening.deletions.height > stored.listening.deletions.height
     del stored, merged  # writing needs the memory

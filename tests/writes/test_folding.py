@@ -9,7 +9,7 @@ import graphrec
 from graphrec.data.events import Settings
 from graphrec.errors import InputError, NotFoundError
 from graphrec.runtime.progress import collect_notices
-from graphrec.store.inbox import members, secrets
+from graphrec.store.inbox import faulty, members, secrets
 from graphrec.store.inbox.database import Inbox
 from graphrec.store.inbox.events import add_event, count_backlog
 from graphrec.store.settings import read_stored_settings
@@ -193,3 +193,17 @@ def test_a_build_keeps_what_came_meanwhile_and_not_what_went(graph, tmp_path, mo
 
     assert build_while(graph, monkeypatch, lambda: graph.forget("u3"), "user", "als") == 2
     assert "u3" not in str(graph.similar("user", "u4", n=20))
+
+
+@embedded
+def test_an_event_that_fails_is_kept_for_another_try(graph, monkeypatch):
+    inbox = join(graph, "ann")
+    add_event(inbox, "ann", "listens", listens(("Air", "One", 0)))
+    add_event(inbox, "ann", "settings", Settings("nobody")._asdict())
+    with monkeypatch.context() as patch, collect_notices() as notices:
+        patch.setattr("graphrec.ingest.merging.events.merge", lambda *_, **__: 1 / 0)
+        assert graph.stats().plays == 0
+    assert "cannot be folded" in notices[0] and faulty.count_faulty(inbox) == 1
+    assert graph.store.read(lambda s: read_stored_settings(s, "ann")).sharing == "nobody"
+    faulty.retry_faulty(inbox)
+    assert len(graph.listening().listens) == 1 and faulty.count_faulty(inbox) == 0

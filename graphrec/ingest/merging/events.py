@@ -8,9 +8,8 @@ from typing import Any
 import polars as pl
 
 from graphrec.data.events import Event
-from graphrec.data.names import name_key
 from graphrec.data.tables import Count, Id, Listening, Text, table
-from graphrec.data.vocabulary import LEVELS, Level
+from graphrec.data.vocabulary import Level
 from graphrec.errors import InputError
 from graphrec.ingest.merging import deletions, tombstones
 from graphrec.ingest.merging.artists import add_artists
@@ -26,20 +25,19 @@ from graphrec.ingest.merging.titles import with_titles
 from graphrec.ingest.merging.totals import loaded_counts, with_song_artists, with_totals
 from graphrec.ingest.readers import Batch, Part
 from graphrec.ingest.readers.checks import check_records
-from graphrec.runtime.progress import notice
 
 SOURCE = "listenbrainz"  # whose protocol the players speak, and whose export may hold the same
 _FAULTS = (
     *(ArithmeticError, AttributeError, InputError, LookupError, TypeError, ValueError),
     pl.exceptions.PolarsError,
 )
-# Normalising can make a name many times longer, and Neo4j would refuse an id made from two such.
-_KEY_BYTES = 2500
 
 
-def apply_events(graph: Listening, events: Sequence[Event]) -> Merged:
-    """The graph after the events. It needs the plays of their users."""
-    job, run = _Applier(graph), list[Event]()
+def apply_events(
+    graph: Listening, events: Sequence[Event], failed: set[int] | None = None
+) -> Merged:
+    """The graph after the events, given their users' plays. `failed` gains those that raise."""
+    job, run = _Applier(graph, set() if failed is None else failed), list[Event]()
     for event in filter(job.admit, events):
         if event.kind in ("listens", "delete", "mark", "know"):  # each may bring or drop an item
             if run and not (event.kind == run[0].kind and event.kind in ("listens", "delete")):
@@ -59,7 +57,6 @@ def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
     cells = (
         {name: str(cell) for name, cell in row.items() if cell is not None} | {"user": str(at)}
         for at, (_, row) in enumerate(rows)
-        if all(len(name_key(row.get(level) or "").encode()) <= _KEY_BYTES for level in LEVELS)
     )
     batch, users = check_records(cells, SOURCE, "", "Scrobbles"), ids(user for user, _ in rows)
     user = pl.lit(users).gather(pl.col("user").cast(Text).cast(Count))
@@ -70,9 +67,9 @@ def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
 class _Applier:
     """Has a method for each kind of event. One that fails leaves `graph` as it was."""
 
-    def __init__(self, graph: Listening) -> None:
+    def __init__(self, graph: Listening, failed: set[int]) -> None:
         self.graph, self.erased, self.unsettled = graph, 0, list[pl.DataFrame]()
-        self._users = set(graph.users["id"])
+        self._users, self._failed = set(graph.users["id"]), failed
 
     def admit(self, event: Event) -> bool:
         """Add the event's user, unless they were forgotten and have not joined since."""
@@ -90,12 +87,12 @@ class _Applier:
         try:
             if events:
                 getattr(self, events[0].kind)(*events)
-        except _FAULTS as error:
+        except _FAULTS:
             if half := len(events) // 2:
                 self.apply(events[:half])
                 self.apply(events[half:])
-            else:  # the error's text may quote the music
-                notice(f"Passed over event {events[0].number}: {type(error).__name__}.")
+            else:
+                self._failed.add(events[0].number)
 
     def listens(self, *events: Event) -> None:
         self._merge(_check([(e.user, row) for e in events for row in e.body["listens"]]))

@@ -45,7 +45,8 @@ def depart(inbox: Inbox, user: str) -> None:
     """End a user's sessions and tokens, drop their events, and ask the graph to forget them."""
     with inbox.writing():
         inbox.rows("DELETE FROM members WHERE user = ?", user)
-        inbox.rows("DELETE FROM events WHERE other = ?", user)
+        for table in ("events", "faulty"):
+            inbox.rows(f"DELETE FROM {table} WHERE other = ?", user)
         inbox.rows("DELETE FROM requests WHERE key = ?", user.casefold())
         inbox.rows("INSERT OR IGNORE INTO departures VALUES (?)", user)
 

@@ -83,3 +83,12 @@ CREATE TABLE IF NOT EXISTS logins (
     message TEXT NOT NULL DEFAULT '',
     sent TEXT NOT NULL DEFAULT ''  -- the `week` and `preview` of the last playlist that it got
 );
+
+-- Events that a fold could not apply.
+CREATE TABLE IF NOT EXISTS faulty (
+    number INTEGER PRIMARY KEY,
+    user TEXT NOT NULL REFERENCES members ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    other TEXT,
+    body BLOB NOT NULL
+);

@@ -14,7 +14,7 @@ from graphrec.data.json_values import (
     check_depth,
     to_cell,
 )
-from graphrec.data.names import LONGEST_NAME, MBID, NIL_MBID
+from graphrec.data.names import LONGEST_NAME, MBID, NIL_MBID, fits_an_id
 from graphrec.data.scrobbles import pick_listen
 
 MOST_LISTENS = {"single": 1, "playing_now": 1, "import": 1000}
@@ -72,9 +72,11 @@ def _read_listen(record: Any, number: int, latest: float | None) -> Record:
     if not (artist and song):
         name = "track_name" if artist else "artist_name"
         raise HTTPException(400, f"Listen {number}: track_metadata needs a text in {name}.")
-    if len(artist) > LONGEST_NAME or len(song) > LONGEST_NAME:
+    if not (fits_an_id(artist) and fits_an_id(song)):
         # ListenBrainz would take it, and after a 400 Web Scrobbler forgets the account.
-        raise HTTPException(413, f"Listen {number}: a name has over {LONGEST_NAME} characters.")
+        raise HTTPException(
+            413, f"Listen {number}: a name is past {LONGEST_NAME} characters, written out."
+        )
     listen: Record = {"artist": artist, "song": song}
     if latest:
         if not EARLIEST <= (moment := read_number(cells["time"])) <= latest:

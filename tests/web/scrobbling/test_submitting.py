@@ -100,6 +100,7 @@ def test_refusals_name_their_cause_and_keep_nothing(home, player):
         (submit(player, listen("Ada", "Tide", EARLIEST - 1)), 400, "listened_at"),
         (submit(player, listen("Ada", "Tide", time.time() + 7200)), 400, "listened_at"),
         (submit(player, listen("Ada", "x" * (LONGEST_NAME + 1))), 413, "500 characters"),
+        (submit(player, listen("Ada", "\ufdfa" * 100)), 413, "500 characters"),
         (submit(player, good, kind="playing_now"), 400, "no listened_at"),
         (submit(player, good, good, kind="single"), 400, "one listen"),
         (submit(player, *[good] * 1001), 400, "1,000"),
