@@ -88,7 +88,9 @@ def test_a_removed_path_leaves_the_files_bytes(embedded, tmp_path, gone):
     folder = tmp_path.resolve() / "qzxjv"
     write_audio(folder / "Ada/wkyfh.mp3", "Ada", "Tide")
     write_audio(folder / "Di/2.mp3", "Di", "Up")
-    embedded.load(HISTORY)  # so that no artist or song goes with the tracks
+    # No artist or song goes with the tracks, and the ledger is too large to be overwritten whole.
+    users = pl.DataFrame({"user": [f"u{number}" for number in range(40)], "time": 1_700_000_000})
+    embedded.load(HISTORY.drop("user").unique().join(users, how="cross"))
     embedded.library_scan(folder)
     assert "wkyfh" in traces(embedded, tmp_path)
     if gone:
