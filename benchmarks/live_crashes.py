@@ -199,7 +199,9 @@ def run_trials(folder: Path, phases: Sequence[str], seed: int = 0) -> Counter[st
         graph.add(generated := community(users=30))
         for level in ("artist", "song"):
             graph.build("auto:lessons=0", level=level)
-        members = [Member(graph, name, seed, [*generated.artists["id"][:20]]) for name in MEMBERS]
+        # A member can mark only what several people have heard.
+        heard = Counter(sorted(generated.artist_plays["artist"])).most_common(10)
+        members = [Member(graph, name, seed, [key for key, _ in heard]) for name in MEMBERS]
     failures = []
     for number, phase in enumerate(phases):
         members[0].uploads_due += number % 10 == 0

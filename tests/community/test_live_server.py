@@ -66,7 +66,7 @@ def test_from_an_empty_graph_to_a_playlist_in_a_real_music_server(tmp_path, supy
         children = server.list_children()
         server.process.terminate()
         assert server.process.wait() == 0 and not any(map(psutil.Process.is_running, children))
-        assert not (tmp_path / "graph.lbug.inbox-wal").stat().st_size
+        assert not any(log.stat().st_size for log in tmp_path.glob("*-wal"))
     supysonic.clear_playlists()
 
 
