@@ -9,12 +9,16 @@ import pytest
 from playwright.sync_api import expect
 
 import graphrec
+from graphrec.community.tasks.choosing import store_playlists
 from graphrec.community.tasks.following import follow
+from graphrec.community.tasks.sending import send_playlist
 from graphrec.community.tasks.uploading import load_upload
+from graphrec.data.weeks import find_week
 from graphrec.web.access import Access
 from graphrec.writes.folding import fold
 from tests.samples import write_table
 from tests.stand_ins import standing_in
+from tests.subsonic_servers import PASSWORDS
 from tests.web.members import invite, join, post
 from tests.web.serving import MARKUP, TOKEN, served
 
@@ -228,6 +232,40 @@ def test_two_members_from_joining_to_leaving(db, graph, enter, tmp_path, monkeyp
         expect(bob.locator("#circle")).to_contain_text("None yet")
 
 
+def test_a_zone_is_asked_for_and_a_playlist_is_sent(enter, navidrome, tmp_path, monkeypatch):
+    navidrome.set_login(monkeypatch)
+    log, noon = tmp_path / "scrobbler.log", 1_705_320_000
+    log.write_text(f"#AUDIOSCROBBLER/1.1\n#TZ/UNKNOWN\nBand 00\t\tSong 00-0\t\t200\tL\t{noon}\n")
+    with graphrec.open(db := tmp_path / "graph.lbug") as graph:
+        graph.library_subsonic(navidrome.url)
+        code = graph.invite("ann").code
+        with served(db) as client:
+            page = enter(client, code, timezone_id="Europe/Helsinki")
+            page.get_by_role("heading", name="Upload your history").click()
+            page.get_by_label("Your file").set_input_files(log)
+            upload(page, graph, "Upload")
+            expect(page.get_by_label("Where were you listening?")).to_have_value("Europe/Helsinki")
+            upload(page, graph, "Try with this: scrobbler.log")
+            assert graph.listening().listens["time"].to_list() == [noon - 2 * 3600]
+
+            graph.build("user", level="song")
+            go(page, "Playlist")
+            page.get_by_role("heading", name="Get it in your player").click()
+            page.get_by_label("Username", exact=True).fill("ann")
+            page.get_by_label("Password").fill("wrong")
+            button(page, "Send it").click()
+            expect(page.get_by_role("alert")).to_contain_text("username or password is wrong")
+            page.get_by_label("Password").fill(PASSWORDS["ann"])
+            button(page, "Send it").click()
+            expect(button(page, "Stop sending")).to_be_focused()
+            store_playlists(graph.store, ["ann"], find_week(None))
+            send_playlist(graph.store, graph.store.inbox.value("SELECT id FROM logins"))
+            poll(page)
+            expect(page.locator("#subsonic-state")).to_contain_text("It is in ann")
+            (sent,) = navidrome.read_playlists("ann")
+            expect(page.locator("#tracks .name")).to_have_text(sent["titles"])
+
+
 def tab_to(page, control):
     """It must come up in the order of the Tab key, which starts again after the last."""
     expect(control).to_be_visible()
@@ -275,6 +313,7 @@ def test_by_keyboard_alone(club, enter):
     use(button(page, "Accept cy"))
     use(button(page, "Remove cy"))
     press("Escape")
+    expect(page.locator("dialog")).to_have_count(0)
     expect(button(page, "Remove cy")).to_be_focused()
     press("Enter")
     use(button(page, "End friendship"))

@@ -193,7 +193,8 @@ def test_the_page_asks_for_the_token(visit, demo, demo_db):
 def test_the_reference_lists_every_route_and_tries_one(visit, odd):
     page = visit(odd, "docs")
     paths = get(odd, "/openapi.json")["paths"]
-    expect(page.get_by_role("heading", level=2)).to_have_text([f"GET {path}" for path in paths])
+    routes = [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
+    expect(page.get_by_role("heading", level=2)).to_have_text(routes)
     page.locator("input[name=id]").first.fill("AC/DC")
     page.keyboard.press("Enter")
     expect(page.locator("pre").first).to_contain_text("AC%2FDC/recommendations → 200")

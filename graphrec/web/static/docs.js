@@ -1,4 +1,4 @@
-// The API's reference page, drawn from its OpenAPI description. Each route can be tried.
+// The API's reference page, drawn from its OpenAPI description. A route that reads can be tried.
 
 import { get, request } from "./api.js";
 import { byId, html } from "./dom.js";
@@ -26,7 +26,13 @@ function field({ name, required, description, schema }) {
     html("span", {}, description, html("small", {}, facts.join(", "))));
 }
 
-function route(path, { description, parameters = [], responses }, schemas) {
+function describeBody(lead, body, schemas) {
+  const schema = body?.content?.["application/json"]?.schema;
+  const shape = schema && shapeOf(schema, schemas);
+  return shape && html("p", {}, lead, html("code", {}, shape));
+}
+
+function route(path, method, { description, parameters = [], requestBody, responses }, schemas) {
   const answer = html("pre", { tabindex: 0, hidden: "" });
   async function onsubmit(event) {
     event.preventDefault();
@@ -44,18 +50,24 @@ function route(path, { description, parameters = [], responses }, schemas) {
     }
     answer.hidden = false;
   }
+  const gives = describeBody("Gives ", responses[200], schemas);
+  const triable = method === "get" && gives && path.startsWith("/api/");
   return html("section", {},
-    html("h2", {}, html("small", {}, "GET "), path),
+    html("h2", {}, html("small", {}, `${method.toUpperCase()} `), path),
     html("p", {}, description),
-    html("p", {}, "Gives ", html("code", {}, shapeOf(responses[200].content["application/json"].schema, schemas))),
-    html("form", { onsubmit }, parameters.map(field), html("button", { class: "action" }, "Try it")),
+    describeBody("Takes ", requestBody, schemas),
+    gives,
+    triable
+      ? html("form", { onsubmit }, parameters.map(field), html("button", { class: "action" }, "Try it"))
+      : parameters.length && html("p", {}, "Parameters: ", html("code", {}, parameters.map(({ name }) => name).join(", "))),
     answer);
 }
 
 try {
   const { info, paths, components } = await get("openapi.json");
   byId("about").textContent = info.description;
-  byId("routes").append(...Object.entries(paths).map(([path, methods]) => route(path, methods.get, components.schemas)));
+  byId("routes").append(...Object.entries(paths).flatMap(([path, methods]) =>
+    Object.entries(methods).map(([method, operation]) => route(path, method, operation, components.schemas))));
 } catch (error) {
   byId("about").textContent = error.message;
 }

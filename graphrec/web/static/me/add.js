@@ -19,8 +19,8 @@ export async function refresh() {
   const isEmpty = !hasMusic && !(await get("me/search", { n: 1 })).length;
   redraw("add-lead", [hasMusic, isEmpty], () => [
     hasMusic
-      ? ["The more it knows of what you play, the better ", link("your list", "#list"), " gets."]
-      : "Tell it what you like, in any of these ways, and you get a list of music that is new to you.",
+      ? ["The more of your music is here, the better ", link("your list", "#list"), " gets."]
+      : "Say what you like, in any of these ways, to get a list of music that is new to you.",
     isEmpty && " Nobody here shares any music with you yet, so your list stays empty until friends add theirs.",
   ]);
 }

@@ -6,6 +6,7 @@ import { action, on, redraw, tell } from "./parts.js";
 import { get, post } from "./server.js";
 import { me } from "./state.js";
 
+const MOST = 50;
 const input = byId("favourite");
 const chosen = new Map(); // what is sent, and its name
 
@@ -38,11 +39,17 @@ combobox(input, search, ({ artists }) => {
 }, "Type an artist’s name.");
 
 on("save-favourites", "click", async () => {
+  if (input.value.includes(",")) {
+    input.focus();
+    input.dispatchEvent(new Event("input"));
+    throw new Error("Is that one artist, or several? Pick from the list.");
+  }
   const artists = [...new Set([...chosen.keys(), input.value.trim()])].filter(Boolean);
   if (!artists.length) {
     input.focus();
     throw new Error("Type an artist first.");
   }
+  if (artists.length > MOST) throw new Error(`Save at most ${MOST} artists at a time.`);
   const saved = await post("me/favourites", { artists });
   const unknown = saved.filter(({ id }) => !id).map(({ name }) => name);
   tell(unknown.length ? `Saved. New to this server, so they cannot shape your list yet: ${unknown.join(", ")}.` : "Saved.");

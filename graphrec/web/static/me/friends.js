@@ -68,7 +68,7 @@ function showCircle(friends) {
 
 async function befriend(name) {
   const { friends } = await post("me/friends", { name });
-  tell(friends ? `You and ${name} are now friends.` : `You have asked ${name}. They will see it on their Friends page.`);
+  tell(friends ? `You and ${name} are now friends.` : `Asked. If ${name} is a member, they will see it under Friends.`);
   await refresh();
 }
 

@@ -10,6 +10,7 @@ export const codeIn = (address) => new URLSearchParams(address.split("#")[1]).ge
 
 export function showGate(title, text, takesLink = true, ...buttons) {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  for (const secret of ["player-token", "device-link"]) byId(secret).replaceChildren();
   [byId("app").hidden, byId("gate").hidden, byId("gate-form").hidden] = [true, false, !takesLink];
   byId("gate-title").textContent = title;
   byId("gate-text").textContent = text;

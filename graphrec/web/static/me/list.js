@@ -13,9 +13,12 @@ import { addVerdicts, hasVerdict } from "./verdicts.js";
 const PAGE = 12;
 const LONGEST = 96;
 const SLIDERS = ["beta", "discover"];
+const IDLE = /^(.*) has no listens since then/;
 // The server's remarks that the page cannot work out from the list itself.
 const REMARKS = [
-  [/has no listens since then/, "You have played nothing in the last 30 days, so all your listening counts."],
+  [IDLE, (_, name) => (name === me.account.user
+    ? "You have played nothing in the last 30 days, so all your listening counts."
+    : `${name} has played nothing in the last 30 days, so all their listening counts.`)],
   [/has no friends/, "The Friends slider does nothing until you have a friend who shares with you."],
   [/nothing to go on for (.*)\.$/, "There is too little to go on for $1, so this blend leaves their taste out."],
 ];
@@ -108,7 +111,7 @@ function showWords({ asked, items, notes }) {
   const remarks = REMARKS.flatMap(([pattern, words]) =>
     notes.flatMap((note) => note.match(pattern)?.[0].replace(pattern, words) ?? []));
   redraw("notes", items.length ? remarks : [], (texts) => texts.map((text) => html("li", {}, text)));
-  const [summary, ...steps] = describe(asked, items);
+  const [summary, ...steps] = describe(asked, items, notes);
   setText("summary", summary);
   showSteps(asked, steps);
   const longer = byId("longer");
@@ -116,11 +119,12 @@ function showWords({ asked, items, notes }) {
   longer.hidden = items.length < length || length >= LONGEST;
 }
 
-function describe(asked, items) {
+function describe(asked, items, notes) {
   const { has_music: hasMusic } = me.overview;
   const things = `${asked.level}s`;
   if (!items.length) {
     if (asked.tag) return [`There are no new ${things} with the tag “${asked.tag}”.`, "clear"];
+    if (asked.with.length) return [`There are no ${things} yet that are new to all of you. A blend leaves out whatever one of you has played.`];
     return hasMusic
       ? [`There are no new ${things} for you yet. Lists come from what other people here play: your friends’ music, and whatever two or more people have heard.`, "friends", "add"]
       : ["There is nothing to recommend yet. Lists come from what people here play, so add your music and find your friends.", "add", "friends"];
@@ -132,9 +136,10 @@ function describe(asked, items) {
   }
   const count = (test) => items.filter(test).length;
   const [shared, fill] = [count((item) => ofKind(item, "friend").length), count(({ fallback }) => fallback)];
+  const lately = asked.since && !notes.some((note) => IDLE.test(note));
   const sentences = [
-    `${counted(items.length, asked.level)} new to ${asked.with.length ? "all of you" : "you"}${asked.since ? ", going by the last 30 days" : ""}.`,
-    shared && `Friends are behind ${shared}.`,
+    `${counted(items.length, asked.level)} new to ${asked.with.length ? "all of you" : "you"}${lately ? ", going by the last 30 days" : ""}.`,
+    shared && `Friends are behind ${shared < items.length ? `${shared} of them` : shared > 1 ? "them all" : "it"}.`,
     fill && `The last ${fill === 1 ? "is" : `${fill} are`} only the most heard.`,
     "Open one to see why.",
   ];

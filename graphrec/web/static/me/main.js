@@ -85,6 +85,8 @@ addEventListener("hashchange", () => {
 me.account = await signIn();
 if (me.account) {
   session.addEventListener("signed-out", () => isOpen() && showSignedOut("You have been signed out"));
+  // The count of requests follows an answer at once. A poll tells of any failure.
+  session.addEventListener("wrote", () => section === friends && readOverview().catch(() => {}));
   for (const name of document.querySelectorAll(".user")) name.textContent = me.account.user;
   byId("generated").hidden = !me.account.demo;
   for (const type of ["pointerdown", "pointermove", "keydown", "wheel", "touchmove"]) {

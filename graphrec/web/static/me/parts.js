@@ -86,7 +86,7 @@ export const music = (item, ...rest) => entry(sleeve(item.id), title(item), ...r
 export const entries = (rows) => html("ul", { class: "entries" }, rows);
 
 export function copyable(id, label, value) {
-  const input = html("input", { id, readonly: "", value, onfocus: () => input.select() });
+  const input = html("textarea", { id, readonly: "", rows: 2, onfocus: () => input.select() }, value);
   // `navigator.clipboard` exists only under https.
   async function copy({ currentTarget }) {
     input.focus();

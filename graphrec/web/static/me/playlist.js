@@ -14,7 +14,8 @@ export function enter() {
 }
 
 export async function refresh() {
-  [tracks] = await Promise.all([get("me/playlist"), showSubsonic()]);
+  tracks = await get("me/playlist");
+  await showSubsonic();
   const none = me.overview.has_music
     ? "There is no playlist yet. It needs songs that are new to you, from your friends or from two or more people here."
     : "There is no playlist yet. It starts from music that you like.";
@@ -25,7 +26,7 @@ export async function refresh() {
     ?? [link("Add music", "#add", "action"), link("Find friends", "#friends", "chip")]);
 }
 
-export const tick = () => subsonic?.state === "waiting" && showSubsonic();
+export const tick = () => subsonic?.username && showSubsonic();
 
 const download = (format) =>
   html("a", { class: "chip", href: `api/me/playlist/download?format=${format}`, download: "" }, `Download (${format.toUpperCase()} file)`);
@@ -35,8 +36,9 @@ async function showSubsonic() {
   const { available, username, state, message } = subsonic;
   byId("subsonic").hidden = !available;
   byId("subsonic-stop").hidden = !username;
+  byId("subsonic-form").hidden = Boolean(username) && state !== "failed";
   const words = {
-    waiting: `It is on its way to ${username}’s account.`,
+    waiting: tracks.length ? `It is on its way to ${username}’s account.` : `It will go to ${username}’s account once there is one.`,
     sent: `It is in ${username}’s account, and will be each week.`,
     failed: `It could not be sent. ${isPlain(message) ? message : "Check your username and password."}`,
   };
@@ -47,11 +49,12 @@ on("subsonic-form", "submit", async ({ target }) => {
   await post("me/subsonic", { username: byId("subsonic-name").value, password: byId("subsonic-password").value });
   target.reset();
   await showSubsonic();
+  byId("subsonic-stop").focus();
 });
 
 on("subsonic-stop", "click", async () => {
   await post("me/subsonic", { username: null, password: null });
-  byId("subsonic-name").focus();
   tell("No more playlists will be sent, and your login is forgotten.");
   await showSubsonic();
+  byId("subsonic-name").focus();
 });

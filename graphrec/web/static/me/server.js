@@ -2,7 +2,7 @@
 
 import { notesOf, withQuery } from "../api.js";
 
-// Fires "signed-out" when the session has ended.
+// Fires "signed-out" when the session has ended, and "wrote" after each write.
 export const session = new EventTarget();
 
 const PATIENCE = 60_000;
@@ -34,7 +34,9 @@ export const get = async (path, parameters) => (await getWithNotes(path, paramet
 
 export async function post(path, body = {}) {
   const headers = { "Content-Type": "application/json" };
-  return (await ask(`api/${path}`, { method: "POST", headers, body: JSON.stringify(body) })).body;
+  const answer = await ask(`api/${path}`, { method: "POST", headers, body: JSON.stringify(body) });
+  session.dispatchEvent(new Event("wrote"));
+  return answer.body;
 }
 
 // `fetch` does not tell how much it has sent.

@@ -43,9 +43,9 @@ export function showUploads(uploads) {
 function row({ id, name, state, message }) {
   const line = (words, ...controls) => entry(null, title({ name }), words, ...controls);
   if (state === "waiting") return line("Uploaded, and being read. You can leave this page.");
-  if (state === "loaded") return line(isPlain(message) ? message : "Added.", link("See my list", "#list", "chip"));
+  if (state === "loaded") return line(`Done. ${isPlain(message) ? message : ""}`, link("See my list", "#list", "chip"));
   const option = Object.keys(QUESTIONS).find((key) => QUESTIONS[key][0].test(message));
-  if (!option) return line(`Nothing was added. ${isPlain(message) ? message : "It does not look like a listening history."}`);
+  if (!option) return line(`Nothing was added. ${isPlain(message) ? message : "It could not be read."} Check that it is the file with your listening history.`);
   const question = `Nothing was added yet. ${QUESTIONS[option][1]}`;
   if (!sent.has(id)) return line(`${question} Upload it again, with the answer under “How to read it”.`);
   const { file, options } = sent.get(id);
