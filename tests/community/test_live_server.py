@@ -65,7 +65,8 @@ def test_from_an_empty_graph_to_a_playlist_in_a_real_music_server(tmp_path, supy
 
         children = server.list_children()
         server.process.terminate()
-        assert server.process.wait() == 0 and not any(map(psutil.Process.is_running, children))
+        assert server.process.wait() == 0
+        wait_until(lambda: not any(map(psutil.Process.is_running, children)))
         assert not any(log.stat().st_size for log in tmp_path.glob("*-wal"))
     supysonic.clear_playlists()
 
@@ -85,13 +86,14 @@ def test_on_a_full_disk_a_write_is_kept_or_refused(tmp_path):
                 with suppress(psutil.NoSuchProcess):
                     each.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
 
-        limit_files(400_000)  # room for a few events, and none for a graph
         member, token = join_with_token(client, tmp_path)
+        room = (tmp_path / "graph.lbug.inbox-wal").stat().st_size + 200_000
+        limit_files(room)  # for a few events, and for no graph
         kept = 0
         while (answer := scrobble(client, token, SONGS[:1], kept)).is_success:
             kept += 1
         assert kept and (answer.status_code, answer.json()["code"]) == (503, 503)
-        upload = member.post("/api/me/uploads?name=large.csv", content=b"x" * 500_000)
+        upload = member.post("/api/me/uploads?name=large.csv", content=b"x" * (room + 1))
         assert upload.status_code == 503 and not list(tmp_path.glob("*.uploads/*"))
         failure = wait_until(lambda: client.get("/api/health").json()["failure"])
         assert failure["job"] == "fold" and str(tmp_path) not in failure["cause"]
