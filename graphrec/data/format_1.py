@@ -5,22 +5,6 @@ import polars as pl
 from graphrec.data.duplicates import nest_duplicates
 from graphrec.data.tables import Count, Text, table
 
-# The key of a row of `spellings` for an artist whose listeners may each have used any of its names.
-UNRECORDED = "?"
-
-
-def mark_merged_artists(aliases: pl.DataFrame) -> pl.DataFrame:
-    """The table `spellings` for format 1, which did not record who brought which name.
-
-    That matters where an artist was merged by hand into one who has no id but their name.
-    """
-    alias, artist = pl.col("id").cast(Text), pl.col("artist").cast(Text)
-    is_made = artist.str.starts_with("name:") & ~artist.str.starts_with("name::")
-    merged = aliases.filter(is_made, ~alias.str.ends_with("#learned")).select("artist").unique()
-    return table(
-        "spellings", merged.with_columns(key=pl.lit(UNRECORDED), is_mbid=False, trusted=False)
-    )
-
 
 def upgrade_table(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     """Stored rows of either format, in today's schema.

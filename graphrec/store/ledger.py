@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from graphrec.data.format_1 import mark_merged_artists, upgrade_table
+from graphrec.data.format_1 import upgrade_table
 from graphrec.data.tables import PROVENANCE, Id, table
 from graphrec.ingest.merging.frames import distinct, look_up
 from graphrec.store import blobs
@@ -43,8 +43,6 @@ class Ledger:
 
     def rows(self, name: str, users: Collection[str] | None = None) -> pl.DataFrame:
         """The rows of the table `name` in the pages that were read: all, or those of `users`."""
-        if name == "spellings" and self._session.state.format == 1:
-            return mark_merged_artists(self.rows("aliases"))
         chosen = pl.lit(True) if users is None else pl.col("user").is_in(list(users))
         pages = (page for page in self._pages if page.partition("/")[0] == name)
         with blobs.detect_damage(self._session, LEDGER):

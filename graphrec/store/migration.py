@@ -10,7 +10,6 @@ from graphrec.store.base import Session
 from graphrec.store.change import Change, Delta, compute_delta
 from graphrec.store.contents import Contents
 from graphrec.store.derived import derive_plays
-from graphrec.store.ledger import Segment
 
 
 def add_migration(change: Change, session: Session) -> None:
@@ -28,8 +27,6 @@ def add_migration(change: Change, session: Session) -> None:
     own, listens = change.delta_of(schema.LEDGER), stored.ledger.rows("listens")
     packed = listens.drop_nulls("duplicates")["user"].unique()
     written = {blobs.name_of(key) for rows in own for key in rows["id"]}
-    dropped = change.delta_of(schema.ARTIST).dropped["id"].to_list()
-    marks = stored.listening.spellings.filter(~pl.col("artist").is_in(dropped))
-    pages = [*stored.ledger.replace_listens(listens, packed), Segment("spellings", marks)]
+    pages = stored.ledger.replace_listens(listens, packed)
     more = stored.ledger.compute_delta(each for each in pages if each.page not in written)
     change.put(schema.LEDGER, Delta(*(pl.concat(both) for both in zip(own, more, strict=True))))

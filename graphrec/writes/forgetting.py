@@ -18,7 +18,6 @@ from graphrec.store.inbox import members
 from graphrec.store.inbox.database import Inbox
 from graphrec.store.inbox.erasing import erase_if_due
 from graphrec.store.inbox.uploads import sweep_uploads
-from graphrec.store.schema import ARTIST
 from graphrec.writes import building
 
 
@@ -94,8 +93,3 @@ def _remove(writer: Writer, users: Sequence[str]) -> None:
         building.refit(change, rest, change.state.models.values())
     if change.deltas:
         writer.commit(change)
-    if nameless := change.delta_of(ARTIST).added["name"].null_count():
-        notice(
-            "Artists that release 0.1.0 merged, and whose name may have been only this user's, "
-            f"now have none: {nameless:,}. Load their other listeners' files again."
-        )

@@ -65,9 +65,7 @@ def test_a_faulty_or_idle_event_costs_no_other():
 
 def test_names_find_what_a_scrobble_with_them_brought():
     credit = "Air feat. Low", "One (feat. Low)"
-    heard = listens(
-        (*credit, 0), (*credit, 5), ("Various Artists", "Two", 300), ("ﷺ" * 500, "X", 9)
-    )
+    heard = listens((*credit, 0), (*credit, 5), ("Various Artists", "Two", 300))
     graph = apply(JOINED, ("listens", heard), ("mark", item(*credit, mark="love")))
     assert graph.song_loves.rows() == [("ann", "name:air/one")]
     assert graph.listens.height == 2

@@ -181,29 +181,21 @@ def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFram
         if not key.endswith(LEARNED) and name not in taken_back[alias.artist]:
             directory.aliases[nameless_alias_id(name)] = Alias(None, None, alias.artist)
 
-    renamed, unrecorded = {}, set(spellings.list_unrecorded(graph))
+    renamed = {}
     for key in sorted(touched & directory.artists.keys()):
         artist = directory.artists[key]
         if not stays(key, artist.mbid, bool(artist.origin) or not is_made(key)):
             artist.mbid = None
         # A set that is loaded after a merge gives its origin even to an artist of another name.
         is_public = bool(artist.origin) and not is_made(key)
-        name = spellings.key_of(key, artist.name)
-        if is_public or name in supplied[key]:
-            continue
-        if key in successors:
+        is_used = is_public or spellings.key_of(key, artist.name) in supplied[key]
+        if not is_used and key in successors:
             alias = directory.aliases.pop(successors[key])
             if alias.mbid and artist.mbid:
                 directory.add_alias(Alias(None, artist.mbid, key), None)
             artist.name, artist.mbid = alias.name, alias.mbid or artist.mbid
             renamed[key] = successors[key].removesuffix(LEARNED_PRIVATELY)
-        elif key in unrecorded and is_made(key) and artist.name and not artist.origin:
-            artist.name, renamed[key] = None, nameless_alias_id(key).removesuffix(LEARNED)
-        else:
-            continue
-        directory.artists.setdefault(renamed[key], directory.artists.pop(key))
-        if key in unrecorded and name not in taken_back[key]:
-            directory.aliases[nameless_alias_id(name)] = Alias(None, None, key)
+            directory.artists.setdefault(renamed[key], directory.artists.pop(key))
     graph = fold_artists(directory.write_to(graph), renamed)
     # Folding notes the old id for those who only hide or love the artist.
     rows = graph.spellings.filter(

@@ -2,15 +2,13 @@
 
 The table `spellings` has a `key` for each: the MBID, or the id that the name would make. Most
 people use an artist's own name and no other, and need no row for that. An MBID is `trusted`
-unless its source found it by the name. An artist whom format 1 merged has a row `UNRECORDED`, and
-then nobody is taken to use any name without a row of their own.
+unless its source found it by the name.
 """
 
 from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from graphrec.data.format_1 import UNRECORDED
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging.frames import (
     anti_join,
@@ -88,7 +86,6 @@ def fold_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
 def expand_spellings(graph: Listening, artists: pl.Series) -> pl.DataFrame:
     """The table, with a row also for those who use only the own name of one of `artists`."""
     pairs = anti_join(users_of(graph, artists), graph.spellings.filter(IS_NAME), PAIR)
-    pairs = pairs.filter(~is_in("artist", list_unrecorded(graph)))
     own = replace_ids(pairs.with_columns(key="artist"), "key", _keys(graph, pairs["artist"]))
     return stack([graph.spellings, _rows(own)])
 
@@ -98,14 +95,8 @@ def compact_spellings(graph: Listening) -> Listening:
     rows = graph.spellings.unique()
     names = rows.filter(IS_NAME)
     own = replace_ids(names.with_columns(own="artist"), "own", _keys(graph, names["artist"]))
-    is_needed = (pl.col("key") != pl.col("own")) | is_in("artist", list_unrecorded(graph))
-    names = semi_join(names, own.filter(is_needed), PAIR)
+    names = semi_join(names, own.filter(pl.col("key") != pl.col("own")), PAIR)
     return graph.replace(spellings=stack([names, rows.filter("is_mbid")]))
-
-
-def list_unrecorded(graph: Listening) -> pl.Series:
-    """The artists for whom it is not known which listener brought which name."""
-    return graph.spellings.filter(key=UNRECORDED)["artist"]
 
 
 def users_of(graph: Listening, artists: pl.Series) -> pl.DataFrame:

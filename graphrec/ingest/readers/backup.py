@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow.parquet as pq
 
 from graphrec.data.duplicates import nest_duplicates, split_duplicates
-from graphrec.data.format_1 import mark_merged_artists, upgrade_table
+from graphrec.data.format_1 import upgrade_table
 from graphrec.data.tables import MARKS, PROVENANCE, SCHEMAS, Listening
 from graphrec.errors import InputError, StoreError
 from graphrec.ingest.readers import limits
@@ -81,8 +81,6 @@ def read_backup(folder: Path | SpooledPath) -> Listening:
                 tables[name] = _unpack(data, f"{folder}/{file}")
         duplicates = tables.pop("duplicates", pl.DataFrame())
         tables = {name: upgrade_table(name, rows) for name, rows in tables.items()}
-        if manifest["format"] == 1:
-            tables["spellings"] = mark_merged_artists(tables["aliases"])
         if duplicates.height:
             tables["listens"] = nest_duplicates(tables["listens"], duplicates)
     except _DAMAGE as error:

@@ -2,7 +2,6 @@ from itertools import permutations
 
 import pytest
 
-from graphrec.data.format_1 import mark_merged_artists
 from graphrec.data.tables import Listening, table
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging.edits import (
@@ -132,33 +131,6 @@ def test_forgetting_takes_back_a_merged_name_whichever_was_kept(origin, secret_i
     assert "secret" not in everything(rest) and "hushed" not in everything(rest)
     assert rest.artists["name"].to_list() == ["Air"]
     assert plays(in_turn(crowd, into=rest), "song") == {("u", "name:air/shared song"): 1}
-
-
-def merged_by_format_1(*parts, drop="name:air"):
-    graph = merge_artists(in_turn(*parts, scrobble("me", "Secret")), "name:secret", drop)
-    return graph.replace(spellings=mark_merged_artists(graph.aliases))
-
-
-@pytest.mark.parametrize("loaded_again", [[], ["u"], ["me"], ["u", "me"]])
-def test_a_shown_name_that_format_1_kept_goes_unless_another_listener_brings_it(loaded_again):
-    files = {"u": scrobble("u", "Air"), "me": scrobble("me", "Secret")}
-    graph = in_turn(*map(files.get, loaded_again), into=merged_by_format_1(files["u"]))
-    rest = without_user(graph, "me")
-    check_sound(rest)
-    assert "secret" not in everything(rest)
-    assert rest.artists["name"].to_list() == ["Air" if "u" in loaded_again else None]
-    again = in_turn(files["u"], into=rest)
-    assert (again.artists["name"].to_list(), list(plays(again).values())) == (["Air"], [1])
-
-
-def test_a_name_that_format_1_kept_stays_for_another_listener_or_gives_way_to_a_public_one():
-    both = scrobble("u", "Air"), scrobble("v", "Secret")
-    rest = without_user(in_turn(both[1], into=merged_by_format_1(*both)), "me")
-    assert rest.artists["name"].to_list() == ["Secret"]
-    crowd = catalogue(("7", "Air")), listens("user artist_id", ("u", "7"), origin="hetrec")
-    rest = without_user(merged_by_format_1(*crowd, drop="7"), "me")
-    assert rest.artists.select("id", "name").rows() == [("7", "Air")]
-    assert "secret" not in everything(rest)
 
 
 @pytest.mark.parametrize("before_the_merge", [False, True])
