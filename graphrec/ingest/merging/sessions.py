@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -15,7 +15,11 @@ from graphrec.ingest.merging.recrediting import are_related
 from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
+_TELLING_PLAYS = 5  # private ones, to show a source's habit
+_LONGEST_TRACK = 8 * 60  # of nearly all
 _TIME = attrgetter("time")
+
+_Habit = Literal["start", "end"] | None
 
 
 class _Listen(NamedTuple):
@@ -62,6 +66,7 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[tu
     histories = listens.filter(~is_public).partition_by("user", "source", "coarse", as_dict=True)
     for (_, source, _), rows in histories.items():
         rest = _not_played_in_public(_to_listens(rows), public, ends, source)
+        habit = _find_habit(plays, rest)
         for play in plays:
             if source == ACCOUNT:  # it holds only Spotify's plays, by the minute of their end
                 found = _select_between(rest, play.end - 2 * _MINUTE, play.end)
@@ -69,9 +74,8 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[tu
             elif play.in_load:
                 yield from ((one.row, False) for one in _find_copies(play, rest))
             else:
-                yield from (
-                    (one.row, not one.is_at(play.start)) for one in _find_doubtful(play, rest)
-                )
+                found = _find_doubtful(play, rest, habit)
+                yield from ((one.row, not one.is_at(play.start)) for one in found)
 
 
 def _select_between(listens: list[_Listen], first: int, last: int) -> list[_Listen]:
@@ -83,12 +87,40 @@ def _select_possible(play: _Play, listens: list[_Listen]) -> list[_Listen]:
     return _select_between(listens, play.earliest - CROSSFADE - SLACK, play.end + _MINUTE)
 
 
-def _find_doubtful(play: _Play, listens: list[_Listen]) -> list[_Listen]:
+def _find_habit(plays: list[_Play], listens: list[_Listen]) -> _Habit:
+    """Which end of a private play a source stamps, or None if it plainly records none."""
+    new = [one for one in listens if not one.graphs]  # the stored ones have been sifted
+    if not new:
+        return "start"
+    covered = [
+        play for play in plays if not play.is_short and new[0].time < play.end < new[-1].time
+    ]
+    during = [(play, one) for play in covered for one in _select_unpaused(play, new)]
+    starts = sum(one.is_at(play.start) for play, one in during)
+    ends = sum(one.is_at(play.end) for play, one in during)
+    if not (starts or ends) and _TELLING_PLAYS * max(len(during), 1) <= len(covered):
+        return None
+    # Another player may well begin at the very moment that a play ends.
+    return "end" if ends >= starts + _TELLING_PLAYS else "start"
+
+
+def _select_unpaused(play: _Play, listens: list[_Listen]) -> list[_Listen]:
+    return _select_possible(play._replace(earliest=play.start), listens)
+
+
+def _find_doubtful(play: _Play, listens: list[_Listen], habit: _Habit) -> list[_Listen]:
     """Every listen that may be the play, unless one graph held both and so has settled that."""
-    possible = _select_possible(
-        play._replace(earliest=play.start) if play.is_short else play, listens
-    )
-    return [one for one in possible if not {*one.graphs} & {*play.graphs}]
+    found = _select_unpaused(play, listens)
+    if habit and not play.is_short:
+        earlier = [one for one in _select_possible(play, listens) if one not in found]
+        # A listen with the play's very stamp is that play, unless another player was running up to
+        # then. A play that followed the last without a break has that moment for its stamp.
+        if any(one.is_at(getattr(play, habit)) for one in found) and not (
+            earlier and earlier[-1].time >= found[0].time - _LONGEST_TRACK
+        ):
+            earlier = [one for one in earlier if one.time <= play.earliest + SLACK]
+        found += earlier
+    return [one for one in found if not {*one.graphs} & {*play.graphs}]
 
 
 def _find_copies(play: _Play, listens: list[_Listen]) -> list[_Listen]:

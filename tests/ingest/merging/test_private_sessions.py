@@ -82,7 +82,7 @@ def test_a_play_that_followed_another_is_found_after_a_long_pause():
 
 
 @pytest.mark.parametrize("scrobbled", [[("Secret", "B", -5000)], []], ids=["scrobbled", "or not"])
-@pytest.mark.parametrize("other", [-7000, -2000, -30, 0, 100, 200])
+@pytest.mark.parametrize("other", [-7000, -2000, -30, 100, 200])
 def test_another_player_around_a_long_pause_stays_or_is_held_back(scrobbled, other):
     scrobbles = export("lastfm", *scrobbled, ("Vinyl", "A", other), ("Late", "C", 300))
     found = with_and_without_titles([spans((-HOURS, 0, 200))], scrobbles)
@@ -119,10 +119,25 @@ def test_another_players_song_of_the_same_artist_or_title_stays():
 
 
 def test_a_load_counts_the_doubtful_listens_apart():
-    scrobbles = export("lastfm", ("Vinyl", "A", -500), ("Secret", "B", 0), ("Vinyl", "C", 5000))
+    scrobbles = export("lastfm", ("Vinyl", "A", -300), ("Secret", "B", 0), ("Vinyl", "C", 5000))
     merged = load(scrobbles, into=in_turn(spans((-900, 0, 200), (200, HOURS, HOURS + 5))))
     assert merged.skipped == {"private session": 1, "may be from a private session": 1}
     assert (merged.doubtful, merged.stored) == (1, 1)
+
+
+def test_a_scrobble_with_the_plays_very_start_clears_the_hours_before_it():
+    rows = ("Vinyl", "A", -5000), ("Secret", "B", 1), ("Late", "C", 5000)
+    assert heard(in_turn(spans((-HOURS, 0, 200)), export("lastfm", *rows))) == {
+        "vinyl": 1,
+        "late": 1,
+    }
+
+
+def test_a_source_that_records_no_private_play_keeps_the_hours_before_each():
+    days = range(0, 7 * 86_400, 86_400)
+    sessions = spans(*((day - HOURS, day, day + 200) for day in days))
+    scrobbles = export("lastfm", *(("Vinyl", "A", day - 5000) for day in days))
+    assert heard(in_turn(sessions, scrobbles)) == {"vinyl": 7}
 
 
 def test_it_takes_none_from_before_the_previous_spotify_play():
