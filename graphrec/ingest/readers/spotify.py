@@ -14,7 +14,7 @@ from graphrec.ingest.readers.text import Head
 
 _PRIVATE = "private session"
 _SPOTIFY_OPENED = 1_199_145_600  # 2008
-_CLOCK_ERROR, _SHORT_PAUSE = 5, 60  # seconds
+_CLOCK_ERROR, _LONGEST_FADE, _SHORT_PAUSE = 5, 15, 60  # seconds
 _TELLING_TIMES = 4  # so many times on the full minute are no chance
 # A spreadsheet writes these in its own language.
 _TRUE = "true t yes y 1 1.0 wahr vrai vero verdadero verdadeiro waar sant sann sand tosi prawda "
@@ -96,9 +96,19 @@ def _find_private_spans(plays: pl.DataFrame) -> pl.DataFrame:
     ).drop_nulls("end")
     end, seconds, began, previous = map(pl.col, ("end", "seconds", "began", "previous"))
     ends = timings.select("user", "end").unique().sort("end")
-    ends = ends.with_columns(previous=end.shift().over("user"))
-    private = timings.filter("private").join(
-        ends, on=["user", "end"], nulls_equal=True, maintain_order="left"
+    # The play before ended by this one's start, or faded into it. A later one may be logged first.
+    latest = pl.min_horizontal(end - 1, end - seconds + _LONGEST_FADE)
+    private = (
+        timings.filter("private")
+        .with_columns(latest=latest)
+        .sort("latest")
+        .join_asof(
+            ends.rename({"end": "previous"}),
+            left_on="latest",
+            right_on="previous",
+            by="user",
+            check_sortedness=False,
+        )
     )
     start, is_offline = end - seconds, pl.col("offline") <= end + DAY
     # A paused play began earlier than its length says, but not before the previous one ended.

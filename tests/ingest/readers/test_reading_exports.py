@@ -75,7 +75,7 @@ def test_a_private_play_leaves_only_its_span(load):
 
 @pytest.mark.parametrize(
     ("before", "ms", "earliest", "start"),
-    [(300, 200_000, 300, 200), (100, 200_000, 200, 200), (5000, 4000, 5000, 4), (50, None, 50, 0)],
+    [(300, 200_000, 300, 200), (190, 200_000, 200, 200), (5000, 4000, 5000, 4), (50, None, 50, 0)],
 )
 def test_a_private_span_reaches_back_to_the_users_previous_record(
     load, before, ms, earliest, start
@@ -86,6 +86,11 @@ def test_a_private_span_reaches_back_to_the_users_previous_record(
         PODCAST | {"username": "ann", "ts": TIME - before, "incognito_mode": True},
     ]
     assert load(records).spans == [("ann", TIME - earliest, TIME - start, TIME)]
+
+
+def test_a_play_that_is_logged_during_a_private_one_does_not_bound_its_pause(load):
+    records = [stream(ts=TIME - 5000), stream(ts=TIME - 6), stream(incognito_mode=True)]
+    assert load(records, user="me").spans == [("me", TIME - 5000, TIME - 200, TIME)]
 
 
 @pytest.mark.parametrize(
