@@ -11,7 +11,7 @@ from graphrec.geo import atlas
 from graphrec.recommend.regions import Typical
 from graphrec.results import MarkedItem, Match, PlaylistTrack, Recommendation, SimilarItem
 from graphrec.web import parameters as params
-from graphrec.web.member import Site
+from graphrec.web.site import Site
 
 PathId = Annotated[str, Path(max_length=params.LONGEST_ID, description="Percent-encoded.")]
 

@@ -10,19 +10,14 @@ import graphrec
 from graphrec.community.public import PublicGraph
 from graphrec.community.upkeep import Upkeep
 from graphrec.web.access import Access
-from graphrec.web.account import add_account
 from graphrec.web.answers import NOTES_HEADER
 from graphrec.web.api import add_api
 from graphrec.web.failures import Failure, add_failures
-from graphrec.web.friends import add_friends
 from graphrec.web.guard import Guard
 from graphrec.web.health import add_health, add_plain_health
-from graphrec.web.history import add_history
-from graphrec.web.listening import add_listening
-from graphrec.web.member import Site
-from graphrec.web.playlist import add_playlist
+from graphrec.web.members import add_members
 from graphrec.web.scrobbling import add_scrobbling
-from graphrec.web.sources import add_sources
+from graphrec.web.site import Site
 
 STATIC = Path(__file__).parent / "static"
 
@@ -57,13 +52,8 @@ def create_app(graph: PublicGraph, access: Access, upkeep: Upkeep | None = None)
         add_plain_health(app, site)
     else:
         add_health(app, site, upkeep)
-        add_sources(app, site)
-        add_playlist(app, site)
-        add_account(app, site)
+        add_members(app, site)
         add_scrobbling(app, site)
-        add_listening(app, site)
-        add_friends(app, site)
-        add_history(app, site)
     add_failures(app)
     for file in STATIC.rglob("*"):
         if file.suffix in _TYPES:

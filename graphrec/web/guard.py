@@ -13,8 +13,8 @@ from graphrec.errors import GraphrecError, NotMemberError
 from graphrec.store.inbox import secrets
 from graphrec.web.access import Access, is_loopback
 from graphrec.web.failures import to_failure
-from graphrec.web.member import Site
 from graphrec.web.rates import RateLimit, spend_or_refuse
+from graphrec.web.site import Site
 
 COOKIE = "graphrec_session"
 UPLOADS = "/api/me/uploads"

@@ -17,7 +17,7 @@ from graphrec.store.inbox.events import count_backlog
 from graphrec.store.inbox.faulty import count_faulty
 from graphrec.store.inbox.members import read_departures
 from graphrec.store.inbox.uploads import list_waiting
-from graphrec.web.member import Site
+from graphrec.web.site import Site
 from graphrec.web.workers import Workers
 
 SECONDS_FOR_THE_GRAPH = 4

@@ -13,9 +13,10 @@ from graphrec.community.public import PublicGraph
 from graphrec.data.events import Settings
 from graphrec.data.weeks import find_week
 from graphrec.store.inbox import members, secrets
-from graphrec.web import account, guard
+from graphrec.web import guard
 from graphrec.web.access import Access
 from graphrec.web.app import create_app
+from graphrec.web.members import account
 from graphrec.web.scrobbling.playlists import _make_id
 from tests.samples import write_table
 from tests.web.members import invite, join, post

@@ -2,12 +2,12 @@
 
 from fastapi import FastAPI
 
-from graphrec.web.member import Site
 from graphrec.web.scrobbling.feedback import add_feedback
 from graphrec.web.scrobbling.listing import add_listing
 from graphrec.web.scrobbling.players import Players
 from graphrec.web.scrobbling.playlists import add_playlists
 from graphrec.web.scrobbling.submitting import add_submitting
+from graphrec.web.site import Site
 
 
 def add_scrobbling(app: FastAPI, site: Site) -> None:

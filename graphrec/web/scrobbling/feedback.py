@@ -9,7 +9,7 @@ from graphrec.community.history import to_item, to_track
 from graphrec.community.keys import make_key
 from graphrec.community.viewing import as_seen_by
 from graphrec.store.history import Track
-from graphrec.web.history import MOST_LISTED
+from graphrec.web.members.history import MOST_LISTED
 from graphrec.web.scrobbling.listing import Answer, Number, describe_track
 from graphrec.web.scrobbling.players import OK, Players, read_token
 from graphrec.web.scrobbling.submissions import parse_object, read_mbid, read_number

@@ -8,7 +8,7 @@ from graphrec.community.history import History, read_history, to_track
 from graphrec.community.keys import make_key
 from graphrec.community.viewing import as_seen_by
 from graphrec.store.history import Track
-from graphrec.web.history import LATEST_TIME, MOST_LISTED, delete_listen
+from graphrec.web.members.history import LATEST_TIME, MOST_LISTED, delete_listen
 from graphrec.web.scrobbling.players import OK, Players, read_token
 from graphrec.web.scrobbling.submissions import parse_object, read_mbid, read_number
 

@@ -9,9 +9,9 @@ from graphrec.data.events import Kind
 from graphrec.store.inbox import secrets
 from graphrec.store.inbox.events import add_event, count_waiting
 from graphrec.web.guard import REQUESTS_A_MEMBER
-from graphrec.web.member import Site
 from graphrec.web.rates import RateLimit
 from graphrec.web.scrobbling.playing import NowPlaying
+from graphrec.web.site import Site
 
 SUBMISSIONS = 30_000, 10  # by one member, in so many seconds
 MOST_WAITING = 500_000  # of one member's listens and edits

@@ -11,8 +11,9 @@ from graphrec.data.events import Sharing
 from graphrec.results import Invitation
 from graphrec.store.inbox import members, secrets
 from graphrec.web.guard import COOKIE
-from graphrec.web.member import Body, Member, Site
+from graphrec.web.members.requests import Body, Member
 from graphrec.web.rates import RateLimit
+from graphrec.web.site import Site
 
 WRONG_CODES = 10, 60  # from one address, in so many seconds
 

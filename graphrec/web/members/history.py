@@ -9,7 +9,8 @@ from pydantic import Field
 from graphrec.community.history import delete_listens, read_history
 from graphrec.community.keys import make_key
 from graphrec.community.viewing import as_seen_by
-from graphrec.web.member import Body, Member, Site
+from graphrec.web.members.requests import Body, Member
+from graphrec.web.site import Site
 from graphrec.web.workers import Workers
 
 MOST_LISTED = 1000

@@ -19,9 +19,10 @@ from graphrec.runtime.overwriting import sync_path
 from graphrec.store.inbox import accounts, uploads
 from graphrec.store.inbox.database import InboxError
 from graphrec.web.guard import UPLOADS
-from graphrec.web.member import Body, Member, Site
+from graphrec.web.members.requests import Body, Member
 from graphrec.web.parameters import Parameters
 from graphrec.web.rates import RateLimit, spend_or_refuse
+from graphrec.web.site import Site
 
 ACCOUNTS_A_MEMBER = 10, 60  # in so many seconds: each starts a pull in the server's name
 _RAW_BODY = {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}

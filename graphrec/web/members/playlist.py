@@ -15,9 +15,10 @@ from graphrec.playlists.subsonic import Login, RefusalError, Subsonic
 from graphrec.results import PlaylistTrack
 from graphrec.runtime.progress import collect_notices, notice
 from graphrec.store.inbox import logins
-from graphrec.web.member import Body, Member, Site
+from graphrec.web.members.requests import Body, Member
 from graphrec.web.parameters import Parameters
 from graphrec.web.rates import RateLimit, spend_or_refuse
+from graphrec.web.site import Site
 from graphrec.web.workers import Workers
 
 LOGINS_A_MEMBER = 10, 60  # in so many seconds, or this would be a way to guess passwords

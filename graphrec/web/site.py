@@ -1,11 +1,10 @@
-"""What the routes of members share: who is asking, and threads to answer in."""
+"""What all routes share: the graph, the address, and threads to answer in."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Depends, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from fastapi import Request, Response
 
 from graphrec.community.public import PublicGraph
 from graphrec.store.inbox.database import Inbox
@@ -41,20 +40,3 @@ class Site:
     def format_url(self, request: Request) -> str:
         """The address at which members reach the server."""
         return self.url or str(request.base_url)
-
-
-class Body(BaseModel):
-    """A request's JSON. An unknown key is refused."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_strip_whitespace=True)
-
-
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\p{Cc}]+$")]
-
-
-async def _find_member(request: Request) -> str:
-    return request.scope["member"]
-
-
-# The guard lets nobody else reach /api/me.
-Member = Annotated[str, Depends(_find_member)]

@@ -15,7 +15,8 @@ from graphrec.results import Match, Recommendation
 from graphrec.runtime.progress import notice
 from graphrec.store.inbox.members import read_settings
 from graphrec.web import parameters as params
-from graphrec.web.member import Body, Member, Name, Site
+from graphrec.web.members.requests import Body, Member, Name
+from graphrec.web.site import Site
 
 
 class OwnListParameters(params.ListParameters):
@@ -39,13 +40,13 @@ class Item(Body):
     id: params.Id
 
 
-class MarkedItem(Item):
+class MarkChange(Item):
     """Null takes a love or a hide back."""
 
     mark: Mark | None
 
 
-class KnownItem(Item):
+class KnownChange(Item):
     """False takes it back."""
 
     known: bool
@@ -57,7 +58,7 @@ class Favourites(Body):
     artists: list[Name] = Field(min_length=1, max_length=params.MOST_LIKES)
 
 
-def add_listening(app: FastAPI, site: Site) -> None:
+def add_music(app: FastAPI, site: Site) -> None:
     """Add these routes to the app."""
 
     def seen_by(user: str) -> PublicGraph:
@@ -92,13 +93,13 @@ def add_listening(app: FastAPI, site: Site) -> None:
         return await site.answer(lambda: taste.read_marked(seen_by(user), user))
 
     @app.post("/api/me/marks", response_model=None)
-    async def set_mark(user: Member, body: MarkedItem) -> Response:
+    async def set_mark(user: Member, body: MarkChange) -> Response:
         """Love or hide an item, or neither."""
         said = user, body.level, body.id, body.mark
         return await site.answer(lambda: taste.set_mark(seen_by(user), *said))
 
     @app.post("/api/me/known", response_model=None)
-    async def set_known(user: Member, body: KnownItem) -> Response:
+    async def set_known(user: Member, body: KnownChange) -> Response:
         """Count an item as heard once, so that it is no longer offered as new."""
         said = user, body.level, body.id, body.known
         return await site.answer(lambda: taste.set_known(seen_by(user), *said))

@@ -7,7 +7,8 @@ from fastapi import FastAPI, Query, Response
 from graphrec.community import friends
 from graphrec.community.viewing import as_seen_by
 from graphrec.web import parameters as params
-from graphrec.web.member import Body, Member, Name, Site
+from graphrec.web.members.requests import Body, Member, Name
+from graphrec.web.site import Site
 
 
 class Somebody(Body):
