@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from graphrec.community.keys import Keys, hash_edition, make_key
+from graphrec.community.keys import Keys, digest_title, make_key
 from graphrec.data.events import Event
 from graphrec.store.base import Session, Store
 from graphrec.store.history import Listen, StoredListens, Track, read_deletions
@@ -116,10 +116,10 @@ def _replay(
             deleted.append(gone := to_listen(event.body))
             key = make_key(gone.track)
             waiting[gone.time] = [one for one in waiting[gone.time] if make_key(one.track) != key]
-            digests[gone.time].add(hash_edition(gone.track.song or ""))
+            digests[gone.time].add(digest_title(gone.track.song or ""))
         for cells in event.body.get("listens", ()):
             time = cells["time"]
-            if time not in digests or hash_edition(cells["song"]) not in digests[time]:
+            if time not in digests or digest_title(cells["song"]) not in digests[time]:
                 waiting[time].append(to_listen(cells))
     return waiting, deleted
 

@@ -30,7 +30,7 @@ def make_key(track: Track) -> str:
     return str(UUID(_hash_artist(track.artist) + _hash_title(track.song)))
 
 
-def hash_edition(title: str) -> str:
+def digest_title(title: str) -> str:
     """The digest by which the table `deletions` knows a title."""
     return hash_names("title", letters_key(re.sub(EDITION_NOTE, "", name_key(bare_title(title)))))
 
@@ -75,4 +75,4 @@ def _hash_artist(name: str | None) -> str:
 @lru_cache(maxsize=1 << 14)
 def _hash_title(title: str | None) -> str:
     exact = hash_names(name_key(bare_title(title or "")))
-    return exact[_TITLE] + hash_edition(title or "")[_LOOSE_TITLE]
+    return exact[_TITLE] + digest_title(title or "")[_LOOSE_TITLE]

@@ -8,7 +8,7 @@ from time import monotonic
 
 from graphrec import models
 from graphrec.community.child import FULL_DISK, NO_INBOX, NO_STORE, Fault
-from graphrec.community.lanes import Job, Task
+from graphrec.community.jobs import Job, Task
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.data.weeks import find_week
 from graphrec.errors import NoGraphError

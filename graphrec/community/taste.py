@@ -29,7 +29,7 @@ _TAGS, _ARTISTS_FOR_TAGS = 12, 50
 
 
 @dataclass(frozen=True)
-class Overview:
+class MemberOverview:
     """What a member's page can offer. `revision` is new whenever their answers may be."""
 
     user: str
@@ -57,17 +57,17 @@ class Marked:
     hidden: list[MarkedItem]
 
 
-def read_overview(graph: Graph, user: str) -> Overview:
+def read_overview(graph: Graph, user: str) -> MemberOverview:
     """`graph` is as that member sees it, here and below."""
 
-    def read(session: Session, overlay: LiveOverlay) -> Overview:
+    def read(session: Session, overlay: LiveOverlay) -> MemberOverview:
         inbox, consent, state = graph.store.inbox, overlay.consent, session.state
         people = sorted(consent.list_sharers(user)), consent.list_friends(user)
         news = requests.list_incoming(inbox, user), read_last_number(inbox, user), consent.departed
         revision = sha256(repr((state.marker(), people, news)).encode()).hexdigest()[:16]
         return graph.cache.get(("overview", user), revision, lambda: describe(session, revision))
 
-    def describe(session: Session, revision: str) -> Overview:
+    def describe(session: Session, revision: str) -> MemberOverview:
         view = CypherView(session, graph.cache, session.state.default_level)
         profile = Lookup(session, graph.cache).profile(view, user)
         plays = Counter(profile.plays)
@@ -84,7 +84,7 @@ def read_overview(graph: Graph, user: str) -> Overview:
         tags_shown = [tag for tag, _ in weights.most_common(_TAGS)]
         has_music = bool(plays or profile.loved) or is_new
         asking = len(requests.list_incoming(graph.store.inbox, user))
-        return Overview(user, asking, has_music, has_times, levels, tags_shown, revision)
+        return MemberOverview(user, asking, has_music, has_times, levels, tags_shown, revision)
 
     return graph.live.read_live(read)
 

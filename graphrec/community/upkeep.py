@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from graphrec.community import schedule
 from graphrec.community.child import Fault, describe_fault
-from graphrec.community.lanes import Job, Lane
+from graphrec.community.jobs import Job, JobRunner
 from graphrec.community.public import PublicGraph
 from graphrec.data.vocabulary import LEVELS
 from graphrec.errors import GraphrecError
@@ -47,7 +47,7 @@ class Upkeep:
             schedule.Choosing(store, building),
             schedule.Sending(store),
         )
-        self._lanes = [Lane(job, self._note) for job in jobs]
+        self._runners = [JobRunner(job, self._note) for job in jobs]
         self._leading = self._stopping = False
         self._warmed = ""
         self._changed = Event()
@@ -60,12 +60,12 @@ class Upkeep:
 
     def __exit__(self, *_: object) -> None:
         self._stopping = True
-        for lane in self._lanes:
-            lane.stop()
+        for runner in self._runners:
+            runner.stop()
         self._changed.set()
         self._watcher.join(_SECONDS_A_LOOK)
-        for lane in self._lanes if self._leading else ():
-            lane.join()
+        for runner in self._runners if self._leading else ():
+            runner.join()
         with suppress(GraphrecError):  # so that a copy of the one file is whole
             self._graph.store.inbox.empty_log()
         self._lock.release()
@@ -87,8 +87,8 @@ class Upkeep:
             if not (self.failure and self.failure.cause == fault.cause):
                 self._record("start", fault)
             return
-        for lane in self._lanes:
-            lane.start()
+        for runner in self._runners:
+            runner.start()
         self._leading = True
 
     def _watch(self) -> None:
@@ -113,8 +113,8 @@ class Upkeep:
             self._record(job.name, fault)
             return
         self._changed.set()
-        for lane in self._lanes:
-            lane.wake.set()
+        for runner in self._runners:
+            runner.wake.set()
 
     def _record(self, job: str, fault: Fault) -> None:
         self.failure = LastFailure(

@@ -9,7 +9,7 @@ from graphrec.errors import DataError, NoGraphError, NotFoundError
 from graphrec.results import PlaylistTrack
 from graphrec.runtime.progress import collect_notices, notice
 from graphrec.store.inbox.members import read_settings
-from graphrec.store.inbox.playlists import Issue, read_stored
+from graphrec.store.inbox.playlists import PlaylistVersion, read_stored
 
 
 def find_playlist(graph: PublicGraph, member: str, week: date | None = None) -> list[PlaylistTrack]:
@@ -17,21 +17,23 @@ def find_playlist(graph: PublicGraph, member: str, week: date | None = None) -> 
 
     It is empty, with a notice, while there is nothing to offer.
     """
-    if not (tracks := list_tracks(graph, member, choose_issue(graph, member, week))):
+    if not (tracks := list_tracks(graph, member, choose_version(graph, member, week))):
         notice("There is no playlist yet. It needs songs that are new to you and shared with you.")
     return tracks
 
 
-def choose_issue(graph: PublicGraph, member: str, week: date | None = None) -> Issue:
+def choose_version(graph: PublicGraph, member: str, week: date | None = None) -> PlaylistVersion:
     """The week and sliders of the stored playlist, or else the sliders as they are now."""
     inbox, monday = graph.store.inbox, find_week(week).isoformat()
     settings = read_settings(inbox, member)
-    return read_stored(inbox, member, monday) or Issue(monday, settings.beta, settings.discover)
+    return read_stored(inbox, member, monday) or PlaylistVersion(
+        monday, settings.beta, settings.discover
+    )
 
 
-def list_tracks(graph: PublicGraph, member: str, issue: Issue) -> list[PlaylistTrack]:
-    """The tracks of one issue, as the member may see them."""
-    asked = {"date": issue.week, "beta": issue.beta, "discover": issue.discover}
+def list_tracks(graph: PublicGraph, member: str, version: PlaylistVersion) -> list[PlaylistTrack]:
+    """The tracks of one version, as the member may see them."""
+    asked = {"date": version.week, "beta": version.beta, "discover": version.discover}
     try:
         with collect_notices():  # they advise the operator
             return as_seen_by(graph, member).playlist_for([member], model=None, **asked)

@@ -22,9 +22,9 @@ from graphrec.results import PlaylistReport, PlaylistTrack, ResultList
 from graphrec.runtime.overwriting import check_target, explain_write_errors
 from graphrec.runtime.progress import collect_notices, notice, task
 from graphrec.store import schema
-from graphrec.store.playlists import Edition
+from graphrec.store.playlists import Playlist
 
-Remember = Callable[[Sequence[Edition], date], None]  # with the oldest week to keep
+Remember = Callable[[Sequence[Playlist], date], None]  # with the oldest week to keep
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class Delivery:
     def deliver(self, users: Sequence[str]) -> ResultList[PlaylistTrack]:
         """The playlist of one user, or of a blend. `users` are as `as_members` gives them."""
         out = self._target.out
-        edition = self._planner.find(users, source := self._check(users, out))
-        if not edition.songs:
-            self._store_all([edition := self._make(edition, source)])
-        return self._hand_over(edition, source, out)
+        playlist = self._planner.find(users, source := self._check(users, out))
+        if not playlist.songs:
+            self._store_all([playlist := self._make(playlist, source)])
+        return self._hand_over(playlist, source, out)
 
     def deliver_all(self, users: Sequence[str]) -> ResultList[PlaylistReport]:
         """A playlist for each of these users, or for everyone, with one write for them all."""
@@ -78,10 +78,10 @@ class Delivery:
             for user in users:
                 with _failing_alone(user, errors):
                     out = folder and folder / f"{_to_file_name(user)}{suffix}"
-                    edition = self._planner.find([user], source := self._check([user], out))
-                    if not edition.songs:
-                        new.append(edition := self._make(edition, source))
-                    ready[user] = edition, source, out
+                    playlist = self._planner.find([user], source := self._check([user], out))
+                    if not playlist.songs:
+                        new.append(playlist := self._make(playlist, source))
+                    ready[user] = playlist, source, out
                 advance(1)
         self._store_all(new)
         if self._target.push is None and not self._server:
@@ -121,25 +121,25 @@ class Delivery:
             self._accounts.visit(self._server, users, lambda server: server.call("ping"))
         return source
 
-    def _make(self, empty: Edition, source: str | None) -> Edition:
+    def _make(self, empty: Playlist, source: str | None) -> Playlist:
         return self._planner.make(empty, partial(self._recommend, empty.users), source)
 
-    def _store_all(self, editions: Sequence[Edition]) -> None:
-        if editions and self._remember:
+    def _store_all(self, playlists: Sequence[Playlist]) -> None:
+        if playlists and self._remember:
             # A --date far ahead must not drop the playlists of the weeks just past.
-            self._remember(editions, min(self._planner.week, find_week(None)) - RECENT)
+            self._remember(playlists, min(self._planner.week, find_week(None)) - RECENT)
 
     def _hand_over(
-        self, edition: Edition, source: str | None, out: Path | None
+        self, playlist: Playlist, source: str | None, out: Path | None
     ) -> ResultList[PlaylistTrack]:
         # If another process stored this week's first, that one stands.
-        songs = self._planner.find(edition.users, source).songs or edition.songs
+        songs = self._planner.find(playlist.users, source).songs or playlist.songs
         tracks = self._store.read(lambda session: find_tracks(session, songs))
-        name = format_title(edition.users)
+        name = format_title(playlist.users)
         if out:
-            saving.save_playlist(tracks, out, f"{name}, {edition.week}", self._target.force)
+            saving.save_playlist(tracks, out, f"{name}, {playlist.week}", self._target.force)
         if self._server and self._accounts:
-            self._push(self._server, self._accounts, name, edition.users, [s.id for s in songs])
+            self._push(self._server, self._accounts, name, playlist.users, [s.id for s in songs])
         return tracks
 
     def _push(

@@ -20,7 +20,7 @@ from graphrec.runtime.cache import Cache
 from graphrec.runtime.progress import notice
 from graphrec.store import catalogue
 from graphrec.store.base import Reader, Session
-from graphrec.store.playlists import Edition, Offered
+from graphrec.store.playlists import Offered, Playlist
 from graphrec.store.view import CypherView
 
 RECENT = timedelta(weeks=12)
@@ -46,13 +46,13 @@ class Planner:
         token = session.state.token
         return self.cache.get("songs by source", token, lambda: read_songs_by_source(session))
 
-    def find(self, users: Sequence[str], source: str | None) -> Edition:
-        """The stored edition, less what is now hidden, private or gone. With none, it is empty.
+    def find(self, users: Sequence[str], source: str | None) -> Playlist:
+        """The stored playlist, less what is now hidden, private or gone. With none, it is empty.
 
         A week can have several, if the first has under half of its songs on `source`.
         """
 
-        def read(session: Session) -> Edition:
+        def read(session: Session) -> Playlist:
             for user in users:
                 Lookup(session, self.cache).user(user)
             sources, offered = self.read_sources(session), self._read_offered(session)
@@ -69,12 +69,12 @@ class Planner:
                 usable = sum(not source or song.id in sources.get(source, ()) for song in songs)
                 if songs and 2 * usable >= len(songs):
                     break
-            return Edition(key, self.week, users, renumber(take_varied(songs, self.query.n)))
+            return Playlist(key, self.week, users, renumber(take_varied(songs, self.query.n)))
 
         return self.store.read(read)
 
-    def make(self, empty: Edition, make_list: ListMaker, source: str | None) -> Edition:
-        """Fill an edition that `find` gave. Where there is a library, the songs come from that."""
+    def make(self, empty: Playlist, make_list: ListMaker, source: str | None) -> Playlist:
+        """Fill a playlist that `find` gave. Where there is a library, the songs come from that."""
         users, query = empty.users, self.query
         if sources := self.store.read(self.read_sources):
             query = replace(query, in_library=True)

@@ -19,10 +19,10 @@ _NAMED = {"artist": schema.ARTIST, "song": schema.SONG}
 
 
 @dataclass(frozen=True)
-class Edition:
+class Playlist:
     """One playlist in one week."""
 
-    playlist: str  # stands for its users and all that they asked for
+    key: str  # stands for its users and all that they asked for
     week: date  # the Monday
     users: Sequence[str]
     songs: Sequence[Recommendation]  # in playing order, and naming no strangers
@@ -40,7 +40,7 @@ class Offered:
         return self._tracks.filter(pl.col("user").is_in(users)).select("song", "week").rows()
 
     def read(self, session: Session, playlist: str, week: date) -> list[Recommendation]:
-        """Those of an edition's songs that still exist, under their present names."""
+        """Those of a playlist's songs that still exist, under their present names."""
         tracks = self._tracks.filter(playlist=playlist, week=week).unique("rank").sort("rank")
         reasons = self._reasons.filter(playlist=playlist, week=week).sort("order").to_dicts()
         names = {
@@ -62,14 +62,14 @@ class Offered:
         ]
 
 
-def to_tables(editions: Sequence[Edition]) -> Listening:
-    """Just the tables that hold these editions."""
+def to_tables(playlists: Sequence[Playlist]) -> Listening:
+    """Just the tables that hold these playlists."""
     tracks, reasons = [], []
-    for edition in editions:
-        for rank, song in enumerate(edition.songs, 1):
-            track = {"playlist": edition.playlist, "week": edition.week, "rank": rank}
+    for playlist in playlists:
+        for rank, song in enumerate(playlist.songs, 1):
+            track = {"playlist": playlist.key, "week": playlist.week, "rank": rank}
             scored = {"song": song.id, "score": song.score, "fallback": song.fallback}
-            tracks += [track | scored | {"user": user} for user in edition.users]
+            tracks += [track | scored | {"user": user} for user in playlist.users]
             reasons += [
                 track
                 | {"order": order, "kind": why.kind, "contribution": why.contribution}

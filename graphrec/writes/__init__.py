@@ -14,7 +14,7 @@ from graphrec.models import Model
 from graphrec.results import Invitation, LoadReport
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store
-from graphrec.store.playlists import Edition
+from graphrec.store.playlists import Playlist
 from graphrec.writes import building, folding, forgetting, loading
 from graphrec.writes.editing import Editor
 from graphrec.writes.inviting import invite
@@ -95,6 +95,6 @@ class Writes:
         """Store tuned settings."""
         building.remember(self._store, model, level)
 
-    def remember_playlists(self, editions: Sequence[Edition], oldest: date) -> None:
+    def remember_playlists(self, playlists: Sequence[Playlist], oldest: date) -> None:
         """Store the playlists that were offered."""
-        remember_playlists(self._store, editions, oldest)
+        remember_playlists(self._store, playlists, oldest)

@@ -13,15 +13,15 @@ from graphrec.store.inbox import members, secrets
 from graphrec.store.settings import read_stored_settings
 from graphrec.writes.folding import fold
 
-LONGEST_NAME = 100
+_LONGEST_USERNAME = 100
 
 
 def invite(store: Store, name: str, url: str | None) -> Invitation:
     """A link for a new member, or a new link for one who is locked out."""
     url, inbox = url and normalise_public_url(url), store.inbox
-    if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
+    if not (0 < len(name) <= _LONGEST_USERNAME and name.isprintable()):
         raise SettingError(
-            f"{name!r:.60} is no name: use 1 to {LONGEST_NAME} printable characters."
+            f"{name!r:.60} is no name: use 1 to {_LONGEST_USERNAME} printable characters."
         )
     if not (inbox.exists() and name in members.read_members(inbox)):
         fold(store)  # whoever left under this name must be gone first

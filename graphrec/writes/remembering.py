@@ -9,12 +9,12 @@ from graphrec.ingest.merging.playlists import add_playlists, drop_playlists_of
 from graphrec.store.base import Store
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
-from graphrec.store.playlists import Edition, to_tables
+from graphrec.store.playlists import Playlist, to_tables
 
 
-def remember_playlists(store: Store, editions: Sequence[Edition], oldest: date) -> None:
-    """Add editions in one write, and drop those of the weeks before `oldest`."""
-    new = to_tables(editions)
+def remember_playlists(store: Store, playlists: Sequence[Playlist], oldest: date) -> None:
+    """Add playlists in one write, and drop those of the weeks before `oldest`."""
+    new = to_tables(playlists)
     with store.writing() as writer:
         stored = Contents(writer.session, users=[])
         graph = stored.listening

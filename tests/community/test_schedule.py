@@ -12,7 +12,7 @@ import pytest
 from graphrec import models
 from graphrec.community import schedule
 from graphrec.community.child import FULL_DISK, Fault, describe_fault
-from graphrec.community.lanes import Job, Lane, Pauses, Task
+from graphrec.community.jobs import Job, JobRunner, Pauses, Task
 from graphrec.data.events import Settings
 from graphrec.errors import DataError, ServiceError, StoreError
 from graphrec.store import open_store
@@ -126,7 +126,7 @@ def crash_and_then_hang(store, record):
     time.sleep(600)
 
 
-def test_a_child_that_dies_is_started_again_and_one_that_hangs_ends_with_its_lane(tmp_path):
+def test_a_child_that_dies_is_started_again_and_one_that_hangs_ends_with_its_runner(tmp_path):
     record, reports = tmp_path / "pid", SimpleQueue()
 
     class Fragile(Job):
@@ -135,13 +135,13 @@ def test_a_child_that_dies_is_started_again_and_one_that_hangs_ends_with_its_lan
         def list_due(self):
             return [Task("tests.community.test_schedule:crash_and_then_hang", (record,))]
 
-    lane = Lane(Fragile(open_store(tmp_path)), lambda _, fault: reports.put(fault))
-    lane.start()
+    runner = JobRunner(Fragile(open_store(tmp_path)), lambda _, fault: reports.put(fault))
+    runner.start()
     try:
         assert reports.get(timeout=300).cause == "Its process crashed."
         while not record.read_text():
             time.sleep(0.01)
     finally:
-        lane.stop()
-        lane.join()
+        runner.stop()
+        runner.join()
     assert reports.empty() and not psutil.pid_exists(int(record.read_text()))

@@ -33,4 +33,4 @@ def send_playlist(store: Store, key: str) -> None:
     except DataError:
         logins.record_unsent(store.inbox, key, "The music server has none of this week's songs.")
         raise
-    logins.record_sent(store.inbox, key, to.issue)
+    logins.record_sent(store.inbox, key, to.version)

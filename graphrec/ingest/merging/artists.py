@@ -9,11 +9,11 @@ from graphrec.data.names import name_key
 from graphrec.data.tables import Listening
 from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.directory import Alias, Artist, Directory
-from graphrec.ingest.merging.folding import fold_artists
 from graphrec.ingest.merging.frames import distinct, ids, is_in
 from graphrec.ingest.merging.ids import refuse_other_names, refuse_shared_ids, trusts_mbids
 from graphrec.ingest.merging.mentions import mentions_in, with_resolved
 from graphrec.ingest.merging.namesakes import assign_by_song
+from graphrec.ingest.merging.reassigning import reassign_artists
 from graphrec.ingest.merging.spellings import record_spellings
 from graphrec.ingest.readers.batch import Part
 
@@ -65,7 +65,7 @@ def add_artists(
     )
     found = ids(resolve(*row) for row in mentions.select(*COLUMNS, "origin", "trusted").iter_rows())
     resolved = with_resolved(parts, mentions.with_columns(id=found), COLUMNS, "artist")
-    merged = fold_artists(directory.write_to(graph), joined)
+    merged = reassign_artists(directory.write_to(graph), joined)
     resolved = assign_by_song(merged, directory.list_namesakes(), parts, resolved)
     reasons.count_catalogue(resolved, "artist", graph.artists, merged.artists, skipped)
     return record_spellings(graph, merged, parts, resolved), resolved

@@ -10,7 +10,6 @@ from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.corrections import find_backup_moves, select_vacated
 from graphrec.ingest.merging.directory import Directory
 from graphrec.ingest.merging.edits import drop_traces
-from graphrec.ingest.merging.folding import fold_artists, move_plays
 from graphrec.ingest.merging.frames import (
     anti_join,
     filter_not_null,
@@ -31,6 +30,7 @@ from graphrec.ingest.merging.ids import (
 )
 from graphrec.ingest.merging.people import TAGGING, add_pulls
 from graphrec.ingest.merging.playlists import add_playlists, prefix_playlists
+from graphrec.ingest.merging.reassigning import move_plays, reassign_artists
 from graphrec.ingest.merging.recordings import expand_recordings, settle_recordings
 from graphrec.ingest.merging.recrediting import join_reports
 from graphrec.ingest.merging.skips import drop_repeated_skips
@@ -106,7 +106,7 @@ def _with_namesakes_apart(graph: Listening, backup: Listening) -> Listening:
     # By way of ids that nobody has, since two namesakes may swap theirs.
     for step in ({key: f"{key}##" for key in into}, {f"{key}##": into[key] for key in into}):
         renamed = replace_ids(backup.artists.filter(is_in("id", ids(step))), "id", step)
-        backup = fold_artists(
+        backup = reassign_artists(
             backup.replace(artists=combine_records(backup.artists, renamed)), step
         )
     return backup
@@ -128,7 +128,7 @@ def _with_one_catalogue(graph: Listening, backup: Listening) -> tuple[Listening,
     into = directory.index(join=True)
     into |= {key: directory.current(key) for key in merged}
 
-    graph, backup = (fold_artists(directory.write_to(side), into) for side in (graph, backup))
+    graph, backup = (reassign_artists(directory.write_to(side), into) for side in (graph, backup))
     songs = combine_records(graph.songs, backup.songs)
     recordings = stack([expand_recordings(side, songs["id"]) for side in (graph, backup)])
     both = settle_recordings(Listening(songs=songs, recordings=recordings), songs["id"])

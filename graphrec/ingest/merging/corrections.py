@@ -26,7 +26,7 @@ _MOVE = [*_ITEM, *_NEW.values()]
 def find_moves(
     before: Listening, graph: Listening, parts: Sequence[Part], resolved: Sequence[Part]
 ) -> pl.DataFrame:
-    """The argument of `folding.move_plays`. `graph` is `before` with the load's artists and songs.
+    """The argument of `move_plays`. `graph` is `before` with the load's artists and songs.
 
     `parts` are as they were read, and `resolved` has their ids.
     """

@@ -11,7 +11,6 @@ from graphrec.data.vocabulary import LEVELS
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.ingest.merging import spellings
 from graphrec.ingest.merging.directory import Alias, Directory
-from graphrec.ingest.merging.folding import fold_artists, rename_songs
 from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, semi_join, stack
 from graphrec.ingest.merging.ids import (
     LEARNED,
@@ -22,6 +21,7 @@ from graphrec.ingest.merging.ids import (
 )
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.ingest.merging.playlists import drop_playlists_of, withdraw_reasons
+from graphrec.ingest.merging.reassigning import reassign_artists, rename_songs
 from graphrec.ingest.merging.recordings import find_new_titles, withdraw_recordings
 from graphrec.ingest.merging.titles import title_keys
 from graphrec.ingest.merging.variants import respell
@@ -53,7 +53,7 @@ def merge_artist_pairs(listening: Listening, pairs: Iterable[tuple[str, str]]) -
     listening = spellings.with_names_kept(listening, dropped.drop_nulls("origin"))
     listening = _keep_library_names(listening, library, ids({*into, *into.values()}))
     aliases = table("aliases", dropped.with_columns(artist="id"))
-    merged = fold_artists(listening.replace(aliases=stack([listening.aliases, aliases])), into)
+    merged = reassign_artists(listening.replace(aliases=stack([listening.aliases, aliases])), into)
     return attach_library(merged, library)
 
 
@@ -196,8 +196,8 @@ def _drop_spellings(graph: Listening, artists: pl.Series, withdrawn: pl.DataFram
             artist.name, artist.mbid = alias.name, alias.mbid or artist.mbid
             renamed[key] = successors[key].removesuffix(LEARNED_PRIVATELY)
             directory.artists.setdefault(renamed[key], directory.artists.pop(key))
-    graph = fold_artists(directory.write_to(graph), renamed)
-    # Folding notes the old id for those who only hide or love the artist.
+    graph = reassign_artists(directory.write_to(graph), renamed)
+    # Reassigning notes the old id for those who only hide or love the artist.
     rows = graph.spellings.filter(
         ~(is_in("key", ids(renamed)) & is_in("artist", ids(renamed.values())))
     )

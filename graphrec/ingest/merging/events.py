@@ -37,18 +37,18 @@ def apply_events(
     graph: Listening, events: Sequence[Event], failed: set[int] | None = None
 ) -> Merged:
     """The graph after the events, given their users' plays. `failed` gains those that raise."""
-    job, run = _Applier(graph, set() if failed is None else failed), list[Event]()
-    for event in filter(job.admit, events):
+    replay, run = _Replay(graph, set() if failed is None else failed), list[Event]()
+    for event in filter(replay.admit, events):
         if event.kind in ("listens", "delete", "mark", "know"):  # each may bring or drop an item
             if run and not (event.kind == run[0].kind and event.kind in ("listens", "delete")):
-                job.apply(run)
+                replay.apply(run)
                 run = []
             run.append(event)
         elif event.kind != "join":
-            job.apply([event])
-    job.apply(run)
-    unsettled = pl.concat([list_dropped(graph, job.graph), *job.unsettled], how="diagonal")
-    return Merged(job.graph, len(events), Counter(), {}, 0, 0, [], job.erased, unsettled)
+            replay.apply([event])
+    replay.apply(run)
+    unsettled = pl.concat([list_dropped(graph, replay.graph), *replay.unsettled], how="diagonal")
+    return Merged(replay.graph, len(events), Counter(), {}, 0, 0, [], replay.erased, unsettled)
 
 
 def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
@@ -64,7 +64,7 @@ def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
     return batch
 
 
-class _Applier:
+class _Replay:
     """Has a method for each kind of event. One that fails leaves `graph` as it was."""
 
     def __init__(self, graph: Listening, failed: set[int]) -> None:

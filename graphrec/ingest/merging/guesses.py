@@ -12,9 +12,9 @@ from graphrec.data.duplicates import split_duplicates
 from graphrec.data.tables import Id, Listening, Text
 from graphrec.ingest.merging.corrections import list_moves
 from graphrec.ingest.merging.credits import list_names, split_credits
-from graphrec.ingest.merging.folding import move_plays
 from graphrec.ingest.merging.frames import anti_join, distinct, is_in, look_up, stack
 from graphrec.ingest.merging.ids import is_made_column
+from graphrec.ingest.merging.reassigning import move_plays
 from graphrec.ingest.merging.songs import combine_records, find_titles
 from graphrec.ingest.merging.timed import SAME_ITEM
 from graphrec.ingest.merging.titles import name_keys, with_titles

@@ -17,7 +17,6 @@ from graphrec.ingest.merging.credits import with_lead_artists
 from graphrec.ingest.merging.crowd import prepare_dump
 from graphrec.ingest.merging.deletions import find_deleted
 from graphrec.ingest.merging.edits import drop_traces
-from graphrec.ingest.merging.folding import move_plays
 from graphrec.ingest.merging.frames import distinct, filter_not_null, stack
 from graphrec.ingest.merging.guesses import correct_guesses
 from graphrec.ingest.merging.ids import is_personal, with_graph_ids
@@ -32,6 +31,7 @@ from graphrec.ingest.merging.people import (
 )
 from graphrec.ingest.merging.plays import add_plays, flag_reports
 from graphrec.ingest.merging.reach import list_dropped
+from graphrec.ingest.merging.reassigning import move_plays
 from graphrec.ingest.merging.screening import Screen
 from graphrec.ingest.merging.skips import add_skips, split_skips
 from graphrec.ingest.merging.songs import add_songs

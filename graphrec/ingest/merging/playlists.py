@@ -5,15 +5,15 @@ import polars as pl
 from graphrec.data.tables import Id, Listening
 from graphrec.ingest.merging.frames import anti_join, is_in, semi_join, stack
 
-EDITION = ["playlist", "week"]
-TRACK = [*EDITION, "rank"]
+PLAYLIST = ["playlist", "week"]
+TRACK = [*PLAYLIST, "rank"]
 
 
 def add_playlists(graph: Listening, more: Listening) -> Listening:
     """The graph with those playlists of `more` that it lacks. The first of a week stands."""
     return graph.replace(
-        playlists=stack([graph.playlists, anti_join(more.playlists, graph.playlists, EDITION)]),
-        reasons=stack([graph.reasons, anti_join(more.reasons, graph.playlists, EDITION)]),
+        playlists=stack([graph.playlists, anti_join(more.playlists, graph.playlists, PLAYLIST)]),
+        reasons=stack([graph.reasons, anti_join(more.reasons, graph.playlists, PLAYLIST)]),
     )
 
 

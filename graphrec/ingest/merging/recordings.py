@@ -75,7 +75,7 @@ def expand_recordings(graph: Listening, songs: pl.Series) -> pl.DataFrame:
     return stack([graph.recordings, public])
 
 
-def fold_recordings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
+def reassign_recordings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
     """The table's rows once each key of `into` is part of its value. They are not yet settled."""
     songs = ids({*into, *into.values()})
     public = graph.songs.drop_nulls("origin").filter(is_in("id", songs)).select(song="id")

@@ -8,10 +8,10 @@ import polars as pl
 
 from graphrec.data.tables import Listening, Text, table
 from graphrec.ingest.merging import reasons, slices
-from graphrec.ingest.merging.folding import fold_songs, join_songs, recount_artists
 from graphrec.ingest.merging.frames import anti_join, distinct, ids, is_in, replace_ids, stack
 from graphrec.ingest.merging.ids import is_made_column, refuse_other_names, refuse_shared_ids
 from graphrec.ingest.merging.mentions import mentions_in, with_resolved
+from graphrec.ingest.merging.reassigning import join_songs, reassign_songs, recount_artists
 from graphrec.ingest.merging.recordings import (
     add_recordings,
     find_same_songs,
@@ -79,7 +79,7 @@ def _join_recordings(
     if not into and graph.recordings["name"].is_null().all():
         return graph, resolved
     artists = graph.songs.filter(is_in("id", ids(into)))["artist"].unique()
-    graph = recount_artists(fold_songs(graph, into), artists)
+    graph = recount_artists(reassign_songs(graph, into), artists)
     resolved = [replace(part, rows=replace_ids(part.rows, "song", into)) for part in resolved]
     renamed = graph.recordings.drop_nulls("name")["song"].unique()
     return add_recordings(graph, list_supplied(parts, resolved, renamed)), resolved

@@ -78,7 +78,7 @@ def with_names_kept(graph: Listening, artists: pl.DataFrame) -> Listening:
     return graph.replace(spellings=stack([graph.spellings, _rows(names), _rows(mbids, True)]))
 
 
-def fold_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
+def reassign_spellings(graph: Listening, into: Mapping[str, str]) -> pl.DataFrame:
     """The table's rows once each key of `into` is part of its value. They are not yet compacted."""
     return replace_ids(expand_spellings(graph, ids({*into, *into.values()})), "artist", into)
 

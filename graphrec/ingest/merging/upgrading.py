@@ -7,7 +7,6 @@ from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging.credits import find_placeholders
 from graphrec.ingest.merging.directory import Artist, Directory
 from graphrec.ingest.merging.edits import without_unused
-from graphrec.ingest.merging.folding import fold_artists, join_songs, move_plays
 from graphrec.ingest.merging.frames import distinct, ids, is_in, stack
 from graphrec.ingest.merging.ids import (
     LEARNED,
@@ -16,6 +15,7 @@ from graphrec.ingest.merging.ids import (
     made_artist_id,
     made_placeholder_id,
 )
+from graphrec.ingest.merging.reassigning import join_songs, move_plays, reassign_artists
 from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.titles import bare_titles, song_ids
 from graphrec.ingest.merging.variants import respell
@@ -27,7 +27,7 @@ def upgrade_names(graph: Listening) -> Listening:
     """The graph with the ids that its names would get if loaded now. Ids from files stay."""
     if graph.artists.is_empty():
         return graph
-    graph = _split_placeholders(_fold_joint_credits(_drop_placeholder_mbids(graph)))
+    graph = _split_placeholders(_reassign_joint_credits(_drop_placeholder_mbids(graph)))
     songs = graph.songs.filter(pl.col("title").str.contains(GUEST_HINT)).filter(is_made_column())
     artists = songs.filter(pl.col("title") != bare_titles(songs["title"]))["artist"]
     return join_songs(graph, artists.unique()) if len(artists) else graph
@@ -52,7 +52,7 @@ def _drop_placeholder_mbids(graph: Listening) -> Listening:
     )
 
 
-def _fold_joint_credits(graph: Listening) -> Listening:
+def _reassign_joint_credits(graph: Listening) -> Listening:
     suspects = graph.artists.filter(pl.col("name").str.contains(GUEST_HINT), is_made_column())
     merged = set(graph.aliases["id"])
     leads = {
@@ -74,7 +74,7 @@ def _fold_joint_credits(graph: Listening) -> Listening:
             del directory.aliases[alias]
         mention = Artist(lead, joint[key].mbid if own else None, joint[key].origin)
         into[key] = directory.resolve(mention, trusted=False)
-    return fold_artists(directory.write_to(graph), into)
+    return reassign_artists(directory.write_to(graph), into)
 
 
 def _split_placeholders(graph: Listening) -> Listening:

@@ -16,7 +16,7 @@ class Recipient:
     server: str
     username: str
     password: str = field(repr=False)
-    issue: str
+    version: str
 
 
 def set_login(inbox: Inbox, user: str, server: str, username: str, password: str) -> None:
@@ -55,9 +55,11 @@ def read_recipient(inbox: Inbox, key: str) -> Recipient | None:
     return next((Recipient(*row) for row in inbox.rows(text, key)), None)
 
 
-def record_sent(inbox: Inbox, key: str, issue: str) -> None:
+def record_sent(inbox: Inbox, key: str, version: str) -> None:
     """Note that a playlist has arrived."""
-    inbox.rows("UPDATE logins SET state = 'sent', message = '', sent = ? WHERE id = ?", issue, key)
+    inbox.rows(
+        "UPDATE logins SET state = 'sent', message = '', sent = ? WHERE id = ?", version, key
+    )
 
 
 def record_unsent(inbox: Inbox, key: str, message: str) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from graphrec.store.inbox.database import Inbox
 
 
-class Issue(NamedTuple):
+class PlaylistVersion(NamedTuple):
     """A member's playlist of one week, and the sliders that made it."""
 
     week: str
@@ -14,10 +14,10 @@ class Issue(NamedTuple):
     preview: str = ""  # a checksum of its songs, while it is not stored
 
 
-def read_stored(inbox: Inbox, user: str, week: str) -> Issue | None:
+def read_stored(inbox: Inbox, user: str, week: str) -> PlaylistVersion | None:
     """The member's playlist of this week, if the graph has it."""
     text = "SELECT week, beta, discover FROM playlists WHERE user = ? AND week = ? AND preview = ''"
-    return next((Issue(*row) for row in inbox.rows(text, user, week)), None)
+    return next((PlaylistVersion(*row) for row in inbox.rows(text, user, week)), None)
 
 
 def list_unserved(inbox: Inbox, week: str | None) -> list[str]:
@@ -27,7 +27,7 @@ def list_unserved(inbox: Inbox, week: str | None) -> list[str]:
     return [user for (user,) in inbox.rows(text, week)]
 
 
-def record_issue(inbox: Inbox, user: str, issue: Issue) -> None:
+def record_version(inbox: Inbox, user: str, version: PlaylistVersion) -> None:
     """Make this the member's latest playlist, unless they have left."""
     text = "REPLACE INTO playlists SELECT user, ?, ?, ?, ? FROM members WHERE user = ?"
-    inbox.rows(text, *issue, user)
+    inbox.rows(text, *version, user)

@@ -9,16 +9,16 @@ from uuid import UUID
 from graphrec.store.inbox.database import Inbox
 from graphrec.store.inbox.members import read_settings
 
-Kind = Literal["code", "session", "token"]
+SecretKind = Literal["code", "session", "token"]
 
 _DAY = 86_400
-SECONDS: dict[Kind, int | None] = {"code": 7 * _DAY, "session": 400 * _DAY, "token": None}
+SECONDS: dict[SecretKind, int | None] = {"code": 7 * _DAY, "session": 400 * _DAY, "token": None}
 # A new one ends a member's oldest.
-_MOST: dict[Kind, int] = {"code": 1, "session": 20, "token": 1}
+_MOST: dict[SecretKind, int] = {"code": 1, "session": 20, "token": 1}
 _LIVE = "coalesce(expires > ?, true)"
 
 
-def issue(inbox: Inbox, kind: Kind, user: str) -> str:
+def issue(inbox: Inbox, kind: SecretKind, user: str) -> str:
     """A new secret for a member."""
     # Some players take only a UUID for a token.
     secret = str(UUID(bytes=token_bytes(16), version=4)) if kind == "token" else token_urlsafe(24)
@@ -33,13 +33,13 @@ def issue(inbox: Inbox, kind: Kind, user: str) -> str:
     return secret
 
 
-def find_owner(inbox: Inbox, kind: Kind, secret: str) -> str | None:
+def find_owner(inbox: Inbox, kind: SecretKind, secret: str) -> str | None:
     """The member whose secret this is, while it is valid."""
     text = f"SELECT user FROM secrets WHERE hash = ? AND kind = ? AND {_LIVE}"
     return inbox.value(text, _hash(secret), kind, time.time()) if inbox.exists() else None
 
 
-def list_owners(inbox: Inbox, kind: Kind) -> set[str]:
+def list_owners(inbox: Inbox, kind: SecretKind) -> set[str]:
     """The members who have a valid secret of this kind."""
     rows = inbox.rows(f"SELECT user FROM secrets WHERE kind = ? AND {_LIVE}", kind, time.time())
     return {user for (user,) in rows}
@@ -50,7 +50,7 @@ def revoke(inbox: Inbox, secret: str) -> None:
     inbox.rows("DELETE FROM secrets WHERE hash = ?", _hash(secret))
 
 
-def revoke_all(inbox: Inbox, kind: Kind, user: str) -> None:
+def revoke_all(inbox: Inbox, kind: SecretKind, user: str) -> None:
     """End all of a member's secrets of one kind."""
     inbox.rows("DELETE FROM secrets WHERE kind = ? AND user = ?", kind, user)
 

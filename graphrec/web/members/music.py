@@ -1,19 +1,17 @@
 """The routes for a member's list, and for what they say of music."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from fastapi import FastAPI, Query, Request, Response
 from pydantic import Field
 
 from graphrec.community import taste
-from graphrec.community.lists import check_blend, without_advice
+from graphrec.community.lists import make_list
 from graphrec.community.public import PublicGraph
 from graphrec.community.viewing import as_seen_by
 from graphrec.data.vocabulary import Level
 from graphrec.recommend.marks import Mark
 from graphrec.results import Match, Recommendation
-from graphrec.runtime.progress import notice
-from graphrec.store.inbox.members import read_settings
 from graphrec.web import parameters as params
 from graphrec.web.members.requests import Body, Member, Name
 from graphrec.web.site import Site
@@ -70,9 +68,9 @@ def add_music(app: FastAPI, site: Site) -> None:
     ) -> Response:
         """The member's list with reasons, or a blend with friends."""
         given = {name for name, value in request.query_params.items() if value}
-        return await site.answer(lambda: _list_for(seen_by(user), user, dict(query), given))
+        return await site.answer(lambda: make_list(seen_by(user), user, dict(query), given))
 
-    @app.get("/api/me/overview", response_model=taste.Overview)
+    @app.get("/api/me/overview", response_model=taste.MemberOverview)
     async def overview(user: Member) -> Response:
         """What the page can offer. The revision is new whenever an answer may be."""
         return await site.answer(lambda: taste.read_overview(seen_by(user), user))
@@ -103,23 +101,3 @@ def add_music(app: FastAPI, site: Site) -> None:
         """Count an item as heard once, so that it is no longer offered as new."""
         said = user, body.level, body.id, body.known
         return await site.answer(lambda: taste.set_known(seen_by(user), *said))
-
-
-def _list_for(
-    graph: PublicGraph, user: str, asked: dict[str, Any], given: set[str]
-) -> list[Recommendation]:
-    settings, friends = read_settings(graph.store.inbox, user), asked.pop("friends")
-    asked |= {name: getattr(settings, name) for name in {"beta", "discover"} - given}
-    check_blend(graph, user, friends)
-    if not graph.can_list(asked["level"]):
-        notice(
-            f"Nobody here has played {'a song' if asked['level'] == 'song' else 'anything'} yet."
-        )
-        return []
-    # A slider that the page shows must not fail a model that the member did not choose.
-    if not (
-        (asked["model"] and "beta" in given) or graph.takes_beta(asked["model"], asked["level"])
-    ):
-        asked["beta"] = 0.0
-    with without_advice():
-        return graph.list_for([user, *friends], **asked)

@@ -27,7 +27,7 @@ from graphrec.web.site import Site
 ACCOUNTS_A_MEMBER = 10, 60  # in so many seconds: each starts a pull in the server's name
 _RAW_BODY = {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}
 _UNFIT_FOR_A_NAME = re.compile(r'[\x00-\x1f\x7f<>:"|?*]')
-_LONGEST_NAME = 200  # bytes
+_LONGEST_FILE_NAME = 200  # bytes
 
 
 class UploadParameters(Parameters):
@@ -143,7 +143,7 @@ def _list_services() -> list[str]:
 def _to_file_name(given: str) -> str:
     """The last step of a path, in a form that any disk takes. The suffix is at the end."""
     name = _UNFIT_FOR_A_NAME.sub("_", re.split(r"[/\\]", given)[-1])
-    name = name.encode(errors="replace")[-_LONGEST_NAME:].decode(errors="ignore")
+    name = name.encode(errors="replace")[-_LONGEST_FILE_NAME:].decode(errors="ignore")
     return name.rstrip(". ") or "upload"
 
 

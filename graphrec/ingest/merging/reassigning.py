@@ -15,16 +15,20 @@ from graphrec.ingest.merging.frames import (
     sum_counts,
 )
 from graphrec.ingest.merging.ids import is_made_column
-from graphrec.ingest.merging.recordings import find_same_songs, fold_recordings, settle_recordings
+from graphrec.ingest.merging.recordings import (
+    find_same_songs,
+    reassign_recordings,
+    settle_recordings,
+)
 from graphrec.ingest.merging.slices import change_in_slices
-from graphrec.ingest.merging.spellings import compact_spellings, fold_spellings
+from graphrec.ingest.merging.spellings import compact_spellings, reassign_spellings
 from graphrec.ingest.merging.timed import SAME_ITEM, recount_merged
 from graphrec.ingest.merging.titles import bare_titles, song_ids
 from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.merging.variants import select_variants
 
 
-def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
+def reassign_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
     """Hand everything of each key of `into` to its value, and remove the key's artist."""
     if not into:
         return graph
@@ -41,7 +45,7 @@ def fold_artists(graph: Listening, into: Mapping[str, str]) -> Listening:
         reasons=replace_ids(graph.reasons, "artist", into),
         aliases=replace_ids(graph.aliases, "artist", into),
         variants=replace_ids(graph.variants, "artist", into).unique(),
-        spellings=fold_spellings(graph, into),
+        spellings=reassign_spellings(graph, into),
     )
     return join_songs(compact_spellings(graph), ids(set(into.values())))
 
@@ -55,7 +59,7 @@ def join_songs(graph: Listening, artists: pl.Series) -> Listening:
     titled = titled.with_columns(new=song_ids(titled, graph.songs, played=()))
     moved = titled.filter(pl.col("id") != pl.col("new"))
     graph = rename_songs(graph, moved.with_columns(title=bare_titles(moved["title"])))
-    return recount_artists(fold_songs(graph, find_same_songs(graph, artists)), artists)
+    return recount_artists(reassign_songs(graph, find_same_songs(graph, artists)), artists)
 
 
 def rename_songs(graph: Listening, moved: pl.DataFrame) -> Listening:
@@ -64,10 +68,10 @@ def rename_songs(graph: Listening, moved: pl.DataFrame) -> Listening:
         return graph
     added = table("songs", moved.with_columns(id="new", mbid=None))
     songs = stack([graph.songs, added]).unique("id", keep="first")
-    return fold_songs(graph.replace(songs=songs), dict(moved.select("id", "new").iter_rows()))
+    return reassign_songs(graph.replace(songs=songs), dict(moved.select("id", "new").iter_rows()))
 
 
-def fold_songs(graph: Listening, into: Mapping[str, str]) -> Listening:
+def reassign_songs(graph: Listening, into: Mapping[str, str]) -> Listening:
     """Hand everything of each key of `into` to its value. Their listens are not yet recounted."""
     if not into:
         return graph
@@ -82,7 +86,7 @@ def fold_songs(graph: Listening, into: Mapping[str, str]) -> Listening:
         listens=replace_ids(graph.listens, "song", into),
         playlists=replace_ids(graph.playlists, "song", into),
         reasons=replace_ids(graph.reasons, "song", into),
-        recordings=fold_recordings(graph, into),
+        recordings=reassign_recordings(graph, into),
         song_hides=replace_ids(graph.song_hides, "song", into).unique(),
         song_loves=replace_ids(graph.song_loves, "song", into).unique(),
     )

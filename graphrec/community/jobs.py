@@ -70,7 +70,7 @@ class Pauses:
         self._waits.pop(key, None)
 
 
-class Lane:
+class JobRunner:
     """Runs one job until `stop`. `report` is told how each task ended: None means well."""
 
     def __init__(self, job: Job, report: Callable[[Job, Fault | None], None]) -> None:
