@@ -72,10 +72,8 @@ class History:
     def _find_stored(self, times: Collection[int]) -> dict[int, dict[int, Listen]]:
         """For each of these times, the listens that some source stamped with it, by their rows."""
         reports = self._stored.find_reports(times) if times else []
-        listens, found = (
-            self._stored.take([row for _, row in reports]),
-            defaultdict[int, dict](dict),
-        )
+        listens = self._stored.take([row for _, row in reports])
+        found = defaultdict[int, dict](dict)
         for (time, row), listen in zip(reports, listens, strict=True):
             found[time][row] = listen
         return found

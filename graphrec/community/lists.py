@@ -42,8 +42,8 @@ def _check_blend(graph: Graph, user: str, friends: Sequence[str]) -> None:
     """Raises `NotFoundError`, the same for all, unless each is a friend who shares."""
     if friends:
         sharing = graph.live.read(lambda s: CypherView(s, graph.cache, "artist").friends_of([user]))
-        for name in sorted(set(friends) - {user, *sharing[user]}):
-            raise NotFoundError(f"{name[:200]!r} is not a friend who shares with you.")
+        if others := set(friends) - {user, *sharing[user]}:
+            raise NotFoundError(f"{min(others)[:200]!r} is not a friend who shares with you.")
 
 
 @contextmanager

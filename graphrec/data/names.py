@@ -76,7 +76,7 @@ def loose_keys(name: str) -> set[str]:
 
 
 def hash_names(*names: str) -> str:
-    """The key of a tombstone."""
+    """32 hex digits that stand for some names where those must not be kept or shown."""
     return sha256(json.dumps(names).encode()).hexdigest()[:32]
 
 

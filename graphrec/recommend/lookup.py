@@ -101,9 +101,8 @@ class Lookup:
         with_id = []
         if exact and kind != "user":
             ids = [text, rest] if marked == "id" else [text]
-            with_id = [*self._keep_visible(kind, catalogue.read_items(self._session, kind, ids))][
-                :1
-            ]
+            stored = catalogue.read_items(self._session, kind, ids)
+            with_id = [*self._keep_visible(kind, stored)][:1]
         if with_id and marked == "id":
             return with_id
         named = self._named(kind, text, exact)

@@ -109,6 +109,7 @@ class Guard:
         return origin.partition("://")[2].lower() != request.headers.get("host", "").lower()
 
     def _admit_member(self, request: Request) -> None:
+        # This may run on the event loop, as a read of the inbox waits for no writer.
         session = request.cookies.get(COOKIE)
         if not (user := session and secrets.find_owner(self._site.inbox, "session", session)):
             raise NotMemberError

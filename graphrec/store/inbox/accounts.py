@@ -5,7 +5,7 @@ from typing import NamedTuple
 from uuid import uuid4
 
 from graphrec.store.inbox.database import Inbox
-from graphrec.store.inbox.members import read_settings
+from graphrec.store.inbox.members import writing_for
 
 
 class Followed(NamedTuple):
@@ -20,8 +20,7 @@ class Followed(NamedTuple):
 
 def set_account(inbox: Inbox, user: str, service: str, account: str | None) -> None:
     """Follow an account from its start, in place of any other of that service. None stops."""
-    with inbox.writing():
-        read_settings(inbox, user)  # they may have left
+    with writing_for(inbox, user):
         inbox.rows("DELETE FROM accounts WHERE user = ? AND service = ?", user, service)
         if account is not None:
             text = "INSERT INTO accounts (id, user, service, account) VALUES (?, ?, ?, ?)"

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 from graphrec.store.inbox.database import Inbox
 from graphrec.store.inbox.erasing import ask_for_erasure
-from graphrec.store.inbox.members import read_settings
+from graphrec.store.inbox.members import writing_for
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,7 @@ class Recipient:
 
 def set_login(inbox: Inbox, user: str, server: str, username: str, password: str) -> None:
     """Keep a member's login, in place of any other."""
-    with inbox.writing():
-        read_settings(inbox, user)  # they may have left
+    with writing_for(inbox, user):
         drop_login(inbox, user)
         text = "INSERT INTO logins (id, user, server, username, password) VALUES (?, ?, ?, ?, ?)"
         inbox.rows(text, uuid4().hex, user, server, username, password)

@@ -1,6 +1,7 @@
 """Who is a member, what they have chosen, and who has left."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from graphrec.data.events import Settings
 from graphrec.errors import NotMemberError
@@ -29,6 +30,14 @@ def read_settings(inbox: Inbox, user: str) -> Settings:
     if not (rows := inbox.rows("SELECT sharing, beta, discover FROM members WHERE user = ?", user)):
         raise NotMemberError
     return Settings(*rows[0])
+
+
+@contextmanager
+def writing_for(inbox: Inbox, user: str) -> Iterator[None]:
+    """`Inbox.writing`, but `NotMemberError` if the member has left since they were admitted."""
+    with inbox.writing():
+        read_settings(inbox, user)
+        yield
 
 
 def change_settings(inbox: Inbox, user: str, changes: dict) -> None:

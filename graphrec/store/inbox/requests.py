@@ -3,7 +3,7 @@
 from graphrec.errors import TooLargeError
 from graphrec.store.inbox.database import Inbox
 from graphrec.store.inbox.events import add_event
-from graphrec.store.inbox.members import read_settings
+from graphrec.store.inbox.members import writing_for
 
 MOST_REQUESTS = 200
 
@@ -22,8 +22,7 @@ def list_outgoing(inbox: Inbox, user: str) -> list[str]:
 
 def ask(inbox: Inbox, user: str, name: str) -> bool:
     """Keep a request or, if the other has asked too, make them friends and return true."""
-    with inbox.writing():
-        read_settings(inbox, user)  # they may have left
+    with writing_for(inbox, user):
         if asker := _find_asker(inbox, user, name):
             _drop_both(inbox, user, asker)
             add_event(inbox, user, "friend", {}, asker)

@@ -7,7 +7,7 @@ from typing import Literal
 from uuid import UUID
 
 from graphrec.store.inbox.database import Inbox
-from graphrec.store.inbox.members import read_settings
+from graphrec.store.inbox.members import writing_for
 
 SecretKind = Literal["code", "session", "token"]
 
@@ -26,8 +26,7 @@ def issue(inbox: Inbox, kind: SecretKind, user: str) -> str:
     older = """DELETE FROM secrets WHERE rowid IN (
         SELECT rowid FROM secrets WHERE kind = ? AND user = ?
         ORDER BY rowid DESC LIMIT -1 OFFSET ?)"""
-    with inbox.writing():
-        read_settings(inbox, user)  # they may have left
+    with writing_for(inbox, user):
         inbox.rows("INSERT INTO secrets VALUES (?, ?, ?, ?)", _hash(secret), kind, user, expires)
         inbox.rows(older, kind, user, _MOST[kind])
     return secret

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from uuid import uuid4
 
 from graphrec.store.inbox.database import Inbox
-from graphrec.store.inbox.members import read_settings
+from graphrec.store.inbox.members import writing_for
 
 MOST_OF_A_MEMBER, MOST_OF_ALL = 10, 40  # that wait
 _REMEMBERED = 20  # finished ones, for each member
@@ -29,8 +29,7 @@ def locate_upload(inbox: Inbox, key: str, name: str) -> Path:
 
 def begin_upload(inbox: Inbox, user: str, name: str, options: dict[str, str]) -> str | None:
     """The id of a new upload, or None if too many wait."""
-    with inbox.writing():
-        read_settings(inbox, user)  # they may have left
+    with writing_for(inbox, user):
         text = f"SELECT total(user = ?), count(*) FROM uploads WHERE {_OPEN}"
         ((own, everyone),) = inbox.rows(text, user)
         if own >= MOST_OF_A_MEMBER or everyone >= MOST_OF_ALL:
