@@ -4,6 +4,7 @@ import io
 import re
 import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -264,8 +265,10 @@ def test_guesses_bodies_and_rates_are_limited(empty, monkeypatch):
             refused = ann.post("/api/me/settings", content=body)
             assert refused.status_code == 413 and f"{guard.LARGEST_BODY:,}" in refused.text
         assert [ann.get("/api/me").status_code for _ in range(4)] == [200, 200, 200, 429]
-        guesses = [client.post("/api/join", json={"code": "x"}) for _ in range(4)]
-        assert [each.status_code for each in guesses] == [403, 403, 403, 429]
+        with ThreadPoolExecutor(12) as pool:  # at once, so that none may slip past the count
+            sent = pool.map(lambda _: client.post("/api/join", json={"code": "x"}), range(12))
+        guesses = sorted(sent, key=lambda each: each.status_code)
+        assert [each.status_code for each in guesses] == [403] * 3 + [429] * 9
         assert int(guesses[-1].headers["Retry-After"]) > 0
 
 

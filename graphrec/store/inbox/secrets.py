@@ -56,8 +56,6 @@ def revoke_all(inbox: Inbox, kind: SecretKind, user: str) -> None:
 
 def spend_code(inbox: Inbox, code: str) -> tuple[str, str] | None:
     """The member and a new session, if the invitation was still valid."""
-    if not find_owner(inbox, "code", code):  # a guess takes no lock
-        return None
     with inbox.writing():
         if not (user := find_owner(inbox, "code", code)):
             return None

@@ -1,6 +1,7 @@
 """The routes for joining, a member's settings and secrets, and leaving."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -77,7 +78,10 @@ def add_account(app: FastAPI, site: Site) -> None:
             detail = "That is {} wrong codes in {} seconds. Wait, and try again."
             wait = {"Retry-After": str(guesses.seconds_left)}
             raise HTTPException(429, detail.format(*WRONG_CODES), wait)
-        if not (spent := await site.writers.run(lambda: secrets.spend_code(inbox, body.code))):
+        # A wrong one is counted with no wait, or many sent at once would all pass the limit.
+        is_known = secrets.find_owner(inbox, "code", body.code)
+        spend = partial(secrets.spend_code, inbox, body.code)
+        if not (is_known and (spent := await site.writers.run(spend))):
             guesses.spend(caller)
             raise HTTPException(
                 403, "This invitation is unknown, used or expired. Ask for another."
