@@ -3,7 +3,7 @@
 import pytest
 
 from graphrec.community.tasks import following
-from graphrec.errors import ServiceError
+from graphrec.errors import ServiceError, TooLargeError
 from graphrec.store.inbox import accounts, members
 from graphrec.writes.folding import fold
 from tests.stand_ins import KEY, standing_in
@@ -97,3 +97,14 @@ def test_a_member_who_leaves_during_a_pull_does_not_come_back(home, services, mo
     post(home.ann, "/api/me/accounts", service="listenbrainz", account="shared")
     assert pull_due(home) == 1
     assert count_listens(home) == {}
+
+
+def test_a_history_that_cannot_be_loaded_holds_up_no_playlist(home, services, monkeypatch):
+    def refuse(*_, **__):
+        raise TooLargeError("Storing these rows needs more memory.")
+
+    monkeypatch.setattr(following, "load", refuse)
+    post(home.ann, "/api/me/accounts", service="listenbrainz", account="shared")
+    with pytest.raises(TooLargeError):
+        pull_due(home)
+    assert describe(home.ann)[0] == "failed" and not accounts.list_catching_up(home.inbox)

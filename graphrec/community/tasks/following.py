@@ -30,8 +30,10 @@ def follow(store: Store, key: str) -> None:
         return
     except NoHistoryError as error:
         accounts.record_pull(store.inbox, key, "failed", str(error), next_round)
-    except (ServiceError, SettingError):
-        message = "The service cannot be reached, or refused. The server will try again."
+    except Exception as error:  # left waiting, it would hold up the member's playlist
+        is_theirs = isinstance(error, ServiceError | SettingError)
+        cause = "The service cannot be reached, or refused" if is_theirs else "It cannot be loaded"
+        message = f"{cause}. The server will try again."
         accounts.record_pull(store.inbox, key, "failed", message, int(time.time()))
         raise
     else:
