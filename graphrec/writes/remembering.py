@@ -12,10 +12,17 @@ from graphrec.store.difference import compute_change
 from graphrec.store.playlists import Playlist, to_tables
 
 
-def remember_playlists(store: Store, playlists: Sequence[Playlist], oldest: date) -> None:
-    """Add playlists in one write, and drop those of the weeks before `oldest`."""
+def remember_playlists(
+    store: Store, playlists: Sequence[Playlist], oldest: date, erasures: int | None = None
+) -> bool:
+    """Add playlists in one write, and drop those of the weeks before `oldest`.
+
+    Returns false, and stores none, if `State.erasures` is no longer `erasures`.
+    """
     new = to_tables(playlists)
     with store.writing() as writer:
+        if erasures not in (None, writer.session.state.erasures):
+            return False
         stored = Contents(writer.session, users=[])
         graph = stored.listening
         users = new.playlists["user"].unique()
@@ -24,3 +31,4 @@ def remember_playlists(store: Store, playlists: Sequence[Playlist], oldest: date
         graph = add_playlists(graph, drop_playlists_of(new, forgotten))
         if (change := compute_change("playlist", stored, graph)).deltas:
             writer.commit(change)
+    return True

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from graphrec.community.tasks import choosing
 from graphrec.community.tasks.choosing import store_playlists
 from graphrec.community.tasks.sending import send_playlist
 from graphrec.data.weeks import find_week
 from graphrec.errors import ServiceError
-from graphrec.store.inbox import logins, playlists
+from graphrec.store.inbox import logins, members, playlists
 from graphrec.writes.folding import fold
 from tests.samples import write_table
 from tests.subsonic_servers import PASSWORDS, SONGS
@@ -71,6 +72,21 @@ def test_a_stored_playlist_outlasts_sliders_and_listens_and_a_newcomers_waits(
     assert [track["title"] for track in json.loads(file.text)["playlist"]["track"]] == preview
     assert "attachment" in file.headers["Content-Disposition"]
     assert music.url not in file.text + home.ann.get("/api/me/playlist").text
+
+
+def test_a_playlist_chosen_before_a_departure_is_not_stored_for_the_names_next_holder(
+    home, music, monkeypatch
+):
+    def choose_and_leave(*arguments, choose=choosing.list_tracks):
+        tracks = choose(*arguments)
+        members.depart(home.inbox, "ann")
+        home.graph.invite("ann")  # somebody else of that name
+        return tracks
+
+    monkeypatch.setattr(choosing, "list_tracks", choose_and_leave)
+    store_playlists(home.store, ["ann"], find_week(None))
+    assert home.graph.listening().playlists.is_empty()
+    assert not home.inbox.rows("SELECT * FROM playlists")
 
 
 def test_a_login_is_checked_and_gets_each_weeks_playlist_once(home, music):

@@ -33,7 +33,7 @@ class _Collector(PublicGraph):
 def store_playlists(store: Store, members: Sequence[str], week: date) -> None:
     """Give each of these members their playlist of the week, or else note their preview."""
     versions: dict[str, PlaylistVersion] = {}
-    kept, failures = [], []
+    kept, failures, erasures = [], [], store.state().erasures
     with _Collector(store.name) as graph:
         for member in members:
             graph.collected.clear()
@@ -51,8 +51,9 @@ def store_playlists(store: Store, members: Sequence[str], week: date) -> None:
                     versions[member] = version
             except Exception as error:  # the others still get theirs
                 failures.append(error)
-    if kept:
-        remember_playlists(store, kept, week - RECENT)
+    # Their songs and reasons would tell of what was erased meanwhile. The next run chooses anew.
+    if kept and not remember_playlists(store, kept, week - RECENT, erasures):
+        return
     with store.inbox.writing():
         for member, version in versions.items():
             record_version(store.inbox, member, version)
