@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 # Each kind, and its body. An *item* is {"id", "artist", "song"}: the graph's id if it is known,
 # and the names. It is a song if `song` is not null.
 #
-#   join       {}
+#   join       the first settings
 #   listens    {"listens": [{"time", "artist", "song", ...}]}, with the cells of `pick_listen`
 #   delete     an item and its "time": that listen goes for good
 #   mark       an item and its "mark": "love", "hide", or null for neither

@@ -92,7 +92,7 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     "pulls": {"user": Id, "service": Id, "account": Id, "oldest": Count, "newest": Count},
     # When plays of private sessions ran. One that was paused began as early as `earliest`.
     "private_spans": {"user": Id, "earliest": Count, "start": Count, "end": Count},
-    # What members chose. The inbox has the ones in force, and these are for a backup.
+    # A row for each member. The inbox has the ones in force, and these outlast it in a backup.
     "settings": {"user": Id, "sharing": Text, "beta": pl.Float64(), "discover": pl.Float64()},
     # Hashes of forgotten users, their accounts and ended friendships: see `merging.tombstones`.
     "tombstones": {"key": Text, "owner": Text},

@@ -11,17 +11,21 @@ from graphrec.store.base import Session
 from graphrec.store.inbox.members import read_departures, read_members
 from graphrec.store.library import read_playable
 from graphrec.store.pending import Pending
+from graphrec.store.settings import read_stored_settings
 from graphrec.store.view import CypherView
 
 
 class Consent:
-    """For one request. Somebody who is no member shares with their friends."""
+    """For one request. Somebody who never was a member shares with their friends."""
 
     def __init__(self, session: Session, cache: Cache, pending: Pending) -> None:
         self._session, self._cache = session, cache
         self.members: dict[str, Settings] = read_members(pending.inbox)
         self.departed = set(read_departures(pending.inbox))
         self._changes = pending.list_events(["friend", "unfriend"])
+        # In a restored graph, they hold for those who have not been invited again.
+        stored = cache.get("settings", session.state.token, lambda: read_stored_settings(session))
+        self._settings = stored | self.members
         self._sharers: dict[str, set[str]] = {}
 
     def update_friends(self, user: str, stored: Sequence[str]) -> list[str]:
@@ -49,7 +53,7 @@ class Consent:
 
     def drop_withholding(self, users: Collection[str]) -> list[str]:
         """Without those who share with nobody."""
-        return [user for user in users if self.members.get(user, Settings()).sharing != "nobody"]
+        return [user for user in users if self._settings.get(user, Settings()).sharing != "nobody"]
 
     def select_visible(
         self,

@@ -5,8 +5,7 @@ from graphrec.store.base import Session
 from graphrec.store.pages import read_page
 
 
-def read_stored_settings(session: Session, user: str) -> Settings:
-    """A user's settings as they were last folded, or else the defaults."""
+def read_stored_settings(session: Session) -> dict[str, Settings]:
+    """Each member's settings as they were last folded."""
     page = read_page(session, "settings", ["user", *Settings._fields])
-    stored = {row.pop("user"): row for row in ([] if page is None else page.to_pylist())}
-    return Settings(**stored.get(user, {}))
+    return {row.pop("user"): Settings(**row) for row in (page.to_pylist() if page else ())}

@@ -36,7 +36,7 @@ def _read_settings(store: Store, name: str) -> Settings:
 
     def read(session: Session) -> tuple[list[str], Settings]:
         users = [entry.id for entry in catalogue.read_entries(session, "user")]
-        return users, read_stored_settings(session, name)
+        return users, read_stored_settings(session).get(name, Settings())
 
     users, settings = list[str](), Settings()
     with suppress(NoGraphError):

@@ -5,12 +5,14 @@ import json
 import socket
 import time
 import zipfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
 from graphrec.community.tasks import uploading
 from graphrec.store.inbox import members, uploads
+from graphrec.store.inbox.events import add_event
 from graphrec.web import connections, guard
 from graphrec.writes.folding import fold
 from tests import dump_files
@@ -125,6 +127,27 @@ def test_one_mbid_for_two_names_joins_nothing_of_another_user(home, tmp_path):
         assert sorted(after.plays(level).filter(user="bob").rows()) == sorted(
             before.plays(level).rows()
         )
+
+
+def test_one_members_private_sessions_erase_no_listen_of_another(home):
+    """Two may share a Spotify account, or one may follow the other's public history."""
+    starts = [1_577_872_800 + 600 * n for n in range(24)]
+    heard = [{"artist": "Low", "song": f"Song {at}", "time": at} for at in starts]
+    for user in ("ann", "bob"):
+        add_event(home.inbox, user, "listens", {"listens": heard})
+    fold(home.store)
+    history = [
+        {
+            "ts": datetime.fromtimestamp(at + 200, UTC).isoformat(),
+            "ms_played": 200_000,
+            "master_metadata_track_name": f"Song {at}",
+            "master_metadata_album_artist_name": "Low",
+            "incognito_mode": at in starts[10:12],
+        }
+        for at in starts
+    ]
+    assert upload(home, json.dumps(history), "Streaming_History_Audio_2020.json")[0] == "loaded"
+    assert list_plays(home) == [("ann", "Low", 22), ("bob", "Low", 24)]
 
 
 def test_a_message_names_the_options_of_the_route(home):

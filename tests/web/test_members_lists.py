@@ -5,7 +5,9 @@ import shutil
 import pytest
 
 import graphrec
+from graphrec.data.events import Settings
 from graphrec.store import open_store
+from graphrec.store.inbox import members
 from graphrec.store.inbox.events import add_event
 from tests.samples import write_table
 from tests.web.members import invite, join, post
@@ -131,6 +133,19 @@ def test_sharing_decides_who_is_named_and_whose_music_is_seen(group):
     assert "Only Cy" in found and "Only Bob" not in found and "bob" not in named_in(found)
     assert found == list_of(ann, beta=0), "turned up, a silent friend would show their music"
     assert get(ann, "/api/me/friends/lately") == []
+
+
+def test_in_a_restored_graph_a_choice_holds_before_its_member_is_invited_again(db):
+    with graphrec.open(db) as graph:
+        members.add_member(inbox := graph.store.inbox, "bob", Settings())
+        members.change_settings(inbox, "bob", {"sharing": "nobody"})
+        graph.friend("ann", "bob")
+        inbox.rows("DELETE FROM members")
+    code = invite(db, "ann")
+    with served(db) as client:
+        ann = join(client, code)
+        assert "Only Bob" not in (found := list_of(ann, beta=0.9)) and "bob" not in named_in(found)
+        assert get(ann, "/api/me/friends/lately") == []
 
 
 def test_the_sliders_are_remembered(group):

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from graphrec.data.events import Event
+from graphrec.data.events import Event, Settings
 from graphrec.data.tables import Count, Id, Listening, Text, table
 from graphrec.data.vocabulary import Level
 from graphrec.errors import InputError
@@ -44,11 +44,11 @@ def apply_events(
                 replay.apply(run)
                 run = []
             run.append(event)
-        elif event.kind != "join":
+        else:
             replay.apply([event])
     replay.apply(run)
     unsettled = pl.concat([list_dropped(graph, replay.graph), *replay.unsettled], how="diagonal")
-    return Merged(replay.graph, len(events), Counter(), {}, 0, 0, [], replay.erased, unsettled)
+    return Merged(replay.graph, len(events), replay.skipped, {}, 0, 0, [], replay.erased, unsettled)
 
 
 def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
@@ -69,6 +69,7 @@ class _Replay:
 
     def __init__(self, graph: Listening, failed: set[int]) -> None:
         self.graph, self.erased, self.unsettled = graph, 0, list[pl.DataFrame]()
+        self.skipped: Counter[str] = Counter()
         self._users, self._failed = set(graph.users["id"]), failed
 
     def admit(self, event: Event) -> bool:
@@ -130,12 +131,15 @@ class _Replay:
 
     def settings(self, event: Event) -> None:
         others = self.graph.settings.filter(pl.col("user") != event.user)
-        own = table("settings", [event.body | {"user": event.user}])
+        own = table("settings", [Settings(**event.body)._asdict() | {"user": event.user}])
         self.graph = self.graph.replace(settings=stack([others, own]))
+
+    join = settings
 
     def _merge(self, batch: Batch) -> None:
         merged = merge(self.graph, batch, remember_files=False)
         self.graph, self.erased = merged.listening, self.erased + merged.erased
+        self.skipped += merged.skipped
         self.unsettled.append(merged.unsettled)
 
     def _add_play(self, level: Level, row: pl.DataFrame) -> None:

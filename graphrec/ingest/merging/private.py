@@ -97,7 +97,7 @@ def _gather_reports(graph: Listening, parts: Sequence[Part]) -> tuple[pl.DataFra
     given = [_listens_of(part, graph) for part in parts if part.table == "listens"]
     listens = stack([_unpack(graph, people), *(rows.filter(people) for rows in given)])
     listens = listens.filter(_MAY_BE_SPOTIFY)
-    names = _find_names(listens, owners)
+    names = _find_names(listens, owners, set(graph.settings["user"]))
     return listens.filter(is_in("user", names["user"])), names
 
 
@@ -141,15 +141,17 @@ def _find_private_skips(
     return latest.filter(pl.col("ended") >= pl.col("time"))
 
 
-def _find_names(listens: pl.DataFrame, owners: pl.Series) -> pl.DataFrame:
+def _find_names(listens: pl.DataFrame, owners: pl.Series, members: set[str]) -> pl.DataFrame:
     """Each `owner` of private sessions, with every `user` under whom their exports were loaded.
 
     Another user is the same person if most of their listens in the period of the owner's extended
     history are in that history, or most of its plays in their period are among their listens.
+    Two `members` are two people, or one's upload could erase the other's listens.
     """
     histories = listens.filter(_IS_PUBLIC, is_in("user", owners))
     overlaps = find_overlaps(histories, listens.filter(~_IS_PUBLIC), WINDOW)
     names = [(one.owner, one.user) for one in overlaps if one.covers_user() or one.covers_owner()]
+    names = [pair for pair in names if not members.issuperset(pair)]
     names += zip(owners, owners, strict=True)
     return pl.DataFrame(names, {"owner": Id, "user": Id}, orient="row")
 

@@ -15,7 +15,7 @@ def add_member(inbox: Inbox, user: str, settings: Settings) -> None:
     with inbox.writing():
         if user not in read_members(inbox):
             inbox.rows("INSERT INTO members VALUES (?, ?, ?, ?, NULL)", user, *settings)
-            add_event(inbox, user, "join", {})
+            add_event(inbox, user, "join", settings._asdict())
             inbox.write_fact("invited", "yes")
 
 
