@@ -6,12 +6,13 @@ from dataclasses import replace
 from functools import partial
 
 from graphrec.data.events import Event
+from graphrec.ingest.merging import reasons
 from graphrec.ingest.merging.events import apply_events
 from graphrec.runtime.progress import notice
 from graphrec.store.base import Session, Store, Writer
 from graphrec.store.difference import compute_change
 from graphrec.store.inbox.database import Inbox, InboxError
-from graphrec.store.inbox.erasing import erase_if_due, find_work
+from graphrec.store.inbox.erasing import ask_for_erasure, erase_if_due, find_work
 from graphrec.store.inbox.events import drop_events, read_oldest
 from graphrec.store.inbox.faulty import set_aside
 from graphrec.store.inbox.members import read_departures
@@ -21,6 +22,7 @@ from graphrec.writes.forgetting import finish_departures
 
 _LISTENS_A_WRITE = 100_000
 _EDITS_A_WRITE = 200  # each is a step of its own, and others may be waiting for the lock
+_UNWANTED = reasons.PRIVATE, reasons.MAYBE_PRIVATE, reasons.DELETED  # in the inbox's bytes too
 
 
 def fold(store: Store) -> int:
@@ -73,6 +75,8 @@ def _commit(writer: Writer, inbox: Inbox, events: Sequence[Event], name: str) ->
         notice(
             f"{len(failed):,} events cannot be folded. The inbox keeps them for the next `serve`."
         )
+    if merged.erased or not merged.skipped.keys().isdisjoint(_UNWANTED):
+        ask_for_erasure(inbox)
     change = compute_change("fold", stored, merged.listening)
     change.state = replace(change.state, folded=change.state.folded | {name: events[-1].number})
     is_private = bool(merged.erased)

@@ -22,6 +22,7 @@ from graphrec.store.base import Session, Store
 from graphrec.store.change import Change
 from graphrec.store.contents import Contents
 from graphrec.store.difference import compute_change
+from graphrec.store.inbox.erasing import ask_for_erasure
 from graphrec.store.ledger import Ledger
 from graphrec.store.pages import read_page
 from graphrec.writes.building import commit_with_models, refit
@@ -68,6 +69,8 @@ def load(
         if change.deltas:
             everyone = partial(merge_everyone, writer.session, edit)
             refit_if_erasing(change, bool(report.private_removed), everyone)
+            if report.private_removed and store.inbox.exists():  # they may have been scrobbled
+                ask_for_erasure(store.inbox)
             _check_room(sum(delta.size for delta in change.deltas.values()))
             commit_with_models(writer, change, everyone)
     return report

@@ -1,6 +1,8 @@
 """Members' events reach the graph once, in order, and what they take back leaves no trace."""
 
 import random
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -16,8 +18,10 @@ from graphrec.store.settings import read_stored_settings
 from graphrec.writes import building, folding, forgetting
 from graphrec.writes.folding import fold
 from tests.samples import write_table
+from tests.traces import traces
 from tests.writes.events import START, draw_events, item, listens
-from tests.writes.test_private_data import traces
+from tests.writes.test_private_data import START as PRIVATE_START
+from tests.writes.test_private_data import exports
 
 embedded = pytest.mark.parametrize("db", ["embedded"], indirect=True)
 
@@ -67,8 +71,8 @@ def test_commands_cover_the_inbox_from_an_empty_graph(graph, db, tmp_path):
     assert (counts.users, counts.plays, counts.friendships) == (3, 4, 1)
     assert [found.name for found in graph.recommend("bob")] == ["Low"]
     assert len(graph.recommend("cy")) == 2
-    stored = graph.store.read(lambda s: [read_stored_settings(s, user) for user in ("ann", "bob")])
-    assert stored == [Settings(), Settings("nobody")]
+    stored = graph.store.read(read_stored_settings)
+    assert stored == {"ann": Settings(), "bob": Settings("nobody"), "cy": Settings()}
     assert fold(graph.store) == 0
 
 
@@ -154,6 +158,32 @@ def test_a_member_who_only_waits_can_be_forgotten_and_come_back(graph, tmp_path)
     assert not Path(inbox.path).exists()
 
 
+@embedded
+@pytest.mark.parametrize("spans_first", [False, True])
+def test_a_scrobble_that_proves_private_leaves_no_bytes_in_the_inbox(graph, tmp_path, spans_first):
+    inbox, (_, (history,)) = join(graph, "ann"), exports(tmp_path, ("Guilty", "Pleasure"))
+    if spans_first:
+        graph.load(history, user="ann")
+    scrobble = {"artist": "Guilty", "song": "Pleasure", "time": PRIVATE_START + 247}
+    add_event(inbox, "ann", "listens", {"listens": [scrobble]})
+    if not spans_first:
+        graph.load(history, user="ann")
+    assert "guilty" not in traces(graph, tmp_path) + inbox_bytes(inbox)
+
+
+def test_writes_go_on_while_an_erasure_waits_for_a_long_read(tmp_path, monkeypatch):
+    reader, writer, eraser = (Inbox(tmp_path / "inbox") for _ in range(3))
+    members.add_member(writer, "ann", Settings())
+    monkeypatch.setattr("graphrec.store.inbox.database._SECONDS_FOR_THE_LOCK", 60)
+    with ThreadPoolExecutor(1) as pool:
+        with reader.reading():  # as a member's download does
+            emptied = pool.submit(eraser.empty_log)
+            for _ in range(3):
+                time.sleep(0.05)
+                add_event(writer, "ann", "listens", listens(("Air", "One", 0)))
+        assert emptied.result()
+
+
 def build_while(graph, monkeypatch, write, *specs):
     """How many times the models were fitted, with another's write during the first."""
     fits, fit = [], building._fit_plan
@@ -204,6 +234,6 @@ def test_an_event_that_fails_is_kept_for_another_try(graph, monkeypatch):
         patch.setattr("graphrec.ingest.merging.events.merge", lambda *_, **__: 1 / 0)
         assert graph.stats().plays == 0
     assert "cannot be folded" in notices[0] and faulty.count_faulty(inbox) == 1
-    assert graph.store.read(lambda s: read_stored_settings(s, "ann")).sharing == "nobody"
+    assert graph.store.read(read_stored_settings)["ann"].sharing == "nobody"
     faulty.retry_faulty(inbox)
     assert len(graph.listening().listens) == 1 and faulty.count_faulty(inbox) == 0

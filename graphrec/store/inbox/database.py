@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from graphrec.errors import StoreError
 
 _SCHEMA = Path(__file__).with_name("schema.sql")
 _SECONDS_FOR_THE_LOCK = 4  # Supysonic gives up after five, and never tries again
+_SECONDS_A_TURN = 0.25
 _PRAGMAS = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
@@ -79,7 +81,17 @@ class Inbox:
 
     def empty_log(self) -> bool:
         """Move SQLite's log into the file. False if somebody is still reading it."""
-        return not self.value("PRAGMA wal_checkpoint(TRUNCATE)")
+        # Writers are shut out while a checkpoint waits for readers, so it waits in short turns.
+        deadline = time.monotonic() + _SECONDS_FOR_THE_LOCK
+        self.rows(f"PRAGMA busy_timeout = {_SECONDS_A_TURN * 1000:.0f}")
+        try:
+            while self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                if time.monotonic() > deadline:
+                    return False
+                time.sleep(_SECONDS_A_TURN)
+            return True
+        finally:
+            self.rows(f"PRAGMA busy_timeout = {_SECONDS_FOR_THE_LOCK * 1000}")
 
     def close(self) -> None:
         """Let go of every thread's connection. The next query opens one again."""
