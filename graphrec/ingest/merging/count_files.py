@@ -161,7 +161,11 @@ def record_files(graph: Listening, files: Sequence[pl.DataFrame], rule: CountRul
     """Note a load's files. Where they replaced a user's counts, they supersede the earlier ones."""
     new = stack([table("count_files"), *files])
     if rule.absorbed:  # a file that changed nothing for a user can still be added
-        new = new.filter(pl.col("user").is_in(rule.users.implode(), nulls_equal=True))
+        taken, declined = (
+            pl.col("user").is_in(users.implode(), nulls_equal=True)
+            for users in (rule.users, rule.declined_users)
+        )
+        new = new.filter(taken | ~declined)
     if new.is_empty():
         return graph
     if rule.mode == "add":

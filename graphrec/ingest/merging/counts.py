@@ -37,6 +37,7 @@ class CountRule:
     # Whose dated counts are among those plays.
     absorbed_days: pl.Series = field(default_factory=lambda: ids([]))
     users: pl.Series = field(default_factory=lambda: ids([]))  # whose rows went into a count
+    declined_users: pl.Series = field(default_factory=lambda: ids([]))  # with rows that did not
 
     def reconcile(
         self, stored: pl.DataFrame, given: Sequence[pl.DataFrame], key: Sequence[str]
@@ -80,6 +81,7 @@ class CountRule:
         counts = stack([anti_join(totals, both, key), both.select(*key, plays="after")])
         unused = both.filter(pl.col("plays") < before, pl.col("after") == before)
         self._note_taken(anti_join(totals, unused, key))
+        self.declined_users = distinct([self.declined_users, distinct_ids(unused["user"])])
         return Reconciled(counts, both.filter(~pl.col("taken")).select(key))
 
     def _note_taken(self, rows: pl.DataFrame) -> None:

@@ -226,3 +226,10 @@ def test_a_file_that_grew_counts_once_or_is_refused(rows, names):
     assert total(load(old, new).listening) == total(in_turn(old, new)) == 5 * rows + 1
     with pytest.raises(InputError, match="count them twice"):
         in_turn(old, new, counts="add")
+
+
+def test_a_file_is_on_record_for_all_its_users_where_one_count_absorbs_it():
+    rows = ("ann", "Air", MIDNIGHT, True), ("bob", "Air", NOON, False)
+    file = listens("user artist time date_only", *rows)
+    once = in_turn(count(5), file)
+    assert load(file, into=once).listening.equals(once)
