@@ -142,8 +142,7 @@ def test_two_members_from_joining_to_leaving(db, graph, enter, tmp_path, monkeyp
         with standing_in(monkeypatch) as services:
             services.listens["bob_lb"] = [(NOW - 7200, "Oak", "Acorn")]
             bob.get_by_role("heading", name="Follow an account").click()
-            bob.get_by_label("Service").select_option("ListenBrainz")
-            bob.get_by_label("Your username there").fill("bob_lb")
+            bob.get_by_label("Your username there").fill("https://listenbrainz.org/user/bob_lb/")
             button(bob, "Follow").click()
             expect(bob.locator("#accounts")).to_contain_text("Fetching your listens")
             follow(graph.store, graph.store.inbox.value("SELECT id FROM accounts"))
@@ -352,6 +351,18 @@ def test_on_a_phone_names_stay_text_and_nothing_is_too_wide(club, enter):
     expect(page.locator("#listens-list .name")).to_have_text(["Common song", *[MARKUP] * 35])
     check()
     go(page, "Add music")
+    for typed, artists in {
+        "Band Z": ["Band Z"],
+        "unbrokne" + LONG[8:]: [LONG],
+        "band a, Elm; Fir and Oak": ["Band A", "Elm", "Fir", "Oak"],
+        "Earth, Wind & Fire": ["Earth, Wind & Fire"],
+    }.items():
+        page.get_by_label("An artist you love").fill(typed)
+        page.keyboard.press("Enter")
+        expect(page.locator("#favourites bdi")).to_have_text(artists)
+        for _ in artists:
+            page.keyboard.press("Tab")
+            page.keyboard.press("Enter")
     page.get_by_label("An artist you love").fill("<img")
     page.get_by_role("option", name=MARKUP).click()
     check()

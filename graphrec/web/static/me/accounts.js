@@ -6,6 +6,7 @@ import { action, entry, link, on, redraw, setText, tell } from "./parts.js";
 import { isPlain, post } from "./server.js";
 
 const SERVICES = { lastfm: "Last.fm", listenbrainz: "ListenBrainz" };
+const PROFILE = /(?:last\.?fm[.a-z]*(?:\/[a-z]{2})?|(listenbrainz)\.org)\/user\/([^/?#]+)/i;
 const form = byId("follow-form");
 
 async function follow(service, account) {
@@ -37,6 +38,10 @@ function row({ service, account, state, message }) {
 }
 
 on("follow-form", "submit", async () => {
-  await follow(byId("service").value, byId("account").value.trim());
+  const typed = byId("account").value.trim();
+  // A pasted profile address names its service too.
+  const [, isListenBrainz, account] = typed.match(PROFILE) ?? [];
+  if (account) await follow(isListenBrainz ? "listenbrainz" : "lastfm", decodeURIComponent(account));
+  else await follow(byId("service").value, typed);
   byId("account").value = "";
 });
