@@ -55,7 +55,7 @@ def test_a_faulty_or_idle_event_costs_no_other():
         ("listens", listens(("Air", "One", 200))),
         ("mark", {}),
         ("mark", item("Gone", mark="love")),
-        ("know", item("Gone", known=True) | {"id": "gone"}),
+        ("know", item("Gone", known=False) | {"id": "gone"}),
         ("delete", item("Air", "Gone", time=START)),
         ("friend", {}, "gone"),
     )
@@ -86,6 +86,8 @@ def test_knowing_is_one_play_that_can_be_taken_back():
     known = apply(graph, *(("know", each | {"known": True}) for each in names))
     assert plays(known) == {"name:air": 1, "name:low": 7, "name:new": 1}
     assert apply(known, *(("know", each | {"known": False}) for each in names)).equals(graph)
+    again = [("know", item("New", known=each) | {"id": "name:new"}) for each in (False, True)]
+    assert apply(known, *again).equals(known)
     assert apply(graph, ("mark", names[2] | {"mark": "hide"})).hides.rows() == [("ann", "name:low")]
 
 

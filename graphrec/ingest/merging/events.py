@@ -117,7 +117,7 @@ class _Replay:
         if key:
             row = table(f"{level}_plays", [{"user": event.user, level: key, "plays": 1}])
             (self._add_play if event.body["known"] else self._take_play)(level, row)
-        elif event.body["known"] and event.body.get("id") is None:
+        elif event.body["known"]:  # new, or gone with its last play since the member saw it
             names = {name: event.body.get(name) for name in ("artist", "song")}
             self._merge(_check([(event.user, names)]))
 
