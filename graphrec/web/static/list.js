@@ -81,7 +81,11 @@ function movement({ id, rank }, resting) {
     `${rise > 0 ? "↑" : "↓"}${Math.abs(rise)}`);
 }
 
+// A playlist that is short of new songs takes known ones, each with itself for a reason.
+export const isOwn = (item) => item.because.some(({ kind, id }) => kind === "song" && id === item.id);
+
 export function inWords(item) {
+  if (isOwn(item)) return "One of your own, to fill the list";
   const kinds = [...new Set(item.because.map(({ kind }) => kind))].slice(0, 2);
   const phrases = kinds.map((kind) => {
     const [first, ...others] = ofKind(item, kind);

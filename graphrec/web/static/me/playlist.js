@@ -1,7 +1,7 @@
 // This week's playlist, to download or to have sent to a Subsonic account.
 
 import { byId, counted, html } from "../dom.js";
-import { inWords } from "../list.js";
+import { inWords, isOwn } from "../list.js";
 import { link, music, on, redraw, setText, tell } from "./parts.js";
 import { get, isPlain, post } from "./server.js";
 import { me } from "./state.js";
@@ -19,8 +19,9 @@ export async function refresh() {
   const none = me.overview.has_music
     ? "There is no playlist yet. It needs songs that are new to you, from your friends or from two or more people here."
     : "There is no playlist yet. It starts from music that you like.";
-  const popular = tracks.every(({ fallback }) => fallback) ? ", so far only the most heard here" : " for you";
-  setText("playlist-summary", tracks.length ? `${counted(tracks.length, "song")}${popular}. A new playlist comes each week.` : none);
+  const fill = tracks.every(isOwn) ? ", so far only your own, until friends play others" : ", so far only the most heard here";
+  const which = tracks.every(({ fallback }) => fallback) ? fill : " for you";
+  setText("playlist-summary", tracks.length ? `${counted(tracks.length, "song")}${which}. A new playlist comes each week.` : none);
   redraw("tracks", tracks, () => tracks.map((track) => music(track, inWords(track))));
   redraw("downloads", tracks.length ? subsonic.formats : null, (formats) => formats?.map(download)
     ?? [link("Add music", "#add", "action"), link("Find friends", "#friends", "chip")]);
