@@ -13,7 +13,7 @@ from graphrec.errors import NotFoundError, SettingError
 from graphrec.graph import Graph
 from graphrec.recommend.live import LiveOverlay
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.marks import Mark, list_marked
+from graphrec.recommend.marks import Mark, list_known, list_marked
 from graphrec.recommend.tagging import TagIndex
 from graphrec.results import MarkedItem
 from graphrec.runtime.progress import collect_notices
@@ -51,10 +51,11 @@ class Favourite:
 
 @dataclass(frozen=True)
 class Marked:
-    """What a member loves and hides."""
+    """What a member loves, hides, and knows without a listen. A typed artist is known too."""
 
     loved: list[MarkedItem]
     hidden: list[MarkedItem]
+    known: list[MarkedItem]
 
 
 def read_overview(graph: Graph, user: str) -> MemberOverview:
@@ -93,7 +94,8 @@ def read_marked(graph: Graph, user: str) -> Marked:
     """Artists and then songs, each by name."""
 
     def read(session: Session) -> Marked:
-        return Marked(*(list_marked(session, graph.cache, mark, user) for mark in ("love", "hide")))
+        loved, hidden = (list_marked(session, graph.cache, mark, user) for mark in ("love", "hide"))
+        return Marked(loved, hidden, list_known(session, user))
 
     return graph.live.read(read)
 

@@ -99,10 +99,10 @@ def read_songs(session: Session, ids: Collection[str]) -> dict[str, Track]:
     }
 
 
-def read_played(session: Session, level: Level, user: str) -> list[str]:
-    """All the artists or songs that a user has played, however many."""
+def read_played(session: Session, level: Level, user: str) -> dict[str, int]:
+    """A user's plays of every artist or song, however many."""
     rows = session.rows(read_query("view/plays", **schema.blanks_of(level)), users=[user])
-    return next((items for _, items, _ in rows), None) or []
+    return next((dict(zip(items, n, strict=True)) for _, items, n in rows if items), {})
 
 
 def read_own_titles(session: Session, user: str) -> dict[str, list[str]]:

@@ -86,7 +86,7 @@ def test_feedback_and_its_undo_count_at_once(group, level, route, done, undone):
     ann = group[0]
     before = list_of(ann, level=level)
     name, item = next(iter(before.items()))
-    revision = get(ann, "/api/me/overview")["revision"]
+    revision, known = get(ann, "/api/me/overview")["revision"], get(ann, "/api/me/marks")["known"]
     post(ann, f"/api/me/{route}", level=level, id=item["id"], **done)
     assert name not in list_of(ann, level=level)
     assert get(ann, "/api/me/overview")["revision"] != revision
@@ -94,8 +94,12 @@ def test_feedback_and_its_undo_count_at_once(group, level, route, done, undone):
     assert [one["name"] for one in marked["loved"] + marked["hidden"]] == [name] * (
         route == "marks"
     )
+    assert [one for one in marked["known"] if one not in known] == [
+        {"kind": level, "id": item["id"], "name": name, "artist": item.get("artist")}
+    ] * (route == "known")
     post(ann, f"/api/me/{route}", level=level, id=item["id"], **undone)
     assert list_of(ann, level=level) == before
+    assert get(ann, "/api/me/marks")["known"] == known
 
 
 def test_a_friendship_needs_both_and_either_ends_it(group):

@@ -87,7 +87,7 @@ def add_music(app: FastAPI, site: Site) -> None:
 
     @app.get("/api/me/marks", response_model=taste.Marked)
     async def marks(user: Member) -> Response:
-        """What the member loves and hides."""
+        """What the member loves, hides, and knows without a listen."""
         return await site.answer(lambda: taste.read_marked(seen_by(user), user))
 
     @app.post("/api/me/marks", response_model=None)

@@ -1,4 +1,4 @@
-// What the member loves and hides. A mark that is taken off stays in sight, so that it can be put back.
+// What the member loves, hides and knows. A mark that is taken off stays in sight, so that it can be put back.
 
 import { html } from "../dom.js";
 import { action, entries, hint, link, music, redraw } from "./parts.js";
@@ -7,7 +7,10 @@ import { get, post } from "./server.js";
 const GROUPS = {
   loved: { mark: "love", heading: "Loved", off: "Remove", gone: "No longer loved", none: "Love something to get more like it" },
   hidden: { mark: "hide", heading: "Hidden", off: "Show again", gone: "No longer hidden", none: "Hide something to keep it out" },
+  known: { heading: "Known", off: "Remove", gone: "No longer known", none: "Say “I know this” of something that is not new to you" },
 };
+const FIRST_SHOWN = 100; // a file of play counts can bring thousands that were played once
+const whole = new Set();
 const removed = new Set();
 let marks;
 
@@ -18,28 +21,45 @@ export function enter() {
 export async function refresh() {
   const found = await get("me/marks");
   if (removed.size) return;
-  marks = found;
+  // A typed artist is loved and known, and has one row, which takes both back.
+  const [loved, known] = [found.loved, found.known].map((items) => new Set(items.map(keyOf)));
+  marks = {
+    loved: found.loved.map((item) => ({ ...item, isTyped: item.kind === "artist" && known.has(keyOf(item)) })),
+    hidden: found.hidden,
+    known: found.known.filter((item) => item.kind === "song" || !loved.has(keyOf(item))),
+  };
   show();
 }
 
 function show() {
   for (const [id, group] of Object.entries(GROUPS)) {
-    const items = marks[id];
-    redraw(id, items.map((item) => [item, removed.has(keyOf(item))]), () => [
+    const items = whole.has(id) ? marks[id] : marks[id].slice(0, FIRST_SHOWN);
+    const { length } = marks[id];
+    redraw(id, [length, items.map((item) => [item, removed.has(keyOf(item) + id)])], () => [
       html("h2", {}, group.heading),
-      items.length ? entries(items.map((item) => row(item, group))) : hint(`Nothing yet. ${group.none}, in `, link("your list", "#list"), "."),
+      length ? entries(items.map((item) => row(item, id))) : hint(`Nothing yet. ${group.none}, in `, link("your list", "#list"), "."),
+      length > items.length && action(`Show all ${length}`, `Show all ${length} ${id}`, async () => (whole.add(id), show()), "chip more"),
     ]);
   }
 }
 
 const keyOf = ({ kind, id }) => `${kind}/${id}`;
 
-function row(item, { mark, off, gone }) {
-  const isOff = removed.has(keyOf(item));
+async function set({ kind: level, id, name, isTyped }, mark, isOn) {
+  // An artist whom nobody else has played is gone by now, so it is typed again.
+  if (isTyped && isOn) return post("me/favourites", { artists: [name] });
+  if (mark) await post("me/marks", { level, id, mark: isOn ? mark : null });
+  if (!mark || isTyped) await post("me/known", { level, id, known: isOn });
+}
+
+function row(item, group) {
+  const { mark, off, gone } = GROUPS[group];
+  const key = keyOf(item) + group;
+  const isOff = removed.has(key);
   const label = isOff ? "Undo" : off;
   async function toggle() {
-    await post("me/marks", { level: item.kind, id: item.id, mark: isOff ? mark : null });
-    removed[isOff ? "delete" : "add"](keyOf(item));
+    await set(item, mark, isOff);
+    removed[isOff ? "delete" : "add"](key);
     show();
   }
   return music(item, isOff ? gone : item.kind === "song" ? "Song" : "Artist", action(label, `${label}: ${item.name}`, toggle, "quiet"));
