@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from graphrec.data.names import is_placeholder
+from graphrec.data.names import is_placeholder, name_key
 from graphrec.errors import SettingError
 from graphrec.graph import Graph
 from graphrec.recommend.live import LiveOverlay
@@ -52,13 +52,13 @@ def read_circle(graph: Graph, user: str) -> Circle:
 
     def read(session: Session, overlay: LiveOverlay) -> Circle:
         friends, sharers = overlay.consent.list_friends(user), overlay.consent.list_sharers(user)
-        keys = {name.casefold() for name in friends}
+        keys = {name_key(name) for name in friends}
         incoming, outgoing = (
-            [name for name in read(graph.store.inbox, user) if name.casefold() not in keys]
+            [name for name in read(graph.store.inbox, user) if name_key(name) not in keys]
             for read in (requests.list_incoming, requests.list_outgoing)
         )
-        met = keys.union(name.casefold() for name in (user, *incoming, *outgoing))
-        others = sorted(name for name in sharers if name.casefold() not in met)
+        met = keys.union(name_key(name) for name in (user, *incoming, *outgoing))
+        others = sorted(name for name in sharers if name_key(name) not in met)
         view = CypherView(session, graph.cache, session.state.default_level)
         profile = Lookup(session, graph.cache).profile(view, user)
         alike = {one.id: one for one in suggest_friends(view, profile, others, len(sharers))}
@@ -72,7 +72,7 @@ def read_circle(graph: Graph, user: str) -> Circle:
 
 def ask_friend(graph: Graph, user: str, name: str) -> bool:
     """Ask somebody, or accept their request. Returns whether the two are friends now."""
-    if name.casefold() == user.casefold():
+    if name_key(name) == name_key(user):
         raise SettingError("That is your own name.")
     return bool(_find_friend(graph, user, name)) or requests.ask(graph.store.inbox, user, name)
 
@@ -107,5 +107,5 @@ def list_finds(graph: Graph, user: str, n: int) -> list[Find]:
 
 def _find_friend(graph: Graph, user: str, name: str) -> str | None:
     friends = graph.live.read_live(lambda _, overlay: overlay.consent.list_friends(user))
-    alike = (friend for friend in friends if friend.casefold() == name.casefold())
+    alike = (friend for friend in friends if name_key(friend) == name_key(name))
     return name if name in friends else next(alike, None)

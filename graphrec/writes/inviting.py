@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from graphrec.data.addresses import DEFAULT_URL, format_invitation, normalise_public_url
 from graphrec.data.events import Settings
+from graphrec.data.names import name_key
 from graphrec.errors import NoGraphError, SettingError
 from graphrec.results import Invitation
 from graphrec.runtime.progress import notice
@@ -23,6 +24,8 @@ def invite(store: Store, name: str, url: str | None) -> Invitation:
         raise SettingError(
             f"{name!r:.60} is no name: use 1 to {_LONGEST_USERNAME} printable characters."
         )
+    if {".", ".."} & {*name.split("/")} or not name.strip("/"):
+        raise SettingError(f"{name!r} is no name: players would drop it from their addresses.")
     if not (inbox.exists() and name in members.read_members(inbox)):
         fold(store)  # whoever left under this name must be gone first
         members.add_member(inbox, name, _read_settings(store, name))
@@ -43,10 +46,10 @@ def _read_settings(store: Store, name: str) -> Settings:
         users, settings = store.read(read)
     invited = members.read_members(store.inbox) if store.inbox.exists() else ()
     for other in (*invited, *(() if name in users else users)):
-        if other.casefold() == name.casefold():
+        if name_key(other) == name_key(name):
             raise SettingError(
                 f"There is already {other!r}. Invite that name if they are one person, or else "
-                "choose a name that differs by more than letter case."
+                "choose a name that differs by more than letter case, spacing or how it is encoded."
             )
     if name in users:
         notice(f"The graph already has a user {name!r}. Whoever opens this link gets their data.")

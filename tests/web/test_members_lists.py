@@ -6,6 +6,7 @@ import pytest
 
 import graphrec
 from graphrec.data.events import Settings
+from graphrec.errors import SettingError
 from graphrec.store import open_store
 from graphrec.store.inbox import members
 from graphrec.store.inbox.events import add_event
@@ -120,6 +121,24 @@ def test_a_friendship_needs_both_and_either_ends_it(group):
     post(bob, "/api/me/friends/remove", name="Ann")
     assert "bob" not in named_in(found := list_of(ann, beta=0.5)) and "Only Bob" not in found
     assert ann.get("/api/me/recommendations?with=bob").status_code == 404
+
+
+def test_a_name_is_found_as_a_phone_types_it(db):
+    codes = [invite(db, user) for user in ("ann", "Zoë O'Neil")]
+    with served(db) as client:
+        ann, zoe = (join(client, code) for code in codes)
+        befriend(ann, "ann", zoe, "Zoe\u0308  O’Neil")
+        assert get(ann, "/api/me/friends")["outgoing"] == []
+        post(ann, "/api/me/friends/remove", name="zoë o’neil")
+        assert get(zoe, "/api/me/friends")["friends"] == []
+
+
+@pytest.mark.parametrize("name", ["zoë", "Zoe\u0308", "..", "a/./b", "/"])
+def test_a_name_that_friends_or_players_would_mistake_is_not_invited(tmp_path, name):
+    invite(tmp_path / "graph.lbug", "Zoë")
+    refusal = pytest.raises(SettingError, match=r"already 'Zoë'|players would drop")
+    with graphrec.open(tmp_path / "graph.lbug") as graph, refusal:
+        graph.invite(name)
 
 
 def test_sharing_decides_who_is_named_and_whose_music_is_seen(group):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from graphrec.data.events import Settings
+from graphrec.data.names import name_key
 from graphrec.errors import NotMemberError
 from graphrec.store.inbox.database import Inbox
 from graphrec.store.inbox.erasing import ask_for_erasure
@@ -56,7 +57,7 @@ def depart(inbox: Inbox, user: str) -> None:
         inbox.rows("DELETE FROM members WHERE user = ?", user)
         for table in ("events", "faulty"):
             inbox.rows(f"DELETE FROM {table} WHERE other = ?", user)
-        inbox.rows("DELETE FROM requests WHERE key = ?", user.casefold())
+        inbox.rows("DELETE FROM requests WHERE key = ?", name_key(user))
         inbox.rows("INSERT OR IGNORE INTO departures VALUES (?)", user)
 
 
