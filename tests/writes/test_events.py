@@ -154,3 +154,35 @@ def test_a_forgotten_user_returns_by_no_name_account_or_number():
         rows = table("listens", {"user": [name], "artist": ["Air"]}).select("user", "artist")
         with pytest.raises(InputError, match="unforget"):
             merge(gone, Batch([Part("listens", rows, "old", source)]))
+
+
+@pytest.mark.parametrize("cut", [1, 5], ids=["one by one", "at once"])
+def test_a_members_wrong_mbids_join_nothing_of_anothers(cut):
+    songs = [("Low", "Words"), ("Low", "Lullaby"), ("Can", "Mushroom")]
+    heard = listens(*((*song, 1000 * at) for at, song in enumerate(songs)))
+    graph = before = apply_events(JOINED, [Event(0, "bob", "listens", heard)]).listening
+    songs += [("Low", "Words - Mono"), ("ロウ", "Words")]
+    mbid = "00000001-1111-4111-8111-111111111111"
+    rows = listens(*((*song, 1000 * at) for at, song in enumerate(songs)))["listens"]
+    rows = [row | {"artist_mbid": mbid, "song_mbid": mbid} for row in rows]
+    for at in range(0, len(rows), cut):
+        graph = apply(graph, ("listens", {"listens": rows[at : at + cut]}))
+    assert sorted(graph.song_plays.filter(user="bob").rows()) == sorted(before.song_plays.rows())
+    assert plays(graph) == {"name:low": 4, "name:can": 1}
+    assert plays(graph, "song")["name:low/words"] == 3
+
+
+def test_no_file_with_local_times_makes_a_scrobble_fail(tmp_path):
+    def routine(shift):
+        days = range(0, 6 * 86_400, 86_400)
+        return [("Air", f"Song {n}", day + 200 * n + shift) for day in days for n in range(3)]
+
+    rows = [
+        ("ann", artist, song, f"{datetime.fromtimestamp(START + at, UTC):%Y-%m-%d %H:%M:%S}")
+        for artist, song, at in routine(7200)
+    ]
+    local = read([write_table(tmp_path / "local.csv", "user,artist,song,time", rows)])
+    scrobbles = "listens", listens(*routine(0))
+    with pytest.raises(InputError, match="--timezone"):
+        merge(apply(JOINED, scrobbles), local)
+    assert apply(merge(JOINED, local).listening, scrobbles).listens.height == 2 * len(rows)

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from dataclasses import replace
 
 from graphrec.errors import NotMemberError, ServiceError, SettingError
 from graphrec.ingest.pulls import open_service
@@ -60,5 +61,6 @@ def _take_turn(store: Store, service: Service, key: str, followed: accounts.Foll
         return True
     finally:
         if rows:
-            load(store, check_listens(service, followed.account, followed.user, rows), check=check)
+            batch = check_listens(service, followed.account, followed.user, rows)
+            load(store, replace(batch, from_member=True), check=check)
         accounts.record_progress(store.inbox, key, *reached)

@@ -79,7 +79,7 @@ def keep_own_listens(batch: Batch, member: str, name: str) -> Batch:
         if part.table not in _OWN_TABLES:
             skipped["not a listen"] += part.rows.height
             continue
-        rows = part.rows.drop("artist_id", "song_id", "song_mbid", strict=False)
+        rows = part.rows.drop("artist_id", "song_id", strict=False)
         owners.update(user.casefold() for user in rows["user"].unique())
         if part.table == "listens":
             rows = rows.drop_nulls("artist") if "artist" in rows else rows.clear()
@@ -90,7 +90,7 @@ def keep_own_listens(batch: Batch, member: str, name: str) -> Batch:
         raise InputError(f"{name} holds the listens of several people. {_NOT_ONES_OWN}")
     if not parts:
         raise InputError(f"{name} holds no listens with an artist's name. {_NOT_ONES_OWN}")
-    return replace(batch, parts=parts, skipped=+skipped, user_case="keep")
+    return replace(batch, parts=parts, skipped=+skipped, user_case="keep", from_member=True)
 
 
 def _summarise(report: LoadReport) -> str:

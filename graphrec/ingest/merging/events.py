@@ -137,7 +137,7 @@ class _Replay:
     join = settings
 
     def _merge(self, batch: Batch) -> None:
-        merged = merge(self.graph, batch, remember_files=False)
+        merged = merge(self.graph, replace(batch, from_member=True), remember_files=False)
         self.graph, self.erased = merged.listening, self.erased + merged.erased
         self.skipped += merged.skipped
         self.unsettled.append(merged.unsettled)

@@ -11,6 +11,7 @@ from graphrec.errors import InputError
 from graphrec.ingest.merging import count_files, private, reasons
 from graphrec.ingest.merging.artists import add_artists
 from graphrec.ingest.merging.backups import add_backup, with_prefix
+from graphrec.ingest.merging.claims import drop_rash_mbids
 from graphrec.ingest.merging.corrections import find_moves, select_vacated
 from graphrec.ingest.merging.counts import CountMode, CountRule, describe
 from graphrec.ingest.merging.credits import with_lead_artists
@@ -89,6 +90,7 @@ def merge(
     parts = [with_graph_ids(part, prefix) for part in batch.parts if part.rows.height]
     parts = screen.filter_users(parts, prefix)
     screen.refuse_nothing_left(parts, backups)
+    parts = drop_rash_mbids(restored, parts) if batch.from_member else parts
     parts = [prepare_dump(part, restored, skipped) for part in parts]
     parts = split_skips(parts)
     parts = settle_user_case(parts, restored.users["id"], batch.user_case, skipped)
@@ -128,7 +130,9 @@ def merge(
     def of(name: str) -> list[Part]:
         return [part for part in resolved if part.table == name and part.rows.height]
 
-    graph, displaced = add_plays(graph, of("listens"), users["id"], rule, skipped)
+    # A member cannot give the zone of a file that the operator loaded.
+    may_ask = not batch.from_member or any("zone_unknown" in part.rows for part in parts)
+    graph, displaced = add_plays(graph, of("listens"), users["id"], rule, skipped, may_ask)
     graph = add_skips(graph, of("skips"), skipped)
     graph = add_friendships(graph, of("friendships"), skipped)
     graph = add_pulls(graph, [part.rows for part in of("pulls")])

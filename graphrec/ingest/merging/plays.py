@@ -43,6 +43,7 @@ def add_plays(
     users: pl.Series,
     rule: CountRule,
     skipped: Counter[str],
+    may_ask_for_zones: bool,
 ) -> tuple[Listening, pl.DataFrame]:
     """The graph with the parts' plays, and the users and items that lost a listen to another.
 
@@ -57,6 +58,8 @@ def add_plays(
         ]
         listens, single = add_tallies(filter_not_null(before.listens, "time"), files, rule, skipped)
         listens, lost = _add_timed(listens, table("listens", single), before, skipped)
+        if may_ask_for_zones and single.height:
+            refuse_unknown_zones(listens)
         displaced.append(lost)
         after = before.replace(listens=stack([listens, filter_null(before.listens, "time")]))
         for level in ("song", "artist"):
@@ -91,7 +94,6 @@ def _add_timed(
     new = timed.drop_repeats(given)
     reports, fresh, displaced = join_reports(new, timed.unpack(stored), graph)
     listens = timed.pack(reports)
-    refuse_unknown_zones(listens)
     gained = min(max(listens.height - stored.height, 0), fresh)
     skipped[reasons.REPEATED] += given.height - new.height
     skipped[reasons.ALREADY_STORED] += new.height - fresh

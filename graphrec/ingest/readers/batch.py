@@ -101,6 +101,7 @@ class Batch:
     skipped: Counter[str] = field(default_factory=Counter)
     bad_rows: list[BadRow] = field(default_factory=list)  # the first few for each file and reason
     user_case: UserCase | None = "keep"  # for names that differ only in case; None refuses them
+    from_member: bool = False  # sent to a server, and not chosen by the operator
 
     def add(self, other: "Batch") -> None:
         """Take in the parts and counts of another batch."""
