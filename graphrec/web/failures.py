@@ -25,9 +25,16 @@ _STATUSES = {NotMemberError: 401, NotFoundError: 404, NotBuiltError: 409}
 
 
 class Failure(BaseModel):
-    """The body of every refusal or error."""
+    """The body of a refusal or an error under /api/."""
 
     detail: str
+
+
+class PlayerFailure(BaseModel):
+    """The same under /1/, as ListenBrainz gives it."""
+
+    code: int
+    error: str
 
 
 def add_failures(app: FastAPI) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from graphrec.community.feedback import find_track, list_feedback
 from graphrec.community.history import to_item, to_track
@@ -17,11 +17,11 @@ from graphrec.web.scrobbling.submissions import parse_object, read_mbid, read_nu
 _SCORES = {"love": 1, "hide": -1, None: 0}
 
 
-def add_feedback(app: FastAPI, players: Players) -> None:
-    """Add these routes to the app."""
+def add_feedback(router: APIRouter, players: Players) -> None:
+    """Add these routes to the router."""
     site = players.site
 
-    @app.post("/1/feedback/recording-feedback", response_model=dict[str, str])
+    @router.post("/1/feedback/recording-feedback", response_model=dict[str, str])
     async def give_feedback(request: Request) -> Response:
         """Give a `score` of 1, -1 or 0 to the song with a `recording_msid` or `recording_mbid`."""
         user, body = players.admit(request), parse_object(await request.body())
@@ -47,7 +47,7 @@ def add_feedback(app: FastAPI, players: Players) -> None:
                 return await site.write(lambda: keep(playing, True))
         raise HTTPException(404, "There is no such recording among the songs that you can see.")
 
-    @app.get("/1/feedback/user/{name:path}/get-feedback", response_model=Answer)
+    @router.get("/1/feedback/user/{name:path}/get-feedback", response_model=Answer)
     async def get_feedback(
         request: Request,
         name: str,

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from graphrec.community.history import History, read_history, to_track
 from graphrec.community.keys import make_key
@@ -25,11 +25,11 @@ def describe_track(track: Track, album: str | None = None) -> Answer:
     return names | ({"release_name": album} if album else {}) | {"additional_info": ids}
 
 
-def add_listing(app: FastAPI, players: Players) -> None:
-    """Add these routes to the app."""
+def add_listing(router: APIRouter, players: Players) -> None:
+    """Add these routes to the router."""
     site, store = players.site, players.site.graph.store
 
-    @app.get("/1/user/{name:path}/listens", response_model=Answer)
+    @router.get("/1/user/{name:path}/listens", response_model=Answer)
     async def listens(
         request: Request, name: str, count: Number = 25, min_ts: Number = 0, max_ts: Number = 0
     ) -> Response:
@@ -54,13 +54,13 @@ def add_listing(app: FastAPI, players: Players) -> None:
 
         return await site.answer(lambda: read_history(store, user, read))
 
-    @app.get("/1/user/{name:path}/listen-count", response_model=Answer)
+    @router.get("/1/user/{name:path}/listen-count", response_model=Answer)
     async def listen_count(request: Request, name: str) -> Response:
         """How many of the member's listens have a time."""
         user = players.admit_owner(request, name)
         return await site.answer(lambda: {"payload": {"count": read_history(store, user, len)}})
 
-    @app.get("/1/user/{name:path}/playing-now")
+    @router.get("/1/user/{name:path}/playing-now")
     async def playing_now(request: Request, name: str) -> Answer:
         """The track that the member's player last began, until it is over."""
         user, rows = players.admit_owner(request, name), []
@@ -70,7 +70,7 @@ def add_listing(app: FastAPI, players: Players) -> None:
         payload = {"count": len(rows), "user_id": user, "playing_now": True, "listens": rows}
         return {"payload": payload}
 
-    @app.get("/1/user/{name:path}/following", response_model=Answer)
+    @router.get("/1/user/{name:path}/following", response_model=Answer)
     async def following(request: Request, name: str) -> Response:
         """The member's friends."""
         user = players.admit_owner(request, name)
@@ -82,7 +82,7 @@ def add_listing(app: FastAPI, players: Players) -> None:
 
         return await site.answer(read)
 
-    @app.post("/1/delete-listen")
+    @router.post("/1/delete-listen")
     async def delete(request: Request) -> dict[str, str]:
         """Delete the listen with this `listened_at` and `recording_msid` for good."""
         user, body = players.admit(request), parse_object(await request.body())

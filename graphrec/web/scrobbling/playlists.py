@@ -3,7 +3,7 @@
 from datetime import date
 from uuid import NAMESPACE_URL, uuid5
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from graphrec.community.weekly import find_playlist
 from graphrec.data.playlist_files import JSPF_EXTENSION, format_title, to_jspf
@@ -14,8 +14,8 @@ from graphrec.web.scrobbling.players import Players, simplify_name
 _KIND = "weekly-jams"  # by default, Jellyfin takes no other
 
 
-def add_playlists(app: FastAPI, players: Players) -> None:
-    """Add these routes to the app."""
+def add_playlists(router: APIRouter, players: Players) -> None:
+    """Add these routes to the router."""
     site = players.site
 
     def describe(request: Request, name: str, week: date) -> Answer:
@@ -31,7 +31,7 @@ def add_playlists(app: FastAPI, players: Players) -> None:
             "track": [],
         }
 
-    @app.get("/1/user/{name:path}/playlists/createdfor")
+    @router.get("/1/user/{name:path}/playlists/createdfor")
     async def created_for(
         request: Request, name: str, count: Number = 25, offset: Number = 0
     ) -> Answer:
@@ -41,7 +41,7 @@ def add_playlists(app: FastAPI, players: Players) -> None:
         # Jellyfin pages by `count`, so it is the one that was asked for.
         return {"playlists": listed, "playlist_count": 1, "count": count, "offset": offset}
 
-    @app.get("/1/playlist/{playlist}", response_model=Answer)
+    @router.get("/1/playlist/{playlist}", response_model=Answer)
     async def playlist(request: Request, playlist: str) -> Response:
         """The member's own playlist of this week, as JSPF."""
         user, week = players.admit(request), find_week(None)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import JSONResponse
 
 from graphrec.community.history import to_track
@@ -12,10 +12,10 @@ from graphrec.web.scrobbling.players import OK, Players, read_token
 from graphrec.web.scrobbling.submissions import read_submission
 
 
-def add_submitting(app: FastAPI, players: Players) -> None:
-    """Add these routes to the app."""
+def add_submitting(router: APIRouter, players: Players) -> None:
+    """Add these routes to the router."""
 
-    @app.get("/1/validate-token")
+    @router.get("/1/validate-token")
     async def validate_token(request: Request, token: str = "") -> dict[str, Any]:
         """Whether a token is valid, and whose it is."""
         token = read_token(request) or token.strip()
@@ -25,7 +25,7 @@ def add_submitting(app: FastAPI, players: Players) -> None:
             raise HTTPException(400, "Give a token, as `Authorization: Token TOKEN`.")
         return {"code": 200, "message": "Token invalid.", "valid": False}
 
-    @app.post("/1/submit-listens", response_model=dict[str, str])
+    @router.post("/1/submit-listens", response_model=dict[str, str])
     async def submit_listens(request: Request) -> Response:
         """Keep listens, all or none, or note what is playing now, and maybe `return_msid`."""
         user, body = players.admit(request, submits=True), await request.body()

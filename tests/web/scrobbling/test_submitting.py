@@ -119,6 +119,14 @@ def test_refusals_name_their_cause_and_keep_nothing(home, player):
     assert list_heard(player) == []
 
 
+def test_the_schema_shows_refusals_as_players_get_them(player):
+    refusal = player.get("/1/playlist/none").json()
+    schema = player.get("/openapi.json").json()
+    stated = schema["paths"]["/1/playlist/{playlist}"]["get"]["responses"]["4XX"]["content"]
+    name = stated["application/json"]["schema"]["$ref"].rpartition("/")[2]
+    assert set(schema["components"]["schemas"][name]["required"]) == refusal.keys()
+
+
 def test_a_page_of_any_site_may_scrobble(home, player):
     asking = {"Origin": "https://player.example", "Access-Control-Request-Method": "POST"}
     allowed = home.client.options("/1/submit-listens", headers=asking)
