@@ -444,7 +444,7 @@ class Graph:
     def invite(self, name: str, *, url: str | None = None) -> Invitation:
         """A link that makes a new or stored user a member, or signs a member in again."""
         url = None if url is None else as_text(url, "url")
-        return self._writes().invite(as_text(name, "name").strip(), url)
+        return self._writes().invite(as_text(name, "name"), url)
 
     def members(self) -> ResultList[MemberStatus]:
         """Everybody who was invited and has not left."""

@@ -1,5 +1,6 @@
 """Making somebody a member."""
 
+import unicodedata
 from contextlib import suppress
 
 from graphrec.data.addresses import DEFAULT_URL, format_invitation, normalise_public_url
@@ -20,6 +21,7 @@ _LONGEST_USERNAME = 100
 def invite(store: Store, name: str, url: str | None) -> Invitation:
     """A link for a new member, or a new link for one who is locked out."""
     url, inbox = url and normalise_public_url(url), store.inbox
+    name = unicodedata.normalize("NFC", name.strip())  # as the readers leave a user's name
     if not (0 < len(name) <= _LONGEST_USERNAME and name.isprintable()):
         raise SettingError(
             f"{name!r:.60} is no name: use 1 to {_LONGEST_USERNAME} printable characters."

@@ -133,12 +133,19 @@ def test_a_name_is_found_as_a_phone_types_it(db):
         assert get(zoe, "/api/me/friends")["friends"] == []
 
 
-@pytest.mark.parametrize("name", ["zoë", "Zoe\u0308", "..", "a/./b", "/"])
+@pytest.mark.parametrize("name", ["zoë", "..", "a/./b", "/"])
 def test_a_name_that_friends_or_players_would_mistake_is_not_invited(tmp_path, name):
     invite(tmp_path / "graph.lbug", "Zoë")
     refusal = pytest.raises(SettingError, match=r"already 'Zoë'|players would drop")
     with graphrec.open(tmp_path / "graph.lbug") as graph, refusal:
         graph.invite(name)
+
+
+def test_a_name_is_invited_as_its_listens_are_stored(tmp_path):
+    invite(tmp_path / "graph.lbug", "Zoë")
+    with graphrec.open(tmp_path / "graph.lbug") as graph:
+        graph.invite(" Zoe\u0308 ")
+        assert [member.user for member in graph.members()] == ["Zoë"]
 
 
 def test_sharing_decides_who_is_named_and_whose_music_is_seen(group):
