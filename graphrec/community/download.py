@@ -10,6 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import polars as pl
 from pydantic_core import to_json
 
+from graphrec.data.sources import EXPORTS, is_from
 from graphrec.data.tables import MARKS, PLACE, Id, Listening, Text
 from graphrec.data.vocabulary import LEVELS
 from graphrec.graph import Graph
@@ -28,7 +29,8 @@ _TABLES = {name: name for name in (*MARKS, "skips", "private_spans", "deletions"
 _TABLES |= {"taggings": "tags", "pulls": "pulled_accounts", "playlists": "playlists"}
 _TABLES |= {"spellings": "artist_names", "recordings": "song_titles", "variants": "spellings"}
 _NAMES = ["artist", "artist_mbid", "artist_id", "song", "song_mbid", "song_id"]
-_DETAILS = ["album", "credit", "seconds", "began", "utc_offset", "source", *PLACE]
+_DETAILS = ["album", "credit", "seconds", "began", "utc_offset", "has_seconds", "zone_unknown"]
+_DETAILS += PLACE
 
 
 def pack_data(graph: Graph, user: str) -> bytes:
@@ -83,12 +85,12 @@ def _describe_member(graph: Graph, user: str) -> dict[str, Any]:
 def _list_plays(data: Listening, user: str) -> pl.DataFrame:
     """The timed listens, and then what each total has beyond them. Within one table they add up."""
     listens = data.listens.filter(user=user).drop_nulls("time")
-    # A table's rows with equal times would be one listen.
-    parts = [
-        listens.group_by("artist", "song", "time")
-        .agg(pl.col("plays").sum(), pl.col(*_DETAILS).first())
-        .sort("time", "song")
-    ]
+    # A table's rows with equal times would be one listen. An export's load back as that export's.
+    is_export = is_from(*EXPORTS)
+    summed = listens.filter(~is_export).group_by("artist", "song", "time")
+    parts = [summed.agg(pl.col("plays").sum(), pl.col(*_DETAILS).first())]
+    parts += [listens.filter(is_export).select(*parts[0].columns, reported_by="source")]
+    parts = [pl.concat(parts, how="diagonal").sort("time", "song")]
     for level in LEVELS:
         details = sum_details(data, level).filter(user=user).select(level, timed="plays")
         totals = getattr(data, f"{level}_plays").filter(user=user).join(details, level, "left")

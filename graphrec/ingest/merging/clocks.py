@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from graphrec.ingest.merging import sources
-from graphrec.ingest.merging.sources import is_from
+from graphrec.data import sources
+from graphrec.data.sources import is_from
 
 WINDOW = 15 * 60  # seconds: the longest play or pause that is assumed
 SLACK = 65  # a dropped minute, and clocks that differ a little

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphrec.data.names import is_placeholder, lead_artist
+from graphrec.data.sources import EXPORTS, is_from
 from graphrec.data.tables import Count, Id, Listening, Text, table
 from graphrec.ingest.merging.frames import anti_join, ids, is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.ids import is_made_column, is_personal
 from graphrec.ingest.merging.namesakes import is_certain
-from graphrec.ingest.merging.sources import EXPORTS, is_from
 from graphrec.ingest.merging.timed import unpack
 from graphrec.ingest.merging.titles import look_up_keys, name_keys
 from graphrec.ingest.merging.upgrading import find_placeholder_mbids

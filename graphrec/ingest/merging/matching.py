@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from graphrec.ingest.merging import sources
+from graphrec.data import sources
+from graphrec.data.sources import is_from
 from graphrec.ingest.merging.clocks import (
     CLOCK_ERROR,
     SHORTEST_SCROBBLE,
@@ -12,7 +13,6 @@ from graphrec.ingest.merging.clocks import (
     WINDOW,
     add_times,
 )
-from graphrec.ingest.merging.sources import is_from
 
 SAME_ITEM = ["user", "artist", "song"]
 _ITEM_APART = 1 << 34  # seconds between items on one time line, which a single search covers

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from graphrec.data.sources import ACCOUNT, EXTENDED, SERVICES, SPOTIFY, is_from
 from graphrec.data.tables import Id, Listening, table
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.clocks import WINDOW, add_times
@@ -25,7 +26,6 @@ from graphrec.ingest.merging.frames import (
 from graphrec.ingest.merging.recrediting import follow_earlier_loads
 from graphrec.ingest.merging.same_person import find_overlaps
 from graphrec.ingest.merging.sessions import find_private_rows
-from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED, SERVICES, SPOTIFY, is_from
 from graphrec.ingest.merging.titles import with_titles
 from graphrec.ingest.merging.totals import recompute_totals, with_song_artists
 from graphrec.ingest.readers import dumps

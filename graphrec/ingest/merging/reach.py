@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 import polars as pl
 
+from graphrec.data.sources import EXTENDED
 from graphrec.data.tables import Listening
 from graphrec.ingest.merging.frames import anti_join
 from graphrec.ingest.merging.ids import with_graph_ids
 from graphrec.ingest.merging.people import users_in
-from graphrec.ingest.merging.sources import EXTENDED
 from graphrec.ingest.readers import dumps
 from graphrec.ingest.readers.batch import Batch
 

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from graphrec.data import sources
 from graphrec.data.names import is_placeholder, loose_keys, name_key
+from graphrec.data.sources import IS_DAY, IS_FORMAT_1, is_from
 from graphrec.data.tables import Count, Id, Listening, Text
-from graphrec.ingest.merging import sources, timed
+from graphrec.ingest.merging import timed
 from graphrec.ingest.merging.clocks import CLOCK_ERROR, SLACK, pair_nearby
 from graphrec.ingest.merging.frames import is_in, look_up, semi_join, stack
 from graphrec.ingest.merging.matching import match_reports
-from graphrec.ingest.merging.sources import IS_DAY, IS_FORMAT_1, is_from
 from graphrec.ingest.merging.titles import name_keys, with_titles
 
 _HOUR = 3600

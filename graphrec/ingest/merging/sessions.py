@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from graphrec.data.names import may_be_one_title, title_stems
+from graphrec.data.sources import ACCOUNT, EXTENDED
 from graphrec.ingest.merging.clocks import CLOCK_ERROR, CROSSFADE, SHORTEST_SCROBBLE, SLACK, WINDOW
 from graphrec.ingest.merging.recrediting import are_related
-from graphrec.ingest.merging.sources import ACCOUNT, EXTENDED
 
 _MINUTE = 60  # some exports drop the seconds
 _TELLING_PLAYS = 5  # private ones, to show a source's habit

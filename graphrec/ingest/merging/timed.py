@@ -10,10 +10,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from graphrec.data.repeats import flag_repeated
+from graphrec.data.sources import EXPORTS, IS_COARSE, IS_DAY, SPOTIFY, is_from
 from graphrec.data.tables import PLACE, REPORT, Id, Text, table
 from graphrec.ingest.merging.frames import filter_not_null, filter_null, is_in, stack
 from graphrec.ingest.merging.matching import SAME_ITEM, match_reports
-from graphrec.ingest.merging.sources import EXPORTS, IS_COARSE, IS_DAY, SPOTIFY, is_from
 
 SAME_LISTEN = [*SAME_ITEM, "time", "source"]
 # Spotify gives several plays one time, and they differ in their length or their start.

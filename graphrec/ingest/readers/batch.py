@@ -32,6 +32,8 @@ COLUMNS: dict[str, dict[str, pl.DataType]] = {
         "utc_offset": Count,  # seconds that a given zone took off a local clock to make `time`
         "zone_unknown": pl.Boolean(),  # a local clock was taken for UTC, as no zone was given
         "skipped": pl.Boolean(),  # it was cut short, and is no play
+        "has_seconds": pl.Boolean(),  # its source's times do, where the file cannot show that
+        "source": Id,  # only while a member's download is read: the part that the row goes to
         # Only in ListenBrainz dumps:
         "submission": pl.UInt64(),  # equal for one listen in both forms, whatever its names
         "joint": pl.Boolean(),  # `artist` is the whole credit of several artists

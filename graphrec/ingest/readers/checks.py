@@ -152,7 +152,10 @@ class _Checker:
 
     def _add(self, table: str, rows: pl.DataFrame) -> None:
         reading = self.reading
-        self.batch.parts.append(Part(table, rows, self.file.name, reading.source, reading.origin))
+        groups = rows.partition_by("source", as_dict=True) if "source" in rows else {(None,): rows}
+        for (source,), own in groups.items():
+            own, source = own.drop("source", strict=False), source or reading.source
+            self.batch.parts.append(Part(table, own, self.file.name, source, reading.origin))
 
     def _combine(self, kept: list[pl.DataFrame]) -> pl.DataFrame:
         rows = self.times.settle(pl.concat(kept, how="diagonal", rechunk=False))

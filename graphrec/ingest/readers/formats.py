@@ -4,6 +4,7 @@ import re
 from pathlib import PurePath
 
 from graphrec.ingest.readers import (
+    download,
     itunes,
     koito,
     lastfm,
@@ -32,6 +33,7 @@ KNOWN_FORMATS = (
     research_sets.recognise,
     taste_profile.recognise,
     rockbox.recognise,
+    download.recognise,
     spotify.recognise,
     listenbrainz.recognise,
     koito.recognise,

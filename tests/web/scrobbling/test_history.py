@@ -220,6 +220,19 @@ def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
     assert list_plays(home.db, "owner") == plays
 
 
+def test_a_download_doubles_and_restores_nothing_that_a_table_timed_otherwise(home, tmp_path):
+    player, page = home.connect("again"), home.sign_in("again")
+    rows = [("again", "Ada", song, NOON + at - 200) for song, at in (("Kept", 0), ("Gone", 3000))]
+    load(home, write_table(tmp_path / "a.csv", "user,artist,song,time", rows))
+    scrobble(player, listen("Ada", "Kept"), listen("Ada", "Gone", NOON + 3000))
+    home.fold()
+    (copy := tmp_path / "mine.zip").write_bytes(page.get("/api/me/download").content)
+    delete(player, read_listens(player)[0])
+    home.fold()
+    load(home, copy)
+    assert set(list_plays(home.db, "again")) == {("Ada", 1), ("Kept", 1)}
+
+
 def test_the_download_leaves_out_no_table():
     apart = {"listens", "artist_plays", "song_plays", "friendships", "settings", "guessers"}
     about_users = {name for name, columns in SCHEMAS.items() if "user" in columns}
