@@ -376,7 +376,7 @@ def test_on_a_phone_names_stay_text_and_nothing_is_too_wide(club, enter):
     go(page, "For you")  # neither loved nor known any more
     expect(names(page).filter(has_text=MARKUP)).to_have_count(1)
     button(page, f"I know this: {MARKUP}").click()
-    expect(button(page, f"Undo. Marked as known: {MARKUP}")).to_be_visible()
+    button(page, f"Undo. Marked as known: {MARKUP}").dispatch_event("click", {"detail": 2})
     go(page, "History")
     go(page, "Loved, hidden, known")
     expect(page.locator("#known .name")).to_have_text([MARKUP])

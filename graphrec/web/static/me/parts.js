@@ -41,7 +41,8 @@ export const tellFailure = (error) => error.cause === 401 || tell(error.message,
 export const acting = (work) => async (event) => {
   const control = event.currentTarget;
   if (event.type === "submit") event.preventDefault();
-  if (busy.has(control)) return;
+  // The second half of a double click would hit what has taken the place, such as Undo.
+  if (busy.has(control) || event.detail > 1) return;
   busy.add(control);
   control.classList.add("working");
   await work(event).catch(tellFailure);
