@@ -162,7 +162,7 @@ def test_failures_and_notes_are_told(visit, demo):
     page.unroute(LISTS)
     page.get_by_role("button", name="Try again").click()
     expect(page.locator("#notes")).to_contain_text("no location")
-    expect(page.locator(".why").first).to_contain_text("Popular, to fill the list")
+    expect(page.locator(".why").first).to_contain_text("To fill the list")
 
 
 def test_names_stay_text(visit, odd):

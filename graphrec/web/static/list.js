@@ -91,7 +91,7 @@ export function inWords(item) {
     const [first, ...others] = ofKind(item, kind);
     return KINDS[kind].lead + first.name + (others.length ? ` +${others.length}` : "");
   });
-  return [...(item.fallback ? ["Popular, to fill the list"] : []), ...phrases].join(" · ");
+  return [...(item.fallback ? ["To fill the list"] : []), ...phrases].join(" · ");
 }
 
 function bar(item, best) {

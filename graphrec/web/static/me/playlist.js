@@ -19,7 +19,7 @@ export async function refresh() {
   const none = me.overview.has_music
     ? "There is no playlist yet. It needs songs that are new to you, from your friends or from two or more people here."
     : "There is no playlist yet. It starts from music that you like.";
-  const fill = tracks.every(isOwn) ? ", so far only your own, until friends play others" : ", so far only the most heard here";
+  const fill = tracks.every(isOwn) ? ", so far only your own, until friends play others" : ", to fill the list until there is more to go by";
   const which = tracks.every(({ fallback }) => fallback) ? fill : " for you";
   setText("playlist-summary", tracks.length ? `${counted(tracks.length, "song")}${which}. A new playlist comes each week.` : none);
   redraw("tracks", tracks, () => tracks.map((track) => music(track, inWords(track))));
