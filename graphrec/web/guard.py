@@ -74,6 +74,9 @@ class Guard:
             self._check_address(request)
             if scope["path"].startswith("/api/"):
                 self._admit(request)
+            elif self._access.read_only and scope["path"] == "/1/submit-listens":
+                # Navidrome discards a listen after a 404, and tries again after this.
+                raise HTTPException(503, "This server is read-only, and takes no listens for now.")
             receive = _limit_body(request, receive)
         except (HTTPException, GraphrecError) as error:
             app = to_failure(request, error)

@@ -145,5 +145,5 @@ def test_a_read_only_server_writes_no_inbox_and_admits_no_member(tmp_path):
     with started("serve", "--read-only", "--db", tmp_path) as (client, _):
         assert set(get(client, "/api/health")) == {"status", "version", "revision"}
         assert client.post("/api/join", json={"code": "any"}).status_code == 404
-        assert scrobble(client, "any", SONGS[:1]).status_code == 404
+        assert scrobble(client, "any", SONGS[:1]).json()["code"] == 503  # so it is sent again
     assert set(tmp_path.iterdir()) == before
