@@ -370,8 +370,9 @@ def test_on_a_phone_names_stay_text_and_nothing_is_too_wide(club, enter):
     expect(heading(page)).to_have_text("For you")
     go(page, "History")
     go(page, "Loved, hidden, known")
-    button(page, f"Remove: {MARKUP}").click()
-    expect(button(page, f"Undo: {MARKUP}")).to_be_focused()
+    for group in (page.locator("#loved"), page.locator("#known")):
+        button(group, f"Remove: {MARKUP}").click()
+        expect(button(group, f"Undo: {MARKUP}")).to_be_focused()
     check()
     go(page, "For you")  # neither loved nor known any more
     expect(names(page).filter(has_text=MARKUP)).to_have_count(1)

@@ -21,13 +21,7 @@ export function enter() {
 export async function refresh() {
   const found = await get("me/marks");
   if (removed.size) return;
-  // A typed artist is loved and known, and has one row, which takes both back.
-  const [loved, known] = [found.loved, found.known].map((items) => new Set(items.map(keyOf)));
-  marks = {
-    loved: found.loved.map((item) => ({ ...item, isTyped: item.kind === "artist" && known.has(keyOf(item)) })),
-    hidden: found.hidden,
-    known: found.known.filter((item) => item.kind === "song" || !loved.has(keyOf(item))),
-  };
+  marks = found;
   show();
 }
 
@@ -45,11 +39,10 @@ function show() {
 
 const keyOf = ({ kind, id }) => `${kind}/${id}`;
 
-async function set({ kind: level, id, name, isTyped }, mark, isOn) {
-  // An artist whom nobody else has played is gone by now, so it is typed again.
-  if (isTyped && isOn) return post("me/favourites", { artists: [name] });
-  if (mark) await post("me/marks", { level, id, mark: isOn ? mark : null });
-  if (!mark || isTyped) await post("me/known", { level, id, known: isOn });
+// A row takes back only its own mark: the one play of a loved artist may have come from an export.
+function set({ kind: level, id }, mark, isOn) {
+  if (mark) return post("me/marks", { level, id, mark: isOn ? mark : null });
+  return post("me/known", { level, id, known: isOn });
 }
 
 function row(item, group) {
