@@ -22,7 +22,9 @@ def recognise(head: Head, load: Load) -> Reading | None:
     """How to read the file, if it is such a download."""
     if not records.has_keys(head, "user", "plays", "reported_by"):
         return None
-    rows = pl.concat(records.read(head, _pick_listen), how="diagonal").with_columns(
+    if not (frames := list(records.read(head, _pick_listen))):
+        return None
+    rows = pl.concat(frames, how="diagonal").with_columns(
         source=pl.when(pl.col("reported_by").is_in(EXPORTS)).then("reported_by"),
         began=pl.col("began").cast(pl.Int64, strict=False),
         utc_offset=pl.col("utc_offset").cast(pl.Int32, strict=False),
