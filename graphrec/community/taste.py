@@ -130,9 +130,11 @@ def add_favourites(graph: Graph, user: str, texts: Sequence[str]) -> list[Favour
         raise SettingError(f"{nobody[0]!r} is not an artist's name.")
     inbox = graph.store.inbox
     with inbox.writing():
-        for each in (found := [*dict.fromkeys(found)]):
-            item = {"id": each.id, "artist": each.name, "song": None}
+        found = [*dict.fromkeys(found)]
+        items = [{"id": each.id, "artist": each.name, "song": None} for each in found]
+        for item in items:  # in one run, which a fold takes in one merge
             add_event(inbox, user, "know", item | {"known": True})
+        for item in items:
             add_event(inbox, user, "mark", item | {"mark": "love"})
     return found
 

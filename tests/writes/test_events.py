@@ -186,3 +186,8 @@ def test_no_file_with_local_times_makes_a_scrobble_fail(tmp_path):
     with pytest.raises(InputError, match="--timezone"):
         merge(apply(JOINED, scrobbles), local)
     assert apply(merge(JOINED, local).listening, scrobbles).listens.height == 2 * len(rows)
+
+
+def test_artists_that_are_typed_together_count_once_each():
+    typed = [("know", item(name, known=True)) for name in ("Air", "Low", "AIR", "Low")]
+    assert plays(apply(JOINED, *typed)) == {"name:air": 1, "name:low": 1}

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from graphrec.data.events import Event, Settings
+from graphrec.data.names import name_key
 from graphrec.data.tables import Count, Id, Listening, Text, table
 from graphrec.data.vocabulary import Level
 from graphrec.errors import InputError
@@ -40,7 +41,7 @@ def apply_events(
     replay, run = _Replay(graph, set() if failed is None else failed), list[Event]()
     for event in filter(replay.admit, events):
         if event.kind in ("listens", "delete", "mark", "know"):  # each may bring or drop an item
-            if run and not (event.kind == run[0].kind and event.kind in ("listens", "delete")):
+            if run and not (event.kind == run[0].kind and _can_join(event) and _can_join(run[0])):
                 replay.apply(run)
                 run = []
             run.append(event)
@@ -49,6 +50,11 @@ def apply_events(
     replay.apply(run)
     unsettled = pl.concat([list_dropped(graph, replay.graph), *replay.unsettled], how="diagonal")
     return Merged(replay.graph, len(events), replay.skipped, {}, 0, 0, [], replay.erased, unsettled)
+
+
+def _can_join(event: Event) -> bool:
+    """Whether its order among others of its kind does not matter, so that one merge takes them."""
+    return event.kind in ("listens", "delete") or bool(event.body.get("known"))
 
 
 def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
@@ -112,14 +118,19 @@ class _Replay:
             tables = {f"{prefix}{each}s": each == mark for each in ("hide", "love")}
             self.graph = set_pair(self.graph, [event.user, key], tables)
 
-    def know(self, event: Event) -> None:
-        level, key = self._find_item(event)
-        if key:
-            row = table(f"{level}_plays", [{"user": event.user, level: key, "plays": 1}])
-            (self._add_play if event.body["known"] else self._take_play)(level, row)
-        elif event.body["known"]:  # new, or gone with its last play since the member saw it
-            names = {name: event.body.get(name) for name in ("artist", "song")}
-            self._merge(_check([(event.user, names)]))
+    def know(self, *events: Event) -> None:
+        new: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
+        for event in events:
+            level, key = self._find_item(event)
+            if key:
+                row = table(f"{level}_plays", [{"user": event.user, level: key, "plays": 1}])
+                (self._add_play if event.body["known"] else self._take_play)(level, row)
+            elif event.body["known"]:  # new, or gone with its last play since the member saw it
+                names = {name: event.body.get(name) for name in ("artist", "song")}
+                same = event.user, *(name_key(name or "") for name in names.values())
+                new.setdefault(same, (event.user, names))
+        if new:
+            self._merge(_check([*new.values()]))
 
     def friend(self, event: Event) -> None:
         if event.other and event.other in self._users and event.other != event.user:
