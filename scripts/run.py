@@ -27,9 +27,9 @@ def main(arguments):
     if failed := subprocess.call(install, cwd=ROOT):
         return failed
     if testing:
-        # Two workers, with the groups and the order of tests/conftest.py.
+        # Three workers fill two cores, as many tests wait for a server. See tests/conftest.py.
         # No idle thread of BLAS or OpenMP spins beside them.
-        workers = ["-n", "2", "--dist", "loadgroup", "--no-loadscope-reorder"]
+        workers = ["-n", "3", "--dist", "loadgroup", "--no-loadscope-reorder"]
         pytest = [PYTHON, "-m", "pytest", *workers, *arguments[1:]]
         env = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"}
         return subprocess.call(pytest, cwd=ROOT, env=env)

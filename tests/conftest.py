@@ -32,8 +32,8 @@ with pytest.MonkeyPatch.context() as patch:
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-# One worker compiles the kernels while the other takes the tests of Neo4j that need few of them.
-# Both end on short files.
+# One worker compiles the kernels while another takes the tests of Neo4j that need few of them.
+# All end on short files.
 FIRST = (
     *("models/test_every_model", "test_neo4j_local", "store/neo4j"),
     *("models", "ingest/merging", "store", "web", "writes", "test_"),

@@ -43,6 +43,8 @@ def files(tmp_path_factory):
     doc_files.write_all(folder, generated)
     with graphrec.open(folder / "default.lbug") as graph:
         graph.add(generated)
+        for level in ("artist", "song"):  # later builds keep the setting, and train no ranker
+            graph.build("auto:lessons=0", level=level)
     return folder
 
 

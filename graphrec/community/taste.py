@@ -8,17 +8,18 @@ from hashlib import sha256
 from typing import Any
 
 from graphrec.data.names import fits_an_id, is_placeholder, lead_artist
-from graphrec.data.vocabulary import Level
+from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import NotFoundError, SettingError
 from graphrec.graph import Graph
 from graphrec.recommend.live import LiveOverlay
 from graphrec.recommend.lookup import Lookup
-from graphrec.recommend.marks import Mark, list_known, list_marked
+from graphrec.recommend.marks import Mark, list_marked, to_marked_items
 from graphrec.recommend.tagging import TagIndex
-from graphrec.results import MarkedItem
+from graphrec.results import MarkedItem, ResultList
 from graphrec.runtime.progress import collect_notices
 from graphrec.store import catalogue, schema
 from graphrec.store.base import Session
+from graphrec.store.history import read_played
 from graphrec.store.inbox import requests
 from graphrec.store.inbox.events import add_event, read_last_number
 from graphrec.store.recent import read_timed_plays
@@ -95,9 +96,26 @@ def read_marked(graph: Graph, user: str) -> Marked:
 
     def read(session: Session) -> Marked:
         loved, hidden = (list_marked(session, graph.cache, mark, user) for mark in ("love", "hide"))
-        return Marked(loved, hidden, list_known(session, user))
+        return Marked(loved, hidden, _list_known(session, user))
 
     return graph.live.read(read)
+
+
+def _list_known(session: Session, user: str) -> ResultList[MarkedItem]:
+    """What rests on one play with no time, as "I know this" leaves it."""
+    overlay, plays, single = session.overlay, {}, {}
+    for level in LEVELS:
+        plays[level] = overlay.update_plays(user, level, read_played(session, level, user))
+        timed = set(overlay.count_since(user, level, 0))
+        for _, stored in read_timed_plays(session, level, user):
+            timed.update(stored.count_since(0))
+        single[level] = {key for key, count in plays[level].items() if count == 1} - timed
+    credits = catalogue.read_credits(session, [*plays["song"]])
+    alone = single["artist"] - {artist for artist, _ in credits.values()}
+    artists = catalogue.read_names(session, schema.ARTIST, alone)
+    return to_marked_items(
+        artists, catalogue.read_names(session, schema.SONG, single["song"]), credits
+    )
 
 
 def set_mark(graph: Graph, user: str, level: Level, key: str, mark: Mark | None) -> None:
