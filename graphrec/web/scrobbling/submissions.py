@@ -22,6 +22,7 @@ EARLIEST = 1_033_430_400  # 2002-10-01, as at ListenBrainz
 SECONDS_AHEAD = 3600
 
 _LONGEST_TRACK = 86_400
+_SURELY_SHORT = 75  # no character grows to over 33 bytes when it is normalised
 _is_mbid = re.compile(MBID).fullmatch
 
 
@@ -62,8 +63,11 @@ def read_number(value: Any) -> float:
 
 def read_mbid(value: Any) -> str | None:
     """An MBID in lower case, or None for anything else."""
-    mbid = value.strip().lower() if isinstance(value, str) else ""
-    return mbid if _is_mbid(mbid) and mbid != NIL_MBID else None
+    if not isinstance(value, str) or value == NIL_MBID:
+        return None
+    if _is_mbid(value):
+        return value
+    return read_mbid(tidy) if (tidy := value.strip().lower()) != value else None
 
 
 def _read_listen(record: Any, number: int, latest: float | None) -> Record:
@@ -72,7 +76,7 @@ def _read_listen(record: Any, number: int, latest: float | None) -> Record:
     if not (artist and song):
         name = "track_name" if artist else "artist_name"
         raise HTTPException(400, f"Listen {number}: track_metadata needs a text in {name}.")
-    if not (fits_an_id(artist) and fits_an_id(song)):
+    if len(artist + song) > _SURELY_SHORT and not (fits_an_id(artist) and fits_an_id(song)):
         # ListenBrainz would take it, and after a 400 Web Scrobbler forgets the account.
         raise HTTPException(
             413, f"Listen {number}: a name is past {LONGEST_NAME} characters, written out."
