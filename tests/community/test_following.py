@@ -1,11 +1,14 @@
 """Accounts that members follow, on stand-ins for the services."""
 
+import json
+
 import pytest
 
 from graphrec.community.tasks import following
 from graphrec.errors import ServiceError, TooLargeError
 from graphrec.store.inbox import accounts, members
 from graphrec.writes.folding import fold
+from tests.community.test_uploads import pack, upload
 from tests.stand_ins import KEY, standing_in
 from tests.web.members import post
 from tests.web.serving import get
@@ -108,3 +111,21 @@ def test_a_history_that_cannot_be_loaded_holds_up_no_playlist(home, services, mo
     with pytest.raises(TooLargeError):
         pull_due(home)
     assert describe(home.ann)[0] == "failed" and not accounts.list_catching_up(home.inbox)
+
+
+def test_a_member_is_told_of_listens_that_were_held_back_and_can_get_them(home, services):
+    play = {"ts": 1_600_002_500, "ms_played": 200_000, "incognito_mode": True}
+    play |= {"master_metadata_track_name": "Song 2", "master_metadata_album_artist_name": "Low"}
+    files = {"Streaming_History_Audio.json": json.dumps([play])}
+    assert upload(home, pack(files), "spotify.zip")[0] == "loaded"
+    post(home.ann, "/api/me/accounts", service="listenbrainz", account="Shared")
+    pull_due(home)
+    state, message = describe(home.ann)
+    assert state == "following" and "one zip" in message and count_listens(home) == {}
+
+    files["listens.jsonl"] = "\n".join(
+        json.dumps({"listened_at": time, "track_metadata": {"artist_name": by, "track_name": song}})
+        for time, by, song in services.listens["Shared"]
+    )
+    assert upload(home, pack(files), "both.zip")[0] == "loaded"
+    assert sorted(home.graph.listening().songs["title"]) == ["Song 0", "Song 1"]

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from graphrec.errors import NotMemberError, ServiceError, SettingError
+from graphrec.ingest.merging.reasons import MAYBE_PRIVATE
 from graphrec.ingest.pulls import open_service
 from graphrec.ingest.pulls.history import Pulled, check_listens, fetch_history
 from graphrec.ingest.pulls.service import NoHistoryError, Service
@@ -16,6 +17,10 @@ from graphrec.writes.loading import load
 SECONDS_A_ROUND = 15 * 60
 # A long history comes in turns, so that other members' accounts get theirs in between.
 _LISTENS_A_TURN, _SECONDS_A_TURN = 100_000, 30
+_HELD_BACK = (
+    "Some listens were left out, as they may be from your private sessions on Spotify. To get the "
+    "others back, upload one zip with Spotify's extended history and an export of this account."
+)
 
 
 def follow(store: Store, key: str) -> None:
@@ -62,5 +67,7 @@ def _take_turn(store: Store, service: Service, key: str, followed: accounts.Foll
     finally:
         if rows:
             batch = check_listens(service, followed.account, followed.user, rows)
-            load(store, replace(batch, from_member=True), check=check)
+            report = load(store, replace(batch, from_member=True), check=check)
+            if MAYBE_PRIVATE in report.skipped:
+                accounts.record_remark(store.inbox, key, _HELD_BACK)
         accounts.record_progress(store.inbox, key, *reached)

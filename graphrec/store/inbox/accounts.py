@@ -29,7 +29,8 @@ def set_account(inbox: Inbox, user: str, service: str, account: str | None) -> N
 
 def list_accounts(inbox: Inbox, user: str) -> list[tuple[str, str, str, str]]:
     """The service, name, state and message of a member's accounts."""
-    text = "SELECT service, account, state, message FROM accounts WHERE user = ? ORDER BY service"
+    text = """SELECT service, account, state, coalesce(nullif(message, ''), remark)
+        FROM accounts WHERE user = ? ORDER BY service"""
     return inbox.rows(text, user)
 
 
@@ -53,6 +54,11 @@ def read_account(inbox: Inbox, key: str) -> Followed | None:
 def record_progress(inbox: Inbox, key: str, oldest: int | None, newest: int) -> None:
     """Note how much of an account the graph now holds."""
     inbox.rows("UPDATE accounts SET oldest = ?, newest = ? WHERE id = ?", oldest, newest, key)
+
+
+def record_remark(inbox: Inbox, key: str, remark: str) -> None:
+    """Note what the member is to read whenever there is no failure to tell."""
+    inbox.rows("UPDATE accounts SET remark = ? WHERE id = ?", remark, key)
 
 
 def record_pull(inbox: Inbox, key: str, state: str, message: str, due: int) -> None:

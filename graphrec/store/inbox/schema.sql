@@ -69,6 +69,7 @@ CREATE TABLE IF NOT EXISTS accounts (
     oldest INTEGER,
     newest INTEGER NOT NULL DEFAULT 0,
     due INTEGER NOT NULL DEFAULT 0,
+    remark TEXT NOT NULL DEFAULT '',  -- it outlasts the pull that made it
     UNIQUE (user, service)
 );
 

@@ -25,7 +25,7 @@ export function showAccounts({ accounts, services }) {
 function row({ service, account, state, message }) {
   const words = {
     waiting: "Fetching your listens. A long history takes a while, and you can leave this page.",
-    following: "Following. New listens come in by themselves.",
+    following: `Following. New listens come in by themselves. ${message}`.trim(),
     failed: `That did not work. ${isPlain(message) ? message : "Check the username, and that its listens are public."}`,
   };
   async function stop() {
