@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
+from graphrec.community.history import to_item
 from graphrec.data.names import fits_an_id, is_placeholder, lead_artist
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import NotFoundError, SettingError
@@ -19,7 +21,7 @@ from graphrec.results import MarkedItem, ResultList
 from graphrec.runtime.progress import collect_notices
 from graphrec.store import catalogue, schema
 from graphrec.store.base import Session
-from graphrec.store.history import read_played
+from graphrec.store.history import Track, read_played, read_songs
 from graphrec.store.inbox import requests
 from graphrec.store.inbox.events import add_event, read_last_number
 from graphrec.store.recent import read_timed_plays
@@ -65,11 +67,13 @@ def read_overview(graph: Graph, user: str) -> MemberOverview:
     def read(session: Session, overlay: LiveOverlay) -> MemberOverview:
         inbox, consent, state = graph.store.inbox, overlay.consent, session.state
         people = sorted(consent.list_sharers(user)), consent.list_friends(user)
-        news = requests.list_incoming(inbox, user), read_last_number(inbox, user), consent.departed
+        askers = requests.list_incoming(inbox, user)
+        news = askers, read_last_number(inbox, user), consent.departed
         revision = sha256(repr((state.marker(), people, news)).encode()).hexdigest()[:16]
-        return graph.cache.get(("overview", user), revision, lambda: describe(session, revision))
+        make = partial(describe, session, len(askers), revision)
+        return graph.cache.get(("overview", user), revision, make)
 
-    def describe(session: Session, revision: str) -> MemberOverview:
+    def describe(session: Session, asking: int, revision: str) -> MemberOverview:
         view = CypherView(session, graph.cache, session.state.default_level)
         profile = Lookup(session, graph.cache).profile(view, user)
         plays = Counter(profile.plays)
@@ -85,7 +89,6 @@ def read_overview(graph: Graph, user: str) -> MemberOverview:
         levels: list[Level] = ["artist", "song"] if count_songs(session) else ["artist"]
         tags_shown = [tag for tag, _ in weights.most_common(_TAGS)]
         has_music = bool(plays or profile.loved) or is_new
-        asking = len(requests.list_incoming(graph.store.inbox, user))
         return MemberOverview(user, asking, has_music, has_times, levels, tags_shown, revision)
 
     return graph.live.read_live(read)
@@ -149,7 +152,7 @@ def add_favourites(graph: Graph, user: str, texts: Sequence[str]) -> list[Favour
     inbox = graph.store.inbox
     with inbox.writing():
         found = [*dict.fromkeys(found)]
-        items = [{"id": each.id, "artist": each.name, "song": None} for each in found]
+        items = [to_item(Track(each.name, None, each.id)) for each in found]
         for item in items:  # in one run, which a fold takes in one merge
             add_event(inbox, user, "know", item | {"known": True})
         for item in items:
@@ -165,8 +168,7 @@ def _describe(graph: Graph, level: Level, key: str) -> dict[str, Any]:
         if not session.overlay.select_visible(level, {e.id: e.listeners for e in found}):
             raise NotFoundError(f"There is no such {level}.")
         if level == "artist":
-            return {"id": key, "artist": found[0].name, "song": None}
-        _, artist = catalogue.read_credits(session, [key]).get(key, (None, None))
-        return {"id": key, "artist": artist, "song": found[0].name}
+            return to_item(Track(found[0].name, None, key))
+        return to_item(read_songs(session, [key])[key])
 
     return graph.live.read(read)

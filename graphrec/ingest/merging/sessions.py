@@ -66,7 +66,7 @@ def find_private_rows(spans: pl.DataFrame, listens: pl.DataFrame) -> Iterator[tu
     histories = listens.filter(~is_public).partition_by("user", "source", "coarse", as_dict=True)
     for (_, source, _), rows in histories.items():
         rest = _not_played_in_public(_to_listens(rows), public, ends, source)
-        habit = _find_habit(plays, rest)
+        habit = None if all(play.in_load for play in plays) else _find_habit(plays, rest)
         for play in plays:
             if source == ACCOUNT:  # it holds only Spotify's plays, by the minute of their end
                 found = _select_between(rest, play.end - 2 * _MINUTE, play.end)
@@ -112,7 +112,7 @@ def _find_doubtful(play: _Play, listens: list[_Listen], habit: _Habit) -> list[_
     """Every listen that may be the play, unless one graph held both and so has settled that."""
     found = _select_unpaused(play, listens)
     if habit and not play.is_short:
-        earlier = [one for one in _select_possible(play, listens) if one not in found]
+        earlier = _select_possible(play, listens)[: -len(found) or None]  # `found` is its tail
         # A listen with the play's very stamp is that play, unless another player was running up to
         # then. A play that followed the last without a break has that moment for its stamp.
         if any(one.is_at(getattr(play, habit)) for one in found) and not (
