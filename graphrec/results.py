@@ -111,6 +111,11 @@ class Reason:
     when: str = ""  # for a friend who first heard it lately: "this week", "last week", "this month"
 
 
+def describe_strangers(count: int) -> str:
+    """The name of the one reason that stands for neighbours who are not friends."""
+    return f"{count} similar listener{'s' * (count > 1)}"
+
+
 def _name(reason: Reason) -> str:
     return f"{reason.name} (found it {reason.when})" if reason.when else reason.name
 
@@ -129,13 +134,11 @@ class Recommendation:
 
     def without_strangers(self) -> Self:
         """Fit to show to the listener: neighbours who are not friends become one count."""
-        because = [reason for reason in self.because if reason.kind != "neighbour"]
-        if not (count := len(self.because) - len(because)):
+        strangers = [why.contribution for why in self.because if why.kind == "neighbour" and why.id]
+        if not strangers:
             return self
-        share = sum([reason.contribution for reason in self.because if reason.kind == "neighbour"])
-        because.append(
-            Reason("neighbour", "", f"{count} similar listener{'s' * (count > 1)}", share)
-        )
+        because = [reason for reason in self.because if reason.kind != "neighbour"]
+        because.append(Reason("neighbour", "", describe_strangers(len(strangers)), sum(strangers)))
         because.sort(key=attrgetter("contribution"), reverse=True)
         return replace(self, because=because)
 
