@@ -101,6 +101,8 @@ class Graph:
     A `model` is a spec such as "user:q=2", a subclass of `graphrec.models.Model` or an instance.
     """
 
+    _names_strangers = True
+
     def __init__(self, db: PathLike | None = None, *, read_only: bool = False) -> None:
         if db is not None:
             as_path(db, "db")
@@ -290,6 +292,7 @@ class Graph:
             beta=beta,
             discover=discover,
             fallback=fallback,
+            name_strangers=self._names_strangers,
         )
         placed = near is not None or country is not None
         if not (users or query.like or query.tag or placed):
@@ -335,6 +338,7 @@ class Graph:
         from graphrec.recommend.batches import recommend_each, to_frame
 
         steering = _as_steering(unlike, tag, not_tag, since, in_library)
+        steering["name_strangers"] = out is None
         query = Query(level=level, n=n, beta=beta, discover=discover, fallback=fallback, **steering)
         wanted = models.resolve(model)
         wanted.check(query)

@@ -79,6 +79,8 @@ class MappedRegion(Region):
 class PublicGraph(Graph):
     """A read-only graph whose answers are fit for anyone who can reach the server."""
 
+    _names_strangers = False
+
     def __init__(self, db: PathLike | None = None) -> None:
         super().__init__(db, read_only=True)
 

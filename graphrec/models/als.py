@@ -60,13 +60,14 @@ class Factors(NamedTuple):
 
         It solves the smaller of two equivalent systems: items × items, or factors × factors.
         """
-        vectors = self.vectors.take(known, axis=-2).astype(np.float64)
+        vectors = self.vectors.take(known, axis=-2)
         weights = (self.confidence * strength)[..., None]
         extra, size = np.maximum(weights - 1, 1e-3), vectors.shape[-1]
         if len(known) <= size:
-            system = vectors @ vectors.mT
+            system = (vectors @ vectors.mT).astype(np.float64)
             np.einsum("...ii->...i", system)[:] += 1 / extra[..., 0]
             return np.linalg.solve(system, weights / extra)[..., 0]
+        vectors = vectors.astype(np.float64)
         system = (vectors * extra).mT @ vectors + np.eye(size)
         return (weights - extra * (vectors @ np.linalg.solve(system, vectors.mT @ weights)))[..., 0]
 

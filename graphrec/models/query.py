@@ -35,6 +35,8 @@ class Query:
     discover: float = 0.0  # how far to lean toward the long tail
     fallback: bool = True  # whether popular items fill a short list
     explain: bool = True  # False where nobody will read the reasons, so a model may skip them
+    # False where neighbours who are not friends will be shown as a count, so a model may give that.
+    name_strangers: bool = True
     # What the graph knows of that user or newcomer. The pipeline fills it in for the model.
     profile: Profile = field(default=Profile(""))
 

@@ -182,7 +182,9 @@ def _offer(
     if best:
         found, others = best(depth), []
     else:
-        found, *others = (model.best_candidates(view, replace(one, n=depth)) for one in queries)
+        # Lists that are fused may have the same stranger among their reasons.
+        asked = (replace(one, n=depth, name_strangers=True) for one in queries)
+        found, *others = (model.best_candidates(view, one) for one in asked)
     uncounted = [item for item in chain(found, *others) if item.listeners is None]
     known = view.describe({item.id for item in uncounted}) if uncounted else {}
     for item in uncounted:

@@ -231,12 +231,14 @@ class CypherView(GraphView):
         """A profile without marks, and its last change. Items past the limit become hidden."""
         if not (rows := self._recall("profile", user=user)):
             return None
-        items, plays, names, friends, marked, regions, visits, mixture, changed = rows[0]
+        items, plays, names, friends, marked, mixture, changed = rows[0]
         self._played_names[user] = names
         if not marked:
             self._marks[user] = Marks()
         friends = sorted(set(friends or ()) - {user})
-        places = [*mixture] if mixture else None, _zip(regions, visits)
+        is_placed = self.session.state.sizes.get("places")
+        rows = self._recall("regions", users=[user]) if is_placed else ()
+        places = [*mixture] if mixture else None, _zip(*rows[0][1:]) if rows else {}
         profile = Profile(user, _zip(items, plays), friends, (), *places)
         if len(profile.plays) > limits.ITEMS_A_USER:
             counted = self._heavy.items_of(self.session, user).plays

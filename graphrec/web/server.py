@@ -19,6 +19,7 @@ from graphrec.errors import GraphrecError, SettingError
 from graphrec.graph import Graph
 from graphrec.models.fingerprint import fingerprint
 from graphrec.runtime.progress import notice
+from graphrec.runtime.threads import one_thread
 from graphrec.store.builds import is_emptied, stored_model
 from graphrec.store.inbox.members import read_members
 from graphrec.web.access import Access
@@ -47,7 +48,8 @@ def run_server(
         url = format_url(listener)
         upkeep = None if access.read_only else Upkeep(public, access.url or url)
         server = create_server(create_app(public, access, upkeep))
-        with suppress(KeyboardInterrupt), upkeep or nullcontext():
+        # Requests share the cores, and each would otherwise set BLAS's limit and lift it again.
+        with suppress(KeyboardInterrupt), upkeep or nullcontext(), one_thread():
             public_url = f", for members at {access.url}" if access.url and upkeep else ""
             notice(f"Serving {url} (API reference: {url}docs){public_url}. Stop with Ctrl-C.")
             if code is not None:

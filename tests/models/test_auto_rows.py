@@ -83,3 +83,11 @@ def test_strengths_are_middle_ranks_within_each_row(seed):
     for span in rows.spans:
         plays = rows.values[span]
         assert found[span] == pytest.approx(0.5 + (rankdata(plays) - 0.5) / len(plays))
+
+
+def test_sorting_breaks_ties_by_a_second_number_and_then_by_place(seed):
+    random = np.random.default_rng(seed)
+    sizes = random.choice([0, 1, 5, 300], seed % 6)  # NumPy sorts a long row in another way
+    values, ties = random.integers(3, size=(2, sizes.sum())).astype(float)
+    rows = Rows.of_sizes(sizes, ties, values)
+    assert [*rows.argsort(values, ties)] == [*np.lexsort((-ties, -values, rows.owners))]

@@ -11,6 +11,7 @@ import pytest
 
 import graphrec
 from graphrec import models
+from graphrec.community.public import PublicGraph
 from graphrec.data.dataset import Dataset
 from graphrec.demo import community
 from graphrec.geo import locating
@@ -210,3 +211,18 @@ print(sorted({heavy!r} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "[]", done.stderr
+
+
+@pytest.mark.parametrize("steering", [{}, {"beta": 0.5, "n": 400}, {"like": [min(TAGS)]}])
+def test_strangers_are_counted_as_if_they_had_been_named_first(path, steering):
+    def describe(found):
+        return [(item.id, why.kind, why.id, why.name) for item in found for why in item.because]
+
+    with graphrec.open(path) as graph, PublicGraph(path) as public:
+        for user in *USERS[:3], SILENT:
+            named = [item.without_strangers() for item in graph.recommend(user, **steering)]
+            counted = public.list_for(user, model="auto", level=None, **steering)
+            assert sorted(describe(counted)) == sorted(describe(named))
+            for one, other in zip(counted, named, strict=True):
+                shares = [why.contribution for why in other.because]
+                assert [why.contribution for why in one.because] == pytest.approx(shares)

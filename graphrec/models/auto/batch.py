@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,12 +48,12 @@ class Batch:
             **{name: getattr(self, name).take(rows) for name in lists},
         )
 
-    @property
+    @cached_property
     def has_no_leads(self) -> NDArray:
         """For each listener, whether they have neither items nor friends."""
         return (self.history.sizes == 0) & (self.friends.sizes == 0)
 
-    @property
+    @cached_property
     def is_blank(self) -> NDArray:
         """For each listener, whether nothing at all is known of them."""
         return self.has_no_leads & (self.nearby.sizes == 0) & (self.regions < 0).all(axis=1)

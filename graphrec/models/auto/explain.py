@@ -1,6 +1,6 @@
 """The people, items, tags, places and trends behind recommendations, with their shares."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 
 from graphrec.models.auto.evidence import Evidence
 from graphrec.models.auto.listing import Stage
-from graphrec.models.auto.rows import Rows, max_at, sum_at
+from graphrec.models.auto.rows import Rows, max_at, sum_at, to_sort_keys
 from graphrec.models.auto.view_reader import ViewReader
 from graphrec.models.fitted import Entries
 from graphrec.models.popular import popular_reason
 from graphrec.models.trends import MONTH, WHEN, rising_reason
 from graphrec.models.view import Candidate
-from graphrec.results import Reason
+from graphrec.results import Reason, describe_strangers
 from graphrec.similarity.ties import round_scores
 
 _NAMED_NEIGHBOURS = 15
-# What a reason names. `_FRIEND` is for one whom the build never saw.
-_USER, _FRIEND, _ITEM, _TAG, _REGION, _RISING = range(6)
-_WHEN = [*WHEN, ""]
+# What a reason names. `_NEW_FRIEND` is one whom the build never saw, and `_STRANGERS` is a count.
+_USER, _NEW_FRIEND, _ITEM, _TAG, _REGION, _RISING, _STRANGER, _STRANGERS = range(8)
+_WHEN = np.array(["", *WHEN], object)
 
 
 class _Causes(NamedTuple):
@@ -43,31 +43,36 @@ class Explainer:
         self._index = np.full(self._evidence.count, -1)
         self._index[chosen] = np.arange(len(chosen))
 
-    def explain(self, items: Sequence[Candidate], friends: Sequence[Collection[str]]) -> None:
+    def explain(self, items: Sequence[Candidate], friends: Rows, name_strangers: bool) -> None:
         """Give each item its reasons, the largest first. They add up to its score.
 
-        `items` and their listeners' `friends` are in the order of the chosen, which must rise.
+        `items` are in the order of the chosen, which must rise. `friends` has a row for each
+        listener of the stage.
         """
         keys, shares = self._share_out(np.array([item.score for item in items]))
-        order = np.lexsort((-round_scores(shares), keys >> 36))
-        whens = [*map(_WHEN.__getitem__, self._date_finds(keys)[order].tolist())]
-        keys, shares = keys[order], shares[order].tolist()
-        named, at = np.unique(keys & (2**36 - 1), return_inverse=True)
-        labels = [*map([*map(self._label, named.tolist())].__getitem__, at.tolist())]
-        ends = (keys >> 36).searchsorted(np.arange(len(items) + 1)).tolist()
-        for item, theirs, (first, stop) in zip(items, friends, pairwise(ends), strict=True):
-            item.because = [
-                Reason(
-                    "friend" if kind == "neighbour" and key in theirs else kind,
-                    key,
-                    name,
-                    share,
-                    when,
-                )
-                for (kind, key, name), share, when in zip(
-                    labels[first:stop], shares[first:stop], whens[first:stop], strict=True
-                )
-            ] or [popular_reason(item.listeners or 0, item.score)]
+        whens, at, named = self._date_finds(keys), keys >> 36, keys & (2**36 - 1)
+        owners = self._evidence.owners[self._chosen[at]]
+        # A friend's key has the friend's row, and no other kind of reason has so low a one.
+        is_friend = friends.find(owners.searchsorted(np.arange(len(friends) + 1)), named) >= 0
+        is_stranger = (named >> 32 == _USER) & ~is_friend
+        if name_strangers:
+            named[is_stranger] |= _STRANGER << 32
+        else:
+            counts = np.bincount(at[is_stranger], minlength=len(items))
+            sums, counted = sum_at(at, shares * is_stranger, len(items)), np.flatnonzero(counts)
+            more = counted, _to_keys(_STRANGERS, counts[counted]), sums[counted], counted * 0
+            at, named, shares, whens = (
+                np.concatenate([column[~is_stranger], added])
+                for column, added in zip((at, named, shares, whens), more, strict=True)
+            )
+        order = np.lexsort((-round_scores(shares), at))
+        listed = named[order].tolist()
+        labels = {key: self._label(key) for key in set(listed)}
+        rows = zip(listed, shares[order].tolist(), _WHEN[whens[order]].tolist(), strict=True)
+        reasons = [Reason(*labels[key], share, when) for key, share, when in rows]
+        ends = at[order].searchsorted(np.arange(len(items) + 1)).tolist()
+        for item, (first, stop) in zip(items, pairwise(ends), strict=True):
+            item.because = reasons[first:stop] or [popular_reason(item.listeners or 0, item.score)]
 
     def _share_out(self, scores: NDArray) -> tuple[NDArray, NDArray]:
         """A sorted key for each chosen candidate's each reason, and its contribution."""
@@ -80,25 +85,27 @@ class Explainer:
             self._places(),
             self._time(),
         )
-        totals = np.array([sum_at(at, weights, len(scores)) for at, _, weights in kinds])
+        chosen, named, weights = map(np.concatenate, zip(*kinds, strict=True))
+        cells = chosen + len(scores) * np.arange(len(kinds)).repeat([len(k.keys) for k in kinds])
+        totals = sum_at(cells, weights, len(kinds) * len(scores)).reshape(len(kinds), -1)
         shares = self._stage.scoring.attribute(
             self._chosen, totals > 0, self._stage.boosts[self._chosen]
         )
         scales = shares * scores / np.maximum(totals, 1e-300)
-        parts = [weights * scale[at] for (at, _, weights), scale in zip(kinds, scales, strict=True)]
         # A friend may be a neighbour too, and is then one reason.
-        keys = np.concatenate([at.astype(np.int64) << 36 | keys for at, keys, _ in kinds])
-        keys, at = np.unique(keys, return_inverse=True)
-        return keys, sum_at(at, np.concatenate(parts), len(keys))
+        keys, at = np.unique(chosen << 36 | named, return_inverse=True)
+        return keys, sum_at(at, weights * scales.take(cells), len(keys))
 
     def _label(self, key: int) -> tuple[str, str, str]:
         """The kind, id and name of a reason. The pipeline knows the names of items and places."""
         artifacts, what, row = self._evidence.artifacts, key >> 32, key & (2**32 - 1)
-        if what in (_USER, _FRIEND):
-            user = (artifacts.users.ids if what == _USER else self._reader.friends)[row]
-            return "neighbour", user, user
         if what == _ITEM:
             return self._reader.level, artifacts.items.ids[row], ""
+        if what in (_USER, _NEW_FRIEND, _STRANGER):
+            user = (self._reader.friends if what == _NEW_FRIEND else artifacts.users.ids)[row]
+            return "neighbour" if what == _STRANGER else "friend", user, user
+        if what == _STRANGERS:
+            return "neighbour", "", describe_strangers(row)
         if what == _TAG:
             return "tag", artifacts.tag_names.ids[row], artifacts.tag_names.ids[row]
         if what == _REGION:
@@ -146,12 +153,14 @@ class Explainer:
         _, source, chosen = self._select(self._evidence.by_friends)
         friends = batch.friends.columns[source]
         users = batch.friend_users[friends]
-        keys = np.where(users >= 0, _to_keys(_USER, users), _to_keys(_FRIEND, friends))
+        keys = np.where(users >= 0, _to_keys(_USER, users), _to_keys(_NEW_FRIEND, friends))
         return _Causes(chosen, keys, np.ones(len(keys)))
 
     def _places(self) -> _Causes:
         """The user's state or country, if others there heard it; else the people nearby who did."""
         evidence, batch = self._evidence, self._evidence.batch
+        if not (len(batch.nearby.columns) or batch.regions.max() >= 0):
+            return _NONE
         state, country = evidence.local_listeners[:, self._chosen] > 0
         local = np.flatnonzero(state | country)
         regions = batch.regions[evidence.owners[self._chosen[local]], 1 - state[local]]
@@ -170,7 +179,7 @@ class Explainer:
 
     def _date_finds(self, keys: NDArray) -> NDArray:
         """For each reason, an index of `_WHEN`: how lately that friend first heard the item."""
-        evidence, whens = self._evidence, np.full(len(keys), len(WHEN))
+        evidence, whens = self._evidence, np.zeros(len(keys), int)
         if self._today and len(evidence.known_friends.columns):
             at, source, chosen = self._select(evidence.friends_finds)
             days, users = evidence.friends_finds.values[at], evidence.known_friends.columns[source]
@@ -180,7 +189,7 @@ class Explainer:
             wanted = chosen.astype(np.int64) << 36 | _to_keys(_USER, users)
             is_find &= np.isin(wanted, keys) & (days <= self._today)
             ages = np.searchsorted([*WHEN.values()], self._today - days[is_find], "right")
-            whens[keys.searchsorted(wanted[is_find])] = ages
+            whens[keys.searchsorted(wanted[is_find])] = (ages + 1) % len(_WHEN)
         return whens
 
 
@@ -192,7 +201,10 @@ def _to_keys(what: int, rows: NDArray) -> NDArray:
 
 
 def _keep_largest(causes: _Causes, count: int) -> _Causes:
-    order = np.lexsort((causes.keys, -causes.weights, causes.chosen))
-    chosen = causes.chosen[order]
-    kept = order[np.arange(len(order)) - chosen.searchsorted(chosen) < count]
+    chosen, rows = causes.chosen, causes.keys.astype(np.int32)
+    left = to_sort_keys(causes.weights.astype(np.float32), rows)
+    size = chosen.max(initial=0) + 1
+    for _ in range(count):
+        left *= left != max_at(chosen, left, size)[chosen]
+    kept = np.flatnonzero(left == 0)
     return _Causes(*(column[kept] for column in causes))

@@ -17,6 +17,7 @@ class Stage(NamedTuple):
 
     scoring: Scoring
     boosts: NDArray
+    users: list[int]  # the rows of the first stage's batch that it is for
 
 
 class Stretch(NamedTuple):
@@ -61,12 +62,12 @@ class Listing:
         has_reason = evidence.is_personal
         if trends and self._rising:
             has_reason = has_reason | trends.rising[evidence.rows]
-        stage, is_fallback = Stage(scoring, boosts), self.is_fallback[users]
+        stage, is_fallback = Stage(scoring, boosts, users.tolist()), self.is_fallback[users]
         is_listed = np.where(is_fallback[evidence.owners], self._query.fallback, has_reason)
         self._has_more[users] = evidence.has_more & (self._query.fallback | ~is_fallback)
+        order = evidence.candidates.argsort(values, evidence.listeners)
         for user, span in zip(users.tolist(), evidence.candidates.spans, strict=True):
-            best = span.start + np.lexsort((-evidence.listeners[span], -values[span]))
-            best, earlier = best[is_listed[best]], self.stretches[user]
+            best, earlier = order[span][is_listed[order[span]]], self.stretches[user]
             for stretch in earlier:
                 best = best[~np.isin(evidence.candidates.columns[best], stretch.items, kind="sort")]
             if len(best):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from graphrec.models.auto.explain import Explainer
 from graphrec.models.auto.listing import Listing, Stage
 from graphrec.models.auto.matrix_retriever import MatrixRetriever
 from graphrec.models.auto.retrieval import DEPTH, Retriever
+from graphrec.models.auto.rows import Rows
 from graphrec.models.auto.scoring import Scoring
 from graphrec.models.auto.view_reader import ViewReader
 from graphrec.models.base import Offers
@@ -71,18 +73,26 @@ class AutoOffers(Offers):
 
     def explain(self, listed: Sequence[Sequence[Candidate]]) -> None:
         by_stage, stages = defaultdict(list), {}
-        for query, origins, items in zip(self._queries, self._origins, listed, strict=True):
-            friends = set(query.profile.friends)
+        for origins, items in zip(self._origins, listed, strict=True):
             for item in items:
                 if not item.because and item.id in origins:
                     stage, candidate = origins[item.id]
                     stages[id(stage)] = stage
-                    by_stage[id(stage)].append((candidate, item, friends))
+                    by_stage[id(stage)].append((candidate, item))
         with one_thread():
             for key, rows in by_stage.items():
-                chosen, items, friends_of = zip(*sorted(rows, key=lambda row: row[0]), strict=True)
+                chosen, items = zip(*sorted(rows, key=itemgetter(0)), strict=True)
                 explainer = Explainer(stages[key], np.array(chosen), self._reader, self._today)
-                explainer.explain(items, friends_of)
+                friends = self._read_friends(stages[key].users)
+                explainer.explain(items, friends, self._queries[0].name_strangers)
+
+    def _read_friends(self, users: Sequence[int]) -> Rows:
+        """All their friends whom the build knows. The evidence may leave some out."""
+        row = self._reader.artifacts.users.row
+        circles = (self._queries[at].profile.friends for at in users)
+        return Rows.join(
+            [[row[friend] for friend in circle if friend in row] for circle in circles]
+        )
 
 
 def _score_one(

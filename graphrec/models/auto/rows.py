@@ -47,7 +47,7 @@ class Rows:
         return cls(starts, columns.astype(np.int32, copy=False), values)
 
     @classmethod
-    def join(cls, columns: Sequence[NDArray], values: Sequence[NDArray] = ()) -> Rows:
+    def join(cls, columns: Sequence[NDArray | list[int]], values: Sequence[NDArray] = ()) -> Rows:
         """From each row's columns. Without values, it has ones."""
         joined = np.concatenate([np.empty(0, np.int32), *columns])
         numbers = np.concatenate(values) if len(values) else np.ones(len(joined))
@@ -166,7 +166,8 @@ class Rows:
 
     def best(self, counts: NDArray | int, tie_rank: NDArray | None = None) -> Rows:
         """Each row's largest values above 0, in no order. The lower rank or column wins a tie."""
-        keys, counts = self._to_keys(tie_rank), np.broadcast_to(counts, len(self))
+        ranks = self.columns if tie_rank is None else tie_rank.take(self.columns)
+        keys, counts = to_sort_keys(self.values, ranks), np.broadcast_to(counts, len(self))
         floors = np.full(len(self), 1 << 32, np.int64)
         starts, limits = self.starts.tolist(), counts.tolist()
         for row in np.flatnonzero(self.sizes > counts).tolist():
@@ -177,15 +178,32 @@ class Rows:
 
     def sort(self) -> Rows:
         """Each row from its largest value down. The lower column wins a tie."""
-        order = np.lexsort((-self._to_keys(None), self.owners))
-        return Rows(self.starts, self.columns[order], self.values[order])
+        keys = to_sort_keys(self.values, self.columns)
+        for span in self.spans:
+            keys[span][::-1].sort()
+        values = (keys >> 32).astype(np.int32).view(np.float32)
+        return Rows(self.starts, _LAST_RANK - keys.astype(np.int32), values)
 
-    def _to_keys(self, tie_rank: NDArray | None) -> NDArray:
-        """Whole numbers in the order of the entries: positive floats sort as their bits do."""
-        keys = self.values.view(np.int32).astype(np.int64)
-        keys <<= 32
-        keys |= _LAST_RANK - (self.columns if tie_rank is None else tie_rank.take(self.columns))
-        return keys
+    def argsort(self, values: NDArray, ties: NDArray) -> NDArray:
+        """Each row's entries by falling values, then by falling `ties`, and then as they are."""
+        values, order = -values, np.empty(len(values), np.intp)
+        for span in self.spans:
+            order[span] = values[span].argsort()
+        order += self.starts[self.owners]
+        # That sort is several times as fast as a stable one, but leaves ties in any order.
+        ordered, is_tied = values[order], np.zeros(len(order) + 1, bool)
+        is_tied[1:-1] = ordered[1:] == ordered[:-1]
+        tied = order[at := np.flatnonzero(is_tied[1:] | is_tied[:-1])]
+        order[at] = tied[np.lexsort((tied, -ties[tied], values[tied], self.owners[tied]))]
+        return order
+
+
+def to_sort_keys(values: NDArray, ranks: NDArray) -> NDArray:
+    """Whole numbers that rise with a positive float32, as its bits do, then fall with a rank."""
+    keys = values.view(np.int32).astype(np.int64)
+    keys <<= 32
+    keys |= _LAST_RANK - ranks
+    return keys
 
 
 def sum_at(at: NDArray, values: NDArray, count: int) -> NDArray:

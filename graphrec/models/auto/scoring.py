@@ -87,10 +87,15 @@ class Scoring:
         )
         taste, items, nearby = evidence.by_neighbours, evidence.by_history, evidence.by_nearby
         near = relative(evidence.sum(nearby, np.sqrt(batch.nearby.values)[nearby.source]))
+        by_history = [np.zeros(evidence.count)] * 3
+        if (self._trust[batch.history.sizes[evidence.owners] > 0] < 1).any():
+            by_history = [
+                evidence.sum(taste, evidence.neighbours.values[taste.source] ** 2 * taste.values),
+                evidence.sum(items, batch.history.values[items.source] * evidence.cosines),
+                evidence.tag_likeness[2],
+            ]
         votes = (
-            evidence.sum(taste, evidence.neighbours.values[taste.source] ** 2 * taste.values),
-            evidence.sum(items, batch.history.values[items.source] * evidence.cosines),
-            evidence.tag_likeness[2],
+            *by_history,
             evidence.friend_counts.astype(np.float64),
             near + 1.3 * relative(evidence.local_shares),
             trends.monthly[evidence.rows] if trends else np.zeros(evidence.count),

@@ -63,7 +63,7 @@ class ViewReader(Retriever):
         friend_users = artifacts.users.rows(self.friends)
         theirs = self._read_friends_items(friend_users)
         numbers = {friend: at for at, friend in enumerate(self.friends)}
-        friends = Rows.join([np.array([*map(numbers.get, circle)], int) for circle in circles])
+        friends = Rows.join([[numbers[friend] for friend in circle] for circle in circles])
 
         ids = [*chain.from_iterable(one.plays for one in profiles)]
         counts = np.fromiter(chain.from_iterable(one.plays.values() for one in profiles), float)
