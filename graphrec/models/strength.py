@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+_USERS_AT_ONCE = 1000  # few enough to sort in the processor's cache
+
 
 def strengths(plays: NDArray) -> NDArray:
     """For one user's plays. Equal counts share their middle rank."""
@@ -25,5 +27,9 @@ def strengths_by_row(starts: NDArray, plays: NDArray) -> NDArray:
 
 def strength_matrix(plays: csr_array) -> csr_array:
     """`strengths` for each row of a users × items matrix of plays."""
-    values = strengths_by_row(plays.indptr, plays.data)
+    values = np.empty(plays.nnz)
+    for first in range(0, plays.shape[0], _USERS_AT_ONCE):
+        starts = plays.indptr[first : first + _USERS_AT_ONCE + 1]
+        span = slice(starts[0], starts[-1])
+        values[span] = strengths_by_row(starts - starts[0], plays.data[span])
     return csr_array((values, plays.indices.copy(), plays.indptr.copy()), shape=plays.shape)

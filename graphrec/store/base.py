@@ -75,6 +75,12 @@ class Session(ABC):
     def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         """All of a table's edges, or those that leave the nodes with the ids `sources`."""
 
+    def coded_edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
+        """As `edges`, with both ends as `Id`."""
+        from graphrec.data.tables import Id  # needs Polars
+
+        return self.edges(table, sources).cast({"source": Id, "target": Id})
+
     @abstractmethod
     def similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         """One build's SIMILAR edges in no order, with at least source, target, score and rank."""
@@ -92,6 +98,9 @@ class Writer(ABC):
     """Holds the lock among writers, for one commit."""
 
     session: Session  # the graph as it is before the commit
+
+    def prepare(self) -> None:  # noqa: B027 (a store may have nothing to do)
+        """Begin, on another thread, the work that a commit will need whatever it holds."""
 
     @abstractmethod
     def commit(self, change: Change) -> None:

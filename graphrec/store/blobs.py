@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from graphrec.errors import GraphrecError
 from graphrec.store.base import Session
+from graphrec.store.packing import pack, unpack
 from graphrec.store.queries import read_query
 from graphrec.store.schema import ARRAYS, NodeTable
 from graphrec.store.state import BuildInfo
@@ -26,6 +27,18 @@ def split(name: str, data: bytes, segment: int = 0) -> dict[str, bytes]:
     """Split the blob `name`, or a later segment of it, into pieces by the id of each one's node."""
     starts = enumerate(range(0, len(data), PIECE), segment * _PIECES_A_SEGMENT)
     return {f"{name}#{number:06}": data[start : start + PIECE] for number, start in starts}
+
+
+def split_array(name: str, array: NDArray) -> dict[str, bytes]:
+    """The pieces of an array's .npy file. A packed one's id ends in x and the numbers' width."""
+    file, pieces = BytesIO(), {}
+    np.save(file, array, allow_pickle=False)
+    # Text stays as it is, so that a search of the graph's bytes for a name tells the truth.
+    is_numbers = array.dtype.kind in "iuf" and array.itemsize > 1
+    for key, piece in split(name, file.getvalue()).items():
+        packed = pack(piece, array.itemsize) if is_numbers else None
+        pieces[f"{key}x{array.itemsize}" if packed else key] = packed or piece
+    return pieces
 
 
 def name_of(piece: str) -> str:
@@ -46,7 +59,7 @@ def stored_ids(session: Session, table: NodeTable) -> list[str]:
 def read(session: Session, table: NodeTable, ids: Iterable[str]) -> dict[str, bytes]:
     """Read the pieces with these ids, and join them into blobs by name."""
     return {
-        name: b"".join(_read_piece(session, table, key) for key in pieces)
+        name: b"".join(read_piece(session, table, key) for key in pieces)
         for name, pieces in groupby(sorted(ids), name_of)
     }
 
@@ -70,19 +83,26 @@ def read_arrays(session: Session, built: BuildInfo) -> dict[str, Any]:
     for name, pieces in groupby(sorted(built.arrays), name_of):
         start = end = end + -end % _ALIGNMENT
         for key in pieces:
-            piece = np.frombuffer(_read_piece(session, ARRAYS, key), np.uint8)
-            block[end : end + len(piece)] = piece
-            end += len(piece)
+            piece = read_piece(session, ARRAYS, key)
+            with detect_damage(session, ARRAYS):
+                end += _place_piece(key, piece, block[end : end + PIECE])
         with detect_damage(session, ARRAYS):
             arrays[name.partition("/")[2]] = _view_array(block[start:end])
     return arrays
 
 
-def _read_piece(session: Session, table: NodeTable, key: str) -> bytes:
+def read_piece(session: Session, table: NodeTable, key: str) -> bytes:
     """One piece a query, so that each reuses the memory of the last."""
     rows = session.rows(read_query("read/blob", **table.blanks), id=key)
     with detect_damage(session, table):
         return bytes(rows[0][0])
+
+
+def _place_piece(key: str, piece: bytes, out: NDArray) -> int:
+    if width := key.rpartition("#")[2].partition("x")[2]:
+        return unpack(piece, int(width), out)
+    out[: len(piece)] = np.frombuffer(piece, np.uint8)
+    return len(piece)
 
 
 def _view_array(data: NDArray) -> NDArray:
@@ -91,7 +111,8 @@ def _view_array(data: NDArray) -> NDArray:
     if npy.read_magic(header) != (1, 0):
         return np.load(BytesIO(data.tobytes()), allow_pickle=False)
     shape, is_fortran, dtype = npy.read_array_header_1_0(header)
-    values = np.frombuffer(data, dtype, offset=header.tell())
+    # Through a memoryview, since SciPy copies an array that is a small part of another.
+    values = np.frombuffer(data.data, dtype, offset=header.tell())
     return values.reshape(shape, order="F" if is_fortran else "C")
 
 

@@ -1,11 +1,11 @@
 """The graph read back into tables."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
 from graphrec.data.tables import MARKS, Id, Listening, table
-from graphrec.data.vocabulary import Level
+from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.store import schema
 from graphrec.store.base import Session
 from graphrec.store.ledger import WHOLE_TABLES, Ledger
@@ -14,7 +14,7 @@ from graphrec.store.ledger import WHOLE_TABLES, Ledger
 class Contents:
     """The graph's tables, as `listening`. With `users`, it holds only their plays and listens.
 
-    The tables of the ledger that are not in `wanted` stay empty.
+    The tables of the ledger that are not in `wanted` stay empty, and so do other `levels`' plays.
     """
 
     def __init__(
@@ -22,6 +22,7 @@ class Contents:
         session: Session,
         users: Sequence[str] | None = None,
         wanted: Sequence[str] = ("listens", *WHOLE_TABLES),
+        levels: Collection[Level] = LEVELS,
     ) -> None:
         self.session = session
         self.users = users
@@ -46,8 +47,7 @@ class Contents:
             users=table("users", self.nodes[schema.USER]),
             artists=table("artists", self.nodes[schema.ARTIST]),
             songs=table("songs", songs),
-            artist_plays=self._read_plays("artist"),
-            song_plays=self._read_plays("song"),
+            **{f"{level}_plays": self._read_plays(level) for level in levels},
             friendships=table("friendships", friendships.unique()),
             **{
                 name: self._read_edges(e, "user", MARKS[name]).unique()
@@ -67,7 +67,7 @@ class Contents:
         target: str,
         sources: Sequence[str] | None = None,
     ) -> pl.DataFrame:
-        rows = self.session.edges(edges, sources).cast({"source": Id, "target": Id})
+        rows = self.session.coded_edges(edges, sources)
         return rows.rename({"source": source, "target": target})
 
     def _remove_orphans(self, name: str, rows: pl.DataFrame) -> pl.DataFrame:

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from io import BytesIO
 from uuid import uuid4
 
 import numpy as np
@@ -17,6 +16,7 @@ from graphrec.models.fingerprint import fingerprint
 from graphrec.models.fitted import Arrays
 from graphrec.models.memory_view import MemoryView
 from graphrec.models.visibility import Visibility
+from graphrec.runtime.blocks import run_on_threads
 from graphrec.similarity.ties import round_scores
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
@@ -54,10 +54,11 @@ def add_model(change: Change, model: Model, data: Dataset, fitted: Fitted) -> No
 
 def add_arrays(change: Change, built: BuildInfo, arrays: Arrays) -> None:
     """Store these as the arrays of a build that is being made."""
-    for name, array in arrays.items():
-        buffer = BytesIO()
-        np.save(buffer, array, allow_pickle=False)
-        pieces = blobs.split(f"{built.token}/{name}", buffer.getvalue())
+
+    def split(token: str, name: str) -> dict[str, bytes]:
+        return blobs.split_array(f"{token}/{name}", arrays[name])
+
+    for pieces in run_on_threads(split, built.token, list(arrays)):
         change.arrays |= pieces
         built.arrays.extend(pieces)
 

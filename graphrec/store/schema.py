@@ -85,7 +85,7 @@ LOCATION = NodeTable("Location", {"id": "STRING", "name": "STRING", "level": "ST
 TAG = NodeTable("Tag", {"name": "STRING"})
 # Single listens and the other tables that no traversal needs, as Parquet.
 LEDGER = NodeTable("GraphRecLedger", {"id": "STRING", "data": "BLOB"})
-# The models' named arrays, as .npy.
+# The models' named arrays, as .npy in pieces that may be packed.
 ARRAYS = NodeTable("GraphRecArray", {"id": "STRING", "data": "BLOB"})
 MARKER = NodeTable(
     "GraphRec",

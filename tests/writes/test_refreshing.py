@@ -4,13 +4,18 @@ import shutil
 from operator import attrgetter
 
 import numpy as np
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import graphrec
 from graphrec.community import schedule
 from graphrec.community.tasks.building import refresh_build
+from graphrec.data.tables import Id
 from graphrec.demo import YEAR, YEAR_START, community
+from graphrec.errors import StoreError
 from graphrec.models.auto.model import Auto
+from graphrec.store import schema
 from graphrec.store.blobs import read_arrays
 from tests.models.test_every_model import assert_same
 from tests.samples import ids, write_table
@@ -82,6 +87,28 @@ def test_it_takes_in_what_is_new_and_keeps_the_ranker_and_the_edges(graph, tmp_p
 
     graph.build(refresh=True, level="artist")
     assert find_build(graph) == new
+
+
+def test_edges_are_the_same_with_their_ends_as_codes(built, tmp_path):
+    def compare(session):
+        for table in schema.EDGES:
+            coded = session.coded_edges(table).cast({Id: pl.String})
+            assert_frame_equal(coded, session.edges(table), check_row_order=False)
+
+    add_news(built, tmp_path)
+    built.store.read(compare)
+
+
+def test_a_failure_leaves_the_build_in_service_and_no_files(built, tmp_path, monkeypatch):
+    def fail(*_):
+        raise OSError("no room")
+
+    add_news(built, tmp_path)
+    old, files = find_build(built), set(tmp_path.iterdir())
+    monkeypatch.setattr("graphrec.store.ladybug.writer.copy_live", fail)
+    with pytest.raises(StoreError, match="is unchanged: no room"):
+        built.build(refresh=True, level="artist")
+    assert find_build(built) == old and set(tmp_path.iterdir()) == files
 
 
 def test_it_is_a_full_build_once_a_tenth_is_new_since_the_fit(built, tmp_path):

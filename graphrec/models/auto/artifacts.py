@@ -27,7 +27,6 @@ class Artifacts:
     def __init__(self, arrays: Mapping[str, NDArray]) -> None:
         self._arrays = arrays
         self.user_items = unpack_matrix("liked", arrays)  # users × items: strengths
-        self.item_users = unpack_matrix("audiences", arrays)  # items × users
         self.cooccurrence = unpack_matrix("together", arrays)  # items × items: shared listeners
         self.listeners = arrays["listeners"].astype(np.float32)
         self.mean_strength = arrays["devotion"]  # among an item's listeners
@@ -75,6 +74,13 @@ class Artifacts:
     def tag_names(self) -> Vocabulary:
         """The columns of `tags`."""
         return Vocabulary.from_array(self._arrays["tag_names"])
+
+    @cached_property
+    def item_users(self) -> csr_array:
+        """items × users: strengths. Transposing is as quick as reading it would be."""
+        matrix = self.user_items.T.tocsr()
+        matrix.resize((self.unseen_row, matrix.shape[1]))
+        return matrix
 
     @cached_property
     def first_played(self) -> csr_array:

@@ -28,7 +28,6 @@ def count_listens(
         "listeners": np.append(data.listeners, 1).astype(np.int32),
         "devotion": np.append(mean_strength, 1).astype(np.float32),
         **pack_matrix("liked", user_items),
-        **pack_matrix("audiences", user_items.T.tocsr()),
     }
     if settings.friends and data.friends.nnz:
         arrays |= pack_matrix("circles", data.friends)

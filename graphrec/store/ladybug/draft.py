@@ -14,8 +14,8 @@ from graphrec.data.tables import Id
 from graphrec.errors import StoreError
 from graphrec.runtime import memory
 from graphrec.runtime.progress import task
-from graphrec.store import schema
-from graphrec.store.change import Change, Delta, EdgeSet, dtypes, frame, name_edges
+from graphrec.store import blobs, schema
+from graphrec.store.change import Change, Delta, EdgeSet, frame, name_edges
 from graphrec.store.ladybug.database import connect, open_database
 from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.snapshot import Snapshot
@@ -23,7 +23,7 @@ from graphrec.store.queries import read_query
 from graphrec.store.schema import EdgeTable, GraphTable, NodeTable
 
 # No edge ends at these, so they can be dropped and copied again like a table of edges.
-_UNLINKED = (schema.LEDGER, schema.ARRAYS, schema.MARKER)
+_UNLINKED = (schema.LEDGER, schema.MARKER)
 _ROWS_A_BATCH = 1 << 15  # Ladybug gives each batch to one thread
 _PLAIN = re.compile(r"[\w+/-]+", re.ASCII)
 _BYTES_A_ROW = 100
@@ -34,7 +34,10 @@ _STEPS_A_COPY, _STEPS_AN_UPDATE = 200, 5000
 
 
 class Draft:
-    """The file to write at `path`. `old` is a session on `live`, which a first write lacks."""
+    """The file to write at `path`. `old` is a session on `live`, which a first write lacks.
+
+    A file that is at `path` already is a whole copy of `live`.
+    """
 
     def __init__(
         self, path: Path, live: Snapshot | None, old: LadybugSession, change: Change
@@ -68,10 +71,11 @@ class Draft:
             map(len, self.change.arrays.values())
         )
         self._check_room()
-        if self.live and not self.from_scratch:
-            with self.path.open("wb") as copy:
-                self.live.verify(copy.write)
-        deltas = self.change.deltas | self._marker_and_arrays()
+        if self.from_scratch:
+            self.path.unlink(missing_ok=True)
+        elif self.live and not self.path.exists():
+            copy_live(self.live, self.path)
+        deltas = self.change.deltas | {schema.MARKER: self._update_marker()}
         with (
             task("Writing the graph", len(schema.TABLES) + 2) as advance,
             open_database(self.path, size, read_only=False) as database,
@@ -115,26 +119,27 @@ class Draft:
         ends = updated.join(users, "source").join(items, "target")
         return int((ends["items"] + ends["listeners"] + _STEPS_AN_UPDATE).sum())
 
-    def _marker_and_arrays(self) -> dict[GraphTable, Delta]:
+    def _update_marker(self) -> Delta:
         marker = {"id": "graphrec", **self.change.state.marker()}
-        marker_row = frame(schema.MARKER, [[marker.get(name) for name in schema.MARKER.columns]])
-        deltas: dict[GraphTable, Delta] = {
-            schema.MARKER: Delta.empty(schema.MARKER)._replace(updated=marker_row)
-        }
+        row = frame(schema.MARKER, [[marker.get(name) for name in schema.MARKER.columns]])
+        return Delta.empty(schema.MARKER)._replace(updated=row)
+
+    def _write_arrays(self) -> None:
+        """All of them if any changes: Ladybug would write them all again to add one."""
         retired = set(self.old.state.arrays) - set(self.change.state.arrays)
-        if retired or self.change.arrays:
-            new = self.change.arrays  # by rows, Polars would copy each piece several times
-            deltas[schema.ARRAYS] = Delta(
-                pl.DataFrame([list(new), list(new.values())], dtypes(schema.ARRAYS), orient="col"),
-                frame(schema.ARRAYS),
-                frame(schema.ARRAYS, [(key, None) for key in retired]),
-            )
-        return deltas
+        if not (self.from_scratch or retired or self.change.arrays):
+            return
+        kept = (key for key in blobs.stored_ids(self.old, schema.ARRAYS) if key not in retired)
+        pieces = {key: blobs.read_piece(self.old, schema.ARRAYS, key) for key in kept}
+        rows = [*starmap(_wrap_piece, (pieces | self.change.arrays).items())]
+        self._write_again({schema.ARRAYS: pa.concat_tables(rows) if rows else pa.table({})})
 
     def _write_tables(self, tables: list[GraphTable], deltas: dict[GraphTable, Delta]) -> None:
         """Those of one name, which Ladybug keeps as one."""
         first, changed = tables[0], {table: deltas[table] for table in tables if table in deltas}
-        if self.from_scratch or not all(starmap(self._fits_in_place, changed.items())):
+        if first is schema.ARRAYS:
+            self._write_arrays()
+        elif self.from_scratch or not all(starmap(self._fits_in_place, changed.items())):
             self._write_again(
                 {table: self._read_new(table, changed.get(table)) for table in tables}
             )
@@ -250,6 +255,12 @@ class Draft:
             return result.get_all()
 
 
+def copy_live(live: Snapshot, path: Path) -> None:
+    """Copy the live file, and verify the very bytes that are copied."""
+    with path.open("wb") as copy:
+        live.verify(copy.write)
+
+
 def _kind_of(table: GraphTable) -> str:
     return "nodes" if isinstance(table, NodeTable) else "edges"
 
@@ -272,6 +283,13 @@ def _find_constants(sets: list[EdgeSet]) -> dict[str, Any]:
         for name, value in (sets[0].shared.items() if sets else ())
         if all(edges.shared[name] == value for edges in sets) and _PLAIN.fullmatch(str(value))
     }
+
+
+def _wrap_piece(key: str, data: bytes) -> pa.Table:
+    """One row that shares the bytes. By way of Polars they would be copied twice."""
+    offsets = pa.array([0, len(data)], pa.int32()).buffers()[1]
+    column = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(data)])
+    return pa.table({"id": [key], "data": column})
 
 
 def _to_arrow(parts: Iterable[pl.DataFrame]) -> pa.Table:

@@ -28,6 +28,7 @@ Rows = list[list[Any]]
 
 _VALUES_KEPT = 400_000  # about 20 MB
 _VALUES_A_KEY = 20
+_ROWS_A_CHUNK = 100_000
 
 
 class EngineError(StoreError):
@@ -82,6 +83,13 @@ class LadybugSession(Session):
             return self._read_edges("edges", table)
         return self._read_edges("edges_from", table, sources=list(sources) or [""])
 
+    def coded_edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
+        from graphrec.data.tables import Id  # needs Polars
+
+        if sources is None and self.state.holds(table):
+            return self._read_edges("edges", table, Id)
+        return super().coded_edges(table, sources)
+
     def similar(self, table: EdgeTable, build: int) -> pl.DataFrame:
         return self._read_edges("similar", table, build=build)
 
@@ -121,9 +129,11 @@ class LadybugSession(Session):
                 self._nodes[table] = rows
         return rows
 
-    def _read_edges(self, query: str, table: EdgeTable, /, **parameters: Any) -> pl.DataFrame:
+    def _read_edges(
+        self, query: str, table: EdgeTable, key_type: Any = str, /, **parameters: Any
+    ) -> pl.DataFrame:
         """Ladybug gives the offsets of an edge's ends several times as fast as their keys."""
-        from graphrec.store.change import frame  # needs Polars
+        from graphrec.store.change import dtypes, frame  # needs Polars
 
         properties = (
             f"r.{column}" if has_column(self.state.format, table, column) else f"NULL AS {column}"
@@ -131,28 +141,35 @@ class LadybugSession(Session):
         )
         columns = ", ".join(["offset(id(a)) AS source", "offset(id(b)) AS target", *properties])
         text = read_query(f"ladybug/{query}", columns=columns, **table.blanks)
-        rows = self._read_frame(text, **parameters).drop_nulls("target")
+        # A direct query of nothing but offsets gives a CSR matrix, and no rows.
+        direct = key_type is not str and bool(table.properties)
+        rows = self._read_frame(text, direct, **parameters).drop_nulls("target")
+        types: dict[Any, Any] = dtypes(table) | dict.fromkeys(table.keys, key_type)
         if rows.is_empty():
-            return frame(table)
-        ends = (self._find_keys(getattr(table, end), rows[end]) for end in table.keys)
-        return frame(table, rows.with_columns(ends))
+            return frame(table).cast(types)
+        ends = (self._find_keys(getattr(table, end), rows[end], key_type) for end in table.keys)
+        rows = rows.with_columns(ends)
+        return rows.rename(dict(zip(rows.columns, types, strict=True))).cast(types)
 
-    def _find_keys(self, table: NodeTable, offsets: pl.Series) -> pl.Series:
+    def _find_keys(self, table: NodeTable, offsets: pl.Series, key_type: Any) -> pl.Series:
         nodes = self._read_nodes(table)
         # Nodes that were deleted by hand leave gaps.
         rows = nodes["offset"].clear(int(nodes["offset"].to_numpy().max()) + 1)
         rows.scatter(nodes["offset"], np.arange(nodes.height))
-        return nodes.to_series().gather(rows.gather(offsets)).alias(offsets.name)
+        return nodes.to_series().cast(key_type).gather(rows.gather(offsets)).alias(offsets.name)
 
-    def _read_frame(self, text: str, /, **parameters: Any) -> pl.DataFrame:
+    def _read_frame(self, text: str, direct: bool = False, /, **parameters: Any) -> pl.DataFrame:
+        """A `direct` query fills Arrow's columns as it runs. It takes no parameters."""
         import polars as pl  # the door to Polars
 
         self.verify()  # damage must not be copied into a backup or the next file
-        with self._execute(text, parameters) as result:
-            return pl.DataFrame(result.get_as_arrow(chunk_size=100_000))
+        with self._execute(text, None if direct else parameters) as result:
+            return pl.DataFrame(result.get_as_arrow(chunk_size=_ROWS_A_CHUNK))
 
-    def _execute(self, text: str, parameters: dict[str, Any]) -> Any:
+    def _execute(self, text: str, parameters: dict[str, Any] | None) -> Any:
         try:
+            if parameters is None:
+                return self._connection.query_as_arrow(text, _ROWS_A_CHUNK)
             return self._connection.execute(text, parameters)
         except RuntimeError as error:
             clear_frames(error.__traceback__)

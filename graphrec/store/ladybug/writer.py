@@ -7,6 +7,7 @@ text in its file. Neither matters to a file that is not yet in service.
 import math
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,10 @@ from graphrec.errors import StoreError
 from graphrec.runtime.address_space import measure_address_space_left
 from graphrec.runtime.overwriting import sync_path
 from graphrec.runtime.progress import notice
-from graphrec.store.base import WAITING, DamagedGraphError, Writer
+from graphrec.store.base import WAITING, DamagedGraphError, Session, Writer
 from graphrec.store.change import Change, frame
 from graphrec.store.ladybug.database import connect, open_database, read_marker
-from graphrec.store.ladybug.draft import Draft
+from graphrec.store.ladybug.draft import Draft, copy_live
 from graphrec.store.ladybug.live_file import LiveFile
 from graphrec.store.ladybug.seal import write_seal
 from graphrec.store.ladybug.session import LadybugSession
@@ -72,11 +73,23 @@ class LadybugWriter(Writer):
         opened = reading.enter_context(live.session())
         self._snapshot, self.session = opened or (None, _EmptySession(None, State()))
         self.session.verify()
+        self._copying: Future[None] | None = None
+
+    def prepare(self) -> None:
+        if self._snapshot:
+            beside = self._reading.enter_context(ThreadPoolExecutor(1))
+            self._copying = beside.submit(self._copy_ahead, self._snapshot)
+
+    def _copy_ahead(self, live: Snapshot) -> None:
+        copy_live(live, self._draft)
+        sync_path(self._draft)  # or the first checkpoint would wait for the disk
 
     def commit(self, change: Change) -> None:
         path = self._live.path
         add_migration(change, self.session)
         try:
+            if self._copying:
+                self._copying.result()
             expected = Draft(self._draft, self._snapshot, self.session, change).write()
             write_seal(self._draft)
             self._check_draft(expected, change.state)
@@ -123,3 +136,5 @@ class _EmptySession(LadybugSession):
 
     def edges(self, table: EdgeTable, sources: Sequence[str] | None = None) -> pl.DataFrame:
         return frame(table)
+
+    coded_edges = Session.coded_edges
