@@ -1,4 +1,7 @@
-"""The write path: each job reads the tables, works out the new ones and commits the difference."""
+"""The write path: each job reads the tables, works out the new ones and commits the difference.
+
+A job that merges rows is imported on use. It loads every reader, which a build has no need of.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import date
@@ -8,19 +11,16 @@ from graphrec.cluster import on_cluster
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.errors import SettingError
-from graphrec.ingest.merging.counts import CountMode
-from graphrec.ingest.readers import Batch, read
 from graphrec.models import Model
 from graphrec.results import Invitation, LoadReport
 from graphrec.runtime.cache import Cache
 from graphrec.store.base import Store
 from graphrec.store.playlists import Playlist
-from graphrec.writes import building, folding, forgetting, loading, refreshing
-from graphrec.writes.editing import Editor
-from graphrec.writes.inviting import invite
-from graphrec.writes.remembering import remember_playlists
+from graphrec.writes import building, refreshing
 
 if TYPE_CHECKING:
+    from graphrec.ingest.merging.counts import CountMode
+    from graphrec.writes.editing import Editor
     from graphrec.writes.library import Librarian
 
 
@@ -28,7 +28,14 @@ class Writes:
     """Every change that `Graph` makes, behind one import."""
 
     def __init__(self, store: Store, cache: Cache) -> None:
-        self._store, self._cache, self.editor = store, cache, Editor(store, cache)
+        self._store, self._cache = store, cache
+
+    @property
+    def editor(self) -> "Editor":
+        """What changes friendships, marks and artists."""
+        from graphrec.writes.editing import Editor
+
+        return Editor(self._store, self._cache)
 
     @property
     def library(self) -> "Librarian":
@@ -42,11 +49,14 @@ class Writes:
         sources: Sequence[Any],
         read_options: Mapping[str, Any],
         prefix: str | None,
-        counts: CountMode | None,
+        counts: "CountMode | None",
         dry_run: bool,
         listeners: int | None = None,
     ) -> LoadReport:
         """Read files and frames, and merge their rows into the graph."""
+        from graphrec.ingest.readers import read
+        from graphrec.writes import loading
+
         if isinstance(user := read_options.get("user"), str) and not prefix:
             loading.refuse_forgotten(self._store, user.strip())
         crowd = None if listeners is None else loading.bound_crowd(self._store, listeners, prefix)
@@ -63,10 +73,15 @@ class Writes:
 
     def invite(self, name: str, url: str | None) -> Invitation:
         """Make a member, and give them a link."""
+        from graphrec.writes.inviting import invite
+
         return invite(self._store, name, url)
 
     def add(self, listening: Listening) -> LoadReport:
         """Merge tables into the graph as a backup is merged."""
+        from graphrec.ingest.readers import Batch
+        from graphrec.writes import loading
+
         if not isinstance(listening, Listening):
             raise SettingError(
                 f"`add` takes the tables of `listening()`, not {type(listening).__name__}. "
@@ -76,11 +91,15 @@ class Writes:
 
     def fold(self) -> int:
         """Move what waits in the inbox into the graph."""
-        return folding.fold(self._store)
+        from graphrec.writes.folding import fold
+
+        return fold(self._store)
 
     def forget(self, user: str) -> None:
         """Remove a user from the graph and the inbox."""
-        forgetting.forget(self._store, self._cache, user)
+        from graphrec.writes.forgetting import forget
+
+        forget(self._store, self._cache, user)
 
     def build(
         self, models: Sequence[Model], level: str | None, scheduler: str | None, refresh: bool
@@ -99,4 +118,6 @@ class Writes:
 
     def remember_playlists(self, playlists: Sequence[Playlist], oldest: date) -> None:
         """Store the playlists that were offered."""
+        from graphrec.writes.remembering import remember_playlists
+
         remember_playlists(self._store, playlists, oldest)

@@ -36,6 +36,7 @@ def test_the_arrays_of_a_build_come_back_from_the_store(graph, monkeypatch):
         "one": np.array(1.5),
     }
     monkeypatch.setattr(blobs, "PIECE", 1 << 16)
+    monkeypatch.setattr("graphrec.store.ladybug.draft._BYTES_AS_RECORDS", 10_000)
     monkeypatch.setattr(Popular, "fit", lambda *_: Fitted(arrays=dict(arrays)))
     graph.add(community(users=20))
     graph.build("popular", level="artist")

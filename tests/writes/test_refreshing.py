@@ -1,6 +1,8 @@
 """A refresh: new listens in a build, with its ranker and edges kept."""
 
 import shutil
+import subprocess
+import sys
 from operator import attrgetter
 
 import numpy as np
@@ -109,6 +111,16 @@ def test_a_failure_leaves_the_build_in_service_and_no_files(built, tmp_path, mon
     with pytest.raises(StoreError, match="is unchanged: no room"):
         built.build(refresh=True, level="artist")
     assert find_build(built) == old and set(tmp_path.iterdir()) == files
+
+
+def test_it_imports_nothing_that_only_loads_and_fits_need(built, tmp_path):
+    add_news(built, tmp_path)
+    code = (
+        "import sys, graphrec; graphrec.open(sys.argv[1]).build(refresh=True, level='artist');"
+        "print(*{'numba', 'pandas', 'graphrec.ingest.readers'} & set(sys.modules))"
+    )
+    assert not subprocess.check_output([sys.executable, "-c", code, built.store.name]).strip()
+    assert find_build(built).refreshed
 
 
 def test_it_is_a_full_build_once_a_tenth_is_new_since_the_fit(built, tmp_path):

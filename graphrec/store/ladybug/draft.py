@@ -7,6 +7,7 @@ from itertools import groupby, starmap
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
@@ -27,6 +28,7 @@ _UNLINKED = (schema.LEDGER, schema.MARKER)
 _ROWS_A_BATCH = 1 << 15  # Ladybug gives each batch to one thread
 _PLAIN = re.compile(r"[\w+/-]+", re.ASCII)
 _BYTES_A_ROW = 100
+_BYTES_AS_RECORDS = 20 << 20  # records are copied more often than Arrow's columns
 _COPIES_OF_AN_ARRAY = 6  # that Ladybug may hold while it copies and checkpoints blobs
 _BYTES_AN_OLD_EDGE = 200  # of memory, to read it and copy it
 # In the time that Ladybug takes to pass over one edge in a search.
@@ -229,11 +231,17 @@ class Draft:
             return
         # Two threads that fill the index of a large table of nodes can deadlock.
         connection = self.one_thread if isinstance(table, NodeTable) else self.connection
-        # By name, since a column that was added later is the table's last.
-        names = ", ".join(name for name in table.columns if name not in table.keys)
-        columns = f"({names})" if names else ""
-        text = read_query(f"ladybug/copy_{_kind_of(table)}", columns=columns, **table.blanks)
-        self._run(text, rows, connection)
+        # Given Arrow, Ladybug imports any pandas, which takes a seventh of a small refresh.
+        if table in (schema.MARKER, schema.ARRAYS) and rows.nbytes < _BYTES_AS_RECORDS:
+            columns = ", ".join(f"row.{name}" for name in table.columns)
+            text = read_query("ladybug/copy_records", columns=columns, **table.blanks)
+            self._run(text, rows.to_pylist(), connection)
+        else:
+            # By name, since a column that was added later is the table's last.
+            names = ", ".join(name for name in table.columns if name not in table.keys)
+            columns = f"({names})" if names else ""
+            text = read_query(f"ladybug/copy_{_kind_of(table)}", columns=columns, **table.blanks)
+            self._run(text, rows, connection)
         self.counts[table.name] += rows.num_rows
 
     def _update(self, table: GraphTable, rows: pl.DataFrame) -> None:
@@ -248,7 +256,7 @@ class Draft:
             raise StoreError(f"not every {table.name} was updated")
 
     def _run(
-        self, text: str, rows: pa.Table | None = None, connection: Any = None
+        self, text: str, rows: pa.Table | list[dict] | None = None, connection: Any = None
     ) -> list[list[Any]]:
         parameters = {} if rows is None else {"rows": rows}
         with (connection or self.connection).execute(text, parameters) as result:
@@ -287,9 +295,12 @@ def _find_constants(sets: list[EdgeSet]) -> dict[str, Any]:
 
 def _wrap_piece(key: str, data: bytes) -> pa.Table:
     """One row that shares the bytes. By way of Polars they would be copied twice."""
-    offsets = pa.array([0, len(data)], pa.int32()).buffers()[1]
-    column = pa.Array.from_buffers(pa.binary(), 1, [None, offsets, pa.py_buffer(data)])
-    return pa.table({"id": [key], "data": column})
+
+    def wrap(value: bytes, kind: pa.DataType) -> pa.Array:
+        offsets = np.array([0, len(value)], np.int32)
+        return pa.Array.from_buffers(kind, 1, [None, pa.py_buffer(offsets), pa.py_buffer(value)])
+
+    return pa.table({"id": wrap(key.encode(), pa.string()), "data": wrap(data, pa.binary())})
 
 
 def _to_arrow(parts: Iterable[pl.DataFrame]) -> pa.Table:
