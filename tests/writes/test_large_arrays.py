@@ -9,14 +9,17 @@ from tests.samples import write_table
 
 class Bulky(Model):
     def fit(self, data):
-        return Fitted(arrays={"bulk": np.random.default_rng(0).random(32_000_000)})
+        return Fitted(arrays={"bulk": np.random.default_rng(0).random(8_000_000)})
 
     def score(self, view, query):
         return view.top_items(view.arrays["bulk"][-len(view.items) :], query)
 
 
-def test_the_embedded_store_has_room_for_them(tmp_path):
+def test_the_embedded_store_has_room_for_them_in_a_build_and_in_a_new_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphrec.store.ladybug.database._LEAST_POOL", 200 << 20)
+    plays = [("ann", "A"), ("bo", "B"), ("bo", "C")]
     with graphrec.open(tmp_path / "graph") as graph:
-        graph.load(write_table(tmp_path / "plays.csv", "user,artist", [("ann", "A"), ("bo", "B")]))
+        graph.load(write_table(tmp_path / "plays.csv", "user,artist", plays))
         graph.build(Bulky)
+        graph.merge_artists("B", "C")
         assert [item.name for item in graph.recommend("ann", model=Bulky, fallback=False)] == ["B"]

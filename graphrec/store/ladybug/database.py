@@ -12,13 +12,13 @@ from graphrec.store.queries import read_query
 from graphrec.store.schema import MARKER
 from graphrec.store.state import State
 
-_LEAST = 1 << 27
+_LEAST, _LEAST_POOL = 1 << 27, 1 << 30
 
 
 def open_database(path: Path, size: int, *, read_only: bool) -> Any:
     """Open or create a `ladybug.Database`. `size` is about how many bytes it will have."""
     # Both are address space, not memory: pages are used as needed. The default is 8 TB a file.
-    pool = max(1 << 30, (8 if read_only else 2) * size)
+    pool = max(_LEAST_POOL, (8 if read_only else 2) * size)
     extent = max(_LEAST, size + _LEAST // 8) if read_only else 8 * pool
     if (room := measure_address_space_left()) < 4 * (pool + extent):
         pool = min(pool, max(_LEAST, int(room / (16 if read_only else 2))))

@@ -62,16 +62,6 @@ class Draft:
 
     def write(self) -> dict[str, int]:
         """Write the file, and return how many rows each table that it touched should hold."""
-        size = self.live.file.checksum.size if self.live else 0
-        rows = sum(delta.size for delta in self.change.deltas.values())
-        rows += sum(edges.rows.height for edges in self.change.similar)
-        # Each updated edge holds a copy of its block in memory, so a few can hold all.
-        rows += sum(
-            n for heard, n in self.sizes.items() if self.change.delta_of(heard).updated.height
-        )
-        size += _BYTES_A_ROW * rows + _COPIES_OF_AN_ARRAY * sum(
-            map(len, self.change.arrays.values())
-        )
         self._check_room()
         if self.from_scratch:
             self.path.unlink(missing_ok=True)
@@ -80,7 +70,7 @@ class Draft:
         deltas = self.change.deltas | {schema.MARKER: self._update_marker()}
         with (
             task("Writing the graph", len(schema.TABLES) + 2) as advance,
-            open_database(self.path, size, read_only=False) as database,
+            open_database(self.path, self._estimate_size(), read_only=False) as database,
             connect(database) as self.connection,
             connect(database, threads=1) as self.one_thread,
         ):
@@ -95,6 +85,25 @@ class Draft:
         if self.live and self.from_scratch:
             self.live.verify()  # a build may have run for long since the first look
         return self.counts
+
+    def _estimate_size(self) -> int:
+        """The bytes that Ladybug needs room for. What is written again counts like what is new."""
+        rows = sum(delta.size for delta in self.change.deltas.values())
+        rows += sum(edges.rows.height for edges in self.change.similar)
+        for heard, edges in self.sizes.items():
+            delta = self.change.delta_of(heard)
+            # Each updated edge holds a copy of its block in memory, so a few can hold all.
+            if self.from_scratch or delta.updated.height or delta.dropped.height:
+                rows += edges
+        stays = set(self.old.state.builds) & set(self.change.state.builds)
+        if stays and not self._similar_fits_in_place():
+            rows += self.old.count("SIMILAR")
+        old = self.live.file.checksum.size if self.live else 0
+        arrays = sum(map(len, self.change.arrays.values()))
+        if self.from_scratch or set(self.old.state.arrays) != set(self.change.state.arrays):
+            kept = set(self.old.state.arrays) & set(self.change.state.arrays)
+            arrays += min(blobs.PIECE * len(kept), old)
+        return old + _BYTES_A_ROW * rows + _COPIES_OF_AN_ARRAY * arrays
 
     def _check_room(self) -> None:
         for heard, edges in self.sizes.items():
