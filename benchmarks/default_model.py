@@ -1,6 +1,6 @@
 """The default model's speed and memory, beside release 0.1.0 and implicit's ALS.
 
-    python -m benchmarks.default_model [hetrec] [songs] [generated] [--folder PATH]
+    python -m benchmarks.default_model [hetrec] [songs] [generated] [--store neo4j] [--folder PATH]
 
 0.1.0 is taken from the git history, and needs scikit-learn. Each release loads a graph of its own.
 On the two larger sets its `--all` is worked out from single lists, which is how it makes them.
@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ import polars as pl
 
 from benchmarks import generate
 from benchmarks.harness import GRAPHREC, SHARED_DATA, Run, hardware, print_table, run_child
+from benchmarks.scale import empty_store
 from benchmarks.serving import client, fetch, served
 
 ROOT, RELEASE = Path(__file__).resolve().parents[1], "aa48581"
@@ -88,7 +90,7 @@ def split_files(name: str, folder: Path) -> tuple[list[Path], Path, list[str]]:
     return [first, *filter(Path.exists, others)], later, users
 
 
-def time_requests(graphs: dict[str, tuple[Path, dict]], users: Sequence[str], level: str) -> dict:
+def time_requests(graphs: dict[str, tuple[str, dict]], users: Sequence[str], level: str) -> dict:
     """The p95 in seconds of each user's first request, and of two more with a slider moved."""
     asks = {
         "warm request, p95": "",
@@ -108,17 +110,17 @@ def time_requests(graphs: dict[str, tuple[Path, dict]], users: Sequence[str], le
     return {key: Run(np.percentile(each[WARM_UP:], 95), 0, 0, "") for key, each in seconds.items()}
 
 
-def compare(name: str, folder: Path, sources: dict[str, Path]) -> None:
+def compare(name: str, folder: Path, sources: dict[str, Path], dbs: Sequence[str]) -> None:
     """Print each job's time in both releases."""
     files, later, users = split_files(name, folder)
     level = "artist" if name == "hetrec" else "song"
     asked, runs, graphs = random.Random(0).sample(users, REQUESTS), {}, {}
-    for release, source in sources.items():
-        db, kernels = folder / f"{name}-{release}", folder / f"kernels-{release}"
+    for (release, source), db in zip(sources.items(), dbs, strict=True):
+        kernels = folder / f"kernels-{release}"
         env = {"PYTHONPATH": str(source), "PYTHONSAFEPATH": "1", "NUMBA_CACHE_DIR": str(kernels)}
         graphs[release] = db, env
 
-        def run(*arguments: str | Path, db: Path = db, env: dict = env) -> Run:
+        def run(*arguments: str | Path, db: str = db, env: dict = env) -> Run:
             return run_child([*GRAPHREC, *arguments, "--db", db], env)
 
         run("load", *files)
@@ -150,7 +152,7 @@ def compare(name: str, folder: Path, sources: dict[str, Path]) -> None:
             "×": old.seconds / new.seconds,
         }
         rows.append(row | {"0.1.0, GB": old.peak_gb or "", "now, GB": new.peak_gb or ""})
-    if name == "hetrec":
+    if name == "hetrec" and Path(db).exists():
         script = [
             sys.executable,
             "-c",
@@ -181,6 +183,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="*", help=f"any of {', '.join(SETS)}; by default all")
     parser.add_argument("--folder", type=Path, help="where to put its files, for the run")
+    parser.add_argument("--store", choices=["embedded", "neo4j"], default="embedded")
     options = parser.parse_args()
     if unknown := set(options.data) - set(SETS):
         parser.error(f"no data set {min(unknown)!r}; choose from {', '.join(SETS)}")
@@ -189,7 +192,11 @@ def main() -> None:
         sources = {"0.1.0": unpack_release(Path(folder)), "now": ROOT}
         for name in options.data or SETS:
             print(f"\n{name}\n")
-            compare(name, Path(folder), sources)
+            with ExitStack() as stores:
+                start = partial(empty_store, options.store, Path(folder))
+                compare(
+                    name, Path(folder), sources, [stores.enter_context(start()) for _ in sources]
+                )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
 UNWIND $songs AS id
 MATCH (s:Song {id: id})
 OPTIONAL MATCH (s)-[:`BY`]->(a:Artist)
-RETURN s.id, a.id, a.name
+RETURN s.id AS song, a.id AS artist, a.name AS name

@@ -67,6 +67,10 @@ class Session(ABC):
     def rows(self, text: str, /, **parameters: Any) -> Sequence[Sequence[Any]]:
         """Run one of our own queries, and return its rows. Threads may call it, and take turns."""
 
+    def many_rows(self, text: str, columns: str, /, **parameters: Any) -> Sequence[Sequence[Any]]:
+        """`rows` for a list's queries that give dozens or more. `columns` are their names."""
+        return self.rows(text, **parameters)
+
     @abstractmethod
     def nodes(self, table: NodeTable) -> pl.DataFrame:
         """All of a table's nodes."""

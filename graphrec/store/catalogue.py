@@ -73,7 +73,8 @@ def read_location_names(session: Session) -> dict[str, str]:
 
 def read_credits(session: Session, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
     """The id and the name of each song's artist, where it has one."""
-    rows = session.rows(read_query("view/artists_of"), songs=list(songs)) if songs else ()
+    text = read_query("view/artists_of")
+    rows = session.many_rows(text, "song, artist, name", songs=list(songs)) if songs else ()
     return {song: (artist, name or artist) for song, artist, name in rows if artist is not None}
 
 

@@ -87,8 +87,7 @@ class CypherView(GraphView):
         return (rows and rows[0][0]) or 0
 
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
-        # Neo4j can be edited by hand within a revision, and a filter may be very large.
-        if not (self._built and self.allowed.admits_all) or self._recalling is self.session:
+        if not (self._built and self.allowed.admits_all):  # a filter may be very large
             return make()
         name, version = ("remembered", self._built.name, self.level), self._built.token
         start: Callable[[], Recent[T]] = partial(Recent, _LISTS_REMEMBERED, lambda _: 1)
@@ -125,14 +124,14 @@ class CypherView(GraphView):
         if self._heavy.find_among(self.session, weights):
             sums = self._sum_in_python(weights)
             return [row[0] for row in self._keep_best(sums, excluded, limit)]
-        return [item for (item,) in self._traverse("ids_heard_by", weights, excluded, limit)]
+        return [item for (item,) in self._traverse("ids_heard_by", "id", weights, excluded, limit)]
 
     def ids_similar_to(self, weights: Weights, excluded: Sequence[str], limit: int) -> list[str]:
         builds = [*self.item_parts.values()]
         if index := self._index:
             followed = index.follow_similar(self.session, [*weights], builds).weigh(weights)
             return self._rank(index).best_ids(followed, excluded, limit)
-        rows = self._traverse("ids_similar_to", weights, excluded, limit, builds=builds)
+        rows = self._traverse("ids_similar_to", "id", weights, excluded, limit, builds=builds)
         return [item for (item,) in rows]
 
     def most_heard(self, excluded: Sequence[str], limit: int) -> dict[str, int]:
@@ -149,7 +148,8 @@ class CypherView(GraphView):
     def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
         if items and self._index:
             return self._index.describe(items)
-        rows = self._run("describe", ids=list(items)) if items else ()
+        text, columns = self._read_query("describe"), "item, name, listeners"
+        rows = self.session.many_rows(text, columns, ids=list(items)) if items else ()
         return {item: (name, listeners) for item, name, listeners in rows}
 
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
@@ -282,7 +282,8 @@ class CypherView(GraphView):
         if index := self._index:
             followed = index.follow_similar(self.session, [*weights], [build]).weigh(weights, q)
             return self._rank(index).reach(followed, query)
-        rows = self._traverse("similar_to", weights, excluded, query.n, build=build, q=float(q))
+        columns, edges = "id, listeners, score, via, shares", {"build": build, "q": float(q)}
+        rows = self._traverse("similar_to", columns, weights, excluded, query.n, **edges)
         return [
             Reached(item, listeners, score, _zip(via, shares))
             for item, listeners, score, via, shares in rows
@@ -298,7 +299,9 @@ class CypherView(GraphView):
         else:
             most = _round_limit(self._count_needed(query.n + len(excluded)))
             text = queries.read_query("view/heard_by", most=str(most), **self._blanks)
-            sums = self.session.rows(text, seeds=_to_seeds(weights))
+            sums = self.session.many_rows(
+                text, "id, listeners, score, via", seeds=_to_seeds(weights)
+            )
         return [
             Reached(item, listeners, score, {user: weights[user] for user in via})
             for item, listeners, score, via in self._keep_best(sums, excluded, query.n)
@@ -348,14 +351,21 @@ class CypherView(GraphView):
         return heavy, self._run(name, users=others) if others else ()
 
     def _traverse(
-        self, name: str, weights: Weights, excluded: Sequence[str], limit: int, **parameters: Any
+        self,
+        name: str,
+        columns: str,
+        weights: Weights,
+        excluded: Sequence[str],
+        limit: int,
+        **parameters: Any,
     ) -> Records:
         if not weights:
             return []
         # Exclusions cost less among the few best: Ladybug would search their list for every row.
         barred = set(excluded)
         most = self._count_needed(limit + len(barred))
-        rows = self._run(name, seeds=_to_seeds(weights), most=most, **parameters)
+        parameters |= {"seeds": _to_seeds(weights), "most": most}
+        rows = self.session.many_rows(self._read_query(name), columns, **parameters)
         return [row for row in rows if row[0] not in barred and row[0] in self.allowed][:limit]
 
     def _count_needed(self, rows: int) -> int:

@@ -99,7 +99,7 @@ def assert_serves_what_it_ranks(graph, level, asks):
 
 
 @pytest.mark.parametrize("db", ["neo4j"], indirect=True)  # test_every_model.py has the other
-def test_songs_are_served_as_they_are_evaluated(graph):
+def test_songs_are_served_as_they_are_evaluated(graph, neo4j_server):
     graph.add(community(users=50))
     graph.hide(USERS[1], graph.recommend(USERS[1], model="popular")[0].id)
     assert_serves_what_it_ranks(graph, "song", [(10, Query(beta=0.2)), (600, Query())])
@@ -108,6 +108,16 @@ def test_songs_are_served_as_they_are_evaluated(graph):
     assert all(one.score >= other.score for one, other in pairwise(long))
     artists = [song.artist for song in graph.recommend(USERS[0], level="song")]
     assert max(map(artists.count, artists)) <= 3
+
+    # The list is remembered by now, but a friendship that is made in Browser counts at once.
+    reasons = (why for song in graph.recommend(USERS[0], level="song") for why in song.because)
+    other = next(why.id for why in reasons if why.kind == "neighbour")
+    befriend = "MATCH (a:User {id: $a}), (b:User {id: $b}) MERGE (a)-[:FRIEND]-(b)"
+    neo4j_server.run(befriend, a=USERS[0], b=other)
+    found = graph.recommend(USERS[0], level="song", beta=0.9, n=200)
+    graph.cache.clear()
+    assert found == graph.recommend(USERS[0], level="song", beta=0.9, n=200)
+    assert ("friend", other) in {(why.kind, why.id) for song in found for why in song.because}
 
 
 def test_too_little_data_is_served_as_it_is_evaluated(tmp_path):

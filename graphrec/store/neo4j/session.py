@@ -79,6 +79,9 @@ class Neo4jSession(Session):
         with self._turn:
             return retry(lambda: self._session.run(text, parameters).values(), self._retry_seconds)
 
+    def many_rows(self, text: str, columns: str, /, **parameters: Any) -> list[list[Any]]:
+        return self.value(read_query("neo4j/collected", query=text, columns=columns), **parameters)
+
     def nodes(self, table: schema.NodeTable) -> pl.DataFrame:
         from graphrec.store.change import frame  # needs Polars
 
