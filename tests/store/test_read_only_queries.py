@@ -46,6 +46,9 @@ QUERIES = {
     "WITH {load: 2, call: 3} AS m WITH m.load AS load, m.call AS n RETURN load * n;": 6,
     "WITH true AS call RETURN call AND (1 < 2) AS a": True,
     "/* COPY */ MATCH (é:User)-->(a:Artist) RETURN a.name": "Air",
+    # Ladybug's optimiser would add up the first two.
+    "UNWIND [1, 2, 30, 40] AS n WITH n ORDER BY n DESC LIMIT 2 RETURN sum(n)": 70,
+    "UNWIND [1, 2, 3] AS n WITH n ORDER BY n DESC SKIP 1 WITH max(n) AS m RETURN m ORDER BY m": 2,
 }
 
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from copy import copy
 from decimal import Decimal
 from functools import partial
+from itertools import pairwise
 from threading import Lock
 from traceback import clear_frames
 from typing import TYPE_CHECKING, Any, Self
@@ -20,6 +22,7 @@ from graphrec.store.base import Session
 from graphrec.store.queries import read_query, select_nodes
 from graphrec.store.schema import PUBLIC_NODES, TABLES, EdgeTable, NodeTable, has_column
 from graphrec.store.state import State
+from graphrec.store.tokens import split_for_ladybug
 
 if TYPE_CHECKING:
     import polars as pl
@@ -102,10 +105,30 @@ class LadybugSession(Session):
     def records(self, text: str, parameters: Mapping[str, Any]) -> list[dict[str, Any]]:
         used = {key: parameters[key] for key in re.findall(r"\$(\w+)", text) if key in parameters}
         try:
-            return self._run_prepared(text, used)
+            with self._without_optimiser() if self._loses_a_sort(text, used) else nullcontext():
+                return self._run_prepared(text, used)
         except (RuntimeError, ValueError, OverflowError, TypeError) as error:
             clear_frames(error.__traceback__)  # a statement in one would keep the file open
             raise SettingError(f"The query failed: {error}") from None
+
+    def _loses_a_sort(self, text: str, parameters: dict[str, Any]) -> bool:
+        """The optimiser drops an ORDER BY before a total, even if a LIMIT depends on it."""
+        tokens = split_for_ladybug(text)
+        sorts = [at for at, pair in enumerate(pairwise(tokens)) if pair == ("ORDER", "BY")]
+        if not sorts or "RETURN" not in tokens[sorts[0] :] or tokens[0] in ("EXPLAIN", "PROFILE"):
+            return False
+        with suppress(RuntimeError):  # the query itself will fail, and quote only its own text
+            plan = str(self._run_prepared(f"EXPLAIN LOGICAL {text}", parameters))
+            return plan.count("ORDER_BY") < len(sorts)
+        return False
+
+    @contextmanager
+    def _without_optimiser(self) -> Iterator[None]:
+        self.rows(read_query("ladybug/optimiser", enabled="false"))
+        try:
+            yield
+        finally:
+            self.rows(read_query("ladybug/optimiser", enabled="true"))
 
     def _read_rows(self, text: str, parameters: dict[str, Any]) -> Rows:
         with self._turn, self._execute(text, parameters) as result:

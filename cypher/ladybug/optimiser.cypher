@@ -1,0 +1,1 @@
+CALL enable_plan_optimizer = <enabled>
