@@ -28,7 +28,8 @@ from graphrec.runtime.blocks import run_on_threads, threads
 from graphrec.similarity import nearest, top_per_row
 
 # Writing edges is the slowest step of a large build, so these budgets hold at any size.
-_USER_EDGES = 1_200_000
+_TASTE_EDGES = 400_000
+_PLACE_EDGES = 800_000
 _ITEM_EDGES = 1_600_000
 _ITEM_PAIRS = 8_000_000
 _TAG_DIMENSIONS = 32
@@ -56,8 +57,8 @@ def fit_parts(data: Dataset, settings: AutoSettings, hyperparameters: Hyperparam
 
 def add_user_edges(data: Dataset, fitted: Fitted) -> Fitted:
     """The fit with each user's nearest, for queries of one's own. A list finds them afresh."""
-    spare = _USER_EDGES - sum(edges.nnz for edges in fitted.user_edges.values())
-    fitted.user_edges[TASTE] = nearest(data.heard, _divide_budget(spare, len(data.users), 20))
+    count = _divide_budget(_TASTE_EDGES, len(data.users), 20)
+    fitted.user_edges[TASTE] = nearest(data.heard, count)
     return fitted
 
 
@@ -129,7 +130,7 @@ def _add_places(data: Dataset, fitted: Fitted) -> NDArray | None:
         # Finer positions add no accuracy, and scores made from them could give them away.
         people = replace(people, mixtures=coarsen_mixtures(people.mixtures))
         fitted.user_edges[PLACE] = Geo().nearest(
-            people, _divide_budget(_USER_EDGES * 2 // 3, len(data.users), NEARBY)
+            people, _divide_budget(_PLACE_EDGES, len(data.users), NEARBY)
         )
         fitted.arrays["mixtures"] = people.mixtures.astype(np.float32)
     if not people.regions.nnz:
