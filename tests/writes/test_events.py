@@ -3,6 +3,7 @@
 import json
 import random
 from datetime import UTC, datetime
+from functools import reduce
 from itertools import pairwise
 
 import polars as pl
@@ -12,6 +13,7 @@ from graphrec.data.events import Event
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
 from graphrec.ingest.merging import merge
+from graphrec.ingest.merging.directory import Directory
 from graphrec.ingest.merging.edits import merge_artists
 from graphrec.ingest.merging.events import apply_events
 from graphrec.ingest.readers import Batch, Part, read
@@ -191,3 +193,18 @@ def test_no_file_with_local_times_makes_a_scrobble_fail(tmp_path):
 def test_artists_that_are_typed_together_count_once_each():
     typed = [("know", item(name, known=True)) for name in ("Air", "Low", "AIR", "Low")]
     assert plays(apply(JOINED, *typed)) == {"name:air": 1, "name:low": 1}
+
+
+def test_a_run_of_marks_reads_the_names_once_for_each_level_and_keeps_its_order(monkeypatch):
+    graph = apply(JOINED, ("listens", listens(("Air", "One", 0), ("Low", "Two", 300))))
+    named = [("Low", "two"), ("Gone",), ("AIR",), ("Air", "Gone"), ("Air", "One"), ("Low",)]
+    marks = [("mark", item(*names, mark="love")) for names in named]
+    marks += [("mark", item("air", mark="hide")), ("mark", item("Air", "one", mark=None))]
+    one_by_one, index, reads = reduce(apply, marks, graph), Directory.index, []
+    monkeypatch.setattr(Directory, "index", lambda *a, **k: reads.append(1) or index(*a, **k))
+    marked = apply(graph, *marks)
+    assert marked.equals(one_by_one)
+    assert [rows.rows() for rows in (marked.loves, marked.hides, marked.song_loves)] == [
+        [("ann", key)] for key in ("name:low", "name:air", "name:low/two")
+    ]
+    assert len(reads) == 2

@@ -1,6 +1,6 @@
 """Apply what members did to the tables, in order."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -33,6 +33,8 @@ _FAULTS = (
     pl.exceptions.PolarsError,
 )
 
+_Item = tuple[Level, str | None]  # with no id if the graph does not have it
+
 
 def apply_events(
     graph: Listening, events: Sequence[Event], failed: set[int] | None = None
@@ -53,8 +55,8 @@ def apply_events(
 
 
 def _can_join(event: Event) -> bool:
-    """Whether its order among others of its kind does not matter, so that one merge takes them."""
-    return event.kind in ("listens", "delete") or bool(event.body.get("known"))
+    """Whether it can be applied with others of its kind, so that they share a merge or a search."""
+    return event.kind != "know" or bool(event.body.get("known"))
 
 
 def _check(rows: Sequence[tuple[str, dict[str, Any]]]) -> Batch:
@@ -105,23 +107,24 @@ class _Replay:
         self._merge(_check([(e.user, row) for e in events for row in e.body["listens"]]))
 
     def delete(self, *events: Event) -> None:
-        listens = stack([self._find_listens(event) for event in events])
+        listens = stack([*map(self._find_listens, events, self._find_items(events))])
         if listens.height:
             rest = deletions.delete_listens(detach_library(self.graph), listens)
             self.graph = attach_library(rest, self.graph)
             self.unsettled.append(listens.select("artist", "song"))
 
-    def mark(self, event: Event) -> None:
-        level, key = self._find_item(event)
-        prefix, mark = "song_" * (level == "song"), event.body["mark"]
-        if key:
-            tables = {f"{prefix}{each}s": each == mark for each in ("hide", "love")}
-            self.graph = set_pair(self.graph, [event.user, key], tables)
+    def mark(self, *events: Event) -> None:
+        graph = self.graph
+        for event, (level, key) in zip(events, self._find_items(events), strict=True):
+            prefix, mark = "song_" * (level == "song"), event.body["mark"]
+            if key:
+                tables = {f"{prefix}{each}s": each == mark for each in ("hide", "love")}
+                graph = set_pair(graph, [event.user, key], tables)
+        self.graph = graph
 
     def know(self, *events: Event) -> None:
         new: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
-        for event in events:
-            level, key = self._find_item(event)
+        for event, (level, key) in zip(events, self._find_items(events), strict=True):
             if key:
                 row = table(f"{level}_plays", [{"user": event.user, level: key, "plays": 1}])
                 (self._add_play if event.body["known"] else self._take_play)(level, row)
@@ -175,7 +178,7 @@ class _Replay:
         self.graph = attach_library(drop_traces(rest, removed, origin=None), self.graph)
         self.unsettled.append(removed.select("artist", "song"))
 
-    def _find_listens(self, event: Event) -> pl.DataFrame:
+    def _find_listens(self, event: Event, item: _Item) -> pl.DataFrame:
         """The rows that a report at the event's time belongs to, with its item or its title."""
         time, title = event.body["time"], event.body.get("song")
         further = pl.col("duplicates").list.eval(pl.element().struct.field("time"))
@@ -185,7 +188,7 @@ class _Replay:
         )
         if rows.is_empty():
             return rows
-        level, key = self._find_item(event)
+        level, key = item
         if (named := rows.filter(is_in(level, ids([key])))).height or title is None:
             return named
         # An MBID or another source may have given it to another artist than the name would.
@@ -193,25 +196,35 @@ class _Replay:
         wanted = with_titles(song.select(song="id"), song)["title"][0]
         return rows.filter(with_titles(rows, self.graph.songs)["title"] == wanted)
 
-    def _find_item(self, event: Event) -> tuple[Level, str | None]:
-        """An event's item: by its id, or else as a listen with these names would find it."""
-        graph, (key, name, title) = self.graph, map(event.body.get, ("id", "artist", "song"))
-        level: Level = "artist" if title is None else "song"
-        known = getattr(graph, f"{level}s")["id"]
-        if key is not None and key not in known and level == "artist":
-            key = dict(graph.aliases.select("id", "artist").rows()).get(key)
-        if (key is None or key not in known) and name:
-            key = self._resolve_names(event.user, name, title)
-        return level, key if key is not None and key in known else None
+    def _find_items(self, events: Sequence[Event]) -> list[_Item]:
+        """Each event's item: by its id, or else as a listen with these names would find it."""
+        items, named = [], defaultdict(list)
+        for at, event in enumerate(events):
+            level: Level = "artist" if event.body.get("song") is None else "song"
+            key = self._keep_known(level, given := event.body.get("id"))
+            if given is not None and not key and level == "artist":
+                merged = dict(self.graph.aliases.select("id", "artist").rows())
+                key = self._keep_known(level, merged.get(given))
+            items.append((level, key))
+            if not key and event.body.get("artist"):
+                named[event.user, level].append(at)
+        for (user, level), places in named.items():  # each search reads all artists' names
+            keys = self._resolve_names(user, level, [events[at].body for at in places])
+            for at, key in zip(places, keys, strict=True):
+                items[at] = level, self._keep_known(level, key)
+        return items
 
-    def _resolve_names(self, user: str, name: str, title: str | None) -> str | None:
-        graph, names = self.graph, {"user": [user], "artist": [name.strip()]}
+    def _keep_known(self, level: Level, key: str | None) -> str | None:
+        return key if key is not None and key in getattr(self.graph, f"{level}s")["id"] else None
+
+    def _resolve_names(self, user: str, level: Level, items: list[dict[str, Any]]) -> pl.Series:
+        graph, names = self.graph, {"user": user, "artist": [i["artist"].strip() for i in items]}
         parts = with_lead_artists(
             graph, [Part("listens", pl.DataFrame(names).cast(Id), "", SOURCE)]
         )
-        artist = add_artists(graph, parts, ids([user]), Counter())[1][0].rows["artist"]
-        if title is None:
-            return artist[0]
+        artists = add_artists(graph, parts, ids([user]), Counter())[1][0].rows["artist"]
+        if level == "artist":
+            return artists
         played = set(graph.song_plays.filter(user=user)["song"])
-        mention = table("songs", {"artist": artist, "title": [title]})
-        return find_titles(graph, mention, played)[0]["id"][0]
+        songs = table("songs", {"artist": artists, "title": [item["song"] for item in items]})
+        return find_titles(graph, songs.with_row_index(), played)[0].sort("index")["id"]
