@@ -113,8 +113,11 @@ def _list_known(session: Session, user: str) -> ResultList[MarkedItem]:
         for _, stored in read_timed_plays(session, level, user):
             timed.update(stored.count_since(0))
         single[level] = {key for key, count in plays[level].items() if count == 1} - timed
-    credits = catalogue.read_credits(session, [*plays["song"]])
-    alone = single["artist"] - {artist for artist, _ in credits.values()}
+    songs = catalogue.read_by_artist(session, "songs_by", single["artist"] if plays["song"] else ())
+    alone = single["artist"] - {
+        key for key in songs if not plays["song"].keys().isdisjoint(songs[key])
+    }
+    credits = catalogue.read_credits(session, [*single["song"]])
     artists = catalogue.read_names(session, schema.ARTIST, alone)
     return to_marked_items(
         artists, catalogue.read_names(session, schema.SONG, single["song"]), credits

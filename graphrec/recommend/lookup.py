@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, product
+from operator import attrgetter
 from typing import Literal
 
 from graphrec.data.names import lead_artist, letters_key, loose_keys, name_key
@@ -25,14 +26,14 @@ Directory = dict[str, list[Entry]]
 
 _DEPTH_FOR_A_MEMBER = 10  # many of the matches may be private
 _CHECKED_AT_ONCE = 100
+_NAMES_ASKED_SINGLY = 50  # reading all names takes about as long as asking the store for so many
 
 
 class Lookup:
-    """Finds users, artists and songs in one revision of the graph, for one request."""
+    """Finds users, artists and songs in one revision of the graph."""
 
     def __init__(self, session: Session, cache: Cache) -> None:
         self._session, self._cache = session, cache
-        self._request = object()
 
     def user(self, text: str) -> str:
         """The id itself. Raises `NotFoundError` if there is no such user."""
@@ -161,10 +162,9 @@ class Lookup:
         return catalogue.read_items(self._session, "artist", ids) if ids else []
 
     def _titled(self, kind: Kind, name: str, exact: bool) -> list[Entry]:
-        # A single command asks the store for one name. From the second request on, as in a server,
-        # it pays to read all names once.
         kept = self._kept(kind)
-        if exact and kind != "user" and not kept.read and kept.first_request is self._request:
+        if exact and kind != "user" and not kept.read and kept.asked < _NAMES_ASKED_SINGLY:
+            kept.asked += 1
             return catalogue.read_named(self._session, kind, name)
         directory = self._directory(kind)
         found = _once(entry for key in loose_keys(name) for entry in directory.get(key, ()))
@@ -183,8 +183,7 @@ class Lookup:
         return {song: name for song, (_, name) in credits.items()}
 
     def _kept(self, kind: Kind) -> "_DirectoryUse":
-        token = self._session.state.token
-        return self._cache.get(("directory use", kind), token, lambda: _DirectoryUse(self._request))
+        return self._cache.get(("directory use", kind), self._session.state.token, _DirectoryUse)
 
     def _directory(self, kind: Kind) -> Directory:
         """All entries of one kind, under each loose key of their names."""
@@ -202,9 +201,9 @@ class Lookup:
 
 @dataclass
 class _DirectoryUse:
-    """Which request first looked up a name of one kind, and whether all have been read."""
+    """How many names of one kind the store was asked for, and whether all have been read."""
 
-    first_request: object
+    asked: int = 0
     read: bool = False
 
 
@@ -222,7 +221,7 @@ def _find_partly(directory: Directory, wanted: str, n: int) -> Iterator[Entry]:
 
 
 def _most_heard_first(entries: Iterable[Entry]) -> list[Entry]:
-    return sorted(entries, key=lambda entry: (-entry.listeners, entry.id))
+    return sorted(sorted(entries, key=attrgetter("id")), key=attrgetter("listeners"), reverse=True)
 
 
 def _once(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -31,8 +31,8 @@ def read_entries(session: Session, kind: Kind) -> list[Entry]:
 
 def read_items(session: Session, level: Level, ids: Sequence[str]) -> list[Entry]:
     """The artists or songs with these ids, in their order."""
-    found = _read_items(session, "view/describe", level, ids=list(ids))
-    return sorted(found, key=lambda entry: ids.index(entry.id))
+    found = {e.id: e for e in _read_items(session, "view/describe", level, ids=list(ids))}
+    return [found[key] for key in ids if key in found]
 
 
 def read_named(session: Session, level: Level, name: str) -> list[Entry]:

@@ -48,11 +48,12 @@ def test_a_build_on_the_way_does_not_repeat_a_notice(tmp_path):
     assert sum("The Kites" in text for text in notices) == 1
 
 
-def test_one_list_for_exact_names_reads_no_catalogue(tmp_path, monkeypatch):
+def test_a_few_lists_for_exact_names_read_no_catalogue(tmp_path, monkeypatch):
     with graphrec.open(tmp_path / "graph") as graph:
         load_crowd(graph, tmp_path)
         monkeypatch.delattr(catalogue, "read_entries")
         likes = ["Björn", "low tide", "Kites - Sång", "id:a4"]
         found = graph.recommend(like=likes, model="popular", level="song", n=50)
+        assert graph.recommend(like=likes, model="popular", level="song", n=50) == found
     missing = LISTENERS.keys() - {item.artist for item in found}
     assert missing == {"Björn", "Rama", "Kites", "The Kites", "Kytes"}
