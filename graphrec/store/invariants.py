@@ -20,9 +20,10 @@ def find_problems(session: Session) -> list[str]:
 
 def find_stale_totals(session: Session) -> Iterator[str]:
     """A sentence for each derived value that differs from its source, as after an edit by hand."""
+    stored = {heard: session.coded_edges(heard) for heard in schema.HEARD.values()}
     for level, heard in schema.HEARD.items():
-        plays, items = session.edges(heard), session.nodes(heard.target)
-        listeners = plays.group_by(id="target").len()
+        plays, items = stored[heard], session.nodes(heard.target)
+        listeners = plays.group_by(id="target").len().cast({"id": pl.String})
         counted = items.join(listeners, on="id", how="left").select(
             pl.col("len").fill_null(0).ne_missing(pl.col("listeners")).sum()
         )
@@ -32,14 +33,17 @@ def find_stale_totals(session: Session) -> Iterator[str]:
             yield f"There are {plays.height:,} {heard.name} edges, where {size:,} were written."
     yield from _check_homes(session)
     if session.state.format > 1:
-        yield from _check_derived_edges(session)
+        yield from _check_derived_edges(session, stored)
 
 
-def _check_derived_edges(session: Session) -> Iterator[str]:
+def _check_derived_edges(
+    session: Session, plays: dict[schema.EdgeTable, pl.DataFrame]
+) -> Iterator[str]:
     graph = Contents(session).listening
     derived = {heard: derive_plays(graph, level) for level, heard in schema.HEARD.items()}
+    stored = plays | {schema.SKIPPED: session.coded_edges(schema.SKIPPED)}
     for edges, rows in (derived | {schema.SKIPPED: count_skips(graph.skips)}).items():
-        if wrong := compute_delta(edges, session.edges(edges), rows).size:
+        if wrong := compute_delta(edges, stored[edges], rows).size:
             yield f"{wrong:,} {edges.name} edges differ from the ledger."
 
 
@@ -68,7 +72,8 @@ def _check_keys(session: Session) -> Iterator[str]:
 
 def _check_counts(session: Session) -> Iterator[str]:
     for edges in schema.EDGES:
-        rows = session.edges(edges)
+        is_heard = edges in schema.HEARD.values()
+        rows = session.edges(schema.without_times(edges) if is_heard else edges)
         for name in edges.properties.keys() & {"plays", "count", "skips"}:
             if wrong := (rows[name].fill_null(0) < 1).sum():
                 yield f"{wrong:,} {edges.name} edges have a `{name}` below 1."

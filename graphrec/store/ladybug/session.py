@@ -20,7 +20,7 @@ from graphrec.errors import SettingError, StoreError
 from graphrec.runtime.cache import Recent
 from graphrec.store.base import Session
 from graphrec.store.queries import read_query, select_nodes
-from graphrec.store.schema import PUBLIC_NODES, TABLES, EdgeTable, NodeTable, has_column
+from graphrec.store.schema import PLAY_TIMES, PUBLIC_NODES, TABLES, EdgeTable, NodeTable, has_column
 from graphrec.store.state import State
 from graphrec.store.tokens import split_for_ladybug
 
@@ -165,7 +165,9 @@ class LadybugSession(Session):
         columns = ", ".join(["offset(id(a)) AS source", "offset(id(b)) AS target", *properties])
         text = read_query(f"ladybug/{query}", columns=columns, **table.blanks)
         # A direct query of nothing but offsets gives a CSR matrix, and no rows.
+        # It also fills nulls with other rows' values, and only the times may be null.
         direct = key_type is not str and bool(table.properties)
+        direct &= table.properties.keys().isdisjoint(PLAY_TIMES)
         rows = self._read_frame(text, direct, **parameters).drop_nulls("target")
         types: dict[Any, Any] = dtypes(table) | dict.fromkeys(table.keys, key_type)
         if rows.is_empty():

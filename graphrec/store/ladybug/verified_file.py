@@ -52,8 +52,8 @@ class VerifiedFile:
 
     def inspect(self) -> None:
         """Read every row in a process of its own. A fault raises `DamagedGraphError`."""
-        # About ten times the seconds and bytes that a whole graph of this size takes.
-        limits = 10 + self.checksum.size / 5e6, 2e9 + 50 * self.checksum.size
+        # About ten times the seconds, and four times the bytes, of a whole graph with no builds.
+        limits = 10 + self.checksum.size / 1e6, 2e9 + 50 * self.checksum.size
         with task("Checking the graph"), closing(Worker()) as worker:
             try:
                 problems = worker.call(_FIND_PROBLEMS, self.path, limits=limits)
