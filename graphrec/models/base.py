@@ -154,7 +154,10 @@ class Model(ABC, Generic[S]):
         return None
 
     def refresh(self, data: Dataset, arrays: Arrays) -> dict[str, NDArray]:
-        """Where it `can_refresh`: a fit's arrays brought up to date cheaply. Its edges stay."""
+        """Where it `can_refresh`: a fit's arrays brought up to date cheaply. Its edges stay.
+
+        `data` has plays and friendships, and single listens only if some have a time.
+        """
         raise NotImplementedError
 
     def count_cells(self, data: Dataset, rows: NDArray) -> NDArray | None:

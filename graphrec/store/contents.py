@@ -15,6 +15,7 @@ class Contents:
     """The graph's tables, as `listening`. With `users`, it holds only their plays and listens.
 
     The tables of the ledger that are not in `wanted` stay empty, and so do other `levels`' plays.
+    With `only_if_timed`, all do unless some listen has a time.
     """
 
     def __init__(
@@ -23,6 +24,7 @@ class Contents:
         users: Sequence[str] | None = None,
         wanted: Sequence[str] = ("listens", *WHOLE_TABLES),
         levels: Collection[Level] = LEVELS,
+        only_if_timed: bool = False,
     ) -> None:
         self.session = session
         self.users = users
@@ -32,6 +34,8 @@ class Contents:
         # The ledger's rows about nodes that were deleted in Browser, and the name of their `table`.
         self.orphans = table("listens").with_columns(table=pl.lit(None, pl.String))
         self.ledger = Ledger(session, users)
+        if only_if_timed and not self.ledger.has_times():
+            wanted = ()
         by = self._read_edges(schema.BY, "id", "artist").unique("id")
         songs = self.nodes[schema.SONG].cast({"id": Id}).join(by, on="id", how="left")
         one, other = pl.col("user").cast(pl.String), pl.col("friend").cast(pl.String)

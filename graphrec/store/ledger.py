@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from graphrec.data.format_1 import upgrade_table
-from graphrec.data.tables import PROVENANCE, Id, table
+from graphrec.data.tables import PROVENANCE, Count, Id, table
 from graphrec.ingest.merging.frames import distinct, look_up
 from graphrec.store import blobs
 from graphrec.store.base import Session
@@ -48,6 +48,15 @@ class Ledger:
         with blobs.detect_damage(self._session, LEDGER):
             parts = (rows for page in pages for rows in self._read_page(page, chosen))
             return pl.concat([table(name), *(upgrade_table(name, rows) for rows in parts)])
+
+    def has_times(self) -> bool:
+        """Whether any listen in the pages that were read has a time."""
+        pages = (own for page, own in self._pages.items() if page.startswith("listens/"))
+        if not (segments := [data for own in pages for data in own]):
+            return False
+        with blobs.detect_damage(self._session, LEDGER):
+            times = pl.scan_parquet(segments, schema={"time": Count}, extra_columns="ignore")
+            return not times.drop_nulls().head(1).collect().is_empty()
 
     def replace_listens(self, listens: pl.DataFrame, users: pl.Series) -> Iterator[Segment]:
         """The pages of these users, with their rows in `listens` in place of the old ones."""

@@ -49,7 +49,9 @@ def _refresh_builds(session: Session, due: Sequence[tuple[Model, BuildInfo]]) ->
     state, levels = session.state, {built.level for _, built in due}
     change = Change("build", state)
     with task("Reading the graph"):
-        listening = Contents(session, wanted=["listens"], levels=levels).listening
+        listening = Contents(
+            session, wanted=["listens"], levels=levels, only_if_timed=True
+        ).listening
     for model, built in due:
         with task(f"Refreshing {model.name}"), ThreadPoolExecutor(1) as beside:
             data = Dataset(listening, built.level)
