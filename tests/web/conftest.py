@@ -48,9 +48,10 @@ def odd(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not program:
-        pytest.skip("needs chromium on PATH, or its path in CHROMIUM")
+    # The shell has the same engine, and draws no hidden window around each page.
+    found = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    if not (program := os.environ.get("CHROMIUM") or found):
+        pytest.skip("needs chromium-headless-shell or chromium on PATH, or its path in CHROMIUM")
     with sync_playwright() as playwright:
         flags = [f"--disable-{feature}" for feature in QUIET]
         flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
