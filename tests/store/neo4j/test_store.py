@@ -2,6 +2,8 @@ import pytest
 
 import graphrec
 from graphrec.errors import StoreError
+from graphrec.store import schema
+from graphrec.store.queries import read_query
 from tests.neo4j_server import free_port
 from tests.samples import crowd, ids, listener, run, run_json
 
@@ -70,3 +72,20 @@ def test_the_commands_give_the_embedded_stores_list(neo4j_db, tmp_path):
     expected = [(item.id, ids(item.because)) for item in listed]
     assert [(item["id"], [why["id"] for why in item["because"]]) for item in found] == expected
     assert len(found) == 10
+
+
+def test_edges_are_followed_though_the_index_of_their_ends_was_sampled_empty(
+    neo4j_db, neo4j_server
+):
+    """As just after a first load. Trying every song with every artist would never end."""
+    with graphrec.open(neo4j_db) as graph, graph.store.writing():
+        neo4j_server.run("CALL db.resampleIndex('graphrec_Artist')")
+    neo4j_server.run(
+        "UNWIND range(1, 300) AS n "
+        "CREATE (:Song {id: toString(n)})-[:BY]->(:Artist {id: toString(n)})"
+    )
+    blanks = {"sources": "true", "of_build": "", "lists": "collect(b.id) AS target"}
+    text = read_query("neo4j/edges", names="target", **blanks, **schema.BY.blanks)
+    with neo4j_server.driver() as driver:
+        plan = str(driver.execute_query(f"EXPLAIN {text}").summary.plan)
+    assert "Expand(All)" in plan and "Expand(Into)" not in plan
