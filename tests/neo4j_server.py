@@ -24,7 +24,10 @@ START_SECONDS = 600  # the first start downloads Neo4j
 STOP_SECONDS = 60
 # A server that lives for minutes never repays the optimising compiler or a concurrent collector.
 # Without that compiler, Java would leave too little room for code.
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms512m -XX:ReservedCodeCacheSize=160m"
+QUICK_JVM = (
+    "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms512m -XX:ReservedCodeCacheSize=160m "
+    "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"  # of Neo4j's own classes
+)
 # Each test brings another graph, for which Neo4j would plan every query again.
 QUICK_OPTIONS = ("--page-cache", "256m", "--set", "dbms.cypher.min_replan_interval=1h")
 
