@@ -1,9 +1,11 @@
 import gc
 import os
 import sys
+from functools import cache
 from pathlib import Path
 
 import pytest
+from httpx._transports import default as transports
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
@@ -30,13 +32,16 @@ with pytest.MonkeyPatch.context() as patch:
 
     polars.thread_pool_size()  # starts the pool
 
+# Every client would read all the system's certificates again, though our servers speak plain HTTP.
+transports.create_ssl_context = cache(transports.create_ssl_context)
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
-# One worker compiles the kernels while another takes the tests of Neo4j that need few of them.
-# All end on short files.
+# One worker compiles the kernels while the others take tests that need few of them, or each would
+# compile them too. All end on short files.
 FIRST = (
     *("models/test_every_model", "test_neo4j_local", "store/neo4j"),
-    *("models", "ingest/merging", "store", "web", "writes", "test_"),
+    *("ingest/merging", "store", "models", "web", "writes", "test_"),
 )
 
 
