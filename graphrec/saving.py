@@ -22,7 +22,8 @@ LIST_COLUMNS = ("rank", "id", "name", "artist", "score", "fallback", "because")
 PLAYLIST_SUFFIXES = (".m3u8", ".jspf")
 # Where a spreadsheet would start a formula. Some split a row at semicolons or tabs.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?= *[=+\-@])")
-_SIGN = re.compile(r"[=+\-@]")
+_NEEDS_CARE = re.compile(r"[=+\-@\r\[{]")  # a far quicker search, which most text passes
+_TEXTS = str, list, dict
 
 
 def _has_list_form(path: Path) -> bool:
@@ -75,16 +76,19 @@ def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[An
     # `plain` may leave a lone carriage return unquoted, and readers would end the row at it.
     quoting = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for row in chain([columns], rows):
-        cells = [*map(escape_cell, row)]
-        has_return = "\r" in "".join([cell for cell in cells if isinstance(cell, str)])
-        (quoting if has_return else plain).writerow(cells)
+        if _NEEDS_CARE.search("".join([str(cell) for cell in row if isinstance(cell, _TEXTS)])):
+            cells = [*map(escape_cell, row)]
+            has_return = any("\r" in cell for cell in cells if isinstance(cell, str))
+            (quoting if has_return else plain).writerow(cells)
+        else:
+            plain.writerow(row)
 
 
 def escape_cell(value: Any) -> Any:
     """A value for a CSV cell, which no spreadsheet will run as a formula."""
     if isinstance(value, (list, dict)):
         value = json.dumps(value, ensure_ascii=False, default=str)
-    is_risky = isinstance(value, str) and _SIGN.search(value)  # a far quicker search
+    is_risky = isinstance(value, str) and _NEEDS_CARE.search(value)
     return _FORMULA.sub("'", value) if is_risky else value
 
 

@@ -59,11 +59,12 @@ class Factors(NamedTuple):
         """Solve for a user's factors, as weights on the factors of their `known` items.
 
         It solves the smaller of two equivalent systems: items × items, or factors × factors.
+        `known` and `strength` may have a row for each of several users.
         """
         vectors = self.vectors.take(known, axis=-2)
-        weights = (self.confidence * strength)[..., None]
+        weights = np.multiply.outer(self.confidence, strength)[..., None]
         extra, size = np.maximum(weights - 1, 1e-3), vectors.shape[-1]
-        if len(known) <= size:
+        if known.shape[-1] <= size:
             system = (vectors @ vectors.mT).astype(np.float64)
             np.einsum("...ii->...i", system)[:] += 1 / extra[..., 0]
             return np.linalg.solve(system, weights / extra)[..., 0]

@@ -53,6 +53,15 @@ def test_taking_a_few_rows_or_many(seed):
         assert_holds(to_rows(dense).take(chosen), dense[chosen])
 
 
+def test_padding_keeps_each_filled_row_once(seed):
+    dense = draw(np.random.default_rng(seed), 40 * seed)
+    found = np.zeros_like(dense)
+    for rows, columns, values in to_rows(dense).pad():
+        assert not columns[values == 0].any()
+        np.add.at(found, (rows[:, None], columns), values)
+    np.testing.assert_array_equal(found, dense)
+
+
 def test_the_best_go_by_value_and_then_by_rank(seed):
     random, dense, _ = draw_two(seed)
     counts, ranks = random.integers(1, WIDTH, len(dense)), random.permutation(WIDTH)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphrec.geo.mixtures import components
+from graphrec.models.als import Factors
 from graphrec.models.auto.evidence import Evidence
 from graphrec.models.auto.rows import Rows, sum_at
 from graphrec.models.fitted import Entries
@@ -122,19 +123,25 @@ def _surroundings(evidence: Evidence, promise: NDArray) -> Columns:
 def _factors(evidence: Evidence) -> Columns:
     if not (factors := evidence.artifacts.factors):
         return
-    history, fits = evidence.batch.history, len(factors.vectors)
-    played, rows = (evidence.artifacts.slots[items] for items in (history.columns, evidence.rows))
-    scores = np.zeros((fits, evidence.count, 2), np.float32)
-    for own, offered in zip(history.spans, evidence.candidates.spans, strict=True):
-        if own.start < own.stop:
-            known, strength = played[own], history.values[own]
-            weights = np.empty((fits, len(known), 2), np.float32)
-            weights[..., 0], weights[..., 1] = factors.fold_in(known, strength), strength
-            tastes = factors.vectors.take(known, axis=1).mT @ weights
-            scores[:, offered] = factors.vectors.take(rows[offered], axis=1) @ tastes
+    history, slots = evidence.batch.history, evidence.artifacts.slots
+    tastes = _fold_in(factors, Rows(history.starts, slots[history.columns], history.values))
+    scores, rows = np.empty((len(tastes), evidence.count, 2), np.float32), slots[evidence.rows]
+    for user, offered in enumerate(evidence.candidates.spans):
+        scores[:, offered] = factors.vectors.take(rows[offered], axis=1) @ tastes[:, user]
     for fit, (folded, plain) in enumerate(np.maximum(scores, 0).mT):
         yield from _with_relative(evidence, f"items.als{fit}", folded)
         yield f"items.als{fit}_plain", np.sqrt(evidence.candidates.relative(plain))
+
+
+def _fold_in(factors: Factors, history: Rows) -> NDArray:
+    """fits × listeners × factors × (as ALS would solve for them, as a plain sum)."""
+    fits, _, size = factors.vectors.shape
+    tastes = np.zeros((fits, len(history), size, 2), np.float32)
+    for users, known, strength in history.pad():  # with the slot that is all zeros
+        weights = np.empty((fits, *known.shape, 2), np.float32)
+        weights[..., 0], weights[..., 1] = factors.fold_in(known, strength), strength
+        tastes[:, users] = factors.vectors.take(known, axis=1).mT @ weights
+    return tastes
 
 
 def _tags(evidence: Evidence) -> Columns:

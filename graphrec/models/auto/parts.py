@@ -98,7 +98,7 @@ def _fit_als(
     return {
         "als.vectors": np.pad(found, ((0, 0), (1, 0), (0, 0))),
         "als.slots": slots,
-        "als.confidence": np.array([[settings.confidence] for settings in fits]),
+        "als.confidence": np.array([settings.confidence for settings in fits]),
         "als.roots": np.array(roots),
     }
 

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.models.fitted import Entries, take_rows
+from graphrec.runtime.blocks import row_blocks
 
 _ROWS_FOR_SCIPY = 400  # it copies rows faster than NumPy does, but is slow to start
+_PADDING, _CELLS_PADDED = 4, 600
 _LAST_RANK = 2**31 - 1
 
 
@@ -101,6 +103,20 @@ class Rows:
         sizes.cumsum(out=starts[1:])
         at = (first - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
         return Rows(starts, self.columns.take(at), self.values.take(at))
+
+    def pad(self) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
+        """Some rows of about one length at a time: their columns and values, filled up by 0."""
+        widths = self.sizes + -self.sizes % _PADDING
+        for width in set(widths.tolist()) - {0}:
+            alike = np.flatnonzero(widths == width)
+            for block in row_blocks(len(alike), max(_CELLS_PADDED // width, 1)):
+                rows = alike[block]
+                at = self.starts[rows, None] + np.arange(width)
+                is_own = at < self.starts[rows + 1, None]
+                columns, values = (
+                    part.take(at, mode="clip") for part in (self.columns, self.values)
+                )
+                yield rows, columns * is_own, values * is_own
 
     def sum(self, values: NDArray) -> NDArray:
         """Each row's sum, of one number an entry."""
