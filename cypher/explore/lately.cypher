@@ -21,7 +21,10 @@ WITH present, listener, id, a.id AS played, heard.last_played AS time,
      coalesce(heard.first_played, since) > since AS is_new
 ORDER BY time DESC, id, played
 LIMIT 15  // edit: how many, the latest first
-MATCH path = (person:User {id: id})-[:LISTENED_TO]->(a:Artist {id: played})
-OPTIONAL MATCH friendship = (:User {id: listener})-[:FRIEND]-(person)
+MATCH (me:User {id: listener})
+MATCH (person:User {id: id})
+MATCH (a:Artist {id: played})
+OPTIONAL MATCH path = (person)-[:LISTENED_TO]->(a)
+OPTIONAL MATCH friendship = (me)-[:FRIEND]-(person)
 RETURN a.name AS artist, (present - time) / 86400 AS days_before, is_new, path, friendship
 ORDER BY time DESC, id, played

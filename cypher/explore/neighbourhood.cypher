@@ -13,12 +13,15 @@ WITH me, artists, collect(id) + [me.id] AS circle
 MATCH (marker:GraphRec)
 UNWIND circle AS id
 WITH me.id AS listener, artists, circle, marker.builds AS builds, id
-MATCH path = (one:User {id: id})-[link:LISTENED_TO|FRIEND|SIMILAR]->(other)
+MATCH (one:User {id: id})
+OPTIONAL MATCH path = (one)-[link:LISTENED_TO|FRIEND|SIMILAR]->(other)
 // Only artists have `listeners`, and only SIMILAR edges have `build`.
-WHERE CASE
+WITH path, id, other.id AS target, link.plays AS plays, link.score AS similarity, coalesce(CASE
   WHEN other.listeners IS NOT NULL THEN id = listener AND other.id IN artists
   WHEN link.build IS NULL THEN other.id IN circle
   ELSE id = listener AND link.model = 'user' AND link.build IN builds AND link.rank <= 6
-END
-RETURN path, link.plays AS plays, link.score AS similarity
-ORDER BY coalesce(plays, 0) DESC, coalesce(similarity, 0.0) DESC, one.id, other.id
+END, false) AS shown
+ORDER BY shown DESC LIMIT 200  // without it, the embedded store would filter every edge
+WHERE shown
+RETURN path, plays, similarity
+ORDER BY coalesce(plays, 0) DESC, coalesce(similarity, 0.0) DESC, id, target

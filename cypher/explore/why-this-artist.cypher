@@ -7,26 +7,34 @@ OPTIONAL MATCH (me)-[friendship:FRIEND]-(:User)
 WITH artist, me, count(friendship) AS friendships ORDER BY friendships DESC, me.id LIMIT 1
 MATCH (marker:GraphRec)
 OPTIONAL MATCH (me)-[s:SIMILAR]->(neighbour:User)
-WHERE s.model = 'user' AND s.level = 'artist' AND s.build IN marker.builds
-WITH artist, me, max(s.build) AS build, collect(neighbour.id) AS nearest
+WITH artist, me, s.build AS build, neighbour.id AS id,
+     s.model = 'user' AND s.level = 'artist' AND s.build IN marker.builds AS serves
+WITH artist, me, max(CASE WHEN serves THEN build END) AS build,
+     collect(CASE WHEN serves THEN id END) AS nearest
 OPTIONAL MATCH (me)-[:FRIEND]-(friend:User)
 WITH artist, me, build, nearest, collect(friend.id) AS friends
 UNWIND nearest + friends AS id
 WITH DISTINCT artist, me, build, id
-MATCH (person:User {id: id})-[:LISTENED_TO]->(chosen:Artist)
-WITH artist, me, build, chosen, collect(id) AS people
+MATCH (person:User {id: id})
+OPTIONAL MATCH (person)-[:LISTENED_TO]->(a:Artist)
+WITH artist, me, build, a.id AS played, collect(id) AS people
+MATCH (chosen:Artist {id: played})
 WHERE artist IN [chosen.id, chosen.name]
    OR (artist = '' AND NOT (me)-[:LISTENED_TO]->(chosen) AND NOT (me)-[:HIDES]->(chosen)
        AND NOT (me)-[:LOVES]->(chosen) AND NOT (me)-[:LOVES]->(:Song)-[:`BY`]->(chosen)
    )
-WITH me, build, chosen, people, chosen.id = artist AS by_id
-ORDER BY by_id DESC, size(people) DESC, chosen.id LIMIT 1
+WITH me.id AS listener, build, played, people, played = artist AS by_id
+ORDER BY by_id DESC, size(people) DESC, played LIMIT 1
 UNWIND people AS id
+MATCH (me:User {id: listener})
 MATCH (person:User {id: id})
-OPTIONAL MATCH (me)-[friendship:FRIEND]-(person)
-OPTIONAL MATCH (me)-[s:SIMILAR]->(person) WHERE s.build = build
-MATCH path = (me)-[link:FRIEND|SIMILAR]-(person)-[heard:LISTENED_TO]->(chosen)
-WHERE CASE WHEN friendship IS NULL THEN link = s ELSE link.build IS NULL END
-RETURN path, s.score AS similarity, heard.plays AS plays
-ORDER BY friendship IS NULL, coalesce(similarity, 0.0) DESC, person.id
+MATCH (chosen:Artist {id: played})
+OPTIONAL MATCH (me)-[s:SIMILAR]->(person)
+OPTIONAL MATCH path = (me)-[link:FRIEND|SIMILAR]-(person)-[heard:LISTENED_TO]->(chosen)
+WITH id, heard.plays AS plays, max(CASE WHEN s.build = build THEN s.score END) AS similarity,
+     collect(CASE WHEN link.build IS NULL THEN path END) AS as_friend,
+     collect(CASE WHEN link = s AND s.build = build THEN path END) AS as_neighbour
+WITH id, similarity, plays, as_friend, as_neighbour, coalesce(size(as_friend), 0) > 0 AS is_friend
+RETURN (CASE WHEN is_friend THEN as_friend ELSE as_neighbour END)[-1] AS path, similarity, plays
+ORDER BY is_friend DESC, coalesce(similarity, 0.0) DESC, id
 LIMIT 15  // edit: how many people, friends first
