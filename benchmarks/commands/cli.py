@@ -10,6 +10,7 @@ from typer.main import get_command
 from benchmarks.harness import GRAPHREC, run_child
 from benchmarks.serving import client, served
 from graphrec.cli import app
+from graphrec.store.saved import saved_queries
 
 MAKING = ["load graph", "library scan music", "build --level artist", "build --level song"]
 CONNECTING = ["library subsonic {server}", "stats"]  # the server has a new port in each run
@@ -54,6 +55,8 @@ CASES = [
     "merge-artists 'Artist 000001' 'Artist 000002'",
     "forget user-3 --yes",
     "unforget user-3",
+    "build -m user -m item",  # for the saved queries
+    *(f"cypher --saved {name}" for name, query in saved_queries().items() if not query.neo4j_only),
 ]
 
 

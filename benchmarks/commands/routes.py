@@ -75,7 +75,10 @@ CASES: list[tuple[str, Any]] = [
     ("POST /1/feedback/recording-feedback", {"score": 1, "recording_msid": "KEY"}),
     ("GET /1/feedback/user/{name}/get-feedback", ""),
     ("POST /api/me/settings", {"beta": 0.1}),
-    ("POST /api/me/favourites", {"artists": [f"Artist {at:06}" for at in range(50)]}),
+    (
+        "POST /api/me/favourites",
+        {"artists": [f"{a} {at:06}" for a in ("Artist", "New") for at in range(25)]},
+    ),
     ("POST /api/me/marks", {"level": "artist", "id": "ARTIST", "mark": "love"}),
     ("POST /api/me/known", {"level": "artist", "id": "ARTIST", "known": True}),
     ("POST /api/me/friends", {"name": "user-24"}),
