@@ -206,8 +206,8 @@ def test_a_place_alone_gives_what_is_heard_there(built, place):
         assert sum(item.id in heard for heard in HEARD.values()) > 1
         assert [why.kind for why in item.because].count("neighbour") != 1
     assert ids(found) != ids(built.recommend(country="JP", n=5))
-    assert ids(built.recommend(like=["artist-001"], **place)) != ids(
-        built.recommend(like=["artist-001"])
+    assert ids(built.recommend(like=["artist-001"], n=40, **place)) != ids(
+        built.recommend(like=["artist-001"], n=40)
     )
 
 
