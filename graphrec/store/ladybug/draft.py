@@ -18,6 +18,7 @@ from graphrec.runtime.progress import task
 from graphrec.store import blobs, schema
 from graphrec.store.change import Change, Delta, EdgeSet, frame, name_edges
 from graphrec.store.ladybug.database import connect, open_database
+from graphrec.store.ladybug.seal import PAGE
 from graphrec.store.ladybug.session import LadybugSession
 from graphrec.store.ladybug.snapshot import Snapshot
 from graphrec.store.queries import read_query
@@ -29,7 +30,7 @@ _ROWS_A_BATCH = 1 << 15  # Ladybug gives each batch to one thread
 _PLAIN = re.compile(r"[\w+/-]+", re.ASCII)
 _BYTES_A_ROW = 100
 _BYTES_AS_RECORDS = 20 << 20  # records are copied more often than Arrow's columns
-_COPIES_OF_AN_ARRAY = 6  # that Ladybug may hold while it copies and checkpoints blobs
+_COPIES_OF_A_BLOB = 6  # that Ladybug may hold while it copies and checkpoints them
 _BYTES_AN_OLD_EDGE = 200  # of memory, to read it and copy it
 # In the time that Ladybug takes to pass over one edge in a search.
 _STEPS_A_COPY, _STEPS_AN_UPDATE = 200, 5000
@@ -103,7 +104,16 @@ class Draft:
         if self.from_scratch or set(self.old.state.arrays) != set(self.change.state.arrays):
             kept = set(self.old.state.arrays) & set(self.change.state.arrays)
             arrays += min(blobs.PIECE * len(kept), old)
-        return old + _BYTES_A_ROW * rows + _COPIES_OF_AN_ARRAY * arrays
+        return old + _BYTES_A_ROW * rows + _COPIES_OF_A_BLOB * (arrays + self._measure_ledger())
+
+    def _measure_ledger(self) -> int:
+        """At most how many of its bytes are written."""
+        delta = self.change.delta_of(schema.LEDGER)
+        if not (self.from_scratch or delta.size):
+            return 0
+        extents = self.old.rows(read_query("ladybug/pages", Label=schema.LEDGER.name))
+        new = sum(rows["data"].bin.size().cast(pl.Int64).sum() for rows in delta[:2])
+        return int(new) + PAGE * sum(pages for _, _, _, pages, *_ in extents)
 
     def _check_room(self) -> None:
         for heard, edges in self.sizes.items():
