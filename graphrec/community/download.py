@@ -54,7 +54,9 @@ def pack_data(graph: Graph, user: str) -> bytes:
     reports = listens.select("artist", "song", "duplicates").drop_nulls("duplicates")
     tables = {title: getattr(data, name).filter(user=user) for name, title in _TABLES.items()} | {
         "home": data.users.filter(id=user).select(*PLACE),
-        "places_with_no_time": filter_null(listens, "time"),
+        "places_with_no_time": filter_null(listens, "time").filter(
+            ~pl.all_horizontal(pl.col(*PLACE).is_null())
+        ),
         "other_reports": reports.explode("duplicates").unnest("duplicates"),
     }
     for title, rows in tables.items():

@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -12,18 +12,12 @@ from scipy.sparse import csr_array
 
 from graphrec.data import limits
 from graphrec.data.categorical import ColumnVocabulary, count_codes
+from graphrec.data.play_times import PlayTimes, drop_bulk, find_horizon
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.runtime.blocks import threads
 
 _ROWS_FOR_THREADS = 2_000_000
-
-
-class PlayTimes(NamedTuple):
-    """Unix seconds for each pair of a user and an item, or 0 where they are unknown."""
-
-    first: NDArray  # unknown if any of the pair's plays has no time
-    last: NDArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +74,12 @@ class Dataset:
     @cached_property
     def play_times(self) -> PlayTimes | None:
         """When each entry of `plays` was heard, if any listen has a time."""
-        listens = self.listening.listens.select("user", self.level, "time", "plays").drop_nulls()
-        if listens.is_empty() or not self.plays.nnz:
-            return None
         time = pl.col("time")
+        listens = self.listening.listens.select(
+            "user", self.level, "plays", pl.when(time <= find_horizon()).then(time).otherwise(0)
+        ).drop_nulls()
+        if not (self.plays.nnz and (listens["time"] > 0).any()):
+            return None
         pairs = listens.group_by("user", self.level).agg(
             pl.col("plays").sum(), first=time.min(), last=time.max()
         )
@@ -98,7 +94,8 @@ class Dataset:
         first, last = np.zeros((2, len(keys)), np.int64)
         first[at] = pairs["first"].to_numpy() * (pairs["plays"].to_numpy() >= heard.data[at])
         last[at] = pairs["last"].to_numpy()
-        return PlayTimes(first.clip(0), last.clip(0))
+        first, last = first.clip(0), last.clip(0)
+        return PlayTimes(first, last, drop_bulk(heard.row, first))
 
     @cached_property
     def heard(self) -> csr_array:

@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from graphrec.data.categorical import ColumnVocabulary
-from graphrec.data.splits import add_artist, cut_at, hold_out
+from graphrec.data.play_times import find_horizon
+from graphrec.data.splits import add_artist, cut_at, hold_out, is_after
 from graphrec.data.tables import Listening, table
 from graphrec.data.vocabulary import Level
 from graphrec.errors import DataError
@@ -56,16 +57,16 @@ def split_halves(
 
 def split_by_time(listening: Listening, level: Level, moment: int | None = None) -> Fold:
     """What users first heard after the moment, in order of time. By default, the last fifth."""
-    times = listening.listens["time"].drop_nulls()
+    times = listening.listens.filter(pl.col("time") <= find_horizon())["time"]
     if times.is_empty():
-        raise DataError("A split by time needs listens with times; this data has none.")
+        raise DataError("A split by time needs listens with times; this data has none in the past.")
     if moment is None:
         moment = int(times.quantile(0.8, "lower"))  # type: ignore[arg-type]
     train = cut_at(listening, moment)
     held = listening.plays(level).select(_PAIR).join(train.plays(level), on=_PAIR, how="anti")
     if held.is_empty():
         raise DataError(f"Nobody heard a new {level} after that moment. Choose an earlier --after.")
-    late = add_artist(listening, listening.listens.filter(pl.col("time") > moment))
+    late = add_artist(listening, listening.listens.filter(is_after(moment)))
     firsts = late.group_by("user", item=level).agg(pl.col("time").min())
     held = held.join(firsts, _PAIR, "left").sort("time").select(_PAIR)
     return Fold(train, held, {"after": moment})

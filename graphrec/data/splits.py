@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from graphrec.data.play_times import find_horizon
 from graphrec.data.tables import Id, Listening
 from graphrec.data.vocabulary import Level
 
@@ -26,9 +27,14 @@ def hold_out(listening: Listening, level: Level, held: pl.DataFrame) -> Listenin
     return _lower_artist_totals(rest, gone)
 
 
+def is_after(moment: int) -> pl.Expr:
+    """Whether a listen came after this Unix time. One from the future counts as undated."""
+    return pl.col("time").is_between(moment, find_horizon(), "right").fill_null(False)
+
+
 def cut_at(listening: Listening, moment: int) -> Listening:
     """The tables without the listens after `moment` (Unix seconds). Untimed plays stay."""
-    late = (pl.col("time") > moment).fill_null(False)
+    late = is_after(moment)
     gone = listening.listens.filter(late)
     rest = listening.replace(
         song_plays=_subtract_plays(listening.song_plays, gone, _SONG).filter(pl.col("plays") > 0),

@@ -12,7 +12,6 @@ from pydantic import Field
 from graphrec.errors import DataError
 from graphrec.models.base import Model, Ranked, Settings
 from graphrec.models.fitted import Fitted, take_row
-from graphrec.models.popular import popular_reason
 from graphrec.models.query import Query
 from graphrec.models.trends import HALF_LIVES, Trends, count_trending, rising_reason
 from graphrec.models.view import Candidate, GraphView, best_rows
@@ -35,6 +34,7 @@ class Trending(Model[TrendingSettings]):
     settings_type = TrendingSettings
     reads = frozenset({"time"})
     needs_shared_items = False
+    _version = "2"
 
     def search_space(self) -> dict[str, Sequence[object]]:
         return {"half_life": HALF_LIVES}
@@ -54,10 +54,11 @@ class Trending(Model[TrendingSettings]):
         is_fresh = trends.is_fresh(trends.find_today(view.find_latest_time()))
         found = view.top_items(view.arrays["recent"], query)
         for item in found:
-            if is_fresh and trends.rising[view.items.row[item.id]]:
+            row = view.items.row[item.id]
+            if is_fresh and trends.rising[row]:
                 item.because = [rising_reason(item.score)]
             else:
-                item.because = [popular_reason(item.listeners or 0, item.score)]
+                item.because = [trends.explain_place(row, item.listeners or 0, item.score)]
         return found
 
     def score_block(

@@ -6,19 +6,19 @@ stray recent listen ages nothing. Only the words of reasons go by the calendar.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from graphrec.data.play_times import DAY
+from graphrec.models.popular import popular_reason
 from graphrec.results import Reason
 
 if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
 
-DAY = 86_400
 MONTH = 30  # days
 HALF_LIVES = (0.004, 0.016, 0.064, 0.25)
 WHEN = {"this week": 7, "last week": 14, "this month": MONTH}  # within so many days
@@ -36,6 +36,7 @@ class Trends(NamedTuple):
     present: NDArray  # the day of the latest listen
     lifts: NDArray  # half-lives × items: the log of its recent share over its share of all time
     monthly: NDArray  # its new listeners, at the second half-life
+    newest: NDArray  # how many of its first listens are within the third half-life
     oldest: NDArray  # the age of its first listener
     mean_age: NDArray
     rising: NDArray  # whether it gained more than its share of last month's new listeners
@@ -45,7 +46,7 @@ class Trends(NamedTuple):
         """The trends of a dataset, if it says when anything was first heard."""
         if data.play_times is None or not has_first_listens(data):
             return None
-        days, items, count = to_days(data.play_times.first), data.plays.indices, len(data.items) + 1
+        days, items, count = to_days(data.play_times.found), data.plays.indices, len(data.items) + 1
         timeline, present = _make_timeline(days), to_days(np.array([find_latest(data)]))
         ages, listeners = _find_ages(timeline, days), np.append(data.counted_listeners, 0)
         timed, lifts = np.bincount(items, days > 0, count), []
@@ -62,6 +63,7 @@ class Trends(NamedTuple):
             present,
             np.array(lifts, np.float32),
             count_trending(data, HALF_LIVES[1], ages).astype(np.float32),
+            np.bincount(items[(days > 0) & (ages <= HALF_LIVES[2])], minlength=count),
             oldest,
             (np.bincount(items, ages, count) / np.maximum(listeners, 1)).astype(np.float32),
             (gained >= 2) & (gained >= _RISE * expected + 1),
@@ -90,29 +92,28 @@ class Trends(NamedTuple):
         """Whether what was rising at the build may be said to be rising today."""
         return today - self.present.item() <= _STALE
 
+    def explain_place(self, row: int, listeners: int, contribution: float) -> Reason:
+        """Why an item that is not rising is on a list of what is trending."""
+        reason = popular_reason(listeners, contribution)
+        if newest := min(int(self.newest[row]), listeners):
+            reason.name += f", {newest:,} of them recent"
+        return reason
+
 
 def has_first_listens(data: Dataset) -> bool:
     """Whether the data says when anybody first heard anything."""
-    return data.play_times is not None and bool(data.play_times.first.any())
-
-
-def find_horizon() -> int:
-    """The Unix time past which a listen comes from a wrong clock, and cannot be the present."""
-    return int(time.time()) + DAY  # a time with no zone may be hours ahead
+    return data.play_times is not None and bool(data.play_times.found.any())
 
 
 def find_latest(data: Dataset) -> int:
     """The Unix time of the latest listen that can have happened, or 0."""
-    if data.play_times is None:
-        return 0
-    horizon = find_horizon()
-    return max(int(times.max(initial=0, where=times <= horizon)) for times in data.play_times)
+    return 0 if data.play_times is None else int(data.play_times.last.max(initial=0))
 
 
 def count_recent(data: Dataset, half_life: float, ages: NDArray | None = None) -> NDArray:
     """Each item's listeners, each counting half for every `half_life` since they first heard it."""
     assert data.play_times is not None
-    days = to_days(data.play_times.first)
+    days = to_days(data.play_times.found)
     ages = _find_ages(_make_timeline(days), days) if ages is None else ages
     half_life = max(half_life, _SHORTEST_HALF_LIFE / np.count_nonzero(days))
     weights = np.exp2(-ages / half_life, dtype=np.float64) * (days > 0)
@@ -122,7 +123,7 @@ def count_recent(data: Dataset, half_life: float, ages: NDArray | None = None) -
 def count_trending(data: Dataset, half_life: float, ages: NDArray | None = None) -> NDArray:
     """`count_recent`, but 0 with one timed listener: it would tell what that person found."""
     assert data.play_times is not None
-    timed = np.bincount(data.plays.indices, data.play_times.first > 0, len(data.items) + 1)
+    timed = np.bincount(data.plays.indices, data.play_times.found > 0, len(data.items) + 1)
     return count_recent(data, half_life, ages) * (timed > 1)
 
 

@@ -194,7 +194,7 @@ class Recommender:
             )
 
     def _tell_of_fallback(self) -> None:
-        notice(f"Model {self.model.name} found nothing to go on, so these are the most heard.")
+        notice(f"Model {self.model.name} found nothing to go on, so it lists what is popular.")
 
     def _tell_of_dead_ends(self, items: Sequence[str], by_tags: bool) -> None:
         names = sorted(repr(name[:100]) for name, _ in self.view.describe(items).values())

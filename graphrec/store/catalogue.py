@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from io import BytesIO
 from typing import Any, Literal, NamedTuple
 
+from graphrec.data.play_times import find_horizon
 from graphrec.data.vocabulary import Level
-from graphrec.models.trends import find_horizon
 from graphrec.store import blobs, schema
 from graphrec.store.base import Session
 from graphrec.store.queries import read_query

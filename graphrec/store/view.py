@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from graphrec.data import limits
+from graphrec.data.play_times import find_horizon
 from graphrec.data.profile import Profile
 from graphrec.data.vocabulary import Level
 from graphrec.models.fitted import Arrays, take_ids
 from graphrec.models.query import Query
 from graphrec.models.reaching import Followed, Ranking
-from graphrec.models.trends import find_horizon
 from graphrec.models.view import GraphView, KnownNames, Marks, Reached, Weights
 from graphrec.models.visibility import EVERYTHING, Visibility
 from graphrec.runtime.cache import Cache, Recent

@@ -14,7 +14,7 @@ from graphrec.models.auto.folds import inner_folds
 from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
 from graphrec.recommend.batches import rank_lists
-from tests.models.fashions import DAY, END, LISTENS, QUICK, USERS, to_listening
+from tests.models.fashions import ARTISTS, DAY, END, LISTENS, QUICK, USERS, to_listening
 
 CUT = END - 30 * DAY
 LISTENING = to_listening(LISTENS)
@@ -42,6 +42,36 @@ def test_neither_old_data_nor_a_stray_listen_ages_anything(spec):
     stray = [*LISTENS, (*LISTENS[-1][:2], END + decade)]
     for listens in shifted, stray:
         assert np.mean([*map(np.isin, make_lists(spec, listens), expected)]) > 0.75
+
+
+@pytest.mark.parametrize("spec", [QUICK, "trending"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [(f"v{user}", artist, END) for user in range(12) for artist in ARTISTS[user : user + 9]],
+        [(USERS[-1], f"{artist}{n}", END) for artist in ARTISTS[:60] for n in ("", "b")],
+        [(user, artist, 2**32) for user in USERS[40:] for artist in ARTISTS[:2]],
+    ],
+    ids=["newcomers", "an import", "a wrong clock"],
+)
+def test_listens_that_are_no_finds_make_no_trend(spec, rows):
+    def fit(*listens, **untimed):
+        data = Dataset(to_listening(*listens, **untimed), "artist")
+        return fit_model(models.parse(spec).with_settings(**lessons), data).arrays
+
+    lessons = {"lessons": 0} if spec == QUICK else {}
+    rows = [row for row in rows if row[:2] not in {old[:2] for old in LISTENS}]
+    dated, undated = fit(LISTENS + rows), fit(LISTENS, untimed=[row[:2] for row in rows])
+    for name in "timeline", "lifts", "monthly", "newest", "rising":
+        np.testing.assert_array_equal(dated[f"trends.{name}"], undated[f"trends.{name}"])
+
+
+def test_the_time_protocol_takes_a_listen_from_the_future_as_undated():
+    future = [(user, "unreleased", 2**32) for user in USERS for _ in range(9)]
+    plain, fold = (
+        protocols.split_by_time(to_listening(LISTENS + more), "artist") for more in ([], future)
+    )
+    assert sorted(fold.held.rows()) == sorted(plain.held.rows())
 
 
 @pytest.mark.parametrize("spec", [QUICK, "trending"])

@@ -1,5 +1,6 @@
 """Lists from a graph with times: their reasons, and what one list leaves for the next."""
 
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -73,6 +74,18 @@ def test_somebody_unknown_gets_what_is_trending_as_a_fallback(served):
     assert len(found) == 10 and all(item.fallback and not item.score for item in found)
     assert len(set(ids(found)) & set(ARTISTS[-50:])) >= 7
     assert served.recommend(BLANK, fallback=False) == []
+
+
+@pytest.mark.parametrize("model", ["auto", "trending"])
+def test_what_trends_without_rising_gives_its_recent_listeners(served, model):
+    cut = np.quantile([*FIRST.values()], 1 - 0.064)
+    told = 0
+    for item in served.recommend(BLANK, model=model, n=60):
+        if count := re.search(r"(\d+) of them recent", item.explanation()):
+            recent = sum(time >= cut for (_, artist), time in FIRST.items() if artist == item.id)
+            assert abs(int(count[1]) - recent) <= 1
+            told += 1
+    assert told
 
 
 @pytest.mark.parametrize("model", ["auto", "trending"])

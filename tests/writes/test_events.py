@@ -9,6 +9,7 @@ from itertools import pairwise
 import polars as pl
 import pytest
 
+from graphrec.data.dataset import Dataset
 from graphrec.data.events import Event
 from graphrec.data.tables import Listening, table
 from graphrec.errors import InputError
@@ -17,6 +18,7 @@ from graphrec.ingest.merging.directory import Directory
 from graphrec.ingest.merging.edits import merge_artists
 from graphrec.ingest.merging.events import apply_events
 from graphrec.ingest.readers import Batch, Part, read
+from graphrec.store.derived import derive_plays
 from graphrec.writes.forgetting import without_users
 from tests.samples import write_table
 from tests.writes.events import START, draw_events, item, listens
@@ -91,6 +93,19 @@ def test_knowing_is_one_play_that_can_be_taken_back():
     again = [("know", item("New", known=each) | {"id": "name:new"}) for each in (False, True)]
     assert apply(known, *again).equals(known)
     assert apply(graph, ("mark", names[2] | {"mark": "hide"})).hides.rows() == [("ann", "name:low")]
+
+
+@pytest.mark.parametrize("song", [None, "One"])
+@pytest.mark.parametrize("crowd", [[], [{"user": "bob", "artist": "Air", "song": "One"}]])
+def test_a_scrobble_of_what_was_known_is_no_find(song, crowd):
+    graph = merge(JOINED, read([pl.DataFrame(crowd)])).listening if crowd else JOINED
+    heard = listens(("Air", "One", 0), ("Low", "Two", 300))
+    graph = apply(graph, ("know", item("Air", song, known=True)), ("listens", heard))
+    for restored in graph, restore(JOINED, graph):
+        rows = derive_plays(restored, "artist").filter(user="ann").drop("user").rows()
+        assert sorted(rows) == [("name:air", 1, None, START), ("name:low", 1, *[START + 300] * 2)]
+        times = Dataset(restored, "artist").play_times
+        assert (times.first.sum(), times.last.sum()) == (START + 300, 2 * START + 300)
 
 
 def test_no_export_doubles_a_scrobble_or_brings_back_a_deleted_one(tmp_path):

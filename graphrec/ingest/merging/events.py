@@ -9,8 +9,8 @@ import polars as pl
 
 from graphrec.data.events import Event, Settings
 from graphrec.data.names import name_key
-from graphrec.data.tables import Count, Id, Listening, Text, table
-from graphrec.data.vocabulary import Level
+from graphrec.data.tables import PLACE, Count, Id, Listening, Text, table
+from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import InputError
 from graphrec.ingest.merging import deletions, tombstones
 from graphrec.ingest.merging.artists import add_artists
@@ -20,6 +20,7 @@ from graphrec.ingest.merging.frames import anti_join, ids, is_in, semi_join, sta
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.ingest.merging.links import set_friendship, set_pair
 from graphrec.ingest.merging.load import Merged, merge
+from graphrec.ingest.merging.matching import SAME_ITEM
 from graphrec.ingest.merging.reach import list_dropped
 from graphrec.ingest.merging.songs import find_titles
 from graphrec.ingest.merging.titles import with_titles
@@ -123,17 +124,21 @@ class _Replay:
         self.graph = graph
 
     def know(self, *events: Event) -> None:
-        new: dict[tuple[str, ...], tuple[str, dict[str, Any]]] = {}
+        new: dict[tuple[str, ...], Event] = {}
         for event, (level, key) in zip(events, self._find_items(events), strict=True):
             if key:
                 row = table(f"{level}_plays", [{"user": event.user, level: key, "plays": 1}])
                 (self._add_play if event.body["known"] else self._take_play)(level, row)
             elif event.body["known"]:  # new, or gone with its last play since the member saw it
-                names = {name: event.body.get(name) for name in ("artist", "song")}
-                same = event.user, *(name_key(name or "") for name in names.values())
-                new.setdefault(same, (event.user, names))
-        if new:
-            self._merge(_check([*new.values()]))
+                same = event.user, *(name_key(event.body.get(name) or "") for name in LEVELS)
+                new.setdefault(same, event)
+        if named := [*new.values()]:
+            self._merge(_check([(e.user, {key: e.body.get(key) for key in LEVELS}) for e in named]))
+            for event, (level, key) in zip(named, self._find_items(named), strict=True):
+                if key:
+                    self._keep_undated(
+                        table("listens", [{"user": event.user, level: key, "plays": 1}])
+                    )
 
     def friend(self, event: Event) -> None:
         if event.other and event.other in self._users and event.other != event.user:
@@ -165,16 +170,24 @@ class _Replay:
             self.graph = self.graph.replace(
                 artist_plays=new.artist_plays, song_plays=new.song_plays
             )
+            self._keep_undated(table("listens", row))
+
+    def _keep_undated(self, row: pl.DataFrame) -> None:
+        """Later listens absorb a count, and the first of them would then pass for a find."""
+        listens, row = self.graph.listens, with_song_artists(row, self.graph.songs)
+        new = anti_join(row, listens, SAME_ITEM)
+        self.graph = self.graph.replace(listens=stack([listens, new]))
 
     def _take_play(self, level: Level, row: pl.DataFrame) -> None:
         graph, name = detach_library(self.graph), f"{level}_plays"
         if semi_join(loaded_counts(graph, level), row, row.columns).is_empty():
             return
         rest = graph.replace(**{name: anti_join(getattr(graph, name), row, row.columns)})
+        removed = with_song_artists(table("listens", row), graph.songs)
+        rest = rest.replace(listens=anti_join(rest.listens, removed, [*SAME_ITEM, "time", *PLACE]))
         rest = with_totals(rest, rest, level, row.clear())  # a play with a place stays
         if level == "song":
             rest = with_totals(graph, rest, "artist", table("artist_plays"))
-        removed = with_song_artists(table("listens", row), graph.songs)
         self.graph = attach_library(drop_traces(rest, removed, origin=None), self.graph)
         self.unsettled.append(removed.select("artist", "song"))
 

@@ -84,7 +84,7 @@ class Artifacts:
 
     @cached_property
     def first_played(self) -> csr_array:
-        """users × items: the day, or 0 where it is unknown."""
+        """users × items: the day, or 0 where it is unknown. It is negative if it was no find."""
         return self._like_user_items(self._arrays["first_played"])
 
     @cached_property

@@ -68,11 +68,18 @@ class Explainer:
         order = np.lexsort((-round_scores(shares), at))
         listed = named[order].tolist()
         labels = {key: self._label(key) for key in set(listed)}
-        rows = zip(listed, shares[order].tolist(), _WHEN[whens[order]].tolist(), strict=True)
-        reasons = [Reason(*labels[key], share, when) for key, share, when in rows]
+        parts = zip(listed, shares[order].tolist(), _WHEN[whens[order]].tolist(), strict=True)
+        reasons = [Reason(*labels[key], share, when) for key, share, when in parts]
         ends = at[order].searchsorted(np.arange(len(items) + 1)).tolist()
-        for item, (first, stop) in zip(items, pairwise(ends), strict=True):
-            item.because = reasons[first:stop] or [popular_reason(item.listeners or 0, item.score)]
+        rows = self._evidence.rows[self._chosen].tolist()
+        for item, row, (first, stop) in zip(items, rows, pairwise(ends), strict=True):
+            item.because = reasons[first:stop] or [self._explain_fallback(item, row)]
+
+    def _explain_fallback(self, item: Candidate, row: int) -> Reason:
+        trends, listeners = self._evidence.artifacts.trends, item.listeners or 0
+        if trends:
+            return trends.explain_place(row, listeners, item.score)
+        return popular_reason(listeners, item.score)
 
     def _share_out(self, scores: NDArray) -> tuple[NDArray, NDArray]:
         """A sorted key for each chosen candidate's each reason, and its contribution."""
@@ -185,7 +192,7 @@ class Explainer:
             days, users = evidence.friends_finds.values[at], evidence.known_friends.columns[source]
             # In the first month of somebody's history, everything would look like a find.
             histories = Rows.of(evidence.artifacts.first_played, users)
-            is_find = days >= MONTH - histories.max(-histories.values)
+            is_find = days >= MONTH - histories.max(-np.abs(histories.values))
             wanted = chosen.astype(np.int64) << 36 | _to_keys(_USER, users)
             is_find &= np.isin(wanted, keys) & (days <= self._today)
             ages = np.searchsorted([*WHEN.values()], self._today - days[is_find], "right")

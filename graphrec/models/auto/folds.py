@@ -50,7 +50,7 @@ def _cut_by_time(data: Dataset, lists: int, random: np.random.Generator) -> Iter
     """Only a fold that ends at a moment can teach what a trend is worth."""
     if data.play_times is None or not has_first_listens(data):
         return
-    first = data.play_times.first
+    first = data.play_times.found
     timed, pairs = first[first > 0], data.plays.tocoo()
     shares: tuple[float, ...] = _CUTS if 4 * len(timed) >= len(first) else _CUT_OF_A_FEW
     cuts = 2 if len(first) > _PAIRS_FOR_TWO_CUTS else max(lists // _LISTS_A_CUT, 2)
