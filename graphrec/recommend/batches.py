@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from graphrec.data.dataset import Dataset
 from graphrec.errors import SettingError
 from graphrec.models import Candidate, Fitted, Model, Query
+from graphrec.models.auto.batch import choose_batch_size
 from graphrec.models.base import Ranked
 from graphrec.models.fitted import take_row
 from graphrec.models.fitting import data_for
@@ -23,7 +24,7 @@ from graphrec.results import Recommendation
 from graphrec.runtime.blocks import row_blocks, run_blocks, run_one
 from graphrec.runtime.progress import collect_notices, notice
 
-_USERS_IN_A_BLOCK = 64
+_FIRST_USERS = 8
 
 
 class Lists(NamedTuple):
@@ -42,12 +43,14 @@ def recommend_each(
     users = [key for key in view.data.users.ids if not steering.recent or key in steering.recent]
     if idle := len(view.data.users) - len(users):
         notice(f"Users with no listens since then, who get no list: {idle:,}.")
-    blocks = [users[block] for block in row_blocks(len(users), _USERS_IN_A_BLOCK)]
     shared = model, view, steering, query
-    # The first block fills the view's caches, so that the threads do not each fill them.
+    # A few lists fill the view's caches, so that the threads do not each fill them.
+    first, rest = users[:_FIRST_USERS], users[_FIRST_USERS:]
+    size = choose_batch_size(np.diff(view.data.plays.indptr))
+    blocks = [rest[block] for block in row_blocks(len(rest), size)]
     lists = chain(
-        [run_one(_recommend_block, shared, block) for block in blocks[:1]],
-        run_blocks(_recommend_block, shared, blocks[1:], "Recommending"),
+        [run_one(_recommend_block, shared, first)] if first else [],
+        run_blocks(_recommend_block, shared, blocks, "Recommending"),
     )
     yield from zip(users, chain.from_iterable(lists), strict=True)
 

@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 T = TypeVar("T")
@@ -22,12 +23,14 @@ class Workers:
     def __init__(self, threads: int = THREADS) -> None:
         self._free = asyncio.Semaphore(threads)
         self._queued = 0
+        self._pool = ThreadPoolExecutor(threads)
 
     async def run(self, work: Callable[[], T]) -> T:
         """The thread is free again before the answer is sent, so a slow reader holds none."""
         await self._wait_for_a_thread()
         try:
-            return await run_in_threadpool(work)
+            loop = asyncio.get_running_loop()
+            return await loop.run_in_executor(self._pool, copy_context().run, work)
         finally:
             self._free.release()
 

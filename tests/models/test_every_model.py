@@ -123,7 +123,7 @@ def test_a_filtered_batch_can_be_sent_to_a_worker(served, monkeypatch):
     def run_as_a_worker(function, shared, blocks, _):
         return (function(pickle.loads(pickle.dumps(shared)), block) for block in blocks)
 
-    monkeypatch.setattr(batches, "_USERS_IN_A_BLOCK", 30)
+    monkeypatch.setattr(batches, "choose_batch_size", lambda _: 30)
     asked = {"tag": LISTENING.taggings["tag"][0], "n": 40}
     expected = served.recommend_all(**asked)
     monkeypatch.setattr(batches, "run_blocks", run_as_a_worker)

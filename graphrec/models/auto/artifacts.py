@@ -13,11 +13,11 @@ from scipy.sparse import csr_array
 from graphrec.data.vocabulary import Vocabulary
 from graphrec.geo.mixtures import components
 from graphrec.models.als import Factors
+from graphrec.models.auto.batch import choose_batch_size
 from graphrec.models.auto.ranker import Ranker
 from graphrec.models.fitted import take_row, unpack_matrix
 from graphrec.models.trends import Trends
 
-_CELLS_IN_A_BATCH = 2_000_000
 _FEWEST_IN_A_CHART = 2  # listeners: one would make it a statement about that person
 
 
@@ -106,10 +106,8 @@ class Artifacts:
 
     @cached_property
     def batch_size(self) -> int:
-        """How many listeners to score at once. Neighbours tend to be the users with most items."""
-        sizes = self.profile_sizes.astype(np.float64)
-        cells = (sizes @ sizes) / max(sizes.sum(), 1) * min(len(sizes), 200)
-        return int(np.clip(_CELLS_IN_A_BATCH / max(cells, 1), 8, 128))
+        """How many listeners to score at once."""
+        return choose_batch_size(self.profile_sizes)
 
     def chart(self, region: int) -> NDArray:
         """The items that most residents heard, or with -1 those that are trending, best first."""

@@ -17,6 +17,7 @@ from graphrec.models.strength import strengths_by_row
 MOST_ITEMS = 300
 MOST_FRIENDS = 300
 NEARBY = 30
+_CELLS_IN_A_BATCH = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,13 @@ class Batch:
     def is_blank(self) -> NDArray:
         """For each listener, whether nothing at all is known of them."""
         return self.has_no_leads & (self.nearby.sizes == 0) & (self.regions < 0).all(axis=1)
+
+
+def choose_batch_size(profile_sizes: NDArray) -> int:
+    """How many listeners to score at once. Neighbours tend to be the users with most items."""
+    sizes = profile_sizes.astype(np.float64)
+    cells = float(sizes @ sizes) / max(float(sizes.sum()), 1) * min(len(sizes), 200)
+    return int(np.clip(_CELLS_IN_A_BATCH / max(cells, 1), 8, 128))
 
 
 def select_history(plays: Rows) -> Rows:
