@@ -34,7 +34,7 @@ class InnerFold(NamedTuple):
 def inner_folds(
     data: Dataset, lists: int, use_time: bool, random: np.random.Generator
 ) -> Iterator[InnerFold]:
-    """Folds for at most so many lists. Each costs a fit, so half of them is enough.
+    """Folds for at most so many lists. Each costs a fit, so past two, half of them is enough.
 
     Random folds make up for what the cuts by time lack.
     """
@@ -75,7 +75,8 @@ def _cut_at_random(data: Dataset, lists: int, random: np.random.Generator) -> It
     shuffled = np.argsort(theirs.row + random.random(theirs.nnz))
     user, item = users[theirs.row[shuffled]], theirs.col[shuffled]
     fold_of = np.arange(len(user)) % FOLDS
-    for fold in range(min(FOLDS, max(round(lists / 2 / len(users)), 1)) if len(users) else 0):
+    room = lists / max(len(users), 1)  # for so many folds
+    for fold in range(min(FOLDS, max(round(room / 2), min(int(room), 2))) if len(users) else 0):
         pairs = _name_pairs(data, user[fold_of == fold], item[fold_of == fold])
         rest = Dataset(hold_out(data.listening, data.level, pairs), data.level)
         held = matrix(pairs, rest.users, rest.items)
