@@ -108,6 +108,17 @@ def test_a_scrobble_of_what_was_known_is_no_find(song, crowd):
         assert (times.first.sum(), times.last.sum()) == (START + 300, 2 * START + 300)
 
 
+@pytest.mark.parametrize("song", [None, "One"])
+def test_scrobbles_that_reach_an_undated_count_are_no_find(song):
+    rows = pl.DataFrame({"user": "ann", "artist": "Air", "plays": 2})
+    graph = merge(JOINED, read([rows.with_columns(song=pl.lit(song)) if song else rows])).listening
+    for at, total in (0, 2), (300, 2), (600, 3):
+        graph = apply(graph, ("listens", listens(("Air", "One", at))))
+        assert derive_plays(graph, "artist").rows() == [
+            ("ann", "name:air", total, None, START + at)
+        ]
+
+
 def test_no_export_doubles_a_scrobble_or_brings_back_a_deleted_one(tmp_path):
     heard = [("Air", "One", 0), ("Air", "One", 200), ("Air", "One", 400), ("Low", "Two", 600)]
     ended = (datetime.fromtimestamp(START + at + 200, UTC).isoformat() for *_, at in heard)

@@ -29,6 +29,7 @@ from graphrec.ingest.readers import Batch, Part
 from graphrec.ingest.readers.checks import check_records
 
 SOURCE = "listenbrainz"  # whose protocol the players speak, and whose export may hold the same
+_MOMENT = [*SAME_ITEM, "time"]
 _FAULTS = (
     *(ArithmeticError, AttributeError, InputError, LookupError, TypeError, ValueError),
     pl.exceptions.PolarsError,
@@ -105,7 +106,11 @@ class _Replay:
                 self._failed.add(events[0].number)
 
     def listens(self, *events: Event) -> None:
+        before = self.graph
         self._merge(_check([(e.user, row) for e in events for row in e.body["listens"]]))
+        new = anti_join(self.graph.listens, before.listens, _MOMENT)
+        for level in LEVELS:
+            self._keep_undated(semi_join(loaded_counts(before, level), new, ["user", level]))
 
     def delete(self, *events: Event) -> None:
         listens = stack([*map(self._find_listens, events, self._find_items(events))])
@@ -136,9 +141,7 @@ class _Replay:
             self._merge(_check([(e.user, {key: e.body.get(key) for key in LEVELS}) for e in named]))
             for event, (level, key) in zip(named, self._find_items(named), strict=True):
                 if key:
-                    self._keep_undated(
-                        table("listens", [{"user": event.user, level: key, "plays": 1}])
-                    )
+                    self._keep_undated(pl.DataFrame({"user": event.user, level: key}))
 
     def friend(self, event: Event) -> None:
         if event.other and event.other in self._users and event.other != event.user:
@@ -170,13 +173,13 @@ class _Replay:
             self.graph = self.graph.replace(
                 artist_plays=new.artist_plays, song_plays=new.song_plays
             )
-            self._keep_undated(table("listens", row))
+            self._keep_undated(row)
 
-    def _keep_undated(self, row: pl.DataFrame) -> None:
+    def _keep_undated(self, pairs: pl.DataFrame) -> None:
         """Later listens absorb a count, and the first of them would then pass for a find."""
-        listens, row = self.graph.listens, with_song_artists(row, self.graph.songs)
-        new = anti_join(row, listens, SAME_ITEM)
-        self.graph = self.graph.replace(listens=stack([listens, new]))
+        rows = table("listens", pairs).with_columns(plays=pl.lit(1, Count))
+        new = anti_join(with_song_artists(rows, self.graph.songs), self.graph.listens, _MOMENT)
+        self.graph = self.graph.replace(listens=stack([self.graph.listens, new]))
 
     def _take_play(self, level: Level, row: pl.DataFrame) -> None:
         graph, name = detach_library(self.graph), f"{level}_plays"
@@ -184,7 +187,7 @@ class _Replay:
             return
         rest = graph.replace(**{name: anti_join(getattr(graph, name), row, row.columns)})
         removed = with_song_artists(table("listens", row), graph.songs)
-        rest = rest.replace(listens=anti_join(rest.listens, removed, [*SAME_ITEM, "time", *PLACE]))
+        rest = rest.replace(listens=anti_join(rest.listens, removed, [*_MOMENT, *PLACE]))
         rest = with_totals(rest, rest, level, row.clear())  # a play with a place stays
         if level == "song":
             rest = with_totals(graph, rest, "artist", table("artist_plays"))
