@@ -338,8 +338,8 @@ class Graph:
         from graphrec.recommend.batches import recommend_each, to_frame
 
         steering = _as_steering(unlike, tag, not_tag, since, in_library)
-        steering["name_strangers"] = out is None
         query = Query(level=level, n=n, beta=beta, discover=discover, fallback=fallback, **steering)
+        query = replace(query, name_strangers=out is None)
         wanted = models.resolve(model)
         wanted.check(query)
         if out is not None:

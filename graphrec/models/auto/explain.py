@@ -21,7 +21,7 @@ from graphrec.similarity.ties import round_scores
 _NAMED_NEIGHBOURS = 15
 # What a reason names. `_NEW_FRIEND` is one whom the build never saw, and `_STRANGERS` is a count.
 _USER, _NEW_FRIEND, _ITEM, _TAG, _REGION, _RISING, _STRANGER, _STRANGERS = range(8)
-_WHEN = np.array(["", *WHEN], object)
+_WHEN = np.array([*WHEN, ""], object)
 
 
 class _Causes(NamedTuple):
@@ -60,7 +60,8 @@ class Explainer:
         else:
             counts = np.bincount(at[is_stranger], minlength=len(items))
             sums, counted = sum_at(at, shares * is_stranger, len(items)), np.flatnonzero(counts)
-            more = counted, _to_keys(_STRANGERS, counts[counted]), sums[counted], counted * 0
+            undated = np.full(len(counted), len(WHEN))
+            more = counted, _to_keys(_STRANGERS, counts[counted]), sums[counted], undated
             at, named, shares, whens = (
                 np.concatenate([column[~is_stranger], added])
                 for column, added in zip((at, named, shares, whens), more, strict=True)
@@ -186,7 +187,7 @@ class Explainer:
 
     def _date_finds(self, keys: NDArray) -> NDArray:
         """For each reason, an index of `_WHEN`: how lately that friend first heard the item."""
-        evidence, whens = self._evidence, np.zeros(len(keys), int)
+        evidence, whens = self._evidence, np.full(len(keys), len(WHEN))
         if self._today and len(evidence.known_friends.columns):
             at, source, chosen = self._select(evidence.friends_finds)
             days, users = evidence.friends_finds.values[at], evidence.known_friends.columns[source]
@@ -196,7 +197,7 @@ class Explainer:
             wanted = chosen.astype(np.int64) << 36 | _to_keys(_USER, users)
             is_find &= np.isin(wanted, keys) & (days <= self._today)
             ages = np.searchsorted([*WHEN.values()], self._today - days[is_find], "right")
-            whens[keys.searchsorted(wanted[is_find])] = (ages + 1) % len(_WHEN)
+            whens[keys.searchsorted(wanted[is_find])] = ages
         return whens
 
 
