@@ -17,7 +17,13 @@ from graphrec.graph import Graph
 from graphrec.ingest.merging.events import apply_events
 from graphrec.ingest.merging.frames import filter_null
 from graphrec.ingest.merging.ids import is_made_column
-from graphrec.ingest.merging.totals import sum_details, with_song_artists
+from graphrec.ingest.merging.totals import (
+    HAS_PLACE,
+    IS_ABSORBED_COUNT,
+    sum_details,
+    with_song_artists,
+)
+from graphrec.ingest.readers.download import ABSORBED
 from graphrec.recommend.live import LiveOverlay
 from graphrec.store import catalogue
 from graphrec.store.base import Session
@@ -54,9 +60,7 @@ def pack_data(graph: Graph, user: str) -> bytes:
     reports = listens.select("artist", "song", "duplicates").drop_nulls("duplicates")
     tables = {title: getattr(data, name).filter(user=user) for name, title in _TABLES.items()} | {
         "home": data.users.filter(id=user).select(*PLACE),
-        "places_with_no_time": filter_null(listens, "time").filter(
-            ~pl.all_horizontal(pl.col(*PLACE).is_null())
-        ),
+        "places_with_no_time": filter_null(listens, "time").filter(HAS_PLACE),
         "other_reports": reports.explode("duplicates").unnest("duplicates"),
     }
     for title, rows in tables.items():
@@ -92,7 +96,11 @@ def _list_plays(data: Listening, user: str) -> pl.DataFrame:
     summed = listens.filter(~is_export).group_by("artist", "song", "time")
     parts = [summed.agg(pl.col("plays").sum(), pl.col(*_DETAILS).first())]
     parts += [listens.filter(is_export).select(*parts[0].columns, reported_by="source")]
-    parts = [pl.concat(parts, how="diagonal").sort("time", "song")]
+    absorbed = data.listens.filter(IS_ABSORBED_COUNT, user=user).select("artist", "song", "plays")
+    parts = [
+        absorbed.with_columns(reported_by=pl.lit(ABSORBED, Id)),  # first, for the reader to see
+        pl.concat(parts, how="diagonal").sort("time", "song"),
+    ]
     for level in LEVELS:
         details = sum_details(data, level).filter(user=user).select(level, timed="plays")
         totals = getattr(data, f"{level}_plays").filter(user=user).join(details, level, "left")

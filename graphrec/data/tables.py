@@ -47,8 +47,8 @@ SCHEMAS: dict[str, dict[str, pl.DataType]] = {
     # Totals, one row a pair. An artist's plays include those of their songs.
     "artist_plays": {"user": Id, "artist": Id, "plays": Count},
     "song_plays": {"user": Id, "song": Id, "plays": Count},
-    # The part of those totals that has a time (Unix seconds) or a place. A row with neither says
-    # that a member knew the item before their scrobbles of it.
+    # The part of those totals that has a time (Unix seconds) or a place. A row with neither stands
+    # for an undated count that the pair's listens or songs have reached: see `merging.totals`.
     "listens": {
         "user": Id,
         "artist": Id,

@@ -24,6 +24,7 @@ NOVICE, RETURNING, BLANK = USERS[1], USERS[2], "blank"
 HEARD = [row for row in LISTENS if row[0] != NOVICE]
 HEARD += [(NOVICE, artist, END - (at + 1) * DAY) for at, artist in enumerate(ARTISTS[-30:-10])]
 UNTIMED = {row[:2] for row in HEARD if row[0] == RETURNING and row[2] > END - 40 * DAY}
+UNTIMED.add((NOVICE, ARTISTS[-30]))  # a typed favourite makes no history longer
 FIRST = {row[:2]: row[2] for row in sorted(HEARD, reverse=True) if row[:2] not in UNTIMED}
 PRESENT = max(row[2] for row in HEARD)
 

@@ -36,7 +36,7 @@ from graphrec.ingest.merging.recrediting import join_reports
 from graphrec.ingest.merging.skips import drop_repeated_skips
 from graphrec.ingest.merging.songs import combine_records, with_catalogue
 from graphrec.ingest.merging.spellings import IS_NAME, compact_spellings, expand_spellings
-from graphrec.ingest.merging.totals import loaded_counts, recompute_totals
+from graphrec.ingest.merging.totals import HAS_PLACE, loaded_counts, recompute_totals
 from graphrec.ingest.merging.upgrading import upgrade_names
 
 
@@ -148,7 +148,9 @@ def _union(graph: Listening, backup: Listening) -> Listening:
     artists = stack([graph.spellings, backup.spellings]).filter(IS_NAME)["artist"].unique()
     files = stack([graph.count_files, backup.count_files])
     places = filter_null(graph.listens, "time")
-    more_places = anti_join(filter_null(backup.listens, "time"), places, timed.SAME_ITEM)
+    more_places = anti_join(
+        filter_null(backup.listens, "time"), places.filter(HAS_PLACE), timed.SAME_ITEM
+    )
     taggings = stack([graph.taggings, backup.taggings]).group_by(TAGGING)
     both = add_playlists(graph, backup).replace(
         users=users,

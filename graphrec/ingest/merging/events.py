@@ -9,7 +9,7 @@ import polars as pl
 
 from graphrec.data.events import Event, Settings
 from graphrec.data.names import name_key
-from graphrec.data.tables import PLACE, Count, Id, Listening, Text, table
+from graphrec.data.tables import Count, Id, Listening, Text, table
 from graphrec.data.vocabulary import LEVELS, Level
 from graphrec.errors import InputError
 from graphrec.ingest.merging import deletions, tombstones
@@ -20,7 +20,6 @@ from graphrec.ingest.merging.frames import anti_join, ids, is_in, semi_join, sta
 from graphrec.ingest.merging.library import attach_library, detach_library
 from graphrec.ingest.merging.links import set_friendship, set_pair
 from graphrec.ingest.merging.load import Merged, merge
-from graphrec.ingest.merging.matching import SAME_ITEM
 from graphrec.ingest.merging.reach import list_dropped
 from graphrec.ingest.merging.songs import find_titles
 from graphrec.ingest.merging.titles import with_titles
@@ -29,7 +28,6 @@ from graphrec.ingest.readers import Batch, Part
 from graphrec.ingest.readers.checks import check_records
 
 SOURCE = "listenbrainz"  # whose protocol the players speak, and whose export may hold the same
-_MOMENT = [*SAME_ITEM, "time"]
 _FAULTS = (
     *(ArithmeticError, AttributeError, InputError, LookupError, TypeError, ValueError),
     pl.exceptions.PolarsError,
@@ -106,11 +104,7 @@ class _Replay:
                 self._failed.add(events[0].number)
 
     def listens(self, *events: Event) -> None:
-        before = self.graph
         self._merge(_check([(e.user, row) for e in events for row in e.body["listens"]]))
-        new = anti_join(self.graph.listens, before.listens, _MOMENT)
-        for level in LEVELS:
-            self._keep_undated(semi_join(loaded_counts(before, level), new, ["user", level]))
 
     def delete(self, *events: Event) -> None:
         listens = stack([*map(self._find_listens, events, self._find_items(events))])
@@ -137,11 +131,9 @@ class _Replay:
             elif event.body["known"]:  # new, or gone with its last play since the member saw it
                 same = event.user, *(name_key(event.body.get(name) or "") for name in LEVELS)
                 new.setdefault(same, event)
-        if named := [*new.values()]:
+        if new:
+            named = new.values()
             self._merge(_check([(e.user, {key: e.body.get(key) for key in LEVELS}) for e in named]))
-            for event, (level, key) in zip(named, self._find_items(named), strict=True):
-                if key:
-                    self._keep_undated(pl.DataFrame({"user": event.user, level: key}))
 
     def friend(self, event: Event) -> None:
         if event.other and event.other in self._users and event.other != event.user:
@@ -167,19 +159,9 @@ class _Replay:
     def _add_play(self, level: Level, row: pl.DataFrame) -> None:
         graph = self.graph
         if semi_join(getattr(graph, f"{level}_plays"), row, ["user", level]).is_empty():
-            new = with_totals(graph, graph, level, row)
+            self.graph = with_totals(graph, graph, level, row)
             if level == "song":
-                new = with_totals(graph, new, "artist", table("artist_plays"))
-            self.graph = self.graph.replace(
-                artist_plays=new.artist_plays, song_plays=new.song_plays
-            )
-            self._keep_undated(row)
-
-    def _keep_undated(self, pairs: pl.DataFrame) -> None:
-        """Later listens absorb a count, and the first of them would then pass for a find."""
-        rows = table("listens", pairs).with_columns(plays=pl.lit(1, Count))
-        new = anti_join(with_song_artists(rows, self.graph.songs), self.graph.listens, _MOMENT)
-        self.graph = self.graph.replace(listens=stack([self.graph.listens, new]))
+                self.graph = with_totals(graph, self.graph, "artist", table("artist_plays"))
 
     def _take_play(self, level: Level, row: pl.DataFrame) -> None:
         graph, name = detach_library(self.graph), f"{level}_plays"
@@ -187,7 +169,6 @@ class _Replay:
             return
         rest = graph.replace(**{name: anti_join(getattr(graph, name), row, row.columns)})
         removed = with_song_artists(table("listens", row), graph.songs)
-        rest = rest.replace(listens=anti_join(rest.listens, removed, [*_MOMENT, *PLACE]))
         rest = with_totals(rest, rest, level, row.clear())  # a play with a place stays
         if level == "song":
             rest = with_totals(graph, rest, "artist", table("artist_plays"))

@@ -26,6 +26,7 @@ from graphrec.ingest.merging.recrediting import join_reports
 from graphrec.ingest.merging.slices import change_in_slices
 from graphrec.ingest.merging.tallies import add_tallies
 from graphrec.ingest.merging.totals import (
+    HAS_PLACE,
     loaded_counts,
     own_rows,
     sum_details,
@@ -124,7 +125,7 @@ def _add_counts(
         counts = outcome.counts
 
         somewhere = [_listens(_with_place(rows), part.source, before) for part, rows in counted]
-        old = own_rows(filter_null(after.listens, "time"), level)
+        old = own_rows(filter_null(after.listens, "time"), level).filter(HAS_PLACE)
         new = timed.sum_by_place(rule.place_rows(old, stack(somewhere), outcome, pair))
         others = anti_join(after.listens, old, [*timed.SAME_ITEM, "time"])
         after = after.replace(listens=stack([others, new]))
@@ -134,7 +135,7 @@ def _add_counts(
         totals = [anti_join(stored, counts, pair), counts, sum_details(after, level), earlier]
         counts = sum_counts([*totals, *_find_absorbed(before, parts, level)], level)
         counts = counts.filter(pl.col("plays") > 0)
-    after = with_totals(before, after, level, counts)
+    after = with_totals(before, after, level, counts, given)
 
     if stored.height:
         same = anti_join(semi_join(stored, getattr(after, name), [*pair, "plays"]), moved, pair)

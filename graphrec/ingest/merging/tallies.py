@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from graphrec.data.tables import PLACE, table
+from graphrec.data.tables import table
 from graphrec.ingest.merging import reasons, timed
 from graphrec.ingest.merging.counts import CountRule
 from graphrec.ingest.merging.frames import anti_join, semi_join, stack
+from graphrec.ingest.merging.totals import HAS_PLACE
 
 _KEY = [*timed.SAME_ITEM, "time"]
-_LOCATED = pl.any_horizontal(pl.col(*PLACE).is_not_null())
 
 
 def add_tallies(
@@ -41,7 +41,7 @@ def add_tallies(
     rows = _drop_repeats(tallies, rule)
     old = semi_join(known, rows, timed.SAME_LISTEN)
     outcome = rule.reconcile(old.group_by(_KEY).agg(pl.col("plays").sum()), [rows], _KEY)
-    located = rule.place_rows(old.filter(_LOCATED), rows.filter(_LOCATED), outcome, _KEY)
+    located = rule.place_rows(old.filter(HAS_PLACE), rows.filter(HAS_PLACE), outcome, _KEY)
     new = _as_listens(outcome.counts, located)
     offsets = rows.drop_nulls("utc_offset").select(*_KEY, "utc_offset").unique(_KEY)
     new = new.drop("utc_offset").join(offsets, _KEY, "left", nulls_equal=True).select(new.columns)

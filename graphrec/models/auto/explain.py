@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from graphrec.models.auto.artifacts import Artifacts
 from graphrec.models.auto.evidence import Evidence
 from graphrec.models.auto.listing import Stage
 from graphrec.models.auto.rows import Rows, max_at, sum_at, to_sort_keys
@@ -191,9 +192,7 @@ class Explainer:
         if self._today and len(evidence.known_friends.columns):
             at, source, chosen = self._select(evidence.friends_finds)
             days, users = evidence.friends_finds.values[at], evidence.known_friends.columns[source]
-            # In the first month of somebody's history, everything would look like a find.
-            histories = Rows.of(evidence.artifacts.first_played, users)
-            is_find = days >= MONTH - histories.max(-np.abs(histories.values))
+            is_find = days >= MONTH + _find_beginnings(evidence.artifacts, users)
             wanted = chosen.astype(np.int64) << 36 | _to_keys(_USER, users)
             is_find &= np.isin(wanted, keys) & (days <= self._today)
             ages = np.searchsorted([*WHEN.values()], self._today - days[is_find], "right")
@@ -202,6 +201,13 @@ class Explainer:
 
 
 _NONE = _Causes(np.empty(0, int), np.empty(0, np.int64), np.empty(0))
+
+
+def _find_beginnings(artifacts: Artifacts, users: NDArray) -> NDArray:
+    """The day of each user's first timed listen. In the month after it, all looks new."""
+    histories = Rows.of(artifacts.first_played, users)
+    days = np.abs(histories.values)
+    return -histories.max(np.where(days > 0, -days, -np.inf))
 
 
 def _to_keys(what: int, rows: NDArray) -> NDArray:

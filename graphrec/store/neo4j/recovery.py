@@ -151,7 +151,7 @@ class Recovery:
         )
         totals = max_counts([self._subtract_unwritten_songs(graph.artist_plays), earlier], "artist")
         graph = graph.replace(artist_plays=totals)
-        return recompute_totals(graph, graph)
+        return recompute_totals(graph, graph).replace(listens=graph.listens)  # no count is new
 
     def _subtract_unwritten_songs(self, totals: pl.DataFrame) -> pl.DataFrame:
         """Artists' totals, less what the journal counted in for songs that were left out."""

@@ -220,6 +220,25 @@ def test_the_download_holds_one_member_and_loads_back(home, tmp_path):
     assert list_plays(home.db, "owner") == plays
 
 
+def test_a_download_keeps_which_first_listens_are_known(home, tmp_path):
+    player, page = home.connect("dated"), home.sign_in("dated")
+    rows = [("dated", "Ada", "Old", 1), ("dated", "Bee", "", 1), ("dated", "Cat", "", 9)]
+    load(home, write_table(tmp_path / "a.csv", "user,artist,song,plays", rows))
+    heard = ("Ada", "Old"), ("Ada", "New"), ("Bee", "First"), ("Cat", "Second"), ("Doe", "Third")
+    scrobble(player, *(listen(*names, NOON + 900 * at) for at, names in enumerate(heard)))
+    (copy := tmp_path / "mine.zip").write_bytes(page.get("/api/me/download").content)
+    with graphrec.open(tmp_path / "new.lbug") as graph:
+        graph.load(copy)
+        edges = graph.cypher(
+            "MATCH (:User)-[r:LISTENED_TO]->(a) RETURN a.name AS name, r.plays AS plays, "
+            "r.first_played AS first UNION MATCH (:User)-[r:PLAYED]->(s) "
+            "RETURN s.title AS name, r.plays AS plays, r.first_played AS first"
+        )
+    assert {row["name"] for row in edges if row["first"] is None} == {"Ada", "Old", "Bee", "Cat"}
+    assert {row["name"]: row["plays"] for row in edges if row["plays"] > 1} == {"Ada": 2, "Cat": 9}
+    assert len(edges) == 9
+
+
 def test_a_download_doubles_and_restores_nothing_that_a_table_timed_otherwise(home, tmp_path):
     player, page = home.connect("again"), home.sign_in("again")
     rows = [("again", "Ada", song, NOON + at - 200) for song, at in (("Kept", 0), ("Gone", 3000))]

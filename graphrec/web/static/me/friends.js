@@ -1,4 +1,4 @@
-// Requests, friends, blends, what friends found lately, and people to ask.
+// Requests, friends, blends, what is new to friends, and people to ask.
 
 import { withQuery } from "../api.js";
 import { byId, html, listed } from "../dom.js";
@@ -21,8 +21,8 @@ export async function refresh() {
   redraw("outgoing", outgoing, () => outgoing.length && entries(outgoing.map((name) =>
     person(name, "You have asked, and are waiting.", action("Withdraw", `Withdraw your request to ${name}`, () => remove(name, "Request withdrawn."))))));
   redraw("finds", [finds, friends.length], () => friends.length && [
-    html("h2", {}, "What friends found lately"),
-    finds.length ? entries(finds.map(find)) : hint("Nothing yet. Artists appear here when a friend plays them for the first time."),
+    html("h2", {}, "New in your friends' histories"),
+    finds.length ? entries(finds.map(find)) : hint("Nothing yet. Artists appear here with a friend's first listen on record."),
   ]);
   redraw("suggestions", [suggestions, me.account.sharing], () => [
     html("h2", {}, "People you may get on with"),
