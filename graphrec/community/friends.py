@@ -1,10 +1,15 @@
 """A member's friends: who they are, who has asked, who might be, and what they found lately."""
 
+import time
 from dataclasses import dataclass
 
+import numpy as np
+
 from graphrec.data.names import is_placeholder, name_key
+from graphrec.data.play_times import DAY
 from graphrec.errors import SettingError
 from graphrec.graph import Graph
+from graphrec.models.trends import to_when
 from graphrec.recommend.live import LiveOverlay
 from graphrec.recommend.lookup import Lookup
 from graphrec.recommend.social import suggest_friends
@@ -43,7 +48,7 @@ class Find:
     id: str
     name: str
     friend: str
-    time: int  # Unix seconds
+    when: str  # as in a `Reason`, but counted from today
     known: bool  # the member plays them too
 
 
@@ -88,11 +93,11 @@ def list_finds(graph: Graph, user: str, n: int) -> list[Find]:
     def read(session: Session) -> list[Find]:
         view = CypherView(session, graph.cache, "artist")
         profile, finds = Lookup(session, graph.cache).profile(view, user), dict[str, Find]()
-        for key, name, friend, time in catalogue.read_first_played(
-            session, [*profile.friends], _FINDS_READ * n
-        ):
+        rows = catalogue.read_first_played(session, [*profile.friends], _FINDS_READ * n)
+        whens = to_when((time.time() - np.array([row[3] for row in rows])) / DAY)
+        for (key, name, friend, _), when in zip(rows, whens, strict=True):
             if name and key not in profile.hidden and not is_placeholder(name):
-                finds.setdefault(key, Find(key, name, friend, time, key in profile.plays))
+                finds.setdefault(key, Find(key, name, friend, when, key in profile.plays))
         edited = {
             name: view.profile(name) for name in profile.friends if view.overlay.has_edits(name)
         }

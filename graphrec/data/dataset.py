@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from graphrec.data import limits
 from graphrec.data.categorical import ColumnVocabulary, count_codes
-from graphrec.data.play_times import PlayTimes, drop_bulk, find_horizon
+from graphrec.data.play_times import PlayTimes, find_horizon, pick_finds
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
 from graphrec.runtime.blocks import threads
@@ -95,7 +95,7 @@ class Dataset:
         first[at] = pairs["first"].to_numpy() * (pairs["plays"].to_numpy() >= heard.data[at])
         last[at] = pairs["last"].to_numpy()
         first, last = first.clip(0), last.clip(0)
-        return PlayTimes(first, last, drop_bulk(heard.row, first))
+        return PlayTimes(first, last, *pick_finds(heard.row, first, len(self.users)))
 
     @cached_property
     def heard(self) -> csr_array:

@@ -65,7 +65,11 @@ def split_by_time(listening: Listening, level: Level, moment: int | None = None)
     train = cut_at(listening, moment)
     held = listening.plays(level).select(_PAIR).join(train.plays(level), on=_PAIR, how="anti")
     if held.is_empty():
-        raise DataError(f"Nobody heard a new {level} after that moment. Choose an earlier --after.")
+        after, latest = pl.from_epoch(pl.Series([moment, times.max()])).dt.strftime("%F %R")
+        raise DataError(
+            f"Nobody heard a new {level} after {after} UTC, and the last listen was at {latest}. "
+            "Choose an earlier --after."
+        )
     late = add_artist(listening, listening.listens.filter(is_after(moment)))
     firsts = late.group_by("user", item=level).agg(pl.col("time").min())
     held = held.join(firsts, _PAIR, "left").sort("time").select(_PAIR)

@@ -257,7 +257,9 @@ def _explain_fault(error: ValidationError, kind: type[Settings]) -> str:
         return f" has no setting {key!r}. It has: {', '.join(kind.model_fields)}"
     if fault["type"] == "missing":
         return f" needs the setting {key!r}"
-    return f", {key}={fault['input']}: {fault['msg']}"
+    field = kind.model_fields.get(str(key))
+    meaning = f" ({key}: {field.description})" if field and field.description else ""
+    return f", {key}={fault['input']}: {fault['msg']}{meaning}"
 
 
 def _find_broken_rule(item: object) -> str | None:

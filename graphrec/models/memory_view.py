@@ -65,6 +65,15 @@ class MemoryView(GraphView):
     def find_latest_time(self) -> int:
         return find_latest(self.data) if self._changed and self.visibility.time else 0
 
+    def first_listens(self, users: Sequence[str], since: int) -> dict[str, dict[str, int]]:
+        data, found = self.data, {}
+        if self.visibility.time and data.play_times is not None:
+            for user in filter(data.users.row.__contains__, users):
+                span = slice(*data.plays.indptr[data.users.row[user] :][:2])
+                items, times = data.plays.indices[span], data.play_times.first[span]
+                found[user] = key_by_id(data.items, items[times >= since], times[times >= since])
+        return found
+
     def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
         return self._columns_of(users, self.data.friends, self.data.users)
 

@@ -34,7 +34,7 @@ class Trending(Model[TrendingSettings]):
     settings_type = TrendingSettings
     reads = frozenset({"time"})
     needs_shared_items = False
-    _version = "2"
+    _version = "3"
 
     def search_space(self) -> dict[str, Sequence[object]]:
         return {"half_life": HALF_LIVES}

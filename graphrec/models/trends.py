@@ -12,17 +12,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.data.play_times import DAY
+from graphrec.data.play_times import DAY, MONTH
 from graphrec.models.popular import popular_reason
 from graphrec.results import Reason
 
 if TYPE_CHECKING:
     from graphrec.data.dataset import Dataset
 
-MONTH = 30  # days
 HALF_LIVES = (0.004, 0.016, 0.064, 0.25)
-WHEN = {"this week": 7, "last week": 14, "this month": MONTH}  # within so many days
 
+_WHEN = {"this week": 7, "last week": 14, "this month": MONTH}  # under so many days ago
 _STEPS = 2000  # of the timeline
 _SHORTEST_HALF_LIFE = 20  # first listens
 _RISE = 1.5
@@ -56,7 +55,8 @@ class Trends(NamedTuple):
             lifts.append(np.log((recent * (prior / 0.3) + prior) / (timed + prior)))
         oldest = np.zeros(count, np.float32)
         np.maximum.at(oldest, items, ages)
-        gained = np.bincount(items, (days > present - MONTH) & (days <= present), count)
+        settled = data.play_times.settled.repeat(np.diff(data.plays.indptr))
+        gained = np.bincount(items, (days > present - MONTH) & (days >= settled), count)
         expected = timed * gained.sum() / timed.sum()
         return cls(
             timeline,
@@ -130,6 +130,11 @@ def count_trending(data: Dataset, half_life: float, ages: NDArray | None = None)
 def rising_reason(contribution: float) -> Reason:
     """The reason that an item is gaining listeners."""
     return Reason("rising", "", "this month", contribution)
+
+
+def to_when(days_ago: NDArray) -> NDArray:
+    """All that friends are told of the time of a find. After a month that is nothing."""
+    return np.array([*_WHEN, ""], object)[np.searchsorted([*_WHEN.values()], days_ago, "right")]
 
 
 def to_days(seconds: NDArray) -> NDArray:

@@ -208,6 +208,10 @@ class GraphView(ABC):
         """The time of the latest listen of `changed_users`, or 0."""
 
     @abstractmethod
+    def first_listens(self, users: Sequence[str], since: int) -> dict[str, dict[str, int]]:
+        """The items that each user first played since a Unix time, and when."""
+
+    @abstractmethod
     def friends_of(self, users: Sequence[str]) -> dict[str, list[str]]:
         """Each user's friends, in order of their ids."""
 

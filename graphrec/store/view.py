@@ -86,6 +86,11 @@ class CypherView(GraphView):
         rows = self._cache.get(("latest", built.name, self.level), (state.token, built.token), read)
         return (rows and rows[0][0]) or 0
 
+    def first_listens(self, users: Sequence[str], since: int) -> dict[str, dict[str, int]]:
+        is_asked = users and self.visibility.time
+        rows = self._recall("first_listens", users=list(users), since=since) if is_asked else ()
+        return {user: _zip(items, times) for user, items, times in rows}
+
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         if not (self._built and self.allowed.admits_all):  # a filter may be very large
             return make()

@@ -13,6 +13,7 @@ from graphrec.evaluation.fold_evaluator import FoldEvaluator
 from graphrec.models.auto.folds import inner_folds
 from graphrec.models.fitting import fit_model
 from graphrec.models.query import Query
+from graphrec.models.trends import Trends
 from graphrec.recommend.batches import rank_lists
 from tests.models.fashions import ARTISTS, DAY, END, LISTENS, QUICK, USERS, to_listening
 
@@ -51,8 +52,9 @@ def test_neither_old_data_nor_a_stray_listen_ages_anything(spec):
         [(f"v{user}", artist, END) for user in range(12) for artist in ARTISTS[user : user + 9]],
         [(USERS[-1], f"{artist}{n}", END) for artist in ARTISTS[:60] for n in ("", "b")],
         [(user, artist, 2**32) for user in USERS[40:] for artist in ARTISTS[:2]],
+        [(user, ARTISTS[at], END - at * DAY // 3) for user in "vwx" for at in range(40)],
     ],
-    ids=["newcomers", "an import", "a wrong clock"],
+    ids=["newcomers", "an import", "a wrong clock", "new scrobblers"],
 )
 def test_listens_that_are_no_finds_make_no_trend(spec, rows):
     def fit(*listens, **untimed):
@@ -64,6 +66,16 @@ def test_listens_that_are_no_finds_make_no_trend(spec, rows):
     dated, undated = fit(LISTENS + rows), fit(LISTENS, untimed=[row[:2] for row in rows])
     for name in "timeline", "lifts", "monthly", "newest", "rising":
         np.testing.assert_array_equal(dated[f"trends.{name}"], undated[f"trends.{name}"])
+
+
+@pytest.mark.parametrize("earlier", [[], [3600], [946_684_800]], ids=["alone", "1970", "2000"])
+@pytest.mark.parametrize("count", [1, 7, 40])
+def test_what_newcomers_play_first_is_not_said_to_rise(count, earlier):
+    rows = [(user, artist, END) for user in "vwx" for artist in ARTISTS[:count]]
+    rows += [(user, "by a reset clock", time) for user in "vwx" for time in earlier]
+    data = Dataset(to_listening(LISTENS + rows), "artist")
+    rising = Trends.of(data).rising
+    assert rising.any() and not rising[data.items.rows(ARTISTS[:count])].any()
 
 
 def test_the_time_protocol_takes_a_listen_from_the_future_as_undated():

@@ -2,7 +2,9 @@
 
 import re
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -143,15 +145,55 @@ def test_one_timed_history_in_a_crowd_of_counts_is_no_trend(tmp_path):
     assert [(item.name, item.fallback) for item in found] == [("Known", True), ("Found", True)]
 
 
-def test_a_friends_latest_finds_are_real_first_listens(tmp_path):
-    rows = [("bob", "Old", 1, ""), ("bob", "Old", 1, END), ("bob", "New", 1, END - DAY)]
-    rows.append(("bob", "Wrong Clock", 1, "2099-01-01T10:00"))
+def test_a_friends_latest_finds_are_real_first_listens_with_no_exact_time(tmp_path):
+    ages = {"New": 0.01, "Ten": 10, "Twenty": 20, "Forty": 40}
+    rows = [("bob", name, 1, int(time.time() - days * DAY)) for name, days in ages.items()]
+    rows += [("bob", "Old", 1, ""), ("bob", "Old", 1, END), ("bob", "Wrong", 1, "2099-01-01T10:00")]
     with graphrec.open(tmp_path / "graph") as graph:
         graph.load(
             write_table(tmp_path / "plays.csv", "user,artist,plays,time", rows),
             write_table(tmp_path / "friends.csv", "user,friend", [("ann", "bob")]),
         )
-        assert [find.name for find in list_finds(graph, "ann", 5)] == ["New"]
+        assert [astuple(find)[1:] for find in list_finds(graph, "ann", 9)] == [
+            (name, "bob", when, False)
+            for name, when in zip(ages, ("this week", "last week", "this month", ""), strict=True)
+        ]
+
+
+def load_an_older_play_of_a_find(graph, folder, column, value):
+    """Checks that the find loses its date before any refresh, and that no other find does."""
+
+    def list_dated():
+        frame = graph.recommend_all(n=100).filter(user=USERS[5]).explode("because")
+        in_batch = {(key, why["id"]) for key, why in frame["id", "because"].rows() if why["when"]}
+        found = graph.recommend(USERS[5], n=100)
+        assert in_batch == {(one.id, why.id) for one in found for why in one.because if why.when}
+        return in_batch
+
+    dated = list_dated()
+    item, friend = max(dated, key=lambda pair: sum(pair[1] == other for _, other in dated))
+    row = friend, item, value
+    graph.load(write_table(folder / "older.csv", f"user,artist_id,{column}", [row]))
+    assert list_dated() == dated - {(item, friend)} and friend in dict(list_dated()).values()
+
+
+@pytest.mark.parametrize("older", [("time", END - 300 * DAY), ("plays", 500), ("plays", 1)])
+def test_a_find_loses_its_date_as_soon_as_an_older_play_is_loaded(copied, tmp_path, older):
+    load_an_older_play_of_a_find(copied, tmp_path, *older)
+
+
+def test_a_find_loses_its_date_on_neo4j_too(neo4j_db, tmp_path):
+    with graphrec.open(neo4j_db) as graph:
+        graph.add(to_listening(LISTENS))
+        graph.build("auto:lessons=0")
+        load_an_older_play_of_a_find(graph, tmp_path, "plays", 500)
+
+
+@pytest.mark.parametrize("reset", [3600, 315_532_800, 946_684_800], ids=["1970", "1980", "2000"])
+def test_a_listen_by_a_reset_clock_makes_no_history_longer(copied, tmp_path, reset):
+    copied.load(write_table(tmp_path / "reset.csv", "user,artist_id,time", [(NOVICE, "a0", reset)]))
+    copied.build(refresh=True)
+    assert {why.when for _, why in list_reasons(copied) if why.id == NOVICE} == {""}
 
 
 def test_a_moved_slider_reuses_the_evidence_and_changes_no_list(served, monkeypatch):

@@ -200,7 +200,7 @@ def test_two_members_from_joining_to_leaving(db, graph, enter, tmp_path, monkeyp
         expect(ann.locator("#hidden .name")).to_have_count(0)
 
         go(ann, "Friends")
-        expect(ann.locator("#finds li").first).to_contain_text("Oakbob, 2 hours ago")
+        expect(ann.locator("#finds li").first).to_contain_text("Oakbob, this week")
         ann.get_by_label("Blend with bob").check()
         button(ann, "Make a blend").click()
         expect(heading(ann)).to_have_text("For you and bob")

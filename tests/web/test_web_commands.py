@@ -54,8 +54,8 @@ def test_the_demo_opens_its_page_and_leaves_nothing_behind(tmp_path):
         assert get(member, "/api/me")["demo"]
         circle = get(member, "/api/me/friends")
         assert circle["friends"] and circle["incoming"] and circle["suggestions"]
-        for news, days in ("listens", 7), ("friends/lately", 30):
-            assert 0 < time.time() - get(member, f"/api/me/{news}")[0]["time"] < days * 86_400
+        assert 0 < time.time() - get(member, "/api/me/listens")[0]["time"] < 7 * 86_400
+        assert get(member, "/api/me/friends/lately")[0]["when"]
         assert get(member, "/api/me/playlist")
     assert not list(temporary.glob("graphrec-*"))
 

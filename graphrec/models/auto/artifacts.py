@@ -51,6 +51,7 @@ class Artifacts:
         if "als.vectors" in arrays:
             self.factors = Factors(arrays["als.vectors"], arrays["als.confidence"])
         self.trends = Trends.from_arrays(arrays)
+        self.settled = arrays.get("settled", np.empty(0))  # as in `PlayTimes`
         self.uptake = arrays.get("uptake")
         self.ranker = Ranker.from_arrays(arrays)
         self._charts: dict[int, NDArray] = {}

@@ -34,9 +34,9 @@ def count_listens(
     if data.level == "song" and (data.artist_of >= 0).any():
         arrays["artists"] = np.append(data.artist_of, -1).astype(np.int32)
     if settings.time and data.play_times is not None and (trends := Trends.of(data)):
-        first, last, found = map(to_days, data.play_times)
+        first, last, found = map(to_days, data.play_times[:3])
         arrays |= trends.to_arrays() | {"first_played": np.where(found, first, -first)}
-        arrays["last_played"] = last
+        arrays |= {"last_played": last, "settled": data.play_times.settled.astype(np.float32)}
         arrays["uptake"] = _describe_uptake(Rows.of(user_items), trends.find_ages(found), trends)
     if homes is not None and homes.max(initial=-1) >= 0:
         users, levels = np.nonzero((homes >= 0) & (np.diff(data.plays.indptr) > 0)[:, None])

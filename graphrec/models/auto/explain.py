@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from graphrec.models.auto.artifacts import Artifacts
+from graphrec.data.play_times import MONTH
 from graphrec.models.auto.evidence import Evidence
 from graphrec.models.auto.listing import Stage
 from graphrec.models.auto.rows import Rows, max_at, sum_at, to_sort_keys
 from graphrec.models.auto.view_reader import ViewReader
 from graphrec.models.fitted import Entries
 from graphrec.models.popular import popular_reason
-from graphrec.models.trends import MONTH, WHEN, rising_reason
+from graphrec.models.trends import rising_reason, to_when
 from graphrec.models.view import Candidate
 from graphrec.results import Reason, describe_strangers
 from graphrec.similarity.ties import round_scores
@@ -22,7 +22,6 @@ from graphrec.similarity.ties import round_scores
 _NAMED_NEIGHBOURS = 15
 # What a reason names. `_NEW_FRIEND` is one whom the build never saw, and `_STRANGERS` is a count.
 _USER, _NEW_FRIEND, _ITEM, _TAG, _REGION, _RISING, _STRANGER, _STRANGERS = range(8)
-_WHEN = np.array([*WHEN, ""], object)
 
 
 class _Causes(NamedTuple):
@@ -61,7 +60,7 @@ class Explainer:
         else:
             counts = np.bincount(at[is_stranger], minlength=len(items))
             sums, counted = sum_at(at, shares * is_stranger, len(items)), np.flatnonzero(counts)
-            undated = np.full(len(counted), len(WHEN))
+            undated = np.full(len(counted), "", object)
             more = counted, _to_keys(_STRANGERS, counts[counted]), sums[counted], undated
             at, named, shares, whens = (
                 np.concatenate([column[~is_stranger], added])
@@ -70,7 +69,7 @@ class Explainer:
         order = np.lexsort((-round_scores(shares), at))
         listed = named[order].tolist()
         labels = {key: self._label(key) for key in set(listed)}
-        parts = zip(listed, shares[order].tolist(), _WHEN[whens[order]].tolist(), strict=True)
+        parts = zip(listed, shares[order].tolist(), whens[order].tolist(), strict=True)
         reasons = [Reason(*labels[key], share, when) for key, share, when in parts]
         ends = at[order].searchsorted(np.arange(len(items) + 1)).tolist()
         rows = self._evidence.rows[self._chosen].tolist()
@@ -187,27 +186,21 @@ class Explainer:
         return _Causes(chosen, _to_keys(_RISING, chosen * 0), np.ones(len(chosen)))
 
     def _date_finds(self, keys: NDArray) -> NDArray:
-        """For each reason, an index of `_WHEN`: how lately that friend first heard the item."""
-        evidence, whens = self._evidence, np.full(len(keys), len(WHEN))
+        """For each reason, its `when`: how lately that friend first heard the item."""
+        evidence, whens = self._evidence, np.full(len(keys), "", object)
         if self._today and len(evidence.known_friends.columns):
             at, source, chosen = self._select(evidence.friends_finds)
             days, users = evidence.friends_finds.values[at], evidence.known_friends.columns[source]
-            is_find = days >= MONTH + _find_beginnings(evidence.artifacts, users)
             wanted = chosen.astype(np.int64) << 36 | _to_keys(_USER, users)
-            is_find &= np.isin(wanted, keys) & (days <= self._today)
-            ages = np.searchsorted([*WHEN.values()], self._today - days[is_find], "right")
-            whens[keys.searchsorted(wanted[is_find])] = ages
+            is_find = (days >= evidence.artifacts.settled[users]) & (days > self._today - MONTH)
+            finds = np.flatnonzero(is_find & np.isin(wanted, keys))
+            items = evidence.rows[self._chosen[chosen[finds]]]
+            finds = finds[self._reader.confirm_finds(users[finds], items, days[finds])]
+            whens[keys.searchsorted(wanted[finds])] = to_when(self._today - days[finds])
         return whens
 
 
 _NONE = _Causes(np.empty(0, int), np.empty(0, np.int64), np.empty(0))
-
-
-def _find_beginnings(artifacts: Artifacts, users: NDArray) -> NDArray:
-    """The day of each user's first timed listen. In the month after it, all looks new."""
-    histories = Rows.of(artifacts.first_played, users)
-    days = np.abs(histories.values)
-    return -histories.max(np.where(days > 0, -days, -np.inf))
 
 
 def _to_keys(what: int, rows: NDArray) -> NDArray:

@@ -37,7 +37,7 @@ class Auto(Model[AutoSettings]):
     reads = frozenset({"friends", "tags", "regions", "coordinates", "time"})
     takes_beta = can_refresh = True
     _sees_exact_coordinates = True  # it fits mixtures to them, and keeps those coarse
-    _version = "3"
+    _version = "4"
 
     def search_space(self) -> dict[str, Sequence[object]]:
         return {"factors": (0, 192, 384), "lessons": (12_000, 24_000), "ease": (False, True)}

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphrec.data.limits import counted_friends
+from graphrec.data.play_times import DAY
 from graphrec.data.profile import Profile
 from graphrec.geo.coarsening import coarsen_mixtures
 from graphrec.geo.emd import component_emd
@@ -24,7 +25,8 @@ from graphrec.models.auto.batch import (
 )
 from graphrec.models.auto.retrieval import PLACE, Retriever
 from graphrec.models.auto.rows import Rows
-from graphrec.models.fitted import key_by_id
+from graphrec.models.fitted import key_by_id, take_ids
+from graphrec.models.trends import to_days
 from graphrec.models.view import GraphView, Weights
 
 _SHORTLIST = 2000
@@ -103,6 +105,17 @@ class ViewReader(Retriever):
         return [
             built[row] if row < len(built) else newer[row - len(built)] for row in rows.tolist()
         ]
+
+    def confirm_finds(self, users: NDArray, items: NDArray, days: NDArray) -> NDArray:
+        """Which of the build's first listens still stand. An older play may have come since."""
+        names = take_ids(self.artifacts.users, users)
+        changed = set(names).intersection(self.view.changed_users() if names else ())
+        if not changed:
+            return np.ones(len(users), bool)
+        firsts = self.view.first_listens(sorted(changed), int(days.min() - 1) * DAY)
+        pairs = zip(names, self.ids(items), strict=True)
+        times = np.array([firsts.get(user, {}).get(item, 0) for user, item in pairs])
+        return (to_days(times) == days) | [name not in changed for name in names]
 
     def _read_friends_items(self, users: NDArray) -> Rows:
         """From the graph for those whose listens changed. The build has the others' already."""

@@ -3,7 +3,7 @@
 import { withQuery } from "../api.js";
 import { byId, html, listed } from "../dom.js";
 import { title } from "../list.js";
-import { action, ago, confirmed, entries, entry, hint, link, music, on, redraw, tell } from "./parts.js";
+import { action, confirmed, entries, entry, hint, link, music, on, redraw, tell } from "./parts.js";
 import { get, post } from "./server.js";
 import { me } from "./state.js";
 
@@ -35,8 +35,8 @@ const request = (name) => person(name, "Would like to be your friend.",
   action("Accept", `Accept ${name}`, () => befriend(name), "action"),
   action("Decline", `Decline ${name}`, () => remove(name, "Request declined.")));
 
-const find = ({ id, name, friend, time, known }) =>
-  music({ id, name }, `${friend}, ${ago(time)}${known ? " · known to you" : ""}`);
+const find = ({ id, name, friend, when, known }) =>
+  music({ id, name }, `${friend}, ${when || "over a month ago"}${known ? " · known to you" : ""}`);
 
 function suggestion({ name, shared, mutual_friends: mutual }) {
   const words = [shared.length && `You both play ${listed(shared.slice(0, 3))}.`, mutual.length && `A friend of ${listed(mutual)}.`];
