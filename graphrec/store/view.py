@@ -33,6 +33,11 @@ Records = Sequence[Sequence[Any]]
 
 _ALL_ROWS = 1 << 30
 _LISTS_REMEMBERED = 48
+# A server describes the first items of a profile at once, which spares a list two round trips.
+_DESCRIBED = {
+    "neo4j": "collect([i.id, coalesce(i.{}, i.id), coalesce(i.listeners, 0)])[..200]",
+    "ladybug": "count(i) * 0",
+}
 
 
 class CypherView(GraphView):
@@ -60,8 +65,10 @@ class CypherView(GraphView):
             "rounded_score": rounding,
             "MARKS": "|".join(sorted({edges.name for edges in self._mark_tables.values()})),
             "names": "collect(coalesce(i.name, ''))" if level == "artist" else "count(i) * 0",
+            "described": _DESCRIBED[session.dialect].format(schema.blanks_of(level)["name"]),
         }
-        # What reading a profile has shown, so that `known_names` need not ask again.
+        # What reading a profile has shown, so that nothing need ask again.
+        self._described: dict[str, tuple[str, int]] = {}
         self._marks: dict[str, Marks] = {}
         self._played_names: dict[str, list[str]] = {}
         self._taken_back: dict[str, set[str]] = {}  # stored items that pending events remove
@@ -153,9 +160,11 @@ class CypherView(GraphView):
     def describe(self, items: Collection[str]) -> dict[str, tuple[str, int]]:
         if items and self._index:
             return self._index.describe(items)
+        found = {item: self._described[item] for item in items if item in self._described}
+        others = [item for item in items if item not in found]
         text, columns = self._read_query("describe"), "item, name, listeners"
-        rows = self.session.many_rows(text, columns, ids=list(items)) if items else ()
-        return {item: (name, listeners) for item, name, listeners in rows}
+        rows = self.session.many_rows(text, columns, ids=others) if others else ()
+        return found | {item: (name, listeners) for item, name, listeners in rows}
 
     def artists_of(self, songs: Sequence[str]) -> dict[str, tuple[str, str]]:
         if songs and self.level == "song" and self._index:
@@ -236,7 +245,8 @@ class CypherView(GraphView):
         """A profile without marks, and its last change. Items past the limit become hidden."""
         if not (rows := self._recall("profile", user=user)):
             return None
-        items, plays, names, friends, marked, mixture, changed = rows[0]
+        items, plays, names, described, friends, marked, mixture, changed = rows[0]
+        self._described |= {row[0]: tuple(row[1:]) for row in (items and described) or ()}
         self._played_names[user] = names
         if not marked:
             self._marks[user] = Marks()
