@@ -43,3 +43,24 @@ def test_a_stored_ranker_follows_the_feature_that_tells_whatever_its_scale():
     ranker = Ranker.from_arrays(learn_ranker([examples], 0).to_arrays())
     table = ranker.tabulate(dict(zip(examples.names, features.reshape(-1, 2).T, strict=True)), 2000)
     assert (ranker.score(table).reshape(200, 10).argmax(1) == labels.argmax(1)).mean() > 0.85
+
+
+def test_where_few_folds_show_trends_a_real_one_counts_and_chance_ones_are_damped():
+    random = np.random.default_rng(0)
+    names = ["taste", "trend", *(f"whim{n}" for n in range(10))]
+
+    def make_fold(lists, width):
+        features = random.normal(size=(lists, 10, len(names))).astype("f4")
+        liking = features[..., 0] + features[..., 1] + random.gumbel(size=(lists, 10))
+        labels = liking == liking.max(axis=1, keepdims=True)
+        offsets, weights = np.zeros((lists, 10)), np.ones(lists)
+        return Examples(names[:width], features[..., :width], labels, offsets, weights)
+
+    ranker = learn_ranker([make_fold(100, len(names)), make_fold(900, 1)], 0)
+
+    def find_spread(varied):
+        table = ranker.tabulate({name: random.normal(size=500) for name in varied}, 500)
+        return ranker.score(table).std()
+
+    assert find_spread(["trend"]) > 0.35
+    assert find_spread(names[2:]) < 0.27

@@ -20,6 +20,8 @@ _LISTS_A_STEP = 16
 _RATE = 0.01
 _WARM_UP = 20  # steps
 _PENALTY = 0.25  # divided by the root of the number of lists
+# Random folds join the cuts by time only where those are few, and then a trend needs more proof.
+_CAUTION = 8  # times the penalty, for a feature that some folds lack
 _POSITIVES_FOR_FULL_WEIGHT = 2500
 
 
@@ -35,6 +37,8 @@ def learn_ranker(examples: Sequence[Examples], seed: int) -> Ranker:
 
     random, count = np.random.default_rng(seed), len(labels)
     network = _Network([len(names), *LAYERS, 1], _PENALTY / math.sqrt(count), random)
+    everywhere = set(names.ids).intersection(*(part.names for part in examples))
+    network.penalties[0][names.rows(sorted(set(names.ids) - everywhere))] *= _CAUTION
     steps = max(_EPOCHS * count // _LISTS_A_STEP, _FEWEST_STEPS)
     epochs = [random.permutation(count) for _ in range(steps * _LISTS_A_STEP // count + 1)]
     order = np.concatenate(epochs)[: steps * _LISTS_A_STEP].reshape(steps, -1)
@@ -84,14 +88,14 @@ class _Network:
     def __init__(self, sizes: Sequence[int], penalty: float, random: np.random.Generator) -> None:
         shapes = [(inputs + 1, units) for inputs, units in pairwise(sizes)]
         ends = np.cumsum([*map(math.prod, shapes)])
-        self._weights, self._gradient, self._mean, self._square = np.zeros((4, ends[-1]), "f4")
-        self.layers, self._slopes = (
-            [*map(np.reshape, np.split(vector, ends[:-1]), shapes)]
-            for vector in (self._weights, self._gradient)
+        vectors = np.zeros((5, ends[-1]), np.float32)
+        self._weights, self._gradient, self._penalties, self._mean, self._square = vectors
+        self.layers, self._slopes, self.penalties = (
+            [*map(np.reshape, np.split(vector, ends[:-1]), shapes)] for vector in vectors[:3]
         )
         for layer in self.layers:
             layer[:-1] = random.normal(0, (len(layer) - 1) ** -0.5, layer[:-1].shape)
-        self._penalties = np.float32(penalty) * (self._weights != 0)  # biases are free
+        self._penalties[:] = penalty * (self._weights != 0)  # biases are free
 
     def find_gradient(self, features: NDArray, targets: NDArray, offsets: NDArray) -> None:
         """Of the cross-entropy between each list's `targets` and the softmax of its scores."""
