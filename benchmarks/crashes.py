@@ -136,7 +136,10 @@ class Trials:
         return start(self.job, str(self.db), self.folder, fault)
 
     def _outcome(self, child: multiprocessing.Process) -> str:
-        child.join()
+        child.join(120)
+        if child.is_alive():
+            child.kill()
+            raise TimeoutError(f"{self.job} hangs")
         self.exit_code = child.exitcode
         return self.outcomes.get(fingerprint(str(self.db)), "DAMAGED")
 

@@ -42,6 +42,7 @@ def collect_notices() -> AbstractContextManager[list[str]]:
 @contextmanager
 def skip_repeated_notices(told: set[str]) -> Iterator[None]:
     """As this context ends, pass on those of its notices that are not in `told`, and add them."""
+    notices: list[str] = []
     try:
         with collect_notices() as notices:
             yield

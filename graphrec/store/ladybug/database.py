@@ -1,6 +1,7 @@
 """Opening a file in Ladybug, within the address space that this process may use."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +50,20 @@ def open_database(path: Path, size: int, *, read_only: bool) -> Any:
 
 def connect(database: Any, threads: int = 0) -> Any:
     """A new `ladybug.Connection`. With no `threads`, its queries may use every core."""
-    import ladybug
+    return _make_connection_type()(database, num_threads=threads)
 
-    return ladybug.Connection(database, num_threads=threads)
+
+@cache
+def _make_connection_type() -> type:
+    """Ladybug's connection, less the count of running queries that its `close` waits on.
+
+    Ctrl-C can leave that count too high, and the wait endless. We close only idle connections.
+    """
+    from ladybug import Connection
+
+    counted = "execute", "query_as_arrow", "_prepare"
+    methods = {name: getattr(Connection, name).__wrapped__ for name in counted}
+    return type("Connection", (Connection,), methods)
 
 
 def read_marker(session: Session, path: Path) -> tuple[int, State]:

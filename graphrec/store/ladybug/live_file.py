@@ -88,9 +88,9 @@ class LiveFile:
                 worker.close()
 
     def _retire(self) -> None:
-        if self._open and isinstance(self._open[1], Snapshot):
-            self._open[1].close()
-        self._open = None
+        old, self._open = self._open, None  # first, as Ctrl-C may leave it half closed
+        if old and isinstance(old[1], Snapshot):
+            old[1].close()
 
     def _current(self) -> Snapshot | None:
         # What was opened counts only if the path still names the same file afterwards.
