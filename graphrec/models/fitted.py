@@ -46,11 +46,17 @@ def take_row(matrix: csr_array, row: int) -> tuple[NDArray, NDArray]:
 
 def take_rows(matrix: csr_array, rows: NDArray) -> Entries:
     """`matrix[rows].tocoo()` without SciPy's checks, which cost more than a few rows do."""
-    starts = matrix.indptr[rows]
-    sizes = matrix.indptr[rows + 1] - starts
-    source = np.repeat(np.arange(len(rows)), sizes)
-    at = np.arange(len(source)) + (starts - sizes.cumsum() + sizes)[source]
-    return Entries(source, matrix.indices[at], matrix.data[at])
+    sizes, at = locate_rows(matrix.indptr, rows)
+    return Entries(np.arange(len(rows)).repeat(sizes), matrix.indices[at], matrix.data[at])
+
+
+def locate_rows(starts: NDArray, rows: NDArray) -> tuple[NDArray, NDArray]:
+    """The lengths of these rows of a CSR matrix, and the indices of their entries."""
+    ends = starts[1:].take(rows)
+    sizes = ends - starts.take(rows)
+    at = (ends - sizes.cumsum()).repeat(sizes)
+    at += np.arange(len(at))
+    return sizes, at
 
 
 def take_ids(vocabulary: Vocabulary, rows: NDArray) -> list[str]:

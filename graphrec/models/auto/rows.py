@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from graphrec.models.fitted import Entries, take_rows
+from graphrec.models.fitted import Entries, locate_rows, take_rows
 from graphrec.runtime.blocks import row_blocks
 
 _ROWS_FOR_SCIPY = 400  # it copies rows faster than NumPy does, but is slow to start
@@ -97,12 +97,8 @@ class Rows:
 
     def take(self, rows: NDArray) -> Rows:
         """These rows."""
-        first = self.starts.take(rows)
-        sizes = self.starts[1:].take(rows) - first
-        starts = np.zeros(len(rows) + 1, np.int32)
-        sizes.cumsum(out=starts[1:])
-        at = (first - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
-        return Rows(starts, self.columns.take(at), self.values.take(at))
+        sizes, at = locate_rows(self.starts, rows)
+        return Rows.of_sizes(sizes, self.columns.take(at), self.values.take(at))
 
     def pad(self) -> Iterator[tuple[NDArray, NDArray, NDArray]]:
         """Some rows of about one length at a time: their columns and values, filled up by 0."""
