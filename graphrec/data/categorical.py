@@ -49,6 +49,15 @@ def count_codes(codes: NDArray, size: int) -> NDArray:
     return counts
 
 
+def count_ids(column: pl.Series) -> NDArray:
+    """How often a categorical column holds each code. It is read in place, a chunk at a time."""
+    codes = column.to_physical()
+    counts = np.zeros(int(codes.max() or 0) + 1, np.int64)  # type: ignore[arg-type]
+    for chunk in codes.get_chunks():
+        np.add.at(counts, chunk.to_numpy(), 1)
+    return counts
+
+
 def distinct_ids(column: pl.Series) -> pl.Series:
     """`unique` for a categorical column. Marking codes in an array is quicker than hashing them."""
     if len(column) < _ROWS_AT_ONCE or column.has_nulls():

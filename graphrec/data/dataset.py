@@ -1,6 +1,5 @@
 """The tables at one level as matrices, each made when a model first asks for it."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -11,13 +10,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.data import limits
-from graphrec.data.categorical import ColumnVocabulary, count_codes
+from graphrec.data.categorical import ColumnVocabulary, count_codes, count_ids
+from graphrec.data.matrices import binary, matrix
 from graphrec.data.play_times import PlayTimes, find_horizon, pick_finds
 from graphrec.data.tables import Listening
 from graphrec.data.vocabulary import Level
-from graphrec.runtime.blocks import threads
-
-_ROWS_FOR_THREADS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,14 +47,13 @@ class Dataset:
     def _pairs(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The rows of plays that count, and the rest."""
         plays = self.listening.plays(self.level)
-        users, items = (plays[name].to_physical().to_numpy() for name in ("user", "item"))
-        heavy = count_codes(users, int(users.max(initial=0)) + 1) > limits.ITEMS_A_USER
-        if not heavy.any():
+        heavy = np.flatnonzero(count_ids(plays["user"]) > limits.ITEMS_A_USER)
+        if not len(heavy):
             return plays, plays.clear()
-        is_heavy, listeners = pl.Series(heavy[users]), pl.col("listeners")
+        is_heavy, listeners = plays["user"].to_physical().is_in(heavy.tolist()), pl.col("listeners")
+        theirs = plays.filter(is_heavy)
         theirs = (
-            plays.filter(is_heavy)
-            .with_columns(listeners=np.bincount(items)[items[is_heavy.to_numpy()]])
+            theirs.with_columns(listeners=count_ids(plays["item"])[theirs["item"].to_physical()])
             .sort(
                 [listeners > 1, "plays", listeners, pl.col("item").cast(pl.String)],
                 descending=[True, True, True, False],
@@ -203,27 +199,3 @@ class Dataset:
         for name in ("users", "items", "_pairs", "plays", "heard"):
             self.__dict__[name] = getattr(other, name)
         return self
-
-
-def binary(matrix: csr_array) -> csr_array:
-    """A matrix with ones for its entries. It shares their indices."""
-    return csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
-
-
-def matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabulary) -> csr_array:
-    """From a row column, a column column and perhaps a value column. Unknown ids are left out."""
-    if frame.height > _ROWS_FOR_THREADS and threads() > 1:
-        halves = frame[: frame.height // 2], frame[frame.height // 2 :]
-        with ThreadPoolExecutor(2) as pool:
-            first, second = pool.map(lambda half: _matrix(half, rows, columns), halves)
-        return first + second
-    return _matrix(frame, rows, columns)
-
-
-def _matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabulary) -> csr_array:
-    row, column = rows.encode(frame.to_series(0)), columns.encode(frame.to_series(1))
-    values = frame[:, 2].cast(pl.Float64).to_numpy() if frame.width > 2 else np.ones(frame.height)
-    known = (row >= 0) & (column >= 0)
-    if not known.all():
-        row, column, values = row[known], column[known], values[known]
-    return csr_array((values, (row, column)), shape=(len(rows), len(columns)))

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.data.categorical import ColumnVocabulary
-from graphrec.data.dataset import Dataset, matrix
+from graphrec.data.dataset import Dataset
+from graphrec.data.matrices import matrix
 from graphrec.data.metrics import METRICS, find_hits
 from graphrec.data.protocols import Fold, sample_ids
 from graphrec.data.tables import Id

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from graphrec.data.categorical import ColumnVocabulary
-from graphrec.data.dataset import Dataset, matrix
+from graphrec.data.dataset import Dataset
+from graphrec.data.matrices import matrix
 from graphrec.data.profile import Profile
 from graphrec.data.tables import MARKS
 from graphrec.data.vocabulary import Level, Vocabulary

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from graphrec.data.dataset import Dataset, matrix
+from graphrec.data.dataset import Dataset
+from graphrec.data.matrices import matrix
 from graphrec.data.tables import Id
 from graphrec.data.vocabulary import Level, Vocabulary
 from graphrec.models import Fitted, Model

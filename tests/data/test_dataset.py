@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from graphrec.data import dataset
+from graphrec.data import matrices
 from graphrec.data.categorical import ColumnVocabulary, distinct_ids
 from graphrec.data.profile import Profile
 from graphrec.data.tables import Id
@@ -28,15 +28,23 @@ def test_marking_codes_finds_the_distinct_ids(values):
     assert (len(found), set(found)) == (len(set(values)), set(values))
 
 
-@given(st.lists(st.tuples(st.sampled_from("uvw"), st.sampled_from("abc"), st.integers(1, 9))))
-def test_a_matrix_made_in_halves_sums_its_rows(rows):
+counts = st.integers(0, 9) | st.sampled_from([2**20, 2**58, 2**59, 2**62])
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("uvw"), st.sampled_from("abcde"), counts)),
+    st.sampled_from(["", "u", "uv"]),
+    st.sampled_from(["", "abc", "abcd"]),
+)
+@settings(max_examples=150)
+def test_a_matrix_made_in_blocks_sums_its_rows(rows, users, items):
     frame = pl.DataFrame(rows, {"user": Id, "item": Id, "plays": pl.Int64}, orient="row")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dataset, "_ROWS_FOR_THREADS", 1)
-        patch.setenv("GRAPHREC_THREADS", "2")
-        found = dataset.matrix(frame, ColumnVocabulary("uv"), ColumnVocabulary("abc"))
-    expected = [[sum(n for *pair, n in rows if pair == [u, i]) for i in "abc"] for u in "uv"]
-    assert found.toarray().tolist() == expected
+        patch.setattr(matrices, "_ROWS_A_BLOCK", 2)
+        found = matrices.matrix(frame, ColumnVocabulary(users), ColumnVocabulary(items))
+    expected = [sum(n for *pair, n in rows if pair == [u, i]) for u in users for i in items]
+    assert found.shape == (len(users), len(items)) and found.has_canonical_format
+    assert found.toarray().ravel().tolist() == pytest.approx(expected)
 
 
 @given(st.dictionaries(ids, plays), st.dictionaries(ids, plays, min_size=1))

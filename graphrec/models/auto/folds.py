@@ -9,7 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from graphrec.data.dataset import Dataset, matrix
+from graphrec.data.dataset import Dataset
+from graphrec.data.matrices import matrix
 from graphrec.data.splits import cut_at, hold_out
 from graphrec.models.trends import has_first_listens
 
