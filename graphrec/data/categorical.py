@@ -1,5 +1,6 @@
 """Long columns of ids, handled by their categorical codes and not as strings."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Self
 
@@ -42,20 +43,19 @@ class ColumnVocabulary(Vocabulary):
         return self.encode(others._column)
 
 
-def count_codes(codes: NDArray, size: int) -> NDArray:
-    """`np.bincount` for codes below `size`, without its 64-bit copy of them."""
+def count_codes(chunks: Iterable[NDArray], size: int) -> NDArray:
+    """`np.bincount` for chunks of codes below `size`, without its 64-bit copy of them."""
     counts = np.zeros(size, np.int64)
-    np.add.at(counts, codes, 1)
+    for codes in chunks:
+        np.add.at(counts, codes, 1)
     return counts
 
 
 def count_ids(column: pl.Series) -> NDArray:
     """How often a categorical column holds each code. It is read in place, a chunk at a time."""
     codes = column.to_physical()
-    counts = np.zeros(int(codes.max() or 0) + 1, np.int64)  # type: ignore[arg-type]
-    for chunk in codes.get_chunks():
-        np.add.at(counts, chunk.to_numpy(), 1)
-    return counts
+    size = int(codes.max() or 0) + 1  # type: ignore[arg-type]
+    return count_codes((chunk.to_numpy() for chunk in codes.get_chunks()), size)
 
 
 def distinct_ids(column: pl.Series) -> pl.Series:

@@ -112,7 +112,7 @@ class Dataset:
     @cached_property
     def counted_listeners(self) -> NDArray:
         """The sums of the columns of `heard`."""
-        return count_codes(self.plays.indices, len(self.items))
+        return count_codes([self.plays.indices], len(self.items))
 
     @cached_property
     def by_popularity(self) -> NDArray:

@@ -37,7 +37,7 @@ def matrix(frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabular
 def _sort_counts(
     frame: pl.DataFrame, rows: ColumnVocabulary, columns: ColumnVocabulary, bits: int
 ) -> csr_array:
-    """`matrix` for counts of so many bits, with a third of SciPy's copying.
+    """`matrix` for counts of so many bits, with less copying than SciPy needs.
 
     A row, a column and a count are packed into one key, and the keys are sorted in place.
     """

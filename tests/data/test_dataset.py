@@ -28,23 +28,23 @@ def test_marking_codes_finds_the_distinct_ids(values):
     assert (len(found), set(found)) == (len(set(values)), set(values))
 
 
-counts = st.integers(0, 9) | st.sampled_from([2**20, 2**58, 2**59, 2**62])
-
-
 @given(
-    st.lists(st.tuples(st.sampled_from("uvw"), st.sampled_from("abcde"), counts)),
+    st.lists(st.tuples(st.sampled_from("uvw"), st.sampled_from("abcde"), st.integers(0, 9))),
     st.sampled_from(["", "u", "uv"]),
     st.sampled_from(["", "abc", "abcd"]),
+    st.sampled_from([0, 20, 54, 55, 56, 59]),  # a key has room for some of these, and not others
 )
 @settings(max_examples=150)
-def test_a_matrix_made_in_blocks_sums_its_rows(rows, users, items):
+def test_a_matrix_made_in_blocks_sums_its_rows(rows, users, items, shift):
+    rows = [(user, item, count << shift) for user, item, count in rows]
     frame = pl.DataFrame(rows, {"user": Id, "item": Id, "plays": pl.Int64}, orient="row")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(matrices, "_ROWS_A_BLOCK", 2)
+        patch.setenv("GRAPHREC_THREADS", "2")
         found = matrices.matrix(frame, ColumnVocabulary(users), ColumnVocabulary(items))
     expected = [sum(n for *pair, n in rows if pair == [u, i]) for u in users for i in items]
     assert found.shape == (len(users), len(items)) and found.has_canonical_format
-    assert found.toarray().ravel().tolist() == pytest.approx(expected)
+    assert found.toarray().ravel().tolist() == expected
 
 
 @given(st.dictionaries(ids, plays), st.dictionaries(ids, plays, min_size=1))
